@@ -1,0 +1,73 @@
+//! Constraints that a project defines as DuckDB macros.
+
+use std::ops::RangeInclusive;
+
+use super::{Definition, Example, Family};
+use crate::context::Context;
+use crate::grammar::{Literal, Param};
+use crate::test::Test;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// `(value, …)`, false for a violation.
+    Scalar,
+    /// `(relation_name, …)`, which returns a row for each failure.
+    Table,
+}
+
+#[derive(Debug, Clone)]
+pub struct Custom {
+    /// What a model calls it.
+    pub name: String,
+    pub macro_name: String,
+    pub form: Form,
+    /// How many arguments a call may have.
+    pub arity: RangeInclusive<usize>,
+}
+
+impl Custom {
+    pub(crate) fn definition(&self) -> &'static Definition {
+        match self.form {
+            Form::Scalar => &SCALAR,
+            Form::Table => &TABLE,
+        }
+    }
+}
+
+pub const NAME: &str = "custom";
+
+const SCALAR: Definition = Definition {
+    name: NAME,
+    family: Family::Row,
+    params: &[Param::Column("column"), Param::Rest],
+    summary: "",
+    example: Example::new("", "", "", None),
+    test: |cx| {
+        let value = cx.typed_as_it_seems()?.sql;
+        let arguments: Vec<String> = std::iter::once(value).chain(literals(cx)).collect();
+        Ok(Test::rows(format!("NOT {}", cx.dialect.call_macro(&cx.args.text, &arguments)?)))
+    },
+    complaint: |args, reading| reading.share(&format!("fail {}", args.text)),
+};
+
+const TABLE: Definition = Definition {
+    family: Family::Whole,
+    params: &[Param::Rest],
+    test: |cx| {
+        cx.dialect.call_macro(&cx.args.text, &[])?;
+        Ok(Test::Macro { name: cx.args.text.clone(), arguments: literals(cx).collect() })
+    },
+    complaint: |args, reading| match (&reading.observed, reading.violations.unwrap_or_default()) {
+        (None, _) => format!("{} failed", args.text),
+        (Some(message), 0 | 1) => message.clone(),
+        (Some(message), failures) => format!("{message} (and {} more)", failures - 1),
+    },
+    ..SCALAR
+};
+
+fn literals<'a>(cx: &'a Context) -> impl Iterator<Item = String> + 'a {
+    let literal = |value: &Literal| {
+        if value.is_number() && !value.quoted { value.text.clone() } else { cx.dialect.string(&value.text) }
+    };
+    cx.args.values.iter().map(literal)
+}

@@ -1,0 +1,56 @@
+//! Foreign keys.
+
+use super::{Definition, Example, Family};
+use crate::context::Context;
+use crate::grammar::Param;
+use crate::plan::PARENT;
+use crate::test::Test;
+use crate::{Class, Error, Result, Value};
+
+pub const REFERENCES: Definition = Definition {
+    name: "references",
+    family: Family::Row,
+    params: &[Param::Columns, Param::Table, Param::ParentColumns],
+    summary: "A row violates when no row of the table has its key. A key with a NULL part complies. Write a composite \
+              key as `references('a, b', parent, 'x, y')`. Text against a number is an error. In a model, the table \
+              becomes a dependency, and a reference to the model itself sees the table as it will be.",
+    example: Example::new("references(manager_id, t, id)", "id, manager_id", "(1, NULL), (2, 1), (3, 9)", Some(1)),
+    test: |cx| {
+        (0..cx.args.columns.len()).map(|part| comparable_pair(cx, part)).collect::<Result<_>>().map(Test::Orphans)
+    },
+    complaint: |args, reading| {
+        let table = args.table.as_ref().map(ToString::to_string).unwrap_or_default();
+        reading.share(&format!("have no match in {table}({})", args.parent_columns.join(", ")))
+    },
+};
+
+/// One part of the key on both sides, in types that compare without rounding or parsing.
+fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
+    let (column, parent_column) = (cx.column(part)?, cx.parent()?.column(&cx.args.parent_columns[part])?);
+    let (child, parent) = (cx.named(&column.name)?, parent_column.stored(PARENT, cx.dialect));
+    let as_text = |value: &Value| value.text(cx.dialect);
+    let as_lower_text = |value: &Value| Value::new(format!("lower({})", as_text(value).sql), cx.dialect.text_type());
+    Ok(match (child.class, parent.class) {
+        (Class::Uuid, Class::Text) | (Class::Text, Class::Uuid) => (as_lower_text(&child), as_lower_text(&parent)),
+        (Class::Text | Class::Enum, Class::Text | Class::Enum) => (as_text(&child), as_text(&parent)),
+        _ if column.is_from_text_file() || parent_column.is_from_text_file() => (as_text(&child), as_text(&parent)),
+        (Class::Integer, Class::Integer) if child.sql_type != parent.sql_type => {
+            (child.cast("BIGINT"), parent.cast("BIGINT"))
+        }
+        (left, right)
+            if left == right || left.is_number() && right.is_number() || left.is_moment() && right.is_moment() =>
+        {
+            (child, parent)
+        }
+        _ if [&child, &parent].iter().any(|value| value.sql_type.contains("NULL")) => (child, parent),
+        _ => {
+            let parent_name = format!("{}.{}", cx.parent()?.name, parent_column.name);
+            return Err(Error::new(format!(
+                "`{}` is {}, but `{parent_name}` is {}",
+                column.name, child.sql_type, parent.sql_type
+            ))
+            .at(&cx.args.columns[part])
+            .help("cast one of them, so that it is clear whether '007' is 7"));
+        }
+    })
+}

@@ -1,0 +1,77 @@
+//! Constraints on the spread of a column's values.
+
+use super::{Definition, Example, Family};
+use crate::grammar::Param;
+use crate::test::{Test, Verdict};
+use crate::{Args, Ratio};
+
+const COLUMN: Param = Param::Column("column");
+
+pub const NULL_PERCENT: Definition = Definition {
+    name: "null_percent",
+    family: Family::Set,
+    params: &[COLUMN, Param::MaxPercent],
+    summary: "Holds when NULLs / rows is at most the percentage. The violations are the NULLs.",
+    example: Example::new("null_percent(phone, 10)", "phone", "('+4612'), ('+4613'), (NULL)", Some(1)),
+    test: super::rows::NOT_NULL.test,
+    complaint: |args, reading| {
+        reading.share(&format!("are NULL; the limit is {}", args.tolerance.unwrap_or(Ratio::ZERO)))
+    },
+};
+
+pub const AT_LEAST_ONE: Definition = Definition {
+    name: "at_least_one",
+    family: Family::Set,
+    params: &[COLUMN],
+    summary: "Holds when some value is not NULL. It fails when there are no rows.",
+    example: Example::new("at_least_one(phone)", "id, phone", "(1, CAST(NULL AS INT)), (2, NULL)", None),
+    test: |cx| {
+        let verdict = Verdict::on_first(|count| format!("{count} > 0"), false);
+        Ok(Test::Aggregates { aggregates: vec![format!("count({})", cx.value()?.sql)], from_statistics: true, verdict })
+    },
+    complaint: |_, _| "there is no value that is not NULL".to_owned(),
+};
+
+pub const NOT_CONSTANT: Definition = Definition {
+    name: "not_constant",
+    family: Family::Set,
+    params: &[COLUMN],
+    summary: "Holds when there are two or more distinct values that are not NULL. It fails when there are no rows.",
+    example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
+    test: |cx| {
+        let key = cx.value()?;
+        if !key.is_native() {
+            return Ok(Test::Distinct { key, verdict: Verdict::on_first(|count| format!("{count} >= 2"), false) });
+        }
+        let verdict = Verdict {
+            holds: Box::new(|ends| format!("{} <> {}", ends[0], ends[1])),
+            observed: Box::new(|ends| {
+                format!("CASE WHEN {0} = {1} THEN 1 WHEN {0} IS NULL THEN 0 END", ends[0], ends[1])
+            }),
+            holds_for_nothing: false,
+        };
+        let aggregates = vec![format!("min({})", key.sql), format!("max({})", key.sql)];
+        Ok(Test::Aggregates { aggregates, from_statistics: true, verdict })
+    },
+    complaint: |_, reading| {
+        format!("the count of distinct values is {}; it must be 2 or more", reading.observed.as_deref().unwrap_or("0"))
+    },
+};
+
+pub const DISTINCT_COUNT: Definition = Definition {
+    name: "distinct_count",
+    family: Family::Set,
+    params: &[COLUMN, Param::Operator, Param::Count("count")],
+    summary: "Holds when the count of distinct values that are not NULL compares true.",
+    example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),
+    test: |cx| Ok(Test::Distinct { key: cx.value()?, verdict: count_verdict(cx.args) }),
+    complaint: |args, reading| {
+        let count = reading.observed.as_deref().unwrap_or("0");
+        format!("the count of distinct values is {count}; it must be {} {}", args.operator, args.counts[0])
+    },
+};
+
+pub fn count_verdict(args: &Args) -> Verdict {
+    let (operator, limit) = (args.operator, args.counts[0]);
+    Verdict::on_first(move |count| format!("{count} {operator} {limit}"), operator.holds(0, limit))
+}

@@ -1,0 +1,107 @@
+//! Constraints on each row's text. A column of another type is read in its text form.
+
+use super::{Definition, Example, Family};
+use crate::Result;
+use crate::context::Context;
+use crate::dialect::Shape;
+use crate::grammar::Param;
+use crate::test::Test;
+
+const COLUMN: Param = Param::Column("column");
+
+pub const NOT_EMPTY: Definition = Definition {
+    name: "not_empty",
+    family: Family::Row,
+    params: &[COLUMN],
+    summary: "A row violates when the value is NULL, empty or only spaces, no-break and other Unicode spaces included.",
+    example: Example::new("not_empty(name)", "name", "('Ada'), (''), ('  '), (NULL)", Some(3)),
+    test: |cx| Ok(Test::rows(format!("{} IS NOT FALSE", cx.dialect.has_shape(&cx.text()?, Shape::Blank)))),
+    complaint: |_, reading| reading.share("are NULL, empty or only spaces"),
+};
+
+pub const LIKE: Definition = Definition {
+    name: "like",
+    family: Family::Row,
+    params: &[COLUMN, Param::LikePattern],
+    summary: "A row violates when the value does not match the SQL `LIKE` pattern.",
+    example: Example::new("like(email, %@%)", "email", "('a@b'), ('ab'), (NULL)", Some(1)),
+    test: |cx| Ok(Test::filtered_rows(format!("NOT ({})", cx.dialect.like(&cx.text()?, &cx.args.text)))),
+    complaint: |args, reading| reading.share(&format!("are not like {}", args.text)),
+};
+
+pub const NOT_LIKE: Definition = Definition {
+    name: "not_like",
+    family: Family::Row,
+    params: &[COLUMN, Param::LikePattern],
+    summary: "A row violates when the value matches the SQL `LIKE` pattern.",
+    example: Example::new("not_like(name, %test%)", "name", "('a test row'), ('Ada'), (NULL)", Some(1)),
+    test: |cx| Ok(Test::filtered_rows(cx.dialect.like(&cx.text()?, &cx.args.text))),
+    complaint: |args, reading| reading.share(&format!("are like {}", args.text)),
+};
+
+pub const MATCHES: Definition = Definition {
+    name: "matches",
+    family: Family::Row,
+    params: &[COLUMN, Param::Regex],
+    summary: "A row violates when the **whole** value does not match the regular expression. The syntax is RE2's, in \
+              which `\\d` and `\\w` are ASCII.",
+    example: Example::new(r"matches(phone, \+[0-9]+)", "phone", "('+4612'), ('4612'), ('+46x')", Some(2)),
+    test: |cx| Ok(Test::rows(format!("NOT {}", cx.dialect.matches(&cx.text()?, &cx.args.text)?))),
+    complaint: |args, reading| reading.share(&format!("do not match {}", args.text)),
+};
+
+pub const EMAIL: Definition = Definition {
+    name: "email",
+    family: Family::Row,
+    params: &[COLUMN],
+    summary: "A row violates unless the value is one `@` between a non-empty local part and two or more non-empty \
+              dot-separated labels, with no white space.",
+    example: Example::new(
+        "email(contact)",
+        "contact",
+        "('a+b@example.com'), ('a@example'), ('a b@example.com')",
+        Some(2),
+    ),
+    test: |cx| lacks_shape(cx, Shape::Email),
+    complaint: |_, reading| reading.share("are not e-mail addresses"),
+};
+
+pub const UUID: Definition = Definition {
+    name: "uuid",
+    family: Family::Row,
+    params: &[COLUMN],
+    summary: "A row violates unless the value is 8-4-4-4-12 hex digits, in either case.",
+    example: Example::new("uuid(id)", "id", "('0f8fad5b-d9cb-469f-a165-70867728950e'), ('0f8fad5b')", Some(1)),
+    test: |cx| lacks_shape(cx, Shape::Uuid),
+    complaint: |_, reading| reading.share("are not UUIDs"),
+};
+
+fn lacks_shape(cx: &Context, shape: Shape) -> Result<Test> {
+    Ok(Test::rows(format!("NOT {}", cx.dialect.has_shape(&cx.text()?, shape))))
+}
+
+pub const LENGTH_BETWEEN: Definition = Definition {
+    name: "length_between",
+    family: Family::Row,
+    params: &[COLUMN, Param::Count("shortest"), Param::Count("longest")],
+    summary: "A row violates when the value's length in characters is outside the bounds, which are inclusive.",
+    example: Example::new("length_between(name, 1, 3)", "name", "(''), ('Ada'), ('Grace'), (NULL)", Some(2)),
+    test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[1]),
+    complaint: |args, reading| {
+        reading.share(&format!("are not {} to {} characters long", args.counts[0], args.counts[1]))
+    },
+};
+
+pub const LENGTH_EQ: Definition = Definition {
+    name: "length_eq",
+    family: Family::Row,
+    params: &[COLUMN, Param::Count("length")],
+    summary: "A row violates when the value's length in characters is another.",
+    example: Example::new("length_eq(code, 3)", "code", "('SEK'), ('åäö'), ('SE')", Some(1)),
+    test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[0]),
+    complaint: |args, reading| reading.share(&format!("are not {} characters long", args.counts[0])),
+};
+
+fn wrong_length(cx: &Context, shortest: u64, longest: u64) -> Result<Test> {
+    Ok(Test::filtered_rows(format!("NOT (length({}) BETWEEN {shortest} AND {longest})", cx.text()?)))
+}

@@ -1,0 +1,135 @@
+//! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values of their type.
+
+use crate::grammar::Literal;
+use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Subject, Value};
+
+pub struct Context<'a> {
+    pub args: &'a Args,
+    pub subject: Subject<'a>,
+    pub dialect: &'a dyn Dialect,
+}
+
+/// A column in the form in which it compares with the call's values.
+pub struct Comparable {
+    pub value: Value,
+    /// The text that the value was read from, if it was.
+    pub text: Option<Value>,
+    pub literals: Vec<String>,
+}
+
+impl<'a> Context<'a> {
+    pub fn column(&self, index: usize) -> Result<&'a Column> {
+        self.subject.relation.column(&self.args.columns[index])
+    }
+
+    pub fn named(&self, name: &str) -> Result<Value> {
+        let relation = self.subject.relation;
+        Ok(relation.value(relation.column(name)?, self.dialect))
+    }
+
+    /// The first column, as it is stored.
+    pub fn value(&self) -> Result<Value> {
+        self.named(&self.args.columns[0])
+    }
+
+    pub fn key(&self) -> Result<Vec<Value>> {
+        self.args.columns.iter().map(|name| self.named(name)).collect()
+    }
+
+    /// The first column's text form.
+    pub fn text(&self) -> Result<String> {
+        Ok(self.value()?.text(self.dialect).sql)
+    }
+
+    pub fn expression(&self) -> &'a str {
+        self.args.expression.as_deref().unwrap_or_default()
+    }
+
+    pub fn parent(&self) -> Result<&'a Relation> {
+        self.subject.parent.ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
+    }
+
+    /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no such value is an error.
+    pub fn typed(&self, index: usize, sql_type: &str) -> Result<Value> {
+        let (column, stored) = (self.column(index)?, self.named(&self.args.columns[index])?);
+        if stored.class != Class::Text {
+            return Ok(stored);
+        }
+        refuse_ambiguous(column)?;
+        Ok(column.read_or_fail(&stored.sql, sql_type, self.dialect))
+    }
+
+    /// The first column as a user's own SQL sees it.
+    pub fn typed_as_it_seems(&self) -> Result<Value> {
+        let column = self.column(0)?;
+        if column.class() == Class::Text { self.value() } else { self.typed(0, &column.sql_type) }
+    }
+
+    /// The type to read the first column's text as, so that it is ordered as its writer meant: '10' comes after '9'.
+    pub fn type_to_read(&self, for_equality: bool) -> Result<Option<String>> {
+        let (column, values) = (self.column(0)?, &self.args.values);
+        if self.value()?.class != Class::Text || (for_equality && column.class() == Class::Text) {
+            return Ok(None);
+        }
+        Ok(match column.class() {
+            Class::Timestamp | Class::Time | Class::Boolean => Some(column.sql_type.clone()),
+            Class::Date => Some("TIMESTAMP".to_owned()),
+            // A DOUBLE cannot tell whole numbers of more than 15 digits apart.
+            _ if values.iter().all(Literal::is_number) => {
+                let long = values.iter().any(|value| value.text.len() > 15 && value.text.parse::<i128>().is_ok());
+                Some(if long { "DECIMAL(38, 9)" } else { "DOUBLE" }.to_owned())
+            }
+            _ if values.iter().all(|value| starts_with_date(&value.text)) => Some("TIMESTAMP".to_owned()),
+            _ => None,
+        })
+    }
+
+    pub fn comparable(&self, for_equality: bool) -> Result<Comparable> {
+        let (column, stored) = (self.column(0)?, self.value()?);
+        let (value, text) = match self.type_to_read(for_equality)? {
+            Some(sql_type) if column.class() == Class::Text => {
+                refuse_ambiguous(column)?;
+                (column.read(&stored.sql, &sql_type, self.dialect), Some(stored))
+            }
+            // The first rows were all of this type, so a value that is not may only be spelt in an unknown way.
+            Some(sql_type) => (self.typed(0, &sql_type)?, Some(stored)),
+            // A word that is not among an enum's members is unequal to all of them, and no error.
+            None if for_equality && stored.class == Class::Enum => (stored.text(self.dialect), None),
+            None => (stored, None),
+        };
+        Ok(Comparable { literals: self.literals(&value)?, value, text })
+    }
+
+    /// The call's values as SQL that compares with `value` and is not rounded to its type on the way.
+    pub fn literals(&self, value: &Value) -> Result<Vec<String>> {
+        let literal = |literal: &Literal| {
+            let string = self.dialect.string(&literal.text);
+            match value.class {
+                Class::Float => Ok(format!("CAST({string} AS {})", value.sql_type)),
+                Class::Integer | Class::Decimal if literal.is_number() => Ok(literal.text.clone()),
+                Class::Integer | Class::Decimal => Err(self
+                    .wrong_type(value, &format!("so it cannot be compared with {literal}"))
+                    .at(&literal.text)
+                    .help("to compare with a column or an expression, use `check(label, expression)`")),
+                Class::Date if literal.text.contains(':') => Ok(format!("CAST({string} AS TIMESTAMP)")),
+                Class::Enum | Class::Boolean => Ok(format!("CAST({string} AS {})", value.sql_type)),
+                _ => Ok(string),
+            }
+        };
+        self.args.values.iter().map(literal).collect()
+    }
+
+    pub fn wrong_type(&self, value: &Value, consequence: &str) -> Error {
+        let name = &self.args.columns[0];
+        Error::new(format!("`{name}` is {}, {consequence}", value.sql_type)).at(name)
+    }
+}
+
+fn refuse_ambiguous(column: &Column) -> Result<()> {
+    column.ambiguity().map_or(Ok(()), |cause| Err(Error::new(cause).at(&column.name)))
+}
+
+fn starts_with_date(text: &str) -> bool {
+    text.len() >= 10
+        && text.bytes().zip(b"0000-00-00").all(|(byte, &form)| byte == form || form == b'0' && byte.is_ascii_digit())
+}

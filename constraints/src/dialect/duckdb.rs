@@ -1,0 +1,86 @@
+//! DuckDB's SQL, with the extension's native functions.
+
+use super::{Dialect, Shape};
+use crate::lexer::Lexicon;
+use crate::source::Format;
+use crate::{Result, Value, pattern};
+
+pub struct DuckDb;
+
+impl Dialect for DuckDb {
+    fn lexicon(&self) -> Lexicon {
+        Lexicon::default()
+    }
+
+    fn identifier(&self, name: &str) -> String {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+
+    fn string(&self, text: &str) -> String {
+        let quoted = format!("'{}'", text.replace('\'', "''"));
+        // A NUL would end the statement where it passes through the C API.
+        if text.contains('\0') { format!("({})", quoted.replace('\0', "' || chr(0) || '")) } else { quoted }
+    }
+
+    fn text_type(&self) -> &'static str {
+        "VARCHAR"
+    }
+
+    fn wide_integer_type(&self) -> &'static str {
+        "HUGEINT"
+    }
+
+    fn raise(&self, message: &str) -> String {
+        format!("error({message})")
+    }
+
+    fn read_file(&self, path: &str, format: Format, options: &str) -> String {
+        let path = self.string(path);
+        // Without it, later files are cast to the first one's types.
+        let by_name = if path.contains(['*', '?', '[']) { ", union_by_name = true" } else { "" };
+        match format {
+            // Left to guess, the reader may take rows that start with `#` for comments and drop them.
+            Format::Csv => format!("read_csv({path}, comment = ''{by_name}{options})"),
+            // A type guessed from the first rows would round the later ones.
+            Format::Json => format!("read_json({path}, sample_size = -1{by_name}{options})"),
+            Format::Parquet => format!("read_parquet({path}{by_name}{options})"),
+        }
+    }
+
+    fn computed_once(&self, name: &str) -> String {
+        format!("{name} AS MATERIALIZED")
+    }
+
+    fn has_shape(&self, text: &str, shape: Shape) -> String {
+        match shape {
+            Shape::Blank => format!("rowgate_is_blank({text})"),
+            Shape::Email => format!("rowgate_is_email({text})"),
+            Shape::Uuid => format!("rowgate_is_uuid({text})"),
+        }
+    }
+
+    fn like(&self, text: &str, pattern: &str) -> String {
+        format!("{text} LIKE {}", self.string(pattern))
+    }
+
+    fn matches(&self, text: &str, pattern: &str) -> Result<String> {
+        let function =
+            if pattern::for_regex_crate(pattern).is_some() { "rowgate_matches" } else { "regexp_full_match" };
+        Ok(format!("{function}({text}, {})", self.string(pattern)))
+    }
+
+    fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String> {
+        Ok(format!("TRY_CAST({} AS {sql_type}) IS NULL", value.sql))
+    }
+
+    fn call_macro(&self, name: &str, arguments: &[String]) -> Result<String> {
+        Ok(format!("{}({})", self.identifier(name), arguments.join(", ")))
+    }
+
+    fn kernel_limits(&self) -> Option<&'static str> {
+        // An aggregate cannot read settings. This folds to a small constant that stands for them.
+        Some(
+            "rowgate_limits(current_setting('memory_limit'), current_setting('threads'), current_setting('temp_directory'))",
+        )
+    }
+}

@@ -1,0 +1,218 @@
+//! Chooses how each shape of test is measured, and writes its verdict.
+
+use super::keys::{self, KeyCounts};
+use super::scans::{Input, Scans};
+use super::{PARENT, marked};
+use crate::test::{Counted, Predicate, Step, Test, Verdict};
+use crate::{Check, Class, Ratio, Storage, Value};
+
+/// SQL over measurements, for the whole relation or for one group.
+pub struct Figures {
+    pub rows: String,
+    pub violations: Option<String>,
+    pub noted: Option<String>,
+    pub observed: Option<String>,
+    pub holds: String,
+}
+
+impl Check<'_> {
+    pub(super) fn verdict(&self) -> Option<&Verdict> {
+        match &self.test {
+            Test::Distinct { verdict, .. } | Test::Aggregates { verdict, .. } => Some(verdict),
+            _ => None,
+        }
+    }
+
+    /// Where no violation is allowed, the total over all groups decides as well, and is much cheaper.
+    pub(super) fn judges_each_group(&self) -> bool {
+        !self.groups.is_empty() && (self.verdict().is_some() || !self.rule.tolerance.is_zero())
+    }
+}
+
+pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
+    let mut planner = Planner { filter: check.filter(), check, scans };
+    match &check.test {
+        Test::Rows(predicate) => planner.rows(predicate),
+        Test::Orphans(pairs) => planner.orphans(pairs),
+        Test::Keys { key, counted } => planner.keys(key, *counted),
+        Test::Distinct { key, verdict } => planner.distinct(key, verdict),
+        Test::Aggregates { aggregates, from_statistics, verdict } => {
+            planner.aggregates(aggregates, *from_statistics, verdict)
+        }
+        Test::Gaps { value, step } => {
+            let step = if let Step::Whole(step) = step {
+                Some(Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"))
+            } else {
+                None
+            };
+            planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
+        }
+        Test::Overlaps { start, end } => {
+            let is_whole = start.class == Class::Integer || start.class == Class::Time || start.class.is_moment();
+            planner.ordered("rowgate_overlaps", (is_whole && start.sql_type == end.sql_type).then_some([start, end]))
+        }
+        Test::Macro { name, arguments } => planner.table_macro(name, arguments),
+    }
+}
+
+struct Planner<'p, 'a> {
+    check: &'p Check<'a>,
+    scans: &'p mut Scans<'a>,
+    filter: Option<String>,
+}
+
+impl Planner<'_, '_> {
+    fn shared(&mut self) -> Input {
+        self.scans.shared(self.check.subject.relation, self.filter.as_deref(), &self.check.groups)
+    }
+
+    fn row_count(&mut self) -> String {
+        let input = self.shared();
+        self.scans.measure(&input, input.filtered("count(*)"))
+    }
+
+    fn rows(&mut self, predicate: &Predicate) -> Figures {
+        let input = self.shared();
+        let violations = if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
+            self.count_marked()
+        } else {
+            self.scans.measure(&input, input.count_if(&predicate.violates))
+        };
+        let noted =
+            predicate.unreadable.as_ref().map(|unreadable| self.scans.measure(&input, input.count_if(unreadable)));
+        let rows = self.row_count();
+        self.within_tolerance(rows, violations, noted)
+    }
+
+    /// Counts the violating rows in plain SQL, in a scan of their own.
+    fn count_marked(&mut self) -> String {
+        let from = marked::violating(self.check, self.scans);
+        self.scans.measure(&Input::of(from), "count(*)".to_owned())
+    }
+
+    fn orphans(&mut self, pairs: &[(Value, Value)]) -> Figures {
+        let suits =
+            pairs.iter().all(|(own, parent)| own.sql_type == parent.sql_type && own.is_native() && parent.is_native());
+        let mut values = vec![Value::new("__is_parent".to_owned(), "BOOLEAN")];
+        values.extend(pairs.iter().enumerate().map(|(at, (own, _))| Value::new(format!("__part{at}"), &own.sql_type)));
+        let kernel = self.scans.kernel("rowgate_orphans", &values.iter().collect::<Vec<_>>()).filter(|_| suits);
+        let violations = match (kernel, self.check.subject.parent) {
+            (Some(kernel), Some(parent)) => {
+                let (own, theirs): (Vec<_>, Vec<_>) =
+                    pairs.iter().map(|(own, parent)| (own.sql.clone(), parent.sql.clone())).unzip();
+                let from = format!(
+                    "(SELECT false AS __is_parent, {} FROM {} UNION ALL SELECT true, {} FROM {} AS {PARENT}) AS __both",
+                    super::scans::named("__part", &own).join(", "),
+                    self.scans.rows(self.check.subject.relation, self.filter.as_deref()),
+                    theirs.join(", "),
+                    self.scans.source(parent),
+                );
+                self.scans.measure(&Input::of(from), kernel)
+            }
+            _ if self.scans.in_groups => {
+                let (input, is_orphan) = (self.shared(), marked::is_orphan(self.check, pairs, self.scans));
+                self.scans.measure(&input, input.count_if(&is_orphan))
+            }
+            _ => self.count_marked(),
+        };
+        let rows = self.row_count();
+        self.within_tolerance(rows, violations, None)
+    }
+
+    fn key_counts(&mut self, key: &[Value]) -> KeyCounts {
+        keys::counts(self.scans, self.check.subject.relation, key, self.filter.as_deref(), &self.check.groups)
+    }
+
+    fn keys(&mut self, key: &[Value], counted: Counted) -> Figures {
+        let KeyCounts { rows, distinct_keys, repeated_rows, null_rows, null_keys, null_repeated_rows, .. } =
+            self.key_counts(key);
+        let (violations, from_nulls) = match counted {
+            Counted::Repeated => (repeated_rows, null_repeated_rows),
+            Counted::RepeatedOrNull => (format!("({repeated_rows} - {null_repeated_rows} + {null_rows})"), null_rows),
+            Counted::Surplus => (format!("({rows} - {distinct_keys})"), format!("({null_rows} - {null_keys})")),
+        };
+        self.within_tolerance(rows, violations, Some(from_nulls))
+    }
+
+    fn distinct(&mut self, key: &Value, verdict: &Verdict) -> Figures {
+        // One aggregate is cheaper than two levels of grouping, and agrees with them where bytes decide equality.
+        if key.is_native() && self.scans.kernel("", &[key]).is_none() {
+            return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
+        }
+        let KeyCounts { rows, distinct_keys, null_keys, .. } = self.key_counts(std::slice::from_ref(key));
+        judged(rows, &[format!("({distinct_keys} - {null_keys})")], verdict)
+    }
+
+    fn aggregates(&mut self, aggregates: &[String], from_statistics: bool, verdict: &Verdict) -> Figures {
+        let apart = from_statistics && self.filter.is_none() && self.scans.may_rescan(self.check.subject.relation);
+        let input = Input { from_statistics: apart, ..self.shared() };
+        let mut measure = |aggregate: &str| self.scans.measure(&input, input.filtered(aggregate));
+        let measured: Vec<String> = aggregates.iter().map(|aggregate| measure(aggregate)).collect();
+        judged(measure("count(*)"), &measured, verdict)
+    }
+
+    fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Figures {
+        let with_groups = |values: [&Value; 2]| {
+            self.scans.kernel(kernel, &values.into_iter().chain(&self.check.groups).collect::<Vec<_>>())
+        };
+        let violations = match values.and_then(with_groups) {
+            Some(kernel) => {
+                let input = self.shared();
+                self.scans.measure(&input, input.filtered(&kernel))
+            }
+            None => self.count_marked(),
+        };
+        let rows = self.row_count();
+        self.within_tolerance(rows, violations, None)
+    }
+
+    fn table_macro(&mut self, name: &str, arguments: &[String]) -> Figures {
+        let input =
+            Input::of(format!("({}) AS __failures(__message)", macro_query(self.check, name, arguments, self.scans)));
+        let violations = self.scans.measure(&input, "count(*)".to_owned());
+        let observed = self.scans.measure(&input, "first(__message)".to_owned());
+        let rows = self.row_count();
+        Figures { observed: Some(observed), ..self.within_tolerance(rows, violations, None) }
+    }
+
+    fn within_tolerance(&self, rows: String, violations: String, noted: Option<String>) -> Figures {
+        let wide = self.check.dialect.wide_integer_type();
+        let holds = match self.check.rule.tolerance {
+            Ratio { parts: 0, .. } => format!("{violations} = 0"),
+            Ratio { parts, whole } => {
+                format!("CAST({violations} AS {wide}) * {whole} <= CAST({rows} AS {wide}) * {parts}")
+            }
+        };
+        Figures { rows, violations: Some(violations), noted, observed: None, holds }
+    }
+}
+
+fn judged(rows: String, measured: &[String], verdict: &Verdict) -> Figures {
+    Figures {
+        rows,
+        violations: None,
+        noted: None,
+        observed: Some((verdict.observed)(measured)),
+        holds: (verdict.holds)(measured),
+    }
+}
+
+/// The rows that a table macro returns. It gets the table's own name where that stands for just the rows to judge.
+pub fn macro_query<'a>(check: &Check<'a>, name: &str, arguments: &[String], scans: &mut Scans<'a>) -> String {
+    let (relation, dialect, filter) = (check.subject.relation, check.dialect, check.filter());
+    let is_table = relation.storage != Storage::Streamed && !relation.from.contains('(') && filter.is_none();
+    let (with, table) = if is_table {
+        let is_keyword =
+            |part: &str| sqlparser::keywords::ALL_KEYWORDS.binary_search(&part.to_uppercase().as_str()).is_ok();
+        (String::new(), if relation.name.split('.').any(is_keyword) { &relation.from } else { &relation.name }.as_str())
+    } else {
+        scans.needs_all_columns = true;
+        let list: Vec<_> = relation.columns.iter().map(|column| dialect.identifier(&column.name)).collect();
+        (
+            format!("WITH __judged AS (SELECT {} FROM {}) ", list.join(", "), scans.rows(relation, filter.as_deref())),
+            "__judged",
+        )
+    };
+    let arguments = [&[dialect.string(table)], arguments].concat();
+    format!("{with}SELECT * FROM {}", dialect.call_macro(name, &arguments).unwrap_or_default())
+}

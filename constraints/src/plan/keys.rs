@@ -1,0 +1,68 @@
+//! Counts a key's repeats: natively where bytes decide equality, and otherwise with an explicit `GROUP BY`, which alone
+//! honours collations on every version.
+
+use super::scans::{Input, Scans, named, sql_of};
+use crate::{Relation, Value};
+
+/// SQL for each count. The `null_` counts are the part of the others that comes from keys with a NULL in them.
+pub struct KeyCounts {
+    pub rows: String,
+    pub distinct_keys: String,
+    pub repeated_rows: String,
+    pub repeated_keys: String,
+    pub null_rows: String,
+    pub null_keys: String,
+    pub null_repeated_rows: String,
+}
+
+impl KeyCounts {
+    /// `count` gets each count's field in the native result, and its aggregate over a row for each key.
+    fn from_fn(mut count: impl FnMut(&str, &str) -> String) -> Self {
+        Self {
+            rows: count("row_count", "sum(__rows)"),
+            distinct_keys: count("distinct_keys", "count(*)"),
+            repeated_rows: count("repeated_rows", "sum(CASE WHEN __rows > 1 THEN __rows END)"),
+            repeated_keys: count("repeated_keys", "count_if(__rows > 1)"),
+            null_rows: count("null_rows", "sum(CASE WHEN __has_null THEN __rows END)"),
+            null_keys: count("null_keys", "count_if(__has_null)"),
+            null_repeated_rows: count("null_repeated_rows", "sum(CASE WHEN __has_null AND __rows > 1 THEN __rows END)"),
+        }
+    }
+}
+
+/// Keys in different `groups` are different keys, but a NULL group does not make a NULL key.
+pub fn counts<'a>(
+    scans: &mut Scans<'a>,
+    relation: &'a Relation,
+    key: &[Value],
+    filter: Option<&str>,
+    groups: &[Value],
+) -> KeyCounts {
+    let key_parts = Value::new(key.len().to_string(), "INTEGER");
+    let native = match groups {
+        [] => scans.kernel("rowgate_key_counts", &key.iter().collect::<Vec<_>>()),
+        _ => scans.kernel(
+            "rowgate_grouped_key_counts",
+            &[&key_parts].into_iter().chain(key).chain(groups).collect::<Vec<_>>(),
+        ),
+    };
+    if let Some(kernel) = native {
+        let input = scans.shared(relation, filter, &[]);
+        let counts = scans.measure(&input, input.filtered(&kernel));
+        return KeyCounts::from_fn(|field, _| format!("{counts}.{field}"));
+    }
+    let list =
+        [named("__group", &sql_of(groups)), vec![format!("count(*) AS __rows, {} AS __has_null", has_null(key))]];
+    let from = format!(
+        "(SELECT {} FROM {} GROUP BY {}) AS __keys",
+        list.concat().join(", "),
+        scans.rows(relation, filter),
+        sql_of(groups.iter().chain(key)).join(", ")
+    );
+    let input = Input { groups: (0..groups.len()).map(|index| format!("__group{index}")).collect(), ..Input::of(from) };
+    KeyCounts::from_fn(|_, aggregate| scans.measure(&input, format!("coalesce({aggregate}, 0)")))
+}
+
+pub fn has_null<'v>(key: impl IntoIterator<Item = &'v Value>) -> String {
+    format!("({})", key.into_iter().map(|part| format!("{} IS NULL", part.sql)).collect::<Vec<_>>().join(" OR "))
+}

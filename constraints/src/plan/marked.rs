@@ -1,0 +1,92 @@
+//! Picks out each test's violating rows in plain SQL. This lists them after a failure, and counts them where no kernel
+//! suits the types.
+
+use super::PARENT;
+use super::keys::has_null;
+use super::scans::{Scans, sql_of};
+use crate::test::{Counted, Step, Test};
+use crate::{Check, Class, Value};
+
+/// What follows `FROM` to give the violating rows, under the relation's alias.
+pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
+    let (relation, filter) = (check.subject.relation, check.filter());
+    let and_filter =
+        |condition: &str| filter.as_ref().map_or(condition.to_owned(), |filter| format!("{filter} AND {condition}"));
+    let partition = |key: &[Value]| match sql_of(check.groups.iter().chain(key)).join(", ") {
+        list if list.is_empty() => list,
+        list => format!("PARTITION BY {list} "),
+    };
+    let (picked, marks, violates) = match &check.test {
+        Test::Rows(predicate) => {
+            let condition = match &filter {
+                Some(filter) if !predicate.filters_well => {
+                    format!("CASE WHEN {filter} THEN {} END", predicate.violates)
+                }
+                _ => and_filter(&format!("({})", predicate.violates)),
+            };
+            return scans.rows(relation, Some(&condition));
+        }
+        Test::Orphans(pairs) => {
+            let condition = and_filter(&is_orphan(check, pairs, scans));
+            return scans.rows(relation, Some(&condition));
+        }
+        Test::Keys { key, counted } => {
+            let mark = match counted {
+                Counted::Surplus => format!("row_number() OVER ({}ORDER BY {})", partition(key), key[0].sql),
+                _ => format!("count(*) OVER ({})", partition(key)),
+            };
+            let or_null =
+                if *counted == Counted::RepeatedOrNull { format!(" OR {}", has_null(key)) } else { String::new() };
+            (filter, format!("{mark} AS __mark"), format!("__mark > 1{or_null}"))
+        }
+        Test::Gaps { value, step } => {
+            let next = match step {
+                Step::Whole(days) if value.class == Class::Date => format!("__mark + {days}"),
+                Step::Whole(step) => format!("CAST(__mark AS {}) + {step}", check.dialect.wide_integer_type()),
+                Step::Sql(step) if value.sql_type == "UBIGINT" => format!("CAST(__mark AS HUGEINT) + {step}"),
+                Step::Sql(step) => format!("__mark + {step}"),
+            };
+            let value = &value.sql;
+            let marks = format!("lag({value}) OVER ({}ORDER BY {value}) AS __mark", partition(&[]));
+            (
+                Some(and_filter(&format!("{value} IS NOT NULL"))),
+                marks,
+                format!("{value} <> __mark AND {value} <> {next}"),
+            )
+        }
+        Test::Overlaps { start: Value { sql: start, .. }, end: Value { sql: end, .. } } => {
+            let earlier = format!(
+                "OVER ({}ORDER BY {start}, {end} NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
+                partition(&[])
+            );
+            (
+                Some(and_filter(&format!("{start} IS NOT NULL AND {start} IS DISTINCT FROM {end}"))),
+                format!("max({end}) {earlier} AS __mark, bool_or({end} IS NULL) {earlier} AS __after_open"),
+                format!("{end} < {start} OR {start} < __mark OR __after_open"),
+            )
+        }
+        // These judge the rows together, so no row is more at fault than another.
+        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => {
+            return scans.rows(relation, filter.as_deref());
+        }
+    };
+    let alias = check.dialect.identifier(&relation.alias);
+    format!("(SELECT *, {marks} FROM {}) AS {alias} WHERE {violates}", scans.rows(relation, picked.as_deref()))
+}
+
+pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a>) -> String {
+    let parent = check.subject.parent.map(|parent| scans.source(parent)).unwrap_or_default();
+    let equal = pairs.iter().map(|(own, parent)| exactly_equal(own, parent)).collect::<Vec<_>>().join(" AND ");
+    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
+    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
+}
+
+/// SQL compares an exact number with a float as floats, in which 2⁵³ + 1 equals 2⁵³.
+fn exactly_equal(left: &Value, right: &Value) -> String {
+    let equal = format!("{} = {}", left.sql, right.sql);
+    let (float, exact) = if left.class == Class::Float { (left, right) } else { (right, left) };
+    if float.class == Class::Float && matches!(exact.class, Class::Integer | Class::Decimal) {
+        return format!("{equal} AND TRY_CAST({} AS {}) = {}", float.sql, exact.sql_type, exact.sql);
+    }
+    equal
+}

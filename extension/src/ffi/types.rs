@@ -1,0 +1,49 @@
+//! The types in the signatures of native functions.
+
+use libduckdb_sys as sys;
+
+use super::c_string;
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    Any,
+    Boolean,
+    Count,
+    /// The number that stands for a [`crate::kernels::Budget`].
+    Limits,
+    Text,
+    Counts(&'static [&'static str]),
+}
+
+pub(super) struct LogicalType(pub sys::duckdb_logical_type);
+
+impl Type {
+    pub(super) fn logical(self) -> LogicalType {
+        let id = match self {
+            Self::Any => sys::DUCKDB_TYPE_DUCKDB_TYPE_ANY,
+            Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
+            Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
+            Self::Limits => sys::DUCKDB_TYPE_DUCKDB_TYPE_UINTEGER,
+            Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
+            Self::Counts(fields) => {
+                let (count, names) =
+                    (Self::Count.logical(), fields.iter().map(|name| c_string(name)).collect::<Vec<_>>());
+                let mut types = vec![count.0; fields.len()];
+                let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+                // SAFETY: both arrays have one live entry for each field, and DuckDB copies them.
+                return LogicalType(unsafe {
+                    sys::duckdb_create_struct_type(types.as_mut_ptr(), names.as_mut_ptr(), fields.len() as u64)
+                });
+            }
+        };
+        // SAFETY: the id is that of a type with no parameters.
+        LogicalType(unsafe { sys::duckdb_create_logical_type(id) })
+    }
+}
+
+impl Drop for LogicalType {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's only owner.
+        unsafe { sys::duckdb_destroy_logical_type(&mut self.0) }
+    }
+}

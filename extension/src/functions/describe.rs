@@ -1,0 +1,90 @@
+//! Finds out a relation's columns from inside the query that is being bound.
+//!
+//! The planner needs types and collations, but a C API function cannot query its caller's connection. So a probe is
+//! bound first. All that it asks folds to constants, and `getvariable` makes the binder evaluate them there and then,
+//! through a native function that leaves a note on the binding thread. The planner takes the note right after. No row is
+//! read, and a missing note is an error, never a guess.
+
+use std::cell::RefCell;
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
+use rowgate_constraints::source::{Format, Source};
+use rowgate_constraints::{Column, Dialect, Relation, Spelling, Storage};
+
+use crate::Result;
+use crate::ffi::{Output, Scalar, Type};
+
+/// Notes are left over only when a bind fails between a probe and its plan.
+const MAX_NOTES: usize = 4096;
+
+struct Note {
+    from: String,
+    row_type: String,
+    rowid_type: String,
+    collations: String,
+}
+
+thread_local! {
+    static NOTES: RefCell<Vec<Note>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) static NOTE: Scalar = Scalar {
+    name: "rowgate_note",
+    parameters: &[Type::Text; 4],
+    returns: Type::Text,
+    call: |columns| {
+        let text = |at: usize| columns[at].text(0).map(|text| text.to_owned()).unwrap_or_default();
+        NOTES.with_borrow_mut(|notes| {
+            if notes.len() >= MAX_NOTES {
+                notes.drain(..MAX_NOTES / 2);
+            }
+            notes.push(Note { from: text(0), row_type: text(1), rowid_type: text(2), collations: text(3) });
+        });
+        Ok(Output::Texts(vec![Some("rowgate".to_owned()); columns[0].len]))
+    },
+};
+
+/// A query that leaves a note on the relation when it is bound. It need not be run.
+///
+/// Only a stored table has a `rowid` that hides the alias. A collation shows only in comparisons: each one makes 'Aé'
+/// equal to another case, to its unaccented form or to its decomposed form.
+pub fn probe(from: &str) -> String {
+    let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
+    let note =
+        format!("rowgate_note({}, typeof(__row), typeof(rowid), [UNPACK({collated})]::VARCHAR)", DuckDb.string(from));
+    format!("SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS __row WHERE false")
+}
+
+/// The relation that this thread last bound a [`probe`] of `from` for.
+pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
+    let note = NOTES.with_borrow_mut(|notes| Some(notes.remove(notes.iter().rposition(|note| note.from == from)?)));
+    let unknown = || format!("this version of DuckDB did not let rowgate see the columns of {name}");
+    let note = note.ok_or_else(unknown)?;
+    let fields = note.row_type.strip_prefix("STRUCT(").and_then(|rest| rest.strip_suffix(')')).ok_or_else(unknown)?;
+    let (fields, collations) = (split_outside_quotes(fields, ','), note.collations.split(',').collect::<Vec<_>>());
+    if fields.len() != collations.len() {
+        return Err(unknown());
+    }
+    let column = |(field, collation): (&str, &str)| {
+        let (name, sql_type) = field.split_at(quoted_length(field).or_else(|| field.find(' '))?);
+        let sql_type = sql_type.trim();
+        Some(Column::new(unquote(name), sql_type.to_owned(), sql_type == "VARCHAR" && !collation.contains("false")))
+    };
+    let columns = fields.into_iter().zip(collations).map(column).collect::<Option<_>>().ok_or_else(unknown)?;
+    let storage = if note.rowid_type == "BIGINT" { Storage::Columnar } else { Storage::Streamed };
+    Ok(Relation { name: name.to_owned(), alias: alias.to_owned(), from: from.to_owned(), columns, storage })
+}
+
+/// As [`take`], after a probe of `source.sql(options)`.
+pub fn take_source(source: &Source, options: &str, spelling: impl Fn(&Column) -> Spelling) -> Result<Relation> {
+    let relation = take(&source.sql(options, &DuckDb), &source.to_string(), source.alias())?;
+    Ok(match source {
+        Source::File { format: Format::Parquet, .. } => Relation { storage: Storage::Columnar, ..relation },
+        Source::File { format: Format::Csv, .. } => {
+            let from = source.sql(&format!("{options}, all_varchar = true"), &DuckDb);
+            Relation { from, ..relation }.into_text_file(spelling, &DuckDb)
+        }
+        _ => relation,
+    })
+}

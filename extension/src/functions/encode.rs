@@ -1,0 +1,197 @@
+//! Turns columns into the keys that kernels count. A key's form depends on its values alone, so equal keys get the same
+//! form on every thread: an integer where that is exact, and a fingerprint otherwise.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use crate::ffi::{Column, Text, Values};
+use crate::kernels::Fingerprint;
+
+/// Random, so that no data can be chosen to collide.
+static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
+
+#[inline]
+fn fingerprint(bytes: &[u8], seed: u64) -> Fingerprint {
+    let hash = xxh3_128_with_seed(bytes, seed);
+    [hash as u64, (hash >> 64) as u64]
+}
+
+#[inline]
+fn of_words(words: &[u64], seed: u64) -> Fingerprint {
+    // Another seed than that of texts, whose bytes might spell the same words.
+    fingerprint(bytemuck::cast_slice(words), !seed)
+}
+
+/// Two words that are equal for equal texts.
+#[inline]
+fn text_words(text: Text, seed: u64) -> [u64; 2] {
+    if text.is_short() { text.handle() } else { fingerprint(text.bytes(), seed) }
+}
+
+/// The column's values as integers that are equal when `GROUP BY` says so, or `None` if they are wider than that.
+pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'a [i64]> {
+    fn widen<T: Copy + Into<i64>>(values: &[T], into: &mut Vec<i64>) {
+        into.extend(values.iter().map(|&value| value.into()));
+    }
+    // Adding zero turns -0.0 into 0.0.
+    let of_float = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits() as i64;
+    scratch.clear();
+    match column.values {
+        Values::I64(values) => return Some(values),
+        Values::I8(values) => widen(values, scratch),
+        Values::I16(values) => widen(values, scratch),
+        Values::I32(values) => widen(values, scratch),
+        Values::U8(values) => widen(values, scratch),
+        Values::U16(values) => widen(values, scratch),
+        Values::U32(values) => widen(values, scratch),
+        Values::F32(values) => scratch.extend(values.iter().map(|&value| of_float(value.into()))),
+        Values::F64(values) => scratch.extend(values.iter().map(|&value| of_float(value))),
+        Values::I128(_) | Values::Text => return None,
+    }
+    Some(scratch)
+}
+
+pub fn integer_at(column: &Column, row: usize) -> Option<i64> {
+    let value = *integers(&column.slice(row..row + 1), &mut Vec::new())?.first()?;
+    column.is_valid(row).then_some(value)
+}
+
+/// One batch of keys, split by their form.
+pub struct Keys<'a> {
+    pub integers: &'a [i64],
+    pub fingerprints: &'a [Fingerprint],
+    /// Keys of several columns that have a NULL part.
+    pub partial: &'a [Fingerprint],
+    /// Keys of one column that are NULL.
+    pub nulls: u64,
+}
+
+/// Holds the buffers, so that a batch allocates nothing.
+#[derive(Default)]
+pub struct Encoder {
+    integers: Vec<i64>,
+    fingerprints: Vec<Fingerprint>,
+    partial: Vec<Fingerprint>,
+    widened: [Vec<i64>; 2],
+    /// Each row's words, one row after another.
+    rows: Vec<u64>,
+}
+
+impl Encoder {
+    /// A NULL in the first `key_parts` columns makes a key partial. In the others it is a value like any other.
+    pub fn keys<'a>(&'a mut self, columns: &[Column<'a>], key_parts: usize) -> Keys<'a> {
+        self.integers.clear();
+        self.fingerprints.clear();
+        self.partial.clear();
+        let mut nulls = 0;
+        match columns {
+            [only] if !only.may_have_nulls() && !matches!(only.values, Values::I128(_) | Values::Text) => {
+                let integers = integers(only, &mut self.integers).unwrap_or_default();
+                return Keys { integers, fingerprints: &[], partial: &[], nulls };
+            }
+            [only] => {
+                self.single(only);
+                nulls = (only.len - self.integers.len() - self.fingerprints.len()) as u64;
+            }
+            _ => self.composite(columns, key_parts),
+        }
+        Keys { integers: &self.integers, fingerprints: &self.fingerprints, partial: &self.partial, nulls }
+    }
+
+    fn single(&mut self, column: &Column) {
+        let seed = *SEED;
+        if let Some(values) = integers(column, &mut self.widened[0]) {
+            self.integers
+                .extend(values.iter().enumerate().filter(|(row, _)| column.is_valid(*row)).map(|(_, value)| value));
+        } else if let Values::I128(values) = column.values {
+            for (_, &[low, high]) in values.iter().enumerate().filter(|(row, _)| column.is_valid(*row)) {
+                if high as i64 == low as i64 >> 63 {
+                    self.integers.push(low as i64);
+                } else {
+                    self.fingerprints.push(of_words(&[low, high], seed));
+                }
+            }
+        } else {
+            let of_text = |text: Text| {
+                if text.is_short() { of_words(&text.handle(), seed) } else { fingerprint(text.bytes(), seed) }
+            };
+            self.fingerprints.extend(column.texts().flatten().map(of_text));
+        }
+    }
+
+    fn composite(&mut self, columns: &[Column], key_parts: usize) {
+        let has_nulls = columns.iter().any(Column::may_have_nulls);
+        let [first, second] = &mut self.widened;
+        let pair = match columns {
+            [left, right] => integers(left, first).zip(integers(right, second)),
+            _ => None,
+        };
+        // Two integers of 32 bits make one exact key, which rises when they do.
+        let overflow = |value: i64| value.wrapping_add(1 << 31) >> 32;
+        let pack = |left: i64, right: i64| (left << 32).wrapping_add(right + (1 << 31));
+        if let Some((left, right)) = pair
+            && !has_nulls
+            && left.iter().chain(right).fold(0, |any, &value| any | value.wrapping_add(1 << 31)) >> 32 == 0
+        {
+            self.integers.extend(left.iter().zip(right).map(|(&left, &right)| pack(left, right)));
+            return;
+        }
+        let is_pair = pair.is_some();
+        let (seed, width) = (*SEED, self.lay_out(columns));
+        for (row, words) in self.rows.chunks_exact(width).enumerate() {
+            let has_null = |columns: &[Column]| has_nulls && columns.iter().any(|column| !column.is_valid(row));
+            if has_null(columns) {
+                let form = if has_null(&columns[..key_parts]) { &mut self.partial } else { &mut self.fingerprints };
+                form.push(with_nulls(words, columns, row, seed));
+            } else if is_pair && overflow(words[0] as i64) | overflow(words[1] as i64) == 0 {
+                self.integers.push(pack(words[0] as i64, words[1] as i64));
+            } else {
+                self.fingerprints.push(of_words(words, seed));
+            }
+        }
+    }
+
+    /// A fingerprint for every row, NULLs included.
+    pub fn groups(&mut self, columns: &[Column]) -> &[Fingerprint] {
+        let (seed, width, has_nulls) = (*SEED, self.lay_out(columns), columns.iter().any(Column::may_have_nulls));
+        self.fingerprints.clear();
+        self.fingerprints.extend(self.rows.chunks_exact(width).enumerate().map(|(row, words)| {
+            let has_null = has_nulls && columns.iter().any(|column| !column.is_valid(row));
+            if has_null { with_nulls(words, columns, row, seed) } else { of_words(words, seed) }
+        }));
+        &self.fingerprints
+    }
+
+    /// Fills `rows`, with zeros for NULL, and returns the words in a row. Each part has a fixed width, so that parts
+    /// cannot run into each other.
+    fn lay_out(&mut self, columns: &[Column]) -> usize {
+        let width_of = |column: &Column| if matches!(column.values, Values::I128(_) | Values::Text) { 2 } else { 1 };
+        let (seed, width) = (*SEED, columns.iter().map(width_of).sum::<usize>().max(1));
+        self.rows.clear();
+        self.rows.resize(width * columns.first().map_or(0, |column| column.len), 0);
+        let mut at = 0;
+        for column in columns {
+            let rows = self.rows.chunks_exact_mut(width).enumerate().filter(|(row, _)| column.is_valid(*row));
+            if let Some(values) = integers(column, &mut self.widened[0]) {
+                rows.for_each(|(row, words)| words[at] = values[row] as u64);
+            } else if let Values::I128(values) = column.values {
+                rows.for_each(|(row, words)| words[at..at + 2].copy_from_slice(&values[row]));
+            } else {
+                let words_of = |row| column.text(row).map_or([0; 2], |text| text_words(text, seed));
+                rows.for_each(|(row, words)| words[at..at + 2].copy_from_slice(&words_of(row)));
+            }
+            at += width_of(column);
+        }
+        width
+    }
+}
+
+/// The fingerprint of a row's words and of which of its columns are NULL.
+fn with_nulls(words: &[u64], columns: &[Column], row: usize, seed: u64) -> Fingerprint {
+    columns.chunks(64).fold(of_words(words, seed), |[low, high], columns| {
+        let nulls = columns.iter().fold(0, |nulls, column| nulls << 1 | u64::from(!column.is_valid(row)));
+        of_words(&[low, high, nulls], seed.rotate_left(32))
+    })
+}

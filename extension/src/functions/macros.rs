@@ -1,0 +1,42 @@
+//! Defines the `rowgate.` table functions, as macros so that they run in the caller's connection.
+
+use crate::Result;
+use crate::ffi::Connection;
+
+/// Each function's name, its parameters after `relation`, and which of them are its subject, filter and amount.
+const FUNCTIONS: [(&str, &str, [&str; 3]); 7] = [
+    ("unique", r#""column", "filter" := NULL, coverage := 100"#, [r#""column""#, r#""filter""#, "coverage"]),
+    (
+        "composite_unique",
+        r#""columns", "filter" := NULL, coverage := 100"#,
+        [r#""columns""#, r#""filter""#, "coverage"],
+    ),
+    (
+        "duplicate_percent",
+        r#""columns", max_percent := 0, "filter" := NULL"#,
+        [r#""columns""#, r#""filter""#, "max_percent"],
+    ),
+    ("duplicates", r#""columns", top := 10, "filter" := NULL"#, [r#""columns""#, r#""filter""#, "top"]),
+    ("validate", "rules", ["rules", "NULL", "NULL"]),
+    ("violations", "rule", ["rule", "NULL", "NULL"]),
+    ("enforce", "rules", ["rules", "NULL", "NULL"]),
+];
+
+pub fn create(connection: &Connection) -> Result<()> {
+    // A second `rowgate` would be refused, or would make the names in the user's own ambiguous.
+    let is_taken = connection
+        .run("SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))")?;
+    let home = if is_taken { "rowgate_functions" } else { "rowgate" };
+    let mut sql = format!("ATTACH ':memory:' AS {home} (READ_WRITE);");
+    for (name, parameters, [subject, filter, amount]) in FUNCTIONS {
+        let arguments = format!(
+            "'{name}', relation::VARCHAR, typeof({subject}), {subject}::VARCHAR, {filter}::VARCHAR, {amount}::VARCHAR"
+        );
+        // The probe has no rows. It is there to be bound before the plan is made.
+        sql += &format!(
+            "CREATE MACRO {home}.main.\"{name}\"(relation, {parameters}) AS TABLE SELECT * EXCLUDE (__probe) FROM (
+                FROM query(rowgate_probe({arguments})) UNION ALL BY NAME FROM query(rowgate_plan({arguments})));"
+        );
+    }
+    connection.run(&sql).map(drop)
+}

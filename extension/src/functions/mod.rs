@@ -1,0 +1,32 @@
+//! The SQL functions: native ones that planned queries call, and the table functions that users call.
+
+mod arguments;
+mod calls;
+pub mod describe;
+mod encode;
+mod key_counts;
+mod limits;
+mod macros;
+mod order;
+mod orphans;
+mod predicates;
+
+use crate::Result;
+use crate::ffi::Connection;
+
+/// Registers what a planned query needs.
+pub fn register_natives(connection: &Connection) -> Result<()> {
+    connection.register_aggregate::<key_counts::KeyCounts<false>>()?;
+    connection.register_aggregate::<key_counts::KeyCounts<true>>()?;
+    connection.register_aggregate::<orphans::OrphanCount>()?;
+    connection.register_aggregate::<order::GapCount>()?;
+    connection.register_aggregate::<order::OverlapCount>()?;
+    let scalars = [&limits::LIMITS, &describe::NOTE];
+    scalars.into_iter().chain(&predicates::ALL).try_for_each(|scalar| connection.register_scalar(scalar))
+}
+
+/// Registers the `rowgate.` table functions, which need the native ones.
+pub fn register_table_functions(connection: &Connection) -> Result<()> {
+    calls::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))?;
+    macros::create(connection)
+}

@@ -1,0 +1,53 @@
+//! `rowgate_orphans`: over the rows of a child and its parent together, counts the child's rows that have no parent.
+
+use super::encode::Encoder;
+use super::key_counts::each;
+use super::limits::budget;
+use crate::Result;
+use crate::ffi::{Aggregate, Column, Type, Values};
+use crate::kernels::{Fingerprint, Orphans};
+
+/// The first column is true for the parent's rows. The others are the key, which is left out if any part is NULL.
+pub struct OrphanCount {
+    encoder: Encoder,
+    integers: Orphans<i64>,
+    fingerprints: Orphans<Fingerprint>,
+}
+
+impl Aggregate for OrphanCount {
+    const NAME: &'static str = "rowgate_orphans";
+    const RETURNS: Type = Type::Count;
+
+    fn new(columns: &[Column]) -> Result<Self> {
+        let budget = budget(columns)?;
+        Ok(Self { encoder: Encoder::default(), integers: Orphans::new(budget), fingerprints: Orphans::new(budget) })
+    }
+
+    fn update(&mut self, columns: &[Column]) -> Result<()> {
+        let [Column { values: Values::U8(sides), .. }, key @ ..] = columns else {
+            return Err(format!("{} needs a flag and a key", Self::NAME));
+        };
+        let is_one_side = sides.iter().fold(0, |odd, side| odd | (side ^ sides[0])) == 0;
+        let runs: Vec<&[u8]> =
+            if is_one_side { vec![sides] } else { sides.chunk_by(|side, next| side == next).collect() };
+        let mut start = 0;
+        for run in runs {
+            let key: Vec<_> = key.iter().map(|column| column.slice(start..start + run.len())).collect();
+            let keys = self.encoder.keys(&key, key.len());
+            if run[0] == 0 {
+                self.integers.push_children(keys.integers)?;
+                self.fingerprints.push_children(keys.fingerprints)?;
+            } else {
+                self.integers.push_parents(keys.integers)?;
+                self.fingerprints.push_parents(keys.fingerprints)?;
+            }
+            start += run.len();
+        }
+        Ok(())
+    }
+
+    fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
+        let of_integers = Orphans::finish(&mut each(parts, |part| &mut part.integers))?;
+        Ok(vec![of_integers + Orphans::finish(&mut each(parts, |part| &mut part.fingerprints))?])
+    }
+}

@@ -1,0 +1,70 @@
+//! The native tests of text.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use regex::bytes::Regex;
+use rowgate_constraints::pattern;
+
+use crate::Result;
+use crate::ffi::{Column, Output, Scalar, Text, Type};
+use crate::kernels::text;
+
+pub static ALL: [Scalar; 4] = [
+    predicate("rowgate_is_blank", |columns| Ok(test_each(&columns[0], |value| text::is_blank(value.bytes())))),
+    predicate("rowgate_is_email", |columns| Ok(test_distinct(&columns[0], text::is_email))),
+    predicate("rowgate_is_uuid", |columns| Ok(test_each(&columns[0], |value| text::is_uuid(value.bytes())))),
+    Scalar { parameters: &[Type::Text, Type::Text], ..predicate("rowgate_matches", matches) },
+];
+
+const fn predicate(name: &'static str, call: fn(&[Column]) -> Result<Output>) -> Scalar {
+    Scalar { name, parameters: &[Type::Text], returns: Type::Boolean, call }
+}
+
+fn test_each(column: &Column, mut test: impl FnMut(Text) -> bool) -> Output {
+    Output::Flags(column.texts().map(|value| value.is_some_and(&mut test)).collect())
+}
+
+/// Remembers recent answers by each text's handle. DuckDB's dictionaries give equal texts the same one.
+fn test_distinct(column: &Column, test: impl Fn(&[u8]) -> bool) -> Output {
+    const SLOT_BITS: u32 = 8;
+    // No text has this handle, since its length would be 4 GiB with no pointer.
+    let mut recent = [([u64::from(u32::MAX), 0], false); 1 << SLOT_BITS];
+    test_each(column, |value| {
+        let handle = value.handle();
+        let slot = &mut recent[((handle[0] ^ handle[1].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> (64 - SLOT_BITS)) as usize];
+        if slot.0 != handle {
+            *slot = (handle, test(value.bytes()));
+        }
+        slot.1
+    })
+}
+
+thread_local! {
+    /// Each thread compiles its own, so that none waits for another's scratch space.
+    static COMPILED: RefCell<HashMap<Vec<u8>, Regex>> = RefCell::default();
+}
+
+const MAX_COMPILED: usize = 1024;
+
+fn matches(columns: &[Column]) -> Result<Output> {
+    let Some(pattern) = columns[1].text(0) else {
+        return if columns[1].len == 0 { Ok(Output::Flags(Vec::new())) } else { Err("the pattern is NULL".to_owned()) };
+    };
+    let is_same = |other: Text| other.handle() == pattern.handle() || other.bytes() == pattern.bytes();
+    if !columns[1].texts().all(|other| other.is_some_and(is_same)) {
+        return Err("rowgate_matches needs a constant pattern".to_owned());
+    }
+    COMPILED.with_borrow_mut(|compiled| {
+        if !compiled.contains_key(pattern.bytes()) {
+            if compiled.len() >= MAX_COMPILED {
+                compiled.clear();
+            }
+            let source = pattern::for_regex_crate(&pattern.to_owned()).ok_or("this pattern needs regexp_full_match")?;
+            compiled.insert(pattern.bytes().to_vec(), Regex::new(&source).map_err(|error| error.to_string())?);
+        }
+        let regex = &compiled[pattern.bytes()];
+        Ok(test_distinct(&columns[0], |value| regex.is_match(value)))
+    })
+}

@@ -1,0 +1,63 @@
+//! The memory, threads and disk that the kernels may use.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Result;
+
+/// Shared by every kernel that runs under the same settings.
+pub struct Budget {
+    bytes: usize,
+    used: AtomicUsize,
+    pub threads: usize,
+    spill_folder: Option<PathBuf>,
+}
+
+impl Budget {
+    pub fn new(memory_limit: usize, threads: usize, spill_folder: Option<PathBuf>) -> Self {
+        // DuckDB fills its whole limit with cached blocks and cannot be told to make room, so take only a share.
+        let bytes = if spill_folder.is_some() { memory_limit / 4 } else { memory_limit };
+        Self { bytes, used: AtomicUsize::new(0), threads: threads.clamp(1, 256), spill_folder }
+    }
+
+    /// Claims `bytes` until the reservation is dropped, if that many are left.
+    pub(super) fn reserve(&'static self, bytes: usize) -> Option<Reservation> {
+        let add = |used: usize| used.checked_add(bytes).filter(|used| *used <= self.bytes);
+        self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).ok()?;
+        Some(Reservation { budget: self, bytes })
+    }
+
+    /// What one thread may hold while it works on a partition.
+    pub(super) fn working_bytes(&self) -> usize {
+        (self.bytes / 2 / self.threads).max(1 << 20)
+    }
+
+    /// A file with no name, which therefore vanishes however the process ends.
+    pub(super) fn spill_file(&self) -> Result<File> {
+        let folder = self.spill_folder.as_deref().ok_or(
+            "out of memory: the keys do not fit in memory_limit, and temp_directory is not set for them to spill to",
+        )?;
+        // DuckDB makes and removes the folder as it needs it. Making it here would leave it behind.
+        let existing = folder.ancestors().find(|path| path.is_dir()).unwrap_or(Path::new("."));
+        tempfile::tempfile_in(existing).map_err(|error| self.spill_error(&error))
+    }
+
+    pub(super) fn spill_error(&self, error: &std::io::Error) -> String {
+        let folder = self.spill_folder.as_deref().unwrap_or(Path::new("")).display();
+        format!(
+            "cannot spill keys to {folder}: {error}. Free some space, point temp_directory elsewhere or raise memory_limit"
+        )
+    }
+}
+
+pub(super) struct Reservation {
+    budget: &'static Budget,
+    bytes: usize,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.budget.used.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}

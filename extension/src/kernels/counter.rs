@@ -1,0 +1,103 @@
+//! Counts any keys exactly, by splitting them into partitions that each fit the processor's cache.
+
+use std::ops::Add;
+
+use super::budget::Budget;
+use super::frequent::Frequent;
+use super::repeats::RepeatFinder;
+use super::store::{PARTITIONS, Selection, Store};
+use super::{Key, parallel};
+use crate::Result;
+
+/// Fewer keys than this fit the cache as they are.
+pub const FEW: usize = 1 << 16;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub rows: u64,
+    pub distinct: u64,
+    pub repeated_keys: u64,
+}
+
+impl Counts {
+    /// Needs no count for each key: every row is either a key's only one or repeated.
+    pub fn repeated_rows(self) -> u64 {
+        self.rows - (self.distinct - self.repeated_keys)
+    }
+}
+
+/// For sets of keys that share none.
+impl Add for Counts {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let Self { rows, distinct, repeated_keys } = self;
+        Self {
+            rows: rows + other.rows,
+            distinct: distinct + other.distinct,
+            repeated_keys: repeated_keys + other.repeated_keys,
+        }
+    }
+}
+
+pub struct Counter<K> {
+    rows: u64,
+    store: Store<K>,
+    frequent: Frequent<K>,
+    /// The first and last key of each batch, for as long as every batch has been strictly rising.
+    runs: Option<Vec<(K, K)>>,
+}
+
+impl<K: Key> Counter<K> {
+    pub fn new(budget: &'static Budget) -> Self {
+        Self { rows: 0, store: Store::new(budget), frequent: Frequent::new(), runs: Some(Vec::new()) }
+    }
+
+    pub fn push(&mut self, keys: &[K]) -> Result<()> {
+        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return Ok(()) };
+        self.rows += keys.len() as u64;
+        if let Some(runs) = &mut self.runs
+            && keys.is_sorted_by(|key, next| key < next)
+        {
+            runs.push((first, last));
+            return self.store.push(keys);
+        }
+        self.runs = None;
+        self.store.push_partitioned(self.frequent.filter(keys), K::partition)
+    }
+
+    pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
+        let rows = parts.iter().map(|part| part.rows).sum();
+        let Some(budget) = parts.first().map(|part| part.store.budget) else { return Ok(Counts::default()) };
+        if runs_are_apart(parts) {
+            return Ok(Counts { rows, distinct: rows, repeated_keys: 0 });
+        }
+        for part in parts.iter_mut() {
+            // Two rows of a key say all that more would.
+            let held = part.frequent.held().flat_map(|(key, rows)| std::iter::repeat_n(key, rows.min(2) as usize));
+            part.store.push_partitioned(&held.collect::<Vec<_>>(), K::partition)?;
+            part.frequent.clear();
+        }
+        let mut stores: Vec<_> = parts.iter_mut().map(|part| &mut part.store).collect();
+        let partitions: Vec<_> = if stores.iter().map(|store| store.len()).sum::<usize>() < FEW {
+            vec![None]
+        } else {
+            Store::partition_all(&mut stores, false, K::partition)?;
+            (0..PARTITIONS).map(Some).collect()
+        };
+        let stores: Vec<_> = stores.iter().map(|store| &**store).collect();
+        let finders =
+            parallel::each(budget.threads, partitions.into_iter(), |finder: &mut RepeatFinder<K>, partition| {
+                finder.add(&Selection { stores: &stores, partition }, budget.working_bytes())
+            })?;
+        Ok(finders.iter().fold(Counts { rows, ..Counts::default() }, |total, finder| total + finder.counts))
+    }
+}
+
+/// Whether the keys came in rising batches of which no two overlap, and so are all different.
+fn runs_are_apart<K: Key>(parts: &[&mut Counter<K>]) -> bool {
+    let Some(runs) = parts.iter().map(|part| part.runs.as_deref()).collect::<Option<Vec<_>>>() else { return false };
+    let mut runs = runs.concat();
+    runs.sort_unstable();
+    runs.is_sorted_by(|run, next| run.1 < next.0)
+}

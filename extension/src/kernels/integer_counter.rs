@@ -1,0 +1,137 @@
+//! Counts integer keys in a bitmap while they are dense, and in partitions once they are not.
+
+use super::bitmap::{self, Bitmap, Words};
+use super::budget::Budget;
+use super::{Counter, Counts};
+use crate::Result;
+
+/// Keys wait until there are enough to tell how dense they are. The question is put again each time that they double.
+const FIRST_LOOK: usize = 1 << 12;
+const LAST_LOOK: usize = 1 << 18;
+const BATCH: usize = 2048;
+
+enum Keys {
+    Waiting(Vec<i64>),
+    Dense(Bitmap),
+    /// In the counter.
+    Sparse,
+}
+
+pub struct IntegerCounter {
+    budget: &'static Budget,
+    rows: u64,
+    keys: Keys,
+    counter: Counter<i64>,
+}
+
+impl IntegerCounter {
+    pub fn new(budget: &'static Budget) -> Self {
+        Self { budget, rows: 0, keys: Keys::Waiting(Vec::new()), counter: Counter::new(budget) }
+    }
+
+    pub fn push(&mut self, keys: &[i64]) -> Result<()> {
+        self.rows += keys.len() as u64;
+        match &mut self.keys {
+            Keys::Sparse => self.counter.push(keys),
+            Keys::Dense(bitmap) => match bitmap.insert(keys) {
+                [] => Ok(()),
+                outside => self.widen_for(outside),
+            },
+            Keys::Waiting(waiting) => {
+                let looked_at = waiting.len().max(FIRST_LOOK - 1).ilog2();
+                waiting.extend_from_slice(keys);
+                if waiting.len().max(1).ilog2() > looked_at { self.look() } else { Ok(()) }
+            }
+        }
+    }
+
+    fn look(&mut self) -> Result<()> {
+        let Keys::Waiting(waiting) = &self.keys else { return Ok(()) };
+        let Some(words) = bitmap::words_of(waiting) else { return Ok(()) };
+        // Keys that come in order already show how far apart they are.
+        let is_spread = bitmap::length(&words) > self.rows / 2 && waiting.is_sorted_by(|key, next| key < next);
+        if !is_spread && let Some(mut bitmap) = self.bitmap_for(&words) {
+            bitmap.insert(waiting);
+            self.keys = Keys::Dense(bitmap);
+        } else if is_spread
+            || waiting.len() >= LAST_LOOK
+            || bitmap::length(&words) > bitmap::worthwhile_words(LAST_LOOK as u64)
+        {
+            self.sparse()?;
+        }
+        Ok(())
+    }
+
+    /// A bitmap for `words`, if they are dense enough. It has room to spare on each side where the keys have outgrown
+    /// the last one, so that it is seldom copied.
+    fn bitmap_for(&self, words: &Words) -> Option<Bitmap> {
+        let length = bitmap::length(words);
+        if length > bitmap::worthwhile_words(self.rows) {
+            return None;
+        }
+        let room = |outgrown: bool| 64 + if outgrown { length / 2 } else { length / 64 } as i64;
+        let old = if let Keys::Dense(old) = &self.keys { old.words() } else { words.clone() };
+        let (below, above) = (room(words.start() < old.start()), room(words.end() > old.end()));
+        Bitmap::new(&(words.start() - below..=words.end() + above), self.budget)
+    }
+
+    fn widen_for(&mut self, keys: &[i64]) -> Result<()> {
+        if let Keys::Dense(old) = &self.keys
+            && let Some(words) = bitmap::spanning(old.filled_words().into_iter().chain(bitmap::words_of(keys)))
+            && let Some(mut wider) = self.bitmap_for(&words)
+        {
+            wider.absorb(old);
+            wider.insert(keys);
+            self.keys = Keys::Dense(wider);
+            return Ok(());
+        }
+        self.sparse()?.push(keys)
+    }
+
+    /// Moves the keys to the partitions, unless they are there.
+    fn sparse(&mut self) -> Result<&mut Counter<i64>> {
+        match std::mem::replace(&mut self.keys, Keys::Sparse) {
+            Keys::Sparse => {}
+            Keys::Waiting(waiting) => waiting.chunks(BATCH).try_for_each(|keys| self.counter.push(keys))?,
+            Keys::Dense(bitmap) => {
+                let mut keys = bitmap.keys().peekable();
+                while keys.peek().is_some() {
+                    self.counter.push(&keys.by_ref().take(BATCH).collect::<Vec<_>>())?;
+                }
+            }
+        }
+        Ok(&mut self.counter)
+    }
+
+    pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
+        let rows = parts.iter().map(|part| part.rows).sum();
+        if let Some(union) = Self::union(parts, rows) {
+            return Ok(union.counts(rows));
+        }
+        let mut counters = parts.iter_mut().map(|part| part.sparse()).collect::<Result<Vec<_>>>()?;
+        // A bitmap hands over no more than two rows of a key, so the counters' own total is too low.
+        Ok(Counts { rows, ..Counter::finish(&mut counters)? })
+    }
+
+    /// One bitmap of all keys, if together they are dense.
+    fn union(parts: &[&mut Self], rows: u64) -> Option<Bitmap> {
+        let words_of = |part: &&mut Self| match &part.keys {
+            Keys::Waiting(waiting) => Some(bitmap::words_of(waiting)),
+            Keys::Dense(bitmap) => Some(bitmap.filled_words()),
+            Keys::Sparse => None,
+        };
+        let words = bitmap::spanning(parts.iter().map(words_of).collect::<Option<Vec<_>>>()?.into_iter().flatten())?;
+        if bitmap::length(&words) > bitmap::worthwhile_words(rows) {
+            return None;
+        }
+        let mut union = Bitmap::new(&words, parts.first()?.budget)?;
+        for part in parts {
+            match &part.keys {
+                Keys::Waiting(waiting) => _ = union.insert(waiting),
+                Keys::Dense(bitmap) => union.absorb(bitmap),
+                Keys::Sparse => return None,
+            }
+        }
+        Some(union)
+    }
+}

@@ -1,0 +1,71 @@
+//! Exact counting and sorting of keys, within a memory budget.
+//!
+//! Each of the engine's threads fills a part of its own, with no locks. Parts are never merged: `finish` reads all of
+//! them in parallel. It may reorganise a part, but leaves what it holds unchanged, so it can be called again.
+
+mod bitmap;
+mod budget;
+mod buffer;
+mod counter;
+mod frequent;
+mod integer_counter;
+mod order;
+mod orphans;
+mod parallel;
+mod repeats;
+mod sorter;
+mod store;
+pub mod text;
+
+pub use budget::Budget;
+pub use counter::{Counter, Counts};
+pub use integer_counter::IntegerCounter;
+pub use order::{Gaps, Overlaps};
+pub use orphans::Orphans;
+pub use parallel::cancel;
+
+/// A key that is too wide to keep, as a seeded 128-bit hash. Equal keys always have equal fingerprints. The odds that
+/// any two of ten billion different keys share one are near 10⁻¹⁹.
+pub type Fingerprint = [u64; 2];
+
+/// What the kernels count: an integer, exactly, or a fingerprint.
+pub trait Key: bytemuck::Pod + Ord + Send + Sync {
+    /// A hash whose high bits are the best.
+    fn hash(self) -> u64;
+
+    fn as_integer(self) -> Option<i64>;
+
+    fn partition(self) -> u8 {
+        (self.hash() >> 56) as u8
+    }
+
+    /// A hash that still varies among the keys of one partition, at both of the ends that a hash table uses.
+    fn table_hash(self) -> u64 {
+        self.hash().rotate_left(32)
+    }
+}
+
+impl Key for i64 {
+    #[inline]
+    fn hash(self) -> u64 {
+        let product = u128::from(self as u64 ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+        (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+    }
+
+    #[inline]
+    fn as_integer(self) -> Option<i64> {
+        Some(self)
+    }
+}
+
+impl Key for Fingerprint {
+    #[inline]
+    fn hash(self) -> u64 {
+        self[0]
+    }
+
+    #[inline]
+    fn as_integer(self) -> Option<i64> {
+        None
+    }
+}

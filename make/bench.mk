@@ -1,0 +1,12 @@
+# Each file in bench/ whose name starts with `job_` or `peer_` is one benchmark. ONLY=keys picks by name.
+
+ONLY ?=
+
+.PHONY: bench bench-peers
+
+bench: all .deps/venv-bench/installed
+	@for job in bench/job_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done
+
+# dbt and Soda each need an environment of their own.
+bench-peers: all .deps/venv-bench/installed .deps/venv-dbt/installed .deps/venv-soda/installed
+	@for job in bench/peer_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done

@@ -1,0 +1,126 @@
+//! A model's change as a DuckDB transaction. The transaction is the stage: rows are written once, under their final
+//! name, and nobody else sees them until the commit.
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::{Dialect, TableName};
+
+use super::Duck;
+use crate::engine::{Alteration, Draft, Existing, Marker, Replaced, SqlError, SqlResult, Staged};
+
+pub struct Transaction<'a> {
+    duck: &'a Duck,
+    table: TableName,
+    /// Whether the name now stands for a view, or `None` if it is free.
+    is_view: Option<bool>,
+    staged: Vec<TableName>,
+    mark: usize,
+    is_published: bool,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn begin(duck: &'a Duck, table: &TableName, existing: Option<&Existing>) -> SqlResult<Self> {
+        let mark = duck.session.begin()?;
+        let is_view = existing.map(|existing| existing.is_view);
+        let draft = Self { duck, table: table.clone(), is_view, staged: Vec::new(), mark, is_published: false };
+        if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
+            && *schema != duck.home.schema
+        {
+            let schema = TableName { parts: vec![database.clone(), schema.clone()] };
+            duck.session.execute(&format!("CREATE SCHEMA IF NOT EXISTS {}", schema.sql(&DuckDb)))?;
+        }
+        Ok(draft)
+    }
+
+    fn name(&self) -> String {
+        self.table.sql(&DuckDb)
+    }
+
+    /// Runs `head` followed by a user's query, and makes an error's offset one into that query.
+    fn run(&self, head: &str, query: &str) -> SqlResult<Option<u64>> {
+        self.duck.make_macros_for(query)?;
+        let in_query =
+            |error: SqlError| SqlError { offset: error.offset.and_then(|at| at.checked_sub(head.len())), ..error };
+        self.duck.session.write(&format!("{head}{query}")).map_err(in_query)
+    }
+}
+
+fn object(is_view: bool) -> &'static str {
+    if is_view { "VIEW" } else { "TABLE" }
+}
+
+impl Draft for Transaction<'_> {
+    fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged> {
+        if self.is_view == Some(!as_view) {
+            self.duck.session.execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
+        }
+        self.is_view = Some(as_view);
+        let rows = self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query)?;
+        Ok(Staged { table: self.table.clone(), rows: rows.filter(|_| !as_view) })
+    }
+
+    fn stage(&mut self, query: &str) -> SqlResult<Staged> {
+        let table = TableName {
+            parts: vec!["temp".to_owned(), "main".to_owned(), format!("__rowgate_batch{}", self.staged.len())],
+        };
+        let rows = self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query)?;
+        self.staged.push(table.clone());
+        Ok(Staged { table, rows })
+    }
+
+    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String> {
+        let (session, name) = (&self.duck.session, self.name());
+        for alteration in alterations {
+            let change = match alteration {
+                Alteration::Add { column, sql_type } => format!("ADD COLUMN {} {sql_type}", DuckDb.identifier(column)),
+                Alteration::Drop { column } => format!("DROP COLUMN {}", DuckDb.identifier(column)),
+                Alteration::Widen { column, sql_type } => {
+                    format!("ALTER COLUMN {} TYPE {sql_type}", DuckDb.identifier(column))
+                }
+            };
+            session.execute(&format!("ALTER TABLE {name} {change}"))?;
+        }
+        match replaced {
+            Replaced::Nothing => {}
+            Replaced::Where(condition) => session.execute(&format!("DELETE FROM {name} WHERE {condition}"))?,
+            Replaced::SameKey { columns, null_matches } => {
+                let columns: Vec<String> = columns.iter().map(|column| DuckDb.identifier(column)).collect();
+                let equals = if *null_matches { "IS NOT DISTINCT FROM" } else { "=" };
+                let same: Vec<String> =
+                    columns.iter().map(|column| format!("__old.{column} {equals} __new.{column}")).collect();
+                let keys = format!("SELECT {0} FROM {1} GROUP BY {0}", columns.join(", "), batch.sql(&DuckDb));
+                session.execute(&format!(
+                    "DELETE FROM {name} AS __old USING ({keys}) AS __new WHERE {}",
+                    same.join(" AND ")
+                ))?;
+            }
+        }
+        Ok(name)
+    }
+
+    fn add(&mut self, batch: &TableName) -> SqlResult<TableName> {
+        self.duck.session.execute(&format!("INSERT INTO {} BY NAME FROM {}", self.name(), batch.sql(&DuckDb)))?;
+        Ok(self.table.clone())
+    }
+
+    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<()> {
+        if !self.duck.is_dry_run {
+            let drops: String =
+                self.staged.iter().map(|table| format!("DROP TABLE {}; ", table.sql(&DuckDb))).collect();
+            let (object, comment) = (object(self.is_view == Some(true)), DuckDb.string(&marker.to_string()));
+            self.duck.session.commit(&format!("{drops}COMMENT ON {object} {} IS {comment}", self.name()))?;
+        }
+        self.is_published = true;
+        Ok(())
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        match (self.is_published, self.duck.is_dry_run) {
+            (true, _) => {}
+            // Whatever reads this model is skipped, so its rows can stay until the whole dry run is undone.
+            (false, true) => self.duck.session.forget_since(self.mark),
+            (false, false) => self.duck.session.roll_back(),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! DuckDB, in this process, with the native kernels registered.
+
+mod draft;
+mod files;
+mod parse;
+mod session;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Dialect, Relation, Spelling, TableName};
+use rowgate_extension::{Database, describe};
+
+pub use parse::DuckParser;
+
+use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use crate::problem::{Problem, Result};
+use crate::project::macros::Macro;
+use crate::project::{Config, Home, Macros, TableKey};
+use session::Session;
+
+/// Commits take turns, so more connections than this only wait.
+const MAX_CONNECTIONS: usize = 4;
+
+pub struct Duck {
+    session: Session,
+    home: Home,
+    is_dry_run: bool,
+    macros: Vec<Macro>,
+    /// Macros that read a table which does not exist yet. They are made when a statement needs them.
+    waiting_macros: Vec<Macro>,
+}
+
+impl Duck {
+    pub fn open(config: &Config, macros: &Macros, access: Access) -> Result<Self> {
+        let path = &config.database_path;
+        let mut settings: Vec<(String, String)> = Vec::new();
+        settings.extend(
+            config.storage_version.clone().map(|version| ("storage_compatibility_version".to_owned(), version)),
+        );
+        let is_in_memory = match access {
+            Access::Read if !path.exists() => {
+                let problem = Problem::new(format!("there is no database at {}", path.display()));
+                return Err(problem.help("name one with --db, or build the project with `rowgate run`"));
+            }
+            Access::FilesOnly => true,
+            Access::ReadIfThere | Access::DryRun => !path.exists(),
+            Access::Read | Access::Write => false,
+        };
+        if !is_in_memory && matches!(access, Access::Read | Access::ReadIfThere) {
+            settings.push(("access_mode".to_owned(), "read_only".to_owned()));
+        }
+        if is_in_memory {
+            settings.push((
+                "temp_directory".to_owned(),
+                std::env::temp_dir().join(format!("rowgate-{}", std::process::id())).display().to_string(),
+            ));
+        }
+        let location = if is_in_memory { ":memory:".to_owned() } else { path.display().to_string() };
+        let session =
+            Session::new(Arc::new(Database::open(&location, &settings).map_err(|cause| cannot_open(path, &cause))?))?;
+        let mut home = home(config);
+        if is_in_memory {
+            // Under the file's name, for queries that spell it out.
+            session.execute(&format!("ATTACH IF NOT EXISTS ':memory:' AS {}", DuckDb.identifier(&home.database)))?;
+        } else {
+            home.database = session.query("SELECT current_database()")?.remove(0).remove(0).unwrap_or_default();
+        }
+        configure(&session, config)?;
+        Self::on(session, home, access == Access::DryRun, macros.all.clone())
+    }
+
+    fn on(session: Session, home: Home, is_dry_run: bool, macros: Vec<Macro>) -> Result<Self> {
+        session.execute(&format!("USE {}.main", DuckDb.identifier(&home.database)))?;
+        let mut waiting_macros = Vec::new();
+        for definition in &macros {
+            match session.execute(&definition.sql) {
+                Err(error) if error.message.starts_with("Parser") => {
+                    return Err(Problem::from(error).at(definition.place.clone()));
+                }
+                Err(_) => waiting_macros.push(definition.clone()),
+                Ok(()) => {}
+            }
+        }
+        Ok(Self { session, home, is_dry_run, macros, waiting_macros })
+    }
+
+    fn make_macros_for(&self, sql: &str) -> SqlResult<()> {
+        let is_needed = |definition: &Macro| sql.to_lowercase().contains(&definition.name.to_lowercase());
+        if !self.waiting_macros.iter().any(is_needed) {
+            return Ok(());
+        }
+        // One may call another that is defined after it.
+        self.waiting_macros.iter().for_each(|definition| drop(self.session.execute(&definition.sql)));
+        self.waiting_macros.iter().filter(|definition| is_needed(definition)).try_for_each(|definition| {
+            let in_macro = |error: SqlError| {
+                SqlError::new(format!(
+                    "in the macro at {}:{}: {}",
+                    definition.place.file, definition.place.line, error.message
+                ))
+            };
+            self.session.execute(&definition.sql).map_err(in_macro)
+        })
+    }
+}
+
+/// DuckDB names a database after its file.
+fn home(config: &Config) -> Home {
+    let file = config.database_path.file_name().unwrap_or_default().to_string_lossy();
+    let database = match file.split('.').find(|part| !part.is_empty()).unwrap_or("memory") {
+        reserved @ ("main" | "temp" | "system") => format!("{reserved}_db"),
+        name => name.to_owned(),
+    };
+    Home { database, schema: "main".to_owned() }
+}
+
+fn cannot_open(path: &Path, cause: &str) -> Problem {
+    if cause.contains("Could not set lock") {
+        let holder =
+            cause.split_once("Conflicting lock is held in ").and_then(|(_, rest)| rest.split(". See also").next());
+        let holder = holder
+            .map(|holder| format!(": {}", holder.split(". However").next().unwrap_or(holder)))
+            .unwrap_or_default();
+        return Problem::new(format!("{} is locked by another process{holder}", path.display()))
+            .help("DuckDB lets one process at a time write to a file; close the other, or wait for it to end");
+    }
+    Problem::new(format!("cannot open {}: {cause}", path.display()))
+}
+
+fn configure(session: &Session, config: &Config) -> Result<()> {
+    let run = |what: String, sql: String| {
+        session.execute(&sql).map_err(|error| Problem::new(format!("cannot {what}: {}", error.message)))
+    };
+    for name in &config.extensions {
+        let quoted = DuckDb.string(name);
+        // Installing needs the network, so it is tried only for one that is not there.
+        if session.execute(&format!("LOAD {quoted}")).is_err() {
+            run(format!("load the extension {name}"), format!("INSTALL {quoted}; LOAD {quoted}"))?;
+        }
+    }
+    for (name, value) in &config.settings {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        run(format!("set {name}"), format!("SET GLOBAL {} = {}", DuckDb.identifier(name), DuckDb.string(&text)))?;
+    }
+    for (name, target) in &config.attach {
+        let beside = config.root.join(target);
+        let target = if beside.exists() { beside.display().to_string() } else { target.clone() };
+        run(
+            format!("attach {name}"),
+            format!("ATTACH {} AS {} (READ_ONLY)", DuckDb.string(&target), DuckDb.identifier(name)),
+        )?;
+    }
+    Ok(())
+}
+
+impl Engine for Duck {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &DuckDb
+    }
+
+    fn home(&self) -> &Home {
+        &self.home
+    }
+
+    fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
+        self.make_macros_for(sql)?;
+        self.session.query(sql)
+    }
+
+    fn execute(&self, sql: &str) -> SqlResult<()> {
+        self.session.execute(sql)
+    }
+
+    fn describe(&self, source: &Source) -> SqlResult<Relation> {
+        if let Source::File { .. } = source {
+            return files::describe(&self.session, source);
+        }
+        self.session.bind(&describe::probe(&source.sql("", &DuckDb)))?;
+        describe::take_source(source, "", |_| Spelling::Standard).map_err(SqlError::new)
+    }
+
+    fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
+        self.query(&format!("COPY ({sql}) TO {} (FORMAT parquet)", DuckDb.string(&path.display().to_string())))
+            .map(drop)
+    }
+
+    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>> {
+        let rows = self.session.query(
+            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE database_name = current_database()
+             UNION ALL
+             SELECT schema_name, view_name, true, comment FROM duckdb_views() WHERE database_name = current_database() AND NOT internal",
+        )?;
+        let entry = |row: Row| {
+            let name = |at: usize| row[at].as_deref().unwrap_or_default().to_ascii_lowercase();
+            let existing = Existing { is_view: name(2) == "true", marker: row[3].as_deref().and_then(Marker::parse) };
+            (TableKey { schema: name(0), table: name(1) }, existing)
+        };
+        Ok(rows.into_iter().map(entry).collect())
+    }
+
+    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
+        Ok(Box::new(draft::Transaction::begin(self, table, existing)?))
+    }
+
+    fn others(&self) -> Vec<Box<dyn Engine>> {
+        let threads = self
+            .session
+            .query("SELECT current_setting('threads')")
+            .ok()
+            .and_then(|rows| rows[0][0].as_ref()?.parse().ok());
+        // A dry run is one transaction, and so one connection.
+        let connections = if self.is_dry_run { 1 } else { threads.unwrap_or(1).min(MAX_CONNECTIONS) };
+        let connect = |_| Self::on(self.session.another().ok()?, self.home.clone(), false, self.macros.clone()).ok();
+        (1..connections).filter_map(connect).map(|duck| Box::new(duck) as Box<dyn Engine>).collect()
+    }
+}

@@ -1,0 +1,191 @@
+//! Finds the tables that a query reads in DuckDB's own parse of it.
+
+use std::sync::Arc;
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::{Dialect, TableName};
+use rowgate_extension::Database;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::session::Session;
+use crate::engine::{Parser, SqlError, SqlResult, tables_in_tokens};
+use crate::problem::{Problem, Result};
+use crate::project::{Config, Home};
+
+/// DuckDB's own limit on nesting is 1,000 expressions, and the tree of such a query is read by recursion.
+const STACK_BYTES: usize = 256 << 20;
+const MAX_NESTING: usize = 1000;
+
+pub struct DuckParser {
+    session: Session,
+    home: Home,
+}
+
+impl DuckParser {
+    pub fn new(config: &Config) -> Result<Self> {
+        let database = Database::open(":memory:", &[("threads".to_owned(), "1".to_owned())]).map_err(Problem::new)?;
+        Ok(Self { session: Session::new(Arc::new(database))?, home: super::home(config) })
+    }
+
+    fn tables(&self, query: &str, found: Found) -> SqlResult<Vec<TableName>> {
+        let Found { mut tables, inner_queries, error } = found;
+        if let Some(error) = error {
+            if error.offset.is_some() || !error.message.contains("Only SELECT") {
+                return Err(error);
+            }
+            // A PIVOT that finds its own columns is several statements inside, and has no tree.
+            let tokens = self.lexicon().code(query).unwrap_or_default();
+            let starts = |words: &[&str]| {
+                tokens.iter().find(|token| !token.is("(")).is_some_and(|first| words.iter().any(|word| first.is(word)))
+            };
+            if starts(&["select", "from", "with", "pivot", "pivot_wider", "unpivot"])
+                && tokens.iter().any(|token| token.is("pivot") || token.is("pivot_wider"))
+            {
+                return Ok(tables_in_tokens(&tokens));
+            }
+            return Err(SqlError::new("a model is one query, such as a SELECT; rowgate writes the table itself"));
+        }
+        tables.extend(
+            self.tables_read(&inner_queries.iter().map(String::as_str).collect::<Vec<_>>())
+                .into_iter()
+                .flatten()
+                .flatten(),
+        );
+        Ok(tables)
+    }
+}
+
+impl Parser for DuckParser {
+    fn lexicon(&self) -> Lexicon {
+        DuckDb.lexicon()
+    }
+
+    fn home(&self) -> &Home {
+        &self.home
+    }
+
+    fn tables_read(&self, queries: &[&str]) -> Vec<SqlResult<Vec<TableName>>> {
+        let parse = |queries: &[&str]| -> SqlResult<Vec<Found>> {
+            let texts: Vec<String> = queries.iter().map(|query| DuckDb.string(query)).collect();
+            let sql = format!(
+                "SELECT json_serialize_sql(unnest([{}]), skip_null := true, skip_empty := true)",
+                texts.join(", ")
+            );
+            let trees = self.session.query(&sql)?;
+            let read = || trees.iter().map(|row| Found::in_json(row[0].as_deref().unwrap_or_default())).collect();
+            std::thread::scope(|scope| {
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read).ok()?.join().ok()
+            })
+            .ok_or_else(|| SqlError::new("cannot read the query's tree"))
+        };
+        let each = |queries: &[&str]| -> Vec<_> {
+            let shallow: Vec<&str> = queries.iter().map(|query| if is_too_deep(query) { "" } else { query }).collect();
+            match parse(&shallow) {
+                Ok(found) => queries
+                    .iter()
+                    .zip(found)
+                    .map(|(query, found)| match is_too_deep(query) {
+                        true => Err(SqlError::new(format!("this query nests deeper than the limit of {MAX_NESTING}"))),
+                        false => self.tables(query, found),
+                    })
+                    .collect(),
+                Err(error) => vec![Err(error); queries.len()],
+            }
+        };
+        queries.chunks(256).flat_map(each).collect()
+    }
+}
+
+fn is_too_deep(query: &str) -> bool {
+    if query.bytes().filter(|byte| b"([{".contains(byte)).count() <= MAX_NESTING {
+        return false;
+    }
+    let mut depth = 0_usize;
+    DuckDb.lexicon().code(query).unwrap_or_default().iter().any(|token| {
+        match token.text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_NESTING
+    })
+}
+
+#[derive(Default)]
+struct Found {
+    tables: Vec<TableName>,
+    /// The constant arguments of `query(…)`.
+    inner_queries: Vec<String>,
+    error: Option<SqlError>,
+}
+
+impl Found {
+    fn in_json(json: &str) -> Self {
+        let mut reader = serde_json::Deserializer::from_str(json);
+        reader.disable_recursion_limit();
+        let mut found = Self::default();
+        match Value::deserialize(&mut reader) {
+            Err(error) => found.error = Some(SqlError::new(format!("cannot read the query's tree: {error}"))),
+            Ok(tree) if tree["error"] == true => {
+                let offset = tree["position"].as_str().and_then(|position| position.parse().ok());
+                found.error =
+                    Some(SqlError { message: tree["error_message"].as_str().unwrap_or_default().to_owned(), offset });
+            }
+            Ok(tree) => found.walk(&tree, &mut Vec::new()),
+        }
+        found
+    }
+
+    /// `expressions` are the common table expressions in scope. Each is so only after its own definition, unless it is
+    /// recursive.
+    fn walk<'a>(&mut self, node: &'a Value, expressions: &mut Vec<&'a str>) {
+        let Some(fields) = node.as_object() else {
+            return node.as_array().into_iter().flatten().for_each(|item| self.walk(item, expressions));
+        };
+        let outer = expressions.len();
+        for entry in node["cte_map"]["map"].as_array().into_iter().flatten() {
+            self.walk(&entry["value"], expressions);
+            expressions.extend(entry["key"].as_str());
+        }
+        match node["type"].as_str().unwrap_or_default() {
+            "RECURSIVE_CTE_NODE" => expressions.extend(node["cte_name"].as_str()),
+            "BASE_TABLE" => {
+                let parts =
+                    ["catalog_name", "schema_name", "table_name"].into_iter().filter_map(|part| node[part].as_str());
+                self.add(
+                    TableName { parts: parts.filter(|part| !part.is_empty()).map(str::to_owned).collect() },
+                    expressions,
+                );
+            }
+            "TABLE_FUNCTION" => self.read_call(&node["function"], expressions),
+            "INSERT_QUERY_NODE" | "UPDATE_QUERY_NODE" | "DELETE_QUERY_NODE" | "MERGE_QUERY_NODE"
+            | "COPY_QUERY_NODE" => {
+                self.error = Some(SqlError::new("a model only reads; this one writes where no check guards it"));
+            }
+            _ => {}
+        }
+        fields.iter().filter(|(name, _)| *name != "cte_map").for_each(|(_, child)| self.walk(child, expressions));
+        expressions.truncate(outer);
+    }
+
+    fn add(&mut self, name: TableName, expressions: &[&str]) {
+        if name.parts.len() > 1 || !expressions.iter().any(|expression| expression.eq_ignore_ascii_case(name.table())) {
+            self.tables.push(name);
+        }
+    }
+
+    fn read_call(&mut self, call: &Value, expressions: &[&str]) {
+        let first = &call["arguments"][0]["expression"];
+        let listed = first["arguments"].as_array().into_iter().flatten().map(|argument| &argument["expression"]);
+        let texts = std::iter::once(first).chain(listed).filter_map(|constant| constant["literal"]["text"].as_str());
+        match call["function_name"].as_str().unwrap_or_default().to_lowercase().as_str() {
+            "query_table" => {
+                texts.filter_map(|text| TableName::parse(text).ok()).for_each(|name| self.add(name, expressions))
+            }
+            "query" => self.inner_queries.extend(texts.map(str::to_owned)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! One connection, and its transaction.
+//!
+//! DuckDB has no savepoints, and an error in a running query aborts the transaction with all that was staged in it. So
+//! that the other checks still get their verdicts, the transaction's statements are kept and run again when it is next
+//! read. A transaction that was rebuilt is never committed: its rows need not be those that were checked.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use duckdb::Connection;
+use duckdb::types::Value;
+use rowgate_extension::Database;
+
+use crate::engine::{Row, SqlError, SqlResult};
+use crate::{interrupt, progress};
+
+pub struct Session {
+    connection: Connection,
+    database: Arc<Database>,
+    /// The statements of the open transaction.
+    journal: RefCell<Option<Vec<String>>>,
+    is_aborted: Cell<bool>,
+    was_rebuilt: Cell<bool>,
+}
+
+impl Session {
+    pub fn new(database: Arc<Database>) -> SqlResult<Self> {
+        #[allow(unsafe_code)]
+        // SAFETY: the handle is open, and the session keeps it so for as long as the connection lives.
+        let connection = unsafe { Connection::open_from_raw(database.raw()) }.map_err(from_duckdb)?;
+        let handle = connection.interrupt_handle();
+        interrupt::on_request(move || handle.interrupt());
+        if progress::is_shown() && connection.set_query_progress_tracking(true).is_ok() {
+            let handle = connection.progress_handle();
+            progress::watch(move || handle.query_progress().percentage());
+        }
+        let session = Self {
+            connection,
+            database,
+            journal: RefCell::new(None),
+            is_aborted: Cell::new(false),
+            was_rebuilt: Cell::new(false),
+        };
+        session.execute("SET errors_as_json = true; SET default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")?;
+        Ok(session)
+    }
+
+    pub fn another(&self) -> SqlResult<Self> {
+        Self::new(Arc::clone(&self.database))
+    }
+
+    pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
+        self.attempt(|connection| {
+            let mut statement = connection.prepare(sql)?;
+            let rows = statement
+                .query_map([], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
+            rows.collect()
+        })
+    }
+
+    /// Binds a query without running it.
+    pub fn bind(&self, sql: &str) -> SqlResult<()> {
+        self.attempt(|connection| connection.prepare(sql).map(drop))
+    }
+
+    pub fn execute(&self, sql: &str) -> SqlResult<()> {
+        self.attempt(|connection| connection.execute_batch(sql))?;
+        self.remember(sql);
+        Ok(())
+    }
+
+    /// Runs one statement that writes rows, and says how many.
+    pub fn write(&self, sql: &str) -> SqlResult<Option<u64>> {
+        let rows = self.query(sql)?;
+        self.remember(sql);
+        Ok(rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok()))
+    }
+
+    fn remember(&self, sql: &str) {
+        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.push(sql.to_owned()));
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> duckdb::Result<T>) -> SqlResult<T> {
+        if interrupt::is_requested() {
+            return Err(SqlError::new("interrupted"));
+        }
+        if self.is_aborted.get() {
+            self.was_rebuilt.set(true);
+            let _ = self.connection.execute_batch("ROLLBACK");
+            self.connection.execute_batch("BEGIN").map_err(from_duckdb)?;
+            self.journal
+                .borrow()
+                .iter()
+                .flatten()
+                .try_for_each(|sql| self.connection.execute_batch(sql))
+                .map_err(from_duckdb)?;
+            self.is_aborted.set(false);
+        }
+        work(&self.connection).map_err(|error| {
+            self.is_aborted.set(self.journal.borrow().is_some() && self.connection.execute_batch("SELECT 1").is_err());
+            from_duckdb(error)
+        })
+    }
+
+    /// Opens a transaction unless one is open, and returns a mark for [`Self::forget_since`].
+    pub fn begin(&self) -> SqlResult<usize> {
+        if let Some(journal) = &*self.journal.borrow() {
+            return Ok(journal.len());
+        }
+        self.execute("BEGIN")?;
+        self.journal.replace(Some(Vec::new()));
+        Ok(0)
+    }
+
+    /// Leaves the statements since the mark out of any rebuilding. It does not undo them.
+    pub fn forget_since(&self, mark: usize) {
+        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.truncate(mark));
+    }
+
+    /// Runs the last statements of the transaction, and commits it.
+    pub fn commit(&self, last: &str) -> SqlResult<()> {
+        if self.was_rebuilt.get() || self.is_aborted.get() {
+            return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
+        }
+        self.attempt(|connection| connection.execute_batch(&format!("{last}; COMMIT")))?;
+        self.journal.take();
+        Ok(())
+    }
+
+    pub fn roll_back(&self) {
+        if self.journal.take().is_some() {
+            // This fails only if the transaction is gone already.
+            let _ = self.connection.execute_batch("ROLLBACK");
+        }
+        self.is_aborted.set(false);
+        self.was_rebuilt.set(false);
+    }
+}
+
+fn text(value: Value) -> Option<String> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Text(text) => text,
+        Value::Boolean(flag) => flag.to_string(),
+        Value::Int(number) => number.to_string(),
+        Value::BigInt(number) => number.to_string(),
+        Value::UBigInt(number) => number.to_string(),
+        Value::HugeInt(number) => number.to_string(),
+        Value::Double(number) => number.to_string(),
+        other => format!("{other:?}"),
+    })
+}
+
+fn from_duckdb(error: duckdb::Error) -> SqlError {
+    let text = error.to_string();
+    let json = &text[text.find('{').unwrap_or(0)..];
+    let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else { return SqlError::new(text) };
+    let field = |name: &str| fields[name].as_str().unwrap_or_default();
+    SqlError {
+        message: format!("{} Error: {}", field("exception_type"), field("exception_message").trim()),
+        offset: field("position").parse().ok(),
+    }
+}

@@ -1,0 +1,42 @@
+//! The comment by which rowgate knows a table as its own.
+//!
+//! It is written with the rows, and goes when the table does. A table that someone drops and makes again under the same
+//! name is therefore theirs, which a list of names kept elsewhere could not tell.
+
+use std::fmt;
+
+use chrono::NaiveDateTime;
+
+use crate::project::settings::Kind;
+
+const PREFIX: &str = "Built by rowgate:";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Marker {
+    pub kind: Kind,
+    /// The rows in the table when it was published, if they were counted.
+    pub rows: Option<u64>,
+    /// When a microbatch model last loaded the windows that were due, in UTC.
+    pub loaded_at: Option<NaiveDateTime>,
+}
+
+impl Marker {
+    /// Text before the marker is the user's, and fields that this release does not know are passed over.
+    pub fn parse(comment: &str) -> Option<Self> {
+        let fields = comment.rsplit_once(PREFIX)?.1;
+        let field = |name: &str| fields.split_whitespace().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        Some(Self {
+            kind: Kind::parse(field("kind")?).ok()?,
+            rows: field("rows").and_then(|rows| rows.parse().ok()),
+            loaded_at: field("loaded_at").and_then(|moment| moment.parse().ok()),
+        })
+    }
+}
+
+impl fmt::Display for Marker {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{PREFIX} kind={}", self.kind.name())?;
+        self.rows.iter().try_for_each(|rows| write!(f, " rows={rows}"))?;
+        self.loaded_at.iter().try_for_each(|moment| write!(f, " loaded_at={}", moment.format("%Y-%m-%dT%H:%M:%S")))
+    }
+}

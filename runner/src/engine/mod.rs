@@ -1,0 +1,149 @@
+//! The seam between the gate and a database: a connection, a parser, and a way to publish.
+
+mod duck;
+mod marker;
+mod tokens;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Dialect, Relation, TableName};
+
+pub use marker::Marker;
+pub use tokens::tables_in_tokens;
+
+use crate::problem::{Problem, Result};
+use crate::project::{Config, Home, Macros, TableKey};
+
+/// A result row, each value in its text form.
+pub type Row = Vec<Option<String>>;
+
+/// What an engine said when it refused a statement.
+#[derive(Debug, Clone)]
+pub struct SqlError {
+    pub message: String,
+    /// The byte in the user's query that the engine pointed at.
+    pub offset: Option<usize>,
+}
+
+pub type SqlResult<T> = std::result::Result<T, SqlError>;
+
+impl SqlError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), offset: None }
+    }
+}
+
+impl From<SqlError> for Problem {
+    fn from(error: SqlError) -> Self {
+        Self::new(error.message)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The database is not opened, so it may be locked or missing.
+    FilesOnly,
+    /// For checks that may or may not read a table of the database.
+    ReadIfThere,
+    Read,
+    Write,
+    /// Writes are seen by later models of the run, and then all undone.
+    DryRun,
+}
+
+/// Reads queries without running them, or opening the database.
+pub trait Parser {
+    fn lexicon(&self) -> Lexicon;
+    fn home(&self) -> &Home;
+    /// For each query, the tables that it reads. A common table expression is none.
+    fn tables_read(&self, queries: &[&str]) -> Vec<SqlResult<Vec<TableName>>>;
+}
+
+/// A table or view that is in the database.
+#[derive(Debug, Clone)]
+pub struct Existing {
+    pub is_view: bool,
+    /// Absent if rowgate did not build it.
+    pub marker: Option<Marker>,
+}
+
+pub trait Engine: Send {
+    fn dialect(&self) -> &'static dyn Dialect;
+    fn home(&self) -> &Home;
+    /// Runs a query that changes nothing. After an error, the engine and its draft can still be read.
+    fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
+    /// Runs statements outside any draft.
+    #[allow(dead_code)]
+    fn execute(&self, sql: &str) -> SqlResult<()>;
+    fn describe(&self, source: &Source) -> SqlResult<Relation>;
+    /// Writes a query's rows to a Parquet file.
+    fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
+    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>>;
+    /// Starts a change to the table, which has all three parts of its name.
+    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>>;
+    /// Further connections, as many as can build models side by side with this one.
+    fn others(&self) -> Vec<Box<dyn Engine>>;
+}
+
+/// Rows that a draft holds and that can be queried by name.
+pub struct Staged {
+    pub table: TableName,
+    pub rows: Option<u64>,
+}
+
+/// A change to a table's columns.
+pub enum Alteration {
+    Add { column: String, sql_type: String },
+    Drop { column: String },
+    Widen { column: String, sql_type: String },
+}
+
+/// The old rows that a batch replaces.
+pub enum Replaced {
+    Nothing,
+    /// Those that equal a row of the batch in these columns.
+    SameKey {
+        columns: Vec<String>,
+        null_matches: bool,
+    },
+    /// Those for which the condition, on bare column names, is true.
+    Where(String),
+}
+
+/// One model's change, which nobody else sees until it is published. Dropping it undoes all of it.
+pub trait Draft {
+    /// Makes the query's rows, or the query itself for a view, the whole of the table.
+    fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged>;
+    /// Runs the query into a table that lasts as long as the draft.
+    fn stage(&mut self, query: &str) -> SqlResult<Staged>;
+    /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the rows that stay.
+    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String>;
+    /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
+    fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
+    fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<()>;
+}
+
+pub fn lexicon(config: &Config) -> Lexicon {
+    Lexicon { backslash_escapes: config.engine.is_some() }
+}
+
+pub fn parser(config: &Config) -> Result<Box<dyn Parser>> {
+    match &config.engine {
+        None => Ok(Box::new(duck::DuckParser::new(config)?)),
+        Some(engine) => Err(unknown_engine(engine)),
+    }
+}
+
+pub fn connect(config: &Config, macros: &Macros, access: Access) -> Result<Box<dyn Engine>> {
+    match &config.engine {
+        None => Ok(Box::new(duck::Duck::open(config, macros, access)?)),
+        Some(engine) => Err(unknown_engine(engine)),
+    }
+}
+
+fn unknown_engine(engine: &str) -> Problem {
+    Problem::new(format!("`{engine}` is not an engine that this build has"))
+}

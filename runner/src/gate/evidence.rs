@@ -1,0 +1,128 @@
+//! What a failure shows besides its counts, and what the `pii` tag keeps it from showing.
+
+use std::path::Path;
+
+use rowgate_constraints::catalogue::Family;
+use rowgate_constraints::{Check, Class, Column, Reading, Samples};
+use serde_json::Value;
+
+use super::{Judge, Listing};
+use crate::engine::Row;
+use crate::problem::{Problem, Result};
+use crate::project::Declared;
+use crate::report::CheckReport;
+
+const SAMPLES: u64 = 5;
+const MAX_SAMPLE_CHARS: usize = 200;
+const PII: &str = "pii";
+const MASK: &str = "***";
+
+/// The columns that any check tagged `pii` names, in lower case. They are masked in every check.
+pub fn private_columns(declared: &[Declared], bound: &[Result<Check>]) -> Vec<String> {
+    let tagged = || declared.iter().filter(|declared| declared.notes.has_tag(PII));
+    let named = tagged().flat_map(|declared| declared.rule.args.columns.iter().chain(&declared.rule.args.label));
+    let checks =
+        bound.iter().flatten().filter(|check| tagged().any(|declared| std::ptr::eq(&declared.rule, check.rule)));
+    named.chain(checks.flat_map(Check::columns).map(|column| &column.name)).map(|name| name.to_lowercase()).collect()
+}
+
+/// Hides a measure that is itself one of the column's values, and a custom macro's message.
+pub fn masked(reading: Reading, declared: &Declared, check: &Check, private: &[String]) -> Reading {
+    let is_private = declared.notes.has_tag(PII)
+        || check.columns().iter().any(|column| private.contains(&column.name.to_lowercase()));
+    let definition = declared.rule.definition;
+    let shows_value =
+        definition.family == Family::Measure && !declared.rule.args.columns.is_empty() || definition.is_custom();
+    Reading {
+        observed: reading.observed.map(|value| if is_private && shows_value { MASK.to_owned() } else { value }),
+        ..reading
+    }
+}
+
+/// An engine's error may quote the value that it choked on, and nothing says which column that came from.
+pub fn without_values(message: String, declared: &[Declared]) -> String {
+    let is_about_sql = ["Binder", "Parser", "Catalog"].iter().any(|kind| message.starts_with(kind));
+    if is_about_sql || !declared.iter().any(|declared| declared.notes.has_tag(PII)) {
+        return message;
+    }
+    format!(
+        "{} (the details are hidden, because a check is tagged pii)",
+        message.split([':', '\'', '"']).next().unwrap_or_default()
+    )
+}
+
+pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], report: &mut CheckReport) {
+    // The verdict stands without samples, so a query that fails here is not an error.
+    if let Some(samples) = check.samples(SAMPLES) {
+        for row in judge.engine.query(&samples.sql).unwrap_or_default() {
+            add_sample(&samples, row, private, report);
+        }
+    }
+    match judge.listing {
+        Listing::NotOffered => {}
+        Listing::Command { words, with_upstream } => {
+            let name = format!("{}{}", if *with_upstream { "+" } else { "" }, judge.name);
+            let words = words
+                .iter()
+                .take(1)
+                .map(String::as_str)
+                .chain([name.as_str()])
+                .chain(words.iter().skip(1).map(String::as_str));
+            report.list_command = shlex::try_join(words).ok().map(|words| format!("rowgate {words}"));
+        }
+        Listing::Folder(folder) => match export(judge, index, check, folder) {
+            Ok(path) => report.failures_file = Some(path),
+            Err(problem) => report.problem = Some(problem),
+        },
+    }
+}
+
+fn add_sample(samples: &Samples, mut row: Row, private: &[String], report: &mut CheckReport) {
+    if samples.counted {
+        report.sample_counts.extend(row.pop().flatten().and_then(|count| count.parse::<u64>().ok()));
+    }
+    let field = |(column, text): (&&Column, Option<String>)| {
+        let value = match text {
+            None => Value::Null,
+            Some(_) if private.contains(&column.name.to_lowercase()) => MASK.into(),
+            Some(text) => typed(column, text),
+        };
+        (column.name.clone(), value)
+    };
+    report.samples.push(samples.columns.iter().zip(row).map(field).collect());
+}
+
+/// A number or a boolean where JSON holds it just as it is, and otherwise text.
+fn typed(column: &Column, text: String) -> Value {
+    let class = column.class();
+    let without_zeros = |text: &str| {
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+    };
+    let is_same = |value: &Value| match column.is_from_text_file() {
+        true => *value.to_string() == *text,
+        false => without_zeros(&value.to_string()) == without_zeros(&text),
+    };
+    let exact =
+        (class.is_number() || class == Class::Boolean).then(|| text.parse::<Value>().ok().filter(is_same)).flatten();
+    exact.unwrap_or_else(|| match text.char_indices().nth(MAX_SAMPLE_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    })
+}
+
+fn export(judge: &Judge, index: usize, check: &Check, folder: &Path) -> Result<String> {
+    let safe = |text: &str| text.replace(|ch: char| !ch.is_alphanumeric() && ch != '_' && ch != '.', "_");
+    let name = safe(judge.name);
+    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(150))..];
+    let path = folder.join(format!(
+        "{}.{}.{}.parquet",
+        name.trim_start_matches(['.', '_']),
+        index + 1,
+        check.rule.definition.name
+    ));
+    std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
+    judge.engine.export(&check.offenders_sql(), &path).map_err(|error| {
+        Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, judge.declared)))
+    })?;
+    Ok(path.display().to_string())
+}

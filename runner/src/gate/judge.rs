@@ -1,0 +1,194 @@
+//! Evaluates checks in one query, and turns its readings into reports.
+
+use rowgate_constraints::catalogue::Family;
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Baseline, Check, Outputs, Plan, Reading, Relation, Subject, Value};
+
+use super::{Listing, evidence};
+use crate::engine::{Engine, SqlError, SqlResult};
+use crate::problem::{Problem, Result};
+use crate::project::{Declared, Stage, TableKey};
+use crate::report::{CheckReport, Status};
+
+/// The rows that checks judge.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    /// What row constraints judge.
+    pub batch: &'a Relation,
+    /// What all other checks judge: the table as it is, or will be.
+    pub table: &'a Relation,
+    /// The table's old rows that stay beside the batch.
+    pub kept: Option<&'a Relation>,
+    /// The microbatch window of each row of the batch.
+    pub window: Option<&'a Value>,
+    pub baseline: Baseline,
+}
+
+impl<'a> Rows<'a> {
+    pub fn all_of(relation: &'a Relation, baseline: Baseline) -> Self {
+        Self { batch: relation, table: relation, kept: None, window: None, baseline }
+    }
+}
+
+pub struct Judge<'a> {
+    pub engine: &'a dyn Engine,
+    /// The model or relation, as a command line names it.
+    pub name: &'a str,
+    /// The table that the rows are, or will be, published as.
+    pub own_table: Option<TableKey>,
+    /// All of its checks, of which a call may judge some.
+    pub declared: &'a [Declared],
+    pub listing: &'a Listing,
+}
+
+pub struct Judged {
+    /// Each report, with the index of its check.
+    pub reports: Vec<(usize, CheckReport)>,
+    pub table_rows: Option<u64>,
+}
+
+impl Judged {
+    pub fn blocks(&self) -> bool {
+        self.reports.iter().any(|(_, report)| matches!(report.status, Status::Failed | Status::Error))
+    }
+}
+
+type Parents<'a> = Vec<(&'a Source, SqlResult<Relation>)>;
+
+impl Judge<'_> {
+    pub fn judge(&self, rows: Rows, wanted: impl Fn(&Declared) -> bool) -> Judged {
+        let chosen: Vec<(usize, &Declared)> =
+            self.declared.iter().enumerate().filter(|(_, declared)| wanted(declared)).collect();
+        let parents = self.parents(chosen.iter().map(|(_, declared)| *declared));
+        let bound: Vec<Result<Check>> =
+            chosen.iter().map(|(_, declared)| self.bind(declared, rows, &parents)).collect();
+        let (readings, table_rows) = self.read_all(&bound.iter().flatten().collect::<Vec<_>>(), rows.table);
+        let (mut readings, private) = (readings.into_iter(), evidence::private_columns(self.declared, &bound));
+        let reports = chosen.iter().zip(&bound).map(|(&(index, declared), check)| {
+            let report = match check.as_ref().map(|check| (check, readings.next())) {
+                Ok((check, Some(Ok(reading)))) => self.report(index, check, reading, rows, &private),
+                Ok((_, reading)) => {
+                    let message = reading.and_then(SqlResult::err).map(|error| error.message).unwrap_or_default();
+                    let problem = Problem::new(evidence::without_values(message, self.declared));
+                    CheckReport::of_problem(declared, problem.at(declared.place.clone()))
+                }
+                Err(problem) => CheckReport::of_problem(declared, problem.clone()),
+            };
+            (index, report)
+        });
+        Judged { reports: reports.collect(), table_rows }
+    }
+
+    /// The one query that [`Self::judge`] would run for all checks.
+    pub fn sql(&self, rows: Rows) -> Result<String> {
+        let parents = self.parents(self.declared.iter());
+        let checks: Vec<Check> =
+            self.declared.iter().map(|declared| self.bind(declared, rows, &parents)).collect::<Result<_>>()?;
+        Ok(self.plan(&checks.iter().collect::<Vec<_>>(), rows.table).sql)
+    }
+
+    fn is_own(&self, source: &Source) -> bool {
+        matches!(source, Source::Table(name) if self.own_table.is_some() && self.engine.home().key(name) == self.own_table)
+    }
+
+    fn parents<'d>(&self, declared: impl Iterator<Item = &'d Declared>) -> Parents<'d> {
+        let mut parents = Parents::new();
+        for source in declared.filter_map(|declared| declared.rule.args.table.as_ref()) {
+            if !self.is_own(source) && !parents.iter().any(|(known, _)| *known == source) {
+                parents.push((source, self.engine.describe(source)));
+            }
+        }
+        parents
+    }
+
+    fn bind<'c>(&self, declared: &'c Declared, rows: Rows<'c>, parents: &'c Parents) -> Result<Check<'c>> {
+        let (rule, place) = (&declared.rule, declared.place.as_ref());
+        let parent = match parents.iter().find(|(source, _)| Some(*source) == rule.args.table.as_ref()) {
+            Some((_, Ok(parent))) => parent,
+            Some((source, Err(error))) => {
+                return Err(Problem::new(&error.message).at(place.map(|place| place.narrowed(&source.to_string()))));
+            }
+            None => rows.table,
+        };
+        let judges_batch = declared.stage == Stage::Constraint && rule.definition.family == Family::Row;
+        let subject = Subject {
+            relation: if judges_batch { rows.batch } else { rows.table },
+            parent: Some(parent),
+            baseline: rows.baseline,
+        };
+        let check =
+            Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
+        Ok(match rows.window {
+            Some(window) if judges_batch => check.in_each(window),
+            _ => check,
+        })
+    }
+
+    fn plan<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> Query {
+        let mut plan = Plan::new(self.engine.dialect());
+        let outputs: Vec<Outputs> = checks.iter().map(|check| plan.add(check)).collect();
+        let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
+        let mut positions = std::collections::HashMap::from([(list[0].clone(), 0)]);
+        let mut position = |sql: &str| {
+            *positions.entry(sql.to_owned()).or_insert_with(|| {
+                list.push(format!("{sql} AS __r{}", list.len()));
+                list.len() - 1
+            })
+        };
+        let fields = outputs.iter().map(|outputs| outputs.fields().map(|field| field.map(&mut position))).collect();
+        Query { sql: plan.select(&list.join(",\n  ")), fields }
+    }
+
+    /// If the batched query fails, it is halved until the checks at fault stand alone.
+    fn read_all<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> (Vec<SqlResult<Reading>>, Option<u64>) {
+        let query = self.plan(checks, table);
+        let row =
+            self.engine.query(&query.sql).and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row")));
+        match row {
+            Ok(row) => {
+                let read = |fields: &[Option<usize>; 6]| Ok(Outputs::read(fields.map(|at| row[at?].as_deref())));
+                (query.fields.iter().map(read).collect(), row[0].as_ref().and_then(|rows| rows.parse().ok()))
+            }
+            Err(error) if checks.len() < 2 || crate::interrupt::is_requested() => {
+                (vec![Err(error); checks.len()], None)
+            }
+            Err(_) => {
+                let (first, second) = checks.split_at(checks.len() / 2);
+                let ((first, rows), (second, rows_again)) = (self.read_all(first, table), self.read_all(second, table));
+                ([first, second].concat(), rows.or(rows_again))
+            }
+        }
+    }
+
+    fn report(&self, index: usize, check: &Check, reading: Reading, rows: Rows, private: &[String]) -> CheckReport {
+        let declared = &self.declared[index];
+        let reading = evidence::masked(reading, declared, check, private);
+        let mut report = CheckReport::of_reading(declared, &reading);
+        if !reading.passed {
+            let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
+            report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
+            evidence::gather(self, index, check, private, &mut report);
+        }
+        report
+    }
+
+    /// Says so if the old rows break the check on their own, which no batch could mend.
+    fn already_there(&self, check: &Check, reading: &Reading, kept: &Relation) -> Option<String> {
+        if std::ptr::eq(check.subject.relation, kept) || check.rule.definition.family == Family::Row {
+            return None;
+        }
+        let now = reading.violations?;
+        let alone = Check::bind(check.rule, Subject { relation: kept, ..check.subject }, self.engine.dialect()).ok()?;
+        let before = self.read_all(&[&alone], kept).0.pop()?.ok().filter(|before| !before.passed)?.violations?;
+        // Taking out the replaced rows can itself open gaps.
+        (before == now || before < now && !check.key().is_empty()).then(|| {
+            format!(". The table already holds {before} of these, before this batch; rebuild it with --full-refresh")
+        })
+    }
+}
+
+struct Query {
+    sql: String,
+    /// For each check, the result column of each of its reading's fields. The first column is the table's row count.
+    fields: Vec<[Option<usize>; 6]>,
+}

@@ -1,0 +1,67 @@
+//! A line on the terminal that says what is taking time. It is hidden when standard error is no terminal.
+
+use std::io::IsTerminal;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Work that is over sooner than this shows nothing.
+const PATIENCE: Duration = Duration::from_millis(300);
+const TICK: Duration = Duration::from_millis(100);
+
+type Gauge = Box<dyn Fn() -> Option<f64> + Send>;
+
+#[derive(Default)]
+struct State {
+    doing: Option<(String, Instant)>,
+    gauges: Vec<Gauge>,
+    line: Option<ProgressBar>,
+}
+
+static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
+    if is_shown() {
+        std::thread::spawn(|| {
+            loop {
+                std::thread::sleep(TICK);
+                with_state(draw);
+            }
+        });
+    }
+    Mutex::default()
+});
+
+fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
+    work(&mut STATE.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn draw(state: &mut State) {
+    let Some((doing, since)) = state.doing.as_ref().filter(|(_, since)| since.elapsed() > PATIENCE) else { return };
+    let percent =
+        state.gauges.iter().find_map(|gauge| gauge()).map(|percent| format!(" {percent:.0}%")).unwrap_or_default();
+    let style = || ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or(ProgressStyle::default_spinner());
+    let line = state.line.get_or_insert_with(|| ProgressBar::new_spinner().with_style(style()));
+    line.set_message(format!("{}{percent} ({} s)", crate::report::printable(doing), since.elapsed().as_secs()));
+    line.tick();
+}
+
+pub fn is_shown() -> bool {
+    std::io::stderr().is_terminal()
+}
+
+/// Registers a way to ask how far an engine's running statement has come, in percent.
+pub fn watch(gauge: impl Fn() -> Option<f64> + Send + 'static) {
+    with_state(|state| state.gauges.push(Box::new(gauge)));
+}
+
+pub fn show(doing: String) {
+    with_state(|state| state.doing = Some((doing, Instant::now())));
+}
+
+/// Takes the line away, as must be done before anything else is printed.
+pub fn clear() {
+    with_state(|state| {
+        state.doing = None;
+        state.line.take().inspect(|line| line.finish_and_clear());
+    });
+}

@@ -1,0 +1,89 @@
+//! Where a project is, and what its `rowgate.toml` says.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::SourceFile;
+use crate::cli::Common;
+use crate::problem::{Problem, Result};
+
+const FILE_NAME: &str = "rowgate.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The project's folder, as the user would reach it.
+    #[serde(skip)]
+    pub root: PathBuf,
+    database: Option<PathBuf>,
+    pub engine: Option<String>,
+    /// The oldest DuckDB that must be able to open a database that rowgate creates.
+    pub storage_version: Option<String>,
+    pub extensions: Vec<String>,
+    /// Databases that models may read, by the name that they have in SQL.
+    pub attach: BTreeMap<String, String>,
+    pub settings: BTreeMap<String, toml::Value>,
+    pub vars: BTreeMap<String, toml::Value>,
+    /// The table that each `container_id` of a JSON check stands for.
+    pub containers: BTreeMap<String, String>,
+    /// The database, once the command line has had its say.
+    #[serde(skip)]
+    pub database_path: PathBuf,
+}
+
+impl Config {
+    /// The project's configuration, overridden by the command line. A folder with no project has the defaults.
+    pub fn load(common: &Common) -> Result<Self> {
+        let root = match &common.project {
+            Some(folder) if !folder.is_dir() => {
+                return Err(Problem::new(format!("there is no folder {}", folder.display())));
+            }
+            Some(folder) => folder.clone(),
+            None => nearest_project(),
+        };
+        let mut config =
+            if root.join(FILE_NAME).exists() { Self::read(&root.join(FILE_NAME))? } else { Self::default() };
+        let database = common
+            .db
+            .clone()
+            .unwrap_or_else(|| root.join(config.database.as_deref().unwrap_or("warehouse.duckdb".as_ref())));
+        config.database_path = absolute(&database)?;
+        config.root = root;
+        config.engine = common.engine.clone().or(config.engine).filter(|engine| engine != "duckdb");
+        config.settings.extend(common.memory_limit.clone().map(|limit| ("memory_limit".to_owned(), limit.into())));
+        config.settings.extend(common.threads.map(|threads| ("threads".to_owned(), threads.to_string().into())));
+        config.vars.extend(common.vars.iter().map(|(name, value)| (name.clone(), value.clone().into())));
+        Ok(config)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let file = SourceFile::read(path)?;
+        toml::from_str(&file.text)
+            .map_err(|error| Problem::new(error.message()).at(file.place(error.span().unwrap_or(0..0))))
+    }
+
+    /// Makes the project's folder the working one, which is where relative paths in its SQL start.
+    pub fn enter(&mut self) -> Result<()> {
+        std::env::set_current_dir(&self.root).map_err(|error| Problem::io("enter", &self.root, &error))?;
+        self.root = PathBuf::from(".");
+        Ok(())
+    }
+}
+
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|error| Problem::io("find", path, &error))
+}
+
+fn nearest_project() -> PathBuf {
+    let here = PathBuf::from(".");
+    if here.join("models").is_dir() {
+        return here;
+    }
+    let current = std::env::current_dir().unwrap_or_default();
+    match current.ancestors().position(|folder| folder.join(FILE_NAME).is_file()) {
+        Some(levels) if levels > 0 => std::iter::repeat_n("..", levels).collect(),
+        _ => here,
+    }
+}

@@ -1,0 +1,167 @@
+//! A model: one query, how its rows are written, and what must hold for them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::{Rule, TableName};
+use serde::Serialize;
+
+use super::SourceFile;
+use super::settings::Write;
+use crate::problem::{Place, Problem, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Constraint,
+    Audit,
+    Warning,
+}
+
+/// What a check's descriptive lines say. None of it changes a verdict.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Notes {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assignee: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub meta: BTreeMap<String, serde_json::Value>,
+}
+
+impl Notes {
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+}
+
+/// A constraint as a project or a command line declares it.
+#[derive(Debug, Clone)]
+pub struct Declared {
+    pub rule: Rule,
+    pub stage: Stage,
+    pub notes: Notes,
+    pub place: Option<Place>,
+}
+
+impl Declared {
+    pub fn new(rule: Rule, stage: Stage, place: Option<Place>) -> Self {
+        Self { rule, stage, notes: Notes::default(), place }
+    }
+}
+
+/// A model's SQL, ready to run, and its checks in the order written.
+#[derive(Debug, Clone)]
+pub struct Body {
+    pub file: SourceFile,
+    /// The query within the file's text, without the comments around it or its semicolon.
+    query: Range<usize>,
+    pub checks: Vec<Declared>,
+}
+
+impl Body {
+    pub fn new(file: SourceFile, checks: Vec<Declared>, lexicon: Lexicon) -> Result<Self> {
+        let tokens = lexicon
+            .code(&file.text)
+            .map_err(|error| Problem::new(error.message).at(file.place(error.offset..usize::MAX)))?;
+        let mut statements = tokens.split(|token| token.is(";")).filter(|statement| !statement.is_empty());
+        let Some(query) = statements.next() else {
+            return Err(Problem::new("this model has no query").at(file.place(0..0)));
+        };
+        if let Some(second) = statements.next() {
+            let problem = Problem::new("a model is one query, but a second statement starts here");
+            return Err(problem
+                .help("move it to a model or a macro of its own")
+                .at(file.place(second[0].span.clone())));
+        }
+        let query = query[0].span.start..query[query.len() - 1].span.end;
+        Ok(Self { file, query, checks })
+    }
+
+    pub fn query(&self) -> &str {
+        &self.file.text[self.query.clone()]
+    }
+
+    /// The word at an offset into [`Self::query`], or the query's first line where none is known.
+    pub fn place(&self, offset: Option<usize>) -> Place {
+        let query = self.query();
+        let Some(at) = offset.filter(|at| *at <= query.len()).map(|at| query.floor_char_boundary(at)) else {
+            return self.file.place(self.query.clone());
+        };
+        let length =
+            query[at..].find(|ch: char| !ch.is_alphanumeric() && !"_.\"".contains(ch)).unwrap_or(query.len() - at);
+        self.file.place(self.query.start + at..self.query.start + at + length)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Model {
+    /// What selectors and reports call it.
+    pub name: String,
+    /// The table that it builds: a name, or a schema and a name.
+    pub table: TableName,
+    /// Its file, from the project's folder.
+    pub path: PathBuf,
+    pub write: Write,
+    pub tags: Vec<String>,
+    pub body: Body,
+    /// What it is once `is_incremental()` is true, if that differs.
+    pub incremental_body: Option<Body>,
+    /// Why `run` must not build it, although it could be read.
+    pub refusal: Option<Problem>,
+}
+
+impl Model {
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        std::iter::once(&self.body).chain(&self.incremental_body)
+    }
+
+    pub fn body_when(&self, is_incremental: bool) -> &Body {
+        self.incremental_body.as_ref().filter(|_| is_incremental).unwrap_or(&self.body)
+    }
+}
+
+/// A table's schema and name in lower case, which is how the engines tell tables apart.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableKey {
+    pub schema: String,
+    pub table: String,
+}
+
+/// The database and schema in which a name with none is looked up.
+#[derive(Debug, Clone)]
+pub struct Home {
+    pub database: String,
+    pub schema: String,
+}
+
+impl Home {
+    /// `None` for a name in another database.
+    pub fn key(&self, name: &TableName) -> Option<TableKey> {
+        let is_own = |database: &String| database.eq_ignore_ascii_case(&self.database);
+        let (schema, table) = match name.parts.as_slice() {
+            [table] => (&self.schema, table),
+            [database, table] if is_own(database) => (&self.schema, table),
+            [schema, table] => (schema, table),
+            [database, schema, table] if is_own(database) => (schema, table),
+            _ => return None,
+        };
+        Some(TableKey { schema: schema.to_ascii_lowercase(), table: table.to_ascii_lowercase() })
+    }
+
+    /// A model's table with all three parts, which cannot be mistaken for another.
+    pub fn full_name(&self, table: &TableName) -> TableName {
+        let schema = if let [schema, _] = table.parts.as_slice() { schema } else { &self.schema };
+        TableName { parts: vec![self.database.clone(), schema.clone(), table.table().to_owned()] }
+    }
+
+    pub fn key_of_model(&self, model: &Model) -> Option<TableKey> {
+        self.key(&self.full_name(&model.table))
+    }
+}

@@ -1,0 +1,177 @@
+//! How a model's rows are written. Directives and `config()` both fill [`Settings`], which is then checked as a whole.
+
+use std::collections::HashMap;
+
+use chrono::NaiveDateTime;
+use rowgate_constraints::column_list;
+
+use super::window::{BatchSize, Windows, parse_moment};
+use crate::problem::{Place, Problem, Result};
+
+/// The directives that set something, besides those that declare a check.
+pub const NAMES: [&str; 9] =
+    ["kind", "unique_key", "partition_by", "event_time", "batch_size", "begin", "lookback", "on_schema_change", "tags"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Table,
+    View,
+    Append,
+    Merge,
+    DeleteInsert,
+    InsertOverwrite,
+    Microbatch,
+}
+
+const KINDS: [(&str, Kind); 7] = [
+    ("table", Kind::Table),
+    ("view", Kind::View),
+    ("append", Kind::Append),
+    ("merge", Kind::Merge),
+    ("delete+insert", Kind::DeleteInsert),
+    ("insert_overwrite", Kind::InsertOverwrite),
+    ("microbatch", Kind::Microbatch),
+];
+
+impl Kind {
+    pub fn parse(text: &str) -> Result<Self> {
+        one_of("kind", text, &KINDS)
+    }
+
+    pub fn name(self) -> &'static str {
+        KINDS.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
+    }
+
+    /// Whether the table keeps rows that its query may no longer give.
+    pub fn is_incremental(self) -> bool {
+        !matches!(self, Self::Table | Self::View)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnSchemaChange {
+    #[default]
+    Fail,
+    AppendNewColumns,
+    SyncAllColumns,
+}
+
+#[derive(Debug, Clone)]
+pub struct Write {
+    pub kind: Kind,
+    /// The columns by which the batch replaces rows: the unique key, or the partition's.
+    pub key: Vec<String>,
+    pub key_place: Option<Place>,
+    pub windows: Option<Windows>,
+    pub on_schema_change: OnSchemaChange,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub kind: Option<Kind>,
+    pub unique_key: Vec<String>,
+    pub partition_by: Vec<String>,
+    pub event_time: Option<String>,
+    pub batch_size: Option<BatchSize>,
+    pub begin: Option<NaiveDateTime>,
+    pub lookback: Option<u32>,
+    pub on_schema_change: Option<OnSchemaChange>,
+    pub tags: Vec<String>,
+    pub places: HashMap<&'static str, Place>,
+}
+
+impl Settings {
+    /// Sets one of [`NAMES`] from its text.
+    pub fn set(&mut self, name: &'static str, text: &str, place: Place) -> Result<()> {
+        if name != "tags" && self.places.contains_key(name) {
+            return Err(Problem::new(format!("`{name}` is set twice")).at(place));
+        }
+        self.read(name, text).map_err(|problem| problem.at(place.clone()))?;
+        self.places.insert(name, place);
+        Ok(())
+    }
+
+    fn read(&mut self, name: &str, text: &str) -> Result<()> {
+        let word = rowgate_constraints::lexer::unquote(text);
+        let columns = || column_list(text.trim_start_matches(['[', '(']).trim_end_matches([']', ')']));
+        match name {
+            "kind" => self.kind = Some(Kind::parse(&word)?),
+            "unique_key" => self.unique_key = columns()?,
+            "partition_by" => self.partition_by = columns()?,
+            "event_time" => self.event_time = Some(word),
+            "batch_size" => self.batch_size = Some(one_of(name, &word, &BatchSize::ALL)?),
+            "begin" => self.begin = Some(parse_moment(&word).map_err(Problem::new)?),
+            "lookback" => {
+                self.lookback =
+                    Some(word.parse().map_err(|_| Problem::new("`lookback` must be a whole number of windows"))?)
+            }
+            "on_schema_change" => {
+                let policies = [
+                    ("fail", OnSchemaChange::Fail),
+                    ("append_new_columns", OnSchemaChange::AppendNewColumns),
+                    ("sync_all_columns", OnSchemaChange::SyncAllColumns),
+                ];
+                self.on_schema_change = Some(one_of(name, &word, &policies)?);
+            }
+            _ => self.tags.extend(tags(text)),
+        }
+        Ok(())
+    }
+
+    /// Refuses a kind without what it needs, and a setting that the kind would ignore.
+    pub fn write(&self) -> Result<Write> {
+        let kind = self.kind.unwrap_or(Kind::Table);
+        let given = [
+            ("unique_key", !self.unique_key.is_empty(), matches!(kind, Kind::Merge | Kind::DeleteInsert)),
+            ("partition_by", !self.partition_by.is_empty(), kind == Kind::InsertOverwrite),
+            ("event_time", self.event_time.is_some(), kind == Kind::Microbatch),
+            ("batch_size", self.batch_size.is_some(), kind == Kind::Microbatch),
+            ("begin", self.begin.is_some(), kind == Kind::Microbatch),
+        ];
+        let place = |name: &str| self.places.get(name).cloned();
+        for (name, is_given, is_needed) in given {
+            if is_needed && !is_given {
+                let problem = Problem::new(format!("a model of kind `{}` needs `{name}`", kind.name()));
+                return Err(problem.help(format!("add `-- @{name}: …`")).at(place("kind")));
+            }
+            if is_given && !is_needed {
+                let help = match name {
+                    "unique_key" => "add `-- @kind: merge`, or check the key with `-- @constraint: primary_key(…)`",
+                    "partition_by" => "add `-- @kind: insert_overwrite`",
+                    _ => "add `-- @kind: microbatch`",
+                };
+                return Err(Problem::new(format!("`{name}` does nothing for a model of kind `{}`", kind.name()))
+                    .help(help)
+                    .at(place(name)));
+            }
+        }
+        let windows =
+            self.event_time.clone().zip(self.batch_size).zip(self.begin).map(|((event_time, size), begin)| Windows {
+                event_time,
+                size,
+                begin,
+                lookback: self.lookback.unwrap_or(1),
+            });
+        Ok(Write {
+            kind,
+            key: [self.unique_key.as_slice(), &self.partition_by].concat(),
+            key_place: ["unique_key", "partition_by", "event_time"].into_iter().find_map(place),
+            windows,
+            on_schema_change: self.on_schema_change.unwrap_or_default(),
+        })
+    }
+}
+
+/// The tags in `a, b`, `a b` or `['a', 'b']`. A tag that is misread could leave personal data unmasked.
+pub fn tags(text: &str) -> impl Iterator<Item = String> {
+    text.split(|ch: char| ch.is_whitespace() || ",;[]'\"".contains(ch)).filter(|tag| !tag.is_empty()).map(str::to_owned)
+}
+
+fn one_of<T: Copy>(setting: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
+    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, choice)| *choice).ok_or_else(|| {
+        let names = || choices.iter().map(|(name, _)| *name);
+        Problem::new(format!("`{text}` is not a known {setting}"))
+            .help(format!("use one of {}", names().collect::<Vec<_>>().join(", ")))
+            .suggest(text, names())
+    })
+}

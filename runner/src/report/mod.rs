@@ -1,0 +1,197 @@
+//! What a command found. These types are the JSON report; each other format has a file of its own.
+
+mod output;
+mod text;
+
+use std::time::Instant;
+
+use rowgate_constraints::Reading;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub use output::{Format, Output};
+pub use text::printable;
+
+use crate::problem::{Place, Problem, Problems};
+use crate::project::{Declared, Model, Notes, Stage};
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    #[default]
+    Passed,
+    Warned,
+    Skipped,
+    Failed,
+    Error,
+}
+
+impl Status {
+    /// That of a model or a run with these parts. A warning or a skip does not make it worse.
+    pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
+        parts.into_iter().filter(|status| *status >= Self::Failed).max().unwrap_or_default()
+    }
+}
+
+/// What a report is of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Run,
+    DryRun,
+    #[default]
+    Check,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub version: u32,
+    pub status: Status,
+    /// Every problem, those of models and checks too.
+    pub errors: Vec<Problem>,
+    pub models: Vec<ModelReport>,
+    #[serde(skip)]
+    pub action: Action,
+    /// The problems that belong to no model.
+    #[serde(skip)]
+    pub own_errors: Vec<Problem>,
+}
+
+impl Report {
+    pub fn new(action: Action, models: Vec<ModelReport>) -> Self {
+        let errors: Vec<Problem> = models.iter().flat_map(ModelReport::problems).cloned().collect();
+        let status =
+            Status::of_all(models.iter().map(|model| model.status).chain(errors.first().map(|_| Status::Error)));
+        Self { version: 1, status, errors, models, action, own_errors: Vec::new() }
+    }
+
+    pub fn of_problems(problems: Problems) -> Self {
+        let mut report = Self::new(Action::default(), Vec::new());
+        problems.0.into_iter().for_each(|problem| report.add(problem));
+        report
+    }
+
+    pub fn add(&mut self, problem: Problem) {
+        self.status = Status::Error;
+        self.errors.push(problem.clone());
+        self.own_errors.push(problem);
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct ModelReport {
+    pub name: String,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<&'static str>,
+    /// The rows that its query gave.
+    pub row_count: Option<u64>,
+    /// The rows in an incremental model's table, with the batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table_row_count: Option<u64>,
+    /// Why it was skipped or could not be built.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    pub depends_on: Vec<String>,
+    pub seconds: f64,
+    pub checks: Vec<CheckReport>,
+    #[serde(skip)]
+    pub problem: Option<Problem>,
+}
+
+impl ModelReport {
+    pub fn of_model(model: &Model) -> Self {
+        Self { name: model.name.clone(), kind: Some(model.write.kind.name()), ..Self::default() }
+    }
+
+    pub fn skipped(model: &Model, cause: &str) -> Self {
+        Self { status: Status::Skipped, message: Some(format!("upstream, {cause}")), ..Self::of_model(model) }
+    }
+
+    pub fn of_panic(model: &Model, panic: &dyn std::any::Any) -> Self {
+        let mut report = Self { problem: Some(Problem::of_panic(panic)), ..Self::of_model(model) };
+        report.settle(Instant::now());
+        report
+    }
+
+    /// Works out the status from the checks and the problem.
+    pub fn settle(&mut self, started: Instant) {
+        self.status = Status::of_all(
+            self.checks.iter().map(|check| check.status).chain(self.problem.as_ref().map(|_| Status::Error)),
+        );
+        self.message = self.problem.as_ref().map(|problem| problem.message.clone());
+        self.seconds = started.elapsed().as_micros() as f64 / 1e6;
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.problem.iter().chain(self.checks.iter().filter_map(|check| check.problem.as_ref()))
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckReport {
+    pub rule: String,
+    pub stage: Stage,
+    pub status: Status,
+    pub row_count: Option<u64>,
+    pub violations: Option<u64>,
+    /// The figure that was compared, for a constraint that has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed: Option<String>,
+    pub message: Option<String>,
+    pub samples: Vec<Map<String, Value>>,
+    /// For a key, the rows of each sample.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sample_counts: Vec<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failures_file: Option<String>,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    #[serde(flatten)]
+    pub notes: Notes,
+    #[serde(skip)]
+    pub problem: Option<Problem>,
+}
+
+impl CheckReport {
+    fn new(declared: &Declared, status: Status) -> Self {
+        Self {
+            rule: declared.rule.text.clone(),
+            stage: declared.stage,
+            status,
+            row_count: None,
+            violations: None,
+            observed: None,
+            message: None,
+            samples: Vec::new(),
+            sample_counts: Vec::new(),
+            list_command: None,
+            failures_file: None,
+            place: declared.place.clone(),
+            notes: declared.notes.clone(),
+            problem: None,
+        }
+    }
+
+    pub fn of_reading(declared: &Declared, reading: &Reading) -> Self {
+        let status = match declared.stage {
+            _ if reading.passed => Status::Passed,
+            Stage::Warning => Status::Warned,
+            Stage::Constraint | Stage::Audit => Status::Failed,
+        };
+        Self {
+            row_count: Some(reading.rows),
+            violations: reading.violations,
+            observed: reading.observed.clone(),
+            message: reading.message(&declared.rule),
+            ..Self::new(declared, status)
+        }
+    }
+
+    pub fn of_problem(declared: &Declared, problem: Problem) -> Self {
+        Self { message: Some(problem.message.clone()), problem: Some(problem), ..Self::new(declared, Status::Error) }
+    }
+}

@@ -1,0 +1,102 @@
+//! Standard output in the chosen format, and the exit code.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use super::{Action, ModelReport, Report, Status, text};
+use crate::problem::Problem;
+use crate::{interrupt, progress};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub struct Output {
+    pub format: Format,
+    /// The first write that failed. Work goes on without its output, so that a closed pipe leaves no run half done.
+    failure: OnceLock<io::Error>,
+}
+
+impl Output {
+    pub fn new(format: Format) -> Self {
+        Self { format, failure: OnceLock::new() }
+    }
+
+    /// Prints text that may hold styles. Users' text in it must have been through [`text::printable`].
+    pub fn print(&self, text: &str) {
+        progress::clear();
+        let mut stdout = anstream::stdout().lock();
+        if self.failure.get().is_none()
+            && let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        {
+            let _ = self.failure.set(error);
+        }
+    }
+
+    pub fn print_json(&self, document: &impl Serialize) {
+        // JSON leaves these as they are, and some terminals obey them.
+        let escape = |ch: char| {
+            if ('\u{7f}'..='\u{9f}').contains(&ch) { format!("\\u{:04x}", u32::from(ch)) } else { ch.into() }
+        };
+        let json = serde_json::to_string_pretty(document).unwrap_or_default() + "\n";
+        self.print(&if json.contains(|ch| ('\u{7f}'..='\u{9f}').contains(&ch)) {
+            json.chars().map(escape).collect()
+        } else {
+            json
+        });
+    }
+
+    /// Tells of something on standard error, in every format.
+    pub fn warn(&self, problem: &Problem) {
+        print_aside(&text::warning(problem));
+    }
+
+    /// Shows a model as soon as it is done, in the formats that are not one document.
+    pub fn model(&self, action: Action, model: &ModelReport) {
+        if self.format == Format::Text {
+            self.print(&text::model(action, model));
+        }
+    }
+
+    pub fn finish(&self, report: &Report) -> Status {
+        match self.format {
+            Format::Json => self.print_json(report),
+            Format::Text => {
+                report.own_errors.iter().for_each(|problem| print_aside(&text::error(problem)));
+                self.print(&text::summary(report));
+            }
+        }
+        report.status
+    }
+
+    pub fn exit_code(&self, mut status: Status) -> ExitCode {
+        match self.failure.get() {
+            Some(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.warn(&Problem::new("the output was closed before its end; the command itself ran to its end"));
+            }
+            Some(error) => {
+                print_aside(&text::error(&Problem::new(format!("cannot write the output: {error}"))));
+                status = Status::Error;
+            }
+            None => {}
+        }
+        ExitCode::from(match status {
+            _ if interrupt::is_requested() => interrupt::EXIT_CODE,
+            Status::Error => 2,
+            Status::Failed => 1,
+            Status::Passed | Status::Warned | Status::Skipped => 0,
+        })
+    }
+}
+
+fn print_aside(text: &str) {
+    progress::clear();
+    // There is nowhere left to report a failure to.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}

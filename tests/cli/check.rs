@@ -1,0 +1,90 @@
+//! `rowgate check` on tables, files and built models.
+
+use rowgate_constraints::catalogue;
+
+use crate::sandbox::{Sandbox, assert_mentions, check_statuses, checks, model_statuses};
+
+#[test]
+fn every_example_in_the_reference_fails_as_it_says() {
+    let project = Sandbox::with_models(&[("t", "FROM range(10)")]);
+    project.text(&["run"], 0);
+    for definition in catalogue::ALL {
+        let entry = rowgate_constraints::manual::entry(definition);
+        project.model("t", entry.split_once("```sql\n").unwrap().1.trim_end_matches("```\n"));
+        let report = project.json(&["run", "--failures", "failures"], 1);
+        let check = checks(&report)[0];
+        assert_eq!(check["violations"].as_u64(), definition.example.violations, "{}", definition.name);
+        let listed = project.rows(&format!("FROM '{}'", check["failures_file"].as_str().unwrap())).len() as u64;
+        assert_eq!(Some(listed), definition.example.violations.or(check["row_count"].as_u64()), "{}", definition.name);
+    }
+}
+
+#[test]
+fn a_table_is_checked_without_being_written() {
+    let project = Sandbox::new();
+    project.execute(
+        "CREATE SCHEMA \"my schema\"; CREATE TABLE \"my schema\".t AS FROM (VALUES (1), (1), (NULL), (NULL)) v(id)",
+    );
+    let before = std::fs::read(project.path("warehouse.duckdb")).unwrap();
+    insta::assert_snapshot!(
+        project.text(&["check", "\"my schema\".t", "-c", "unique(id)", "-c", "between(id, 0, 9)"], 1)
+    );
+    assert_eq!(std::fs::read(project.path("warehouse.duckdb")).unwrap(), before);
+}
+
+#[test]
+fn files_need_no_database() {
+    let project = Sandbox::new();
+    project.write("a.csv", "version,day,parent\n1.1,2026-01-02,007\n1.10,2026-01-03,7\n");
+    project.write("p1.jsonl", "{\"id\": \"7\"}\n");
+    project.write("p2.jsonl", "{\"note\": 1, \"id\": \"8\"}\n");
+    let rules = [
+        "unique(version)",
+        "between(version, 1, 2)",
+        "sequential(day)",
+        "check(v, version < 1.5 AND year(day) = 2026)",
+        "references(parent, 'p*.jsonl', id)",
+    ];
+    let report =
+        project.json(&[vec!["check", "a.csv"], rules.iter().flat_map(|rule| ["-c", rule]).collect()].concat(), 1);
+    assert_eq!(check_statuses(&report), ["passed", "passed", "passed", "passed", "failed"]);
+    assert_eq!(checks(&report)[4]["samples"], serde_json::json!([{"parent": "007"}]));
+    assert!(!project.path("warehouse.duckdb").exists());
+}
+
+#[test]
+fn built_models_are_checked_again_by_selector_and_tag() {
+    let project = Sandbox::with_models(&[
+        ("a", "-- @constraint: unique(id)\n--   tags: critical\n-- @constraint: not_null(id)\nSELECT 1 AS id"),
+        ("b", "-- @audit: row_count_delta(0)\nFROM a"),
+    ]);
+    assert_mentions(&project.text(&["check"], 2), &["there is no database", "rowgate run"]);
+    project.text(&["run"], 0);
+    project.text(&["check"], 0);
+    project.execute("INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)");
+    assert_eq!(check_statuses(&project.json(&["check"], 1)), ["failed", "passed", "failed"]);
+    assert_eq!(check_statuses(&project.json(&["check", "--tag", "critical"], 1)), ["failed"]);
+    assert_eq!(model_statuses(&project.json(&["check", "b"], 1)), [("b", "failed")].into());
+    assert_mentions(&project.text(&["check", "--tag", "critcal"], 2), &["no check has the tag"]);
+}
+
+#[test]
+fn mistakes_on_the_command_line_are_one_json_document() {
+    let project = Sandbox::new();
+    project.execute("CREATE TABLE t AS SELECT 1 AS id");
+    for (arguments, cause) in [
+        (&["check", "t", "--nope"][..], "--nope"),
+        (&["check", "tt", "-c", "unique(id)"], "does not exist"),
+        (&["check", "none.csv", "-c", "unique(id)"], "none.csv"),
+        (&["check", "t", "-c", "uniqe(id)"], "did you mean `unique`"),
+        (&["check", "t", "-c", "unique(idd)"], "did you mean `id`"),
+        (&["check", "t", "-c", "check(id, user IS NOT NULL)"], "no column `user`"),
+        (&["check", "t", "-c", "unique(id) where t IS NULL"], "no column `t`"),
+        (&["check", "t", "-c", "unique(id)", "--memory-limit", "lots"], "memory_limit"),
+        (&["check", "a.csv"], "add a constraint"),
+    ] {
+        let report = project.json(arguments, 2);
+        assert_eq!(report["status"], "error");
+        assert_mentions(&report["errors"].to_string(), &[cause]);
+    }
+}

@@ -1,0 +1,4 @@
+//! Templates, dbt projects and the lint.
+
+#[path = "../support/sandbox.rs"]
+mod sandbox;

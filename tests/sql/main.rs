@@ -1,0 +1,1 @@
+//! SQL against the extension, in this process.
