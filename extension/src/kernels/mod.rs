@@ -13,6 +13,7 @@ mod order;
 mod orphans;
 mod parallel;
 mod repeats;
+pub mod sketch;
 mod sorter;
 mod store;
 pub mod text;

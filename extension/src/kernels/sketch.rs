@@ -1,0 +1,1 @@
+//! Estimates a count of distinct keys in fixed memory.
