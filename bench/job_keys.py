@@ -50,7 +50,7 @@ def measure(shape: str, query: str) -> None:
             for (name, kind), read in zip(types.items(), reads, strict=True)
         ]
         scan, _ = timed(f"SELECT {', '.join(reads)} FROM t")
-        frame: polars.DataFrame = db.execute("FROM t").pl()
+        frame = polars.DataFrame(db.sql("FROM t").to_arrow_table())
     frame = frame.rechunk()
     theirs, their_distinct = best(
         lambda: frame.n_unique() if frame.width > 1 else frame.to_series().n_unique(), repeats=2

@@ -14,6 +14,8 @@ pub enum Test {
     /// The count of distinct values that are not NULL is judged.
     Distinct {
         key: Value,
+        /// Whether the limit suggests a short list of values.
+        expects_few: bool,
         verdict: Verdict,
     },
     /// Aggregates over all rows are judged.

@@ -41,7 +41,8 @@ pub const NOT_CONSTANT: Definition = Definition {
     test: |cx| {
         let key = cx.value()?;
         if !key.is_native() {
-            return Ok(Test::Distinct { key, verdict: Verdict::on_first(|count| format!("{count} >= 2"), false) });
+            let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
+            return Ok(Test::Distinct { key, expects_few: true, verdict });
         }
         let verdict = Verdict {
             holds: Box::new(|ends| format!("{} <> {}", ends[0], ends[1])),
@@ -64,7 +65,9 @@ pub const DISTINCT_COUNT: Definition = Definition {
     params: &[COLUMN, Param::Operator, Param::Count("count")],
     summary: "Holds when the count of distinct values that are not NULL compares true.",
     example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),
-    test: |cx| Ok(Test::Distinct { key: cx.value()?, verdict: count_verdict(cx.args) }),
+    test: |cx| {
+        Ok(Test::Distinct { key: cx.value()?, expects_few: cx.args.counts[0] <= 256, verdict: count_verdict(cx.args) })
+    },
     complaint: |args, reading| {
         let count = reading.observed.as_deref().unwrap_or("0");
         format!("the count of distinct values is {count}; it must be {} {}", args.operator, args.counts[0])

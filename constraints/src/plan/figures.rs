@@ -35,7 +35,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
         Test::Rows(predicate) => planner.rows(predicate),
         Test::Orphans(pairs) => planner.orphans(pairs),
         Test::Keys { key, counted } => planner.keys(key, *counted),
-        Test::Distinct { key, verdict } => planner.distinct(key, verdict),
+        Test::Distinct { key, expects_few, verdict } => planner.distinct(key, *expects_few, verdict),
         Test::Aggregates { aggregates, from_statistics, verdict } => {
             planner.aggregates(aggregates, *from_statistics, verdict)
         }
@@ -134,9 +134,11 @@ impl Planner<'_, '_> {
         self.within_tolerance(rows, violations, Some(from_nulls))
     }
 
-    fn distinct(&mut self, key: &Value, verdict: &Verdict) -> Figures {
-        // One aggregate is cheaper than two levels of grouping, and agrees with them where bytes decide equality.
-        if key.is_native() && self.scans.kernel("", &[key]).is_none() {
+    fn distinct(&mut self, key: &Value, expects_few: bool, verdict: &Verdict) -> Figures {
+        // A short list of texts is stored as a dictionary, which SQL can count from and a kernel cannot see.
+        let suits_sql = expects_few && key.class == Class::Text && self.scans.may_rescan(self.check.subject.relation);
+        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper.
+        if key.is_native() && (suits_sql || !self.scans.has_kernels()) {
             return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
         }
         let KeyCounts { rows, distinct_keys, null_keys, .. } = self.key_counts(std::slice::from_ref(key));

@@ -99,24 +99,24 @@ impl<'a> Scans<'a> {
         Input { filter: filter.map(str::to_owned), ..Input::of(self.rows(relation, None)) }
     }
 
+    /// Not in groups: a state for each of a million could not spill.
+    pub fn has_kernels(&self) -> bool {
+        self.dialect.kernel_limits().is_some() && !self.in_groups
+    }
+
     /// Whether it pays to read the relation once more for the sake of its statistics or dictionaries.
     pub fn may_rescan(&self, relation: &Relation) -> bool {
-        relation.storage == Storage::Columnar
-            && !self.in_groups
-            && self.scans.len() < MAX_OPTIONAL_SCANS
-            && self.dialect.kernel_limits().is_some()
+        relation.storage == Storage::Columnar && self.has_kernels() && self.scans.len() < MAX_OPTIONAL_SCANS
     }
 
     /// A call of a native aggregate, if the engine has them and all of `values` suit them.
     pub fn kernel(&self, name: &str, values: &[&Value]) -> Option<String> {
-        let limits = self.dialect.kernel_limits()?;
-        // A state for each of a million groups could not spill.
-        (!self.in_groups && values.iter().all(|value| value.is_native())).then(|| match values {
-            [only] => format!("{name}({}, {limits})", only.sql),
+        (self.has_kernels() && values.iter().all(|value| value.is_native())).then(|| match values {
+            [only] => format!("{name}({})", only.sql),
             _ => {
                 let fields: Vec<_> =
                     values.iter().enumerate().map(|(at, value)| format!("v{at} := {}", value.sql)).collect();
-                format!("{name}(struct_pack({}), {limits})", fields.join(", "))
+                format!("{name}(struct_pack({}))", fields.join(", "))
             }
         })
     }

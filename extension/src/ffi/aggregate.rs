@@ -4,17 +4,18 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use libduckdb_sys as sys;
 
-use super::{Column, Connection, Type, c_string, guarded, vector};
+use super::limits::free;
+use super::{Column, Connection, Limits, Type, c_string, guarded, vector};
 use crate::Result;
+use crate::kernels::Budget;
 
-/// An aggregate of `(ANY, limits)`, where a struct passes several columns. A value of this type is one thread's part.
+/// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
     const NAME: &'static str;
     /// [`Type::Count`] or [`Type::Counts`].
     const RETURNS: Type;
 
-    /// Gets the first batch, with the limits as its last column, before [`Self::update`] does.
-    fn new(columns: &[Column]) -> Result<Self>;
+    fn new(budget: &'static Budget) -> Self;
     fn update(&mut self, columns: &[Column]) -> Result<()>;
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>>;
 }
@@ -42,7 +43,8 @@ impl Connection {
             let mut function = sys::duckdb_create_aggregate_function();
             sys::duckdb_aggregate_function_set_name(function, c_string(A::NAME).as_ptr());
             sys::duckdb_aggregate_function_add_parameter(function, Type::Any.logical().0);
-            sys::duckdb_aggregate_function_add_parameter(function, Type::Limits.logical().0);
+            let limits = Box::into_raw(Box::new(self.limits.clone()));
+            sys::duckdb_aggregate_function_set_extra_info(function, limits.cast(), Some(free::<Limits>));
             sys::duckdb_aggregate_function_set_return_type(function, A::RETURNS.logical().0);
             sys::duckdb_aggregate_function_set_special_handling(function);
             let update = if passes_a_state_for_each_row() { update::<A, true> } else { update::<A, false> };
@@ -107,13 +109,10 @@ unsafe extern "C" fn update<A: Aggregate, const STATE_FOR_EACH_ROW: bool>(
     slots: *mut sys::duckdb_aggregate_state,
 ) {
     let feed = |slot, columns: &[Column]| {
-        // SAFETY: each slot that gets here is one that DuckDB passed.
-        let mut state = unsafe { state::<A>(slot) }?;
-        let part = match &mut state.open {
-            Some(part) => part,
-            empty => empty.insert(A::new(columns)?),
-        };
-        part.update(&columns[..columns.len() - 1])
+        // SAFETY: each slot that gets here is one that DuckDB passed, and the extra info is what was registered.
+        let (mut state, limits) =
+            unsafe { (state::<A>(slot)?, &*sys::duckdb_aggregate_function_get_extra_info(info).cast::<Limits>()) };
+        state.open.get_or_insert_with(|| A::new(limits.get())).update(columns)
     };
     // SAFETY: DuckDB flattens the input. Where it may pass one slot only, the search stops at the first word that
     // differs, which is never followed as a pointer.

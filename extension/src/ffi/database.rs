@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use libduckdb_sys as sys;
 
-use super::c_string;
+use super::{Limits, c_string};
 use crate::Result;
 
 /// A database that this process opened.
@@ -62,7 +62,11 @@ impl Drop for Database {
     }
 }
 
-pub struct Connection(sys::duckdb_connection);
+pub struct Connection {
+    raw: sys::duckdb_connection,
+    /// Shared by the functions that this connection registers.
+    pub limits: Limits,
+}
 
 impl Connection {
     /// # Safety
@@ -71,13 +75,13 @@ impl Connection {
         let mut raw = null_mut();
         // SAFETY: the caller vouches for the database.
         match unsafe { sys::duckdb_connect(database, &mut raw) } {
-            sys::DuckDBSuccess => Ok(Self(raw)),
+            sys::DuckDBSuccess => Ok(Self { raw, limits: Limits::none() }),
             _ => Err("cannot connect to the database".to_owned()),
         }
     }
 
     pub(super) fn raw(&self) -> sys::duckdb_connection {
-        self.0
+        self.raw
     }
 
     /// Runs SQL, and says whether its last statement gave any row.
@@ -85,7 +89,7 @@ impl Connection {
         // SAFETY: DuckDB fills the result even on failure, and it and its chunk are each destroyed once.
         unsafe {
             let mut result: sys::duckdb_result = std::mem::zeroed();
-            let outcome = match sys::duckdb_query(self.0, c_string(sql).as_ptr(), &mut result) {
+            let outcome = match sys::duckdb_query(self.raw, c_string(sql).as_ptr(), &mut result) {
                 sys::DuckDBSuccess => {
                     let mut chunk = sys::duckdb_fetch_chunk(result);
                     let has_rows = !chunk.is_null() && sys::duckdb_data_chunk_get_size(chunk) > 0;
@@ -103,7 +107,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         // SAFETY: this is the handle's only owner.
-        unsafe { sys::duckdb_disconnect(&mut self.0) }
+        unsafe { sys::duckdb_disconnect(&mut self.raw) }
     }
 }
 

@@ -4,6 +4,7 @@ mod aggregate;
 mod database;
 #[cfg(feature = "loadable")]
 mod entry;
+mod limits;
 mod scalar;
 mod types;
 mod vector;
@@ -13,6 +14,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use aggregate::Aggregate;
 pub use database::{Connection, Database};
+pub use limits::Limits;
 pub use scalar::{Output, Scalar};
 pub use types::Type;
 pub use vector::{Column, Text, Values};

@@ -2,6 +2,7 @@
 
 use libduckdb_sys as sys;
 
+use super::limits::free;
 use super::{Column, Connection, Type, c_string, guarded, vector};
 use crate::Result;
 
@@ -16,13 +17,25 @@ pub struct Scalar {
 pub enum Output {
     /// Booleans that are NULL where the first argument is.
     Flags(Vec<bool>),
-    Limits(Vec<u32>),
     Texts(Vec<Option<String>>),
+}
+
+type Before = Box<dyn Fn(&[Column]) -> Result<()> + Send + Sync>;
+
+struct Registered {
+    scalar: &'static Scalar,
+    before: Before,
 }
 
 impl Connection {
     pub fn register_scalar(&self, scalar: &'static Scalar) -> Result<()> {
-        // SAFETY: DuckDB copies what it is given, and the extra info is static.
+        self.register_scalar_with(scalar, Box::new(|_| Ok(())))
+    }
+
+    /// `before` gets the arguments of each call first.
+    pub fn register_scalar_with(&self, scalar: &'static Scalar, before: Before) -> Result<()> {
+        let registered = Box::into_raw(Box::new(Registered { scalar, before }));
+        // SAFETY: DuckDB copies what it is given, and owns the extra info from here on.
         let state = unsafe {
             let mut function = sys::duckdb_create_scalar_function();
             sys::duckdb_scalar_function_set_name(function, c_string(scalar.name).as_ptr());
@@ -31,7 +44,7 @@ impl Connection {
             }
             sys::duckdb_scalar_function_set_return_type(function, scalar.returns.logical().0);
             sys::duckdb_scalar_function_set_special_handling(function);
-            sys::duckdb_scalar_function_set_extra_info(function, std::ptr::from_ref(scalar).cast_mut().cast(), None);
+            sys::duckdb_scalar_function_set_extra_info(function, registered.cast(), Some(free::<Registered>));
             sys::duckdb_scalar_function_set_function(function, Some(call));
             let state = sys::duckdb_register_scalar_function(self.raw(), function);
             sys::duckdb_destroy_scalar_function(&mut function);
@@ -43,9 +56,11 @@ impl Connection {
 
 unsafe extern "C" fn call(info: sys::duckdb_function_info, input: sys::duckdb_data_chunk, result: sys::duckdb_vector) {
     let outcome = guarded(|| {
-        // SAFETY: DuckDB flattens the input, and the extra info is the `Scalar` that was registered.
-        let (scalar, columns) =
-            unsafe { (&*sys::duckdb_scalar_function_get_extra_info(info).cast::<Scalar>(), vector::columns(input)?) };
+        // SAFETY: DuckDB flattens the input, and the extra info is what was registered.
+        let (Registered { scalar, before }, columns) = unsafe {
+            (&*sys::duckdb_scalar_function_get_extra_info(info).cast::<Registered>(), vector::columns(input)?)
+        };
+        before(&columns)?;
         let first = columns.first().ok_or("an argument is missing")?;
         // SAFETY: each arm writes one value a row, and only of the type that the result was registered with.
         unsafe {
@@ -56,7 +71,6 @@ unsafe extern "C" fn call(info: sys::duckdb_function_info, input: sys::duckdb_da
                         (0..first.len).filter(|row| !first.is_valid(*row)).for_each(|row| set_null(result, row));
                     }
                 }
-                (Output::Limits(ids), Type::Limits) if ids.len() == first.len => copy_to(result, &ids),
                 (Output::Texts(texts), Type::Text) if texts.len() == first.len => {
                     for (row, text) in texts.iter().enumerate() {
                         match text {

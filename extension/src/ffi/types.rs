@@ -9,8 +9,6 @@ pub enum Type {
     Any,
     Boolean,
     Count,
-    /// The number that stands for a [`crate::kernels::Budget`].
-    Limits,
     Text,
     Counts(&'static [&'static str]),
 }
@@ -23,7 +21,6 @@ impl Type {
             Self::Any => sys::DUCKDB_TYPE_DUCKDB_TYPE_ANY,
             Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
-            Self::Limits => sys::DUCKDB_TYPE_DUCKDB_TYPE_UINTEGER,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
             Self::Counts(fields) => {
                 let (count, names) =

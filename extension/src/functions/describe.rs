@@ -12,8 +12,9 @@ use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
 use rowgate_constraints::source::{Format, Source};
 use rowgate_constraints::{Column, Dialect, Relation, Spelling, Storage};
 
+use super::limits;
 use crate::Result;
-use crate::ffi::{Output, Scalar, Type};
+use crate::ffi::{Connection, Output, Scalar, Type};
 
 /// Notes are left over only when a bind fails between a probe and its plan.
 const MAX_NOTES: usize = 4096;
@@ -29,9 +30,14 @@ thread_local! {
     static NOTES: RefCell<Vec<Note>> = const { RefCell::new(Vec::new()) };
 }
 
-pub(super) static NOTE: Scalar = Scalar {
+pub(super) fn register(connection: &Connection) -> Result<()> {
+    let shared = connection.limits.clone();
+    connection.register_scalar_with(&NOTE, Box::new(move |columns| limits::update(&shared, &columns[4..])))
+}
+
+static NOTE: Scalar = Scalar {
     name: "rowgate_note",
-    parameters: &[Type::Text; 4],
+    parameters: &[Type::Text, Type::Text, Type::Text, Type::Text, Type::Text, Type::Count, Type::Text],
     returns: Type::Text,
     call: |columns| {
         let text = |at: usize| columns[at].text(0).map(|text| text.to_owned()).unwrap_or_default();
@@ -51,8 +57,8 @@ pub(super) static NOTE: Scalar = Scalar {
 /// equal to another case, to its unaccented form or to its decomposed form.
 pub fn probe(from: &str) -> String {
     let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
-    let note =
-        format!("rowgate_note({}, typeof(__row), typeof(rowid), [UNPACK({collated})]::VARCHAR)", DuckDb.string(from));
+    let (key, settings) = (DuckDb.string(from), limits::SQL);
+    let note = format!("rowgate_note({key}, typeof(__row), typeof(rowid), [UNPACK({collated})]::VARCHAR, {settings})");
     format!("SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS __row WHERE false")
 }
 

@@ -1,10 +1,9 @@
 //! `rowgate_key_counts`: rows, distinct keys, rows in repeated keys and repeated keys, in one pass.
 
 use super::encode::{Encoder, integer_at};
-use super::limits::budget;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
-use crate::kernels::{Counter, Counts, Fingerprint, IntegerCounter};
+use crate::kernels::{Budget, Counter, Counts, Fingerprint, IntegerCounter};
 
 /// With `GROUPED`, the first column says how many of the others are the key. The rest are its group.
 pub struct KeyCounts<const GROUPED: bool> {
@@ -27,11 +26,10 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
         "null_repeated_rows",
     ]);
 
-    fn new(columns: &[Column]) -> Result<Self> {
-        let budget = budget(columns)?;
+    fn new(budget: &'static Budget) -> Self {
         let (integers, fingerprints, partial) =
             (IntegerCounter::new(budget), Counter::new(budget), Counter::new(budget));
-        Ok(Self { encoder: Encoder::default(), integers, fingerprints, partial, nulls: 0 })
+        Self { encoder: Encoder::default(), integers, fingerprints, partial, nulls: 0 }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {

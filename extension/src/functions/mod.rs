@@ -21,8 +21,8 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<orphans::OrphanCount>()?;
     connection.register_aggregate::<order::GapCount>()?;
     connection.register_aggregate::<order::OverlapCount>()?;
-    let scalars = [&limits::LIMITS, &describe::NOTE];
-    scalars.into_iter().chain(&predicates::ALL).try_for_each(|scalar| connection.register_scalar(scalar))
+    describe::register(connection)?;
+    predicates::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))
 }
 
 /// Registers the `rowgate.` table functions, which need the native ones.

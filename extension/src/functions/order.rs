@@ -1,92 +1,117 @@
 //! `rowgate_gaps` and `rowgate_overlaps`. After their two leading columns, any others are the group.
+//!
+//! Each has a kernel for every width of group: none, one integer, or a fingerprint.
 
 use super::encode::{Encoder, integer_at, integers};
 use super::key_counts::each;
-use super::limits::budget;
 use crate::Result;
-use crate::ffi::{Aggregate, Column, Type};
-use crate::kernels::{Gaps, Overlaps};
+use crate::ffi::{Aggregate, Column, Type, Values};
+use crate::kernels::{Budget, Fingerprint, Gaps, Overlaps};
+
+/// Sorts a batch's rows by the width of their group.
+#[derive(Default)]
+struct Groups {
+    encoder: Encoder,
+    scratch: Vec<i64>,
+    /// The rows that have no group, or whose one integer is NULL: either way, a single group.
+    bare: Vec<usize>,
+    by_integer: Vec<([u64; 1], usize)>,
+    by_fingerprint: Vec<(Fingerprint, usize)>,
+}
+
+impl Groups {
+    /// Takes the rows in which `value` is not NULL.
+    fn read(&mut self, value: &Column, groups: &[Column]) {
+        self.bare.clear();
+        self.by_integer.clear();
+        self.by_fingerprint.clear();
+        let rows = (0..value.len).filter(|row| value.is_valid(*row));
+        match groups {
+            [] if !value.may_have_nulls() => self.bare.extend(0..value.len),
+            [] => self.bare.extend(rows),
+            [only] if !matches!(only.values, Values::Text | Values::I128(_)) => {
+                let groups = integers(only, &mut self.scratch).unwrap_or_default();
+                self.bare.extend(rows.clone().take_while(|_| only.may_have_nulls()).filter(|row| !only.is_valid(*row)));
+                self.by_integer.extend(rows.filter(|row| only.is_valid(*row)).map(|row| ([groups[row] as u64], row)));
+            }
+            _ => {
+                let groups = self.encoder.groups(groups);
+                self.by_fingerprint.extend(rows.map(|row| (groups[row], row)));
+            }
+        }
+    }
+}
 
 /// The columns are the step and the value.
 pub struct GapCount {
-    encoder: Encoder,
+    groups: Groups,
     scratch: Vec<i64>,
-    step: u64,
-    whole: Gaps<1>,
-    grouped: Gaps<3>,
+    kernels: (Gaps<1>, Gaps<2>, Gaps<3>),
 }
 
 impl Aggregate for GapCount {
     const NAME: &'static str = "rowgate_gaps";
     const RETURNS: Type = Type::Count;
 
-    fn new(columns: &[Column]) -> Result<Self> {
-        let (budget, step) =
-            (budget(columns)?, integer_at(&columns[0], 0).ok_or("the step must be an integer")? as u64);
-        Ok(Self {
-            encoder: Encoder::default(),
+    fn new(budget: &'static Budget) -> Self {
+        Self {
+            groups: Groups::default(),
             scratch: Vec::new(),
-            step,
-            whole: Gaps::new(budget),
-            grouped: Gaps::new(budget),
-        })
+            kernels: (Gaps::new(budget), Gaps::new(budget), Gaps::new(budget)),
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let [_, column, groups @ ..] = columns else { return Err(format!("{} needs a step and a value", Self::NAME)) };
+        let [step, column, groups @ ..] = columns else {
+            return Err(format!("{} needs a step and a value", Self::NAME));
+        };
+        let step = integer_at(step, 0).ok_or("the step must be an integer")? as u64;
         let values = integers(column, &mut self.scratch).ok_or("the values must be integers")?;
-        let rows = (0..column.len).filter(|row| column.is_valid(*row));
-        if groups.is_empty() {
-            return self.whole.push(rows.map(|row| (&[][..], values[row])));
-        }
-        let groups = self.encoder.groups(groups);
-        self.grouped.push(rows.map(|row| (&groups[row][..], values[row])))
+        self.groups.read(column, groups);
+        self.kernels.0.push(step, self.groups.bare.iter().map(|&row| ([], values[row])))?;
+        self.kernels.1.push(step, self.groups.by_integer.iter().map(|&(group, row)| (group, values[row])))?;
+        self.kernels.2.push(step, self.groups.by_fingerprint.iter().map(|&(group, row)| (group, values[row])))
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let step = parts.first().map_or(1, |part| part.step);
-        let whole = Gaps::finish(&mut each(parts, |part| &mut part.whole), step)?;
-        Ok(vec![whole + Gaps::finish(&mut each(parts, |part| &mut part.grouped), step)?])
+        let gaps = Gaps::finish(&mut each(parts, |part| &mut part.kernels.0))?
+            + Gaps::finish(&mut each(parts, |part| &mut part.kernels.1))?
+            + Gaps::finish(&mut each(parts, |part| &mut part.kernels.2))?;
+        Ok(vec![gaps])
     }
 }
 
 /// The columns are the start and the end.
 pub struct OverlapCount {
-    encoder: Encoder,
+    groups: Groups,
     scratch: [Vec<i64>; 2],
-    whole: Overlaps<2>,
-    grouped: Overlaps<4>,
+    kernels: (Overlaps<2>, Overlaps<3>, Overlaps<4>),
 }
 
 impl Aggregate for OverlapCount {
     const NAME: &'static str = "rowgate_overlaps";
     const RETURNS: Type = Type::Count;
 
-    fn new(columns: &[Column]) -> Result<Self> {
-        let budget = budget(columns)?;
-        Ok(Self {
-            encoder: Encoder::default(),
-            scratch: Default::default(),
-            whole: Overlaps::new(budget),
-            grouped: Overlaps::new(budget),
-        })
+    fn new(budget: &'static Budget) -> Self {
+        let kernels = (Overlaps::new(budget), Overlaps::new(budget), Overlaps::new(budget));
+        Self { groups: Groups::default(), scratch: Default::default(), kernels }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
         let [start, end, groups @ ..] = columns else { return Err(format!("{} needs a start and an end", Self::NAME)) };
         let [first, second] = &mut self.scratch;
         let (starts, ends) = integers(start, first).zip(integers(end, second)).ok_or("the ends must be integers")?;
-        let rows = (0..start.len).filter(|row| start.is_valid(*row));
-        let end_of = |row: usize| end.is_valid(row).then_some(ends[row]);
-        if groups.is_empty() {
-            return self.whole.push(rows.map(|row| (&[][..], starts[row], end_of(row))));
-        }
-        let groups = self.encoder.groups(groups);
-        self.grouped.push(rows.map(|row| (&groups[row][..], starts[row], end_of(row))))
+        let interval = |row: usize| (starts[row], end.is_valid(row).then_some(ends[row]));
+        self.groups.read(start, groups);
+        self.kernels.0.push(self.groups.bare.iter().map(|&row| ([], interval(row))))?;
+        self.kernels.1.push(self.groups.by_integer.iter().map(|&(group, row)| (group, interval(row))))?;
+        self.kernels.2.push(self.groups.by_fingerprint.iter().map(|&(group, row)| (group, interval(row))))
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let whole = Overlaps::finish(&mut each(parts, |part| &mut part.whole))?;
-        Ok(vec![whole + Overlaps::finish(&mut each(parts, |part| &mut part.grouped))?])
+        let overlaps = Overlaps::finish(&mut each(parts, |part| &mut part.kernels.0))?
+            + Overlaps::finish(&mut each(parts, |part| &mut part.kernels.1))?
+            + Overlaps::finish(&mut each(parts, |part| &mut part.kernels.2))?;
+        Ok(vec![overlaps])
     }
 }

@@ -2,10 +2,9 @@
 
 use super::encode::Encoder;
 use super::key_counts::each;
-use super::limits::budget;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type, Values};
-use crate::kernels::{Fingerprint, Orphans};
+use crate::kernels::{Budget, Fingerprint, Orphans};
 
 /// The first column is true for the parent's rows. The others are the key, which is left out if any part is NULL.
 pub struct OrphanCount {
@@ -18,9 +17,8 @@ impl Aggregate for OrphanCount {
     const NAME: &'static str = "rowgate_orphans";
     const RETURNS: Type = Type::Count;
 
-    fn new(columns: &[Column]) -> Result<Self> {
-        let budget = budget(columns)?;
-        Ok(Self { encoder: Encoder::default(), integers: Orphans::new(budget), fingerprints: Orphans::new(budget) })
+    fn new(budget: &'static Budget) -> Self {
+        Self { encoder: Encoder::default(), integers: Orphans::new(budget), fingerprints: Orphans::new(budget) }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {

@@ -33,14 +33,28 @@ pub struct Bitmap {
     seen: Buffer,
     again: Buffer,
     has_repeats: bool,
-    /// Whether the last keys were such a mix of new and repeated that a branch on it would be guessed wrongly.
-    is_mixed: bool,
+    recent: Repeats,
+}
+
+/// How much of the last batch was repeats, which picks the loop for the next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Repeats {
+    /// Few or most, so that a branch on it is guessed rightly.
+    Predictable,
+    Mixed,
+    All,
 }
 
 impl Bitmap {
     pub fn new(words: &Words, budget: &'static Budget) -> Option<Self> {
         let plane = || Buffer::zeroed(usize::try_from(length(words)).ok()?.checked_mul(8)?, budget);
-        Some(Self { first_word: *words.start(), seen: plane()?, again: plane()?, has_repeats: false, is_mixed: false })
+        Some(Self {
+            first_word: *words.start(),
+            seen: plane()?,
+            again: plane()?,
+            has_repeats: false,
+            recent: Repeats::Predictable,
+        })
     }
 
     pub fn words(&self) -> Words {
@@ -49,13 +63,21 @@ impl Bitmap {
 
     /// Adds keys up to the first that is out of range, and returns the rest.
     pub fn insert<'a>(&mut self, keys: &'a [i64]) -> &'a [i64] {
-        if self.insert_run(keys) {
+        if self.insert_run(keys) || self.recent == Repeats::All && self.count_in(&self.again, keys) == keys.len() as u64
+        {
             return &[];
         }
-        let (done, repeats) =
-            if self.is_mixed { self.insert_each::<true>(keys) } else { self.insert_each::<false>(keys) };
+        let (done, repeats) = if self.recent == Repeats::Mixed {
+            self.insert_each::<true>(keys)
+        } else {
+            self.insert_each::<false>(keys)
+        };
         self.has_repeats |= repeats > 0;
-        self.is_mixed = repeats > done / 16 && repeats < done - done / 16;
+        self.recent = match repeats {
+            _ if repeats == done && self.has_repeats => Repeats::All,
+            _ if repeats > done / 16 && repeats < done - done / 16 => Repeats::Mixed,
+            _ => Repeats::Predictable,
+        };
         &keys[done..]
     }
 
@@ -83,33 +105,33 @@ impl Bitmap {
         (keys.len(), repeats)
     }
 
-    /// Sets a word at a time, if the keys count up by one.
+    /// Takes a short cut if the keys are all equal, or count up by one.
     fn insert_run(&mut self, keys: &[i64]) -> bool {
         let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return true };
+        if first == last && keys.len() > 2 && keys.iter().fold(0, |odd, key| odd | (key ^ first)) == 0 {
+            return self.insert(&[first, first]).is_empty();
+        }
         let words = self.words();
         let is_run = last.checked_sub(first) == Some(keys.len() as i64 - 1)
             && words.contains(&(first >> 6))
             && words.contains(&(last >> 6))
             && keys.iter().zip(&keys[1..]).fold(0, |odd, (key, next)| odd | (next.wrapping_sub(*key) ^ 1)) == 0;
         if is_run {
-            for word in first >> 6..=last >> 6 {
-                let from = if word == first >> 6 { first & 63 } else { 0 };
-                let to = if word == last >> 6 { last & 63 } else { 63 };
-                self.add_word((word - self.first_word) as usize, (u64::MAX << from) & (u64::MAX >> (63 - to)), 0);
+            let range = ((first >> 6) - self.first_word) as usize..=((last >> 6) - self.first_word) as usize;
+            let (seen, again) =
+                (&mut self.seen.items_mut::<u64>()[range.clone()], &mut self.again.items_mut::<u64>()[range]);
+            let end = seen.len() - 1;
+            for (at, word) in seen.iter_mut().enumerate() {
+                let (from, to) = (if at == 0 { first & 63 } else { 0 }, if at == end { last & 63 } else { 63 });
+                let bits = (u64::MAX << from) & (u64::MAX >> (63 - to));
+                if *word & bits != 0 {
+                    again[at] |= *word & bits;
+                    self.has_repeats = true;
+                }
+                *word |= bits;
             }
         }
         is_run
-    }
-
-    #[inline]
-    fn add_word(&mut self, at: usize, seen: u64, again: u64) {
-        let own = &mut self.seen.items_mut::<u64>()[at];
-        let again = again | (*own & seen);
-        *own |= seen;
-        if again != 0 {
-            self.again.items_mut::<u64>()[at] |= again;
-            self.has_repeats = true;
-        }
     }
 
     /// Each word that holds a key: its number, and its two planes. An unused second plane is never paged in.
@@ -126,17 +148,42 @@ impl Bitmap {
         Some(self.first_word + first as i64..=self.first_word + last as i64)
     }
 
-    /// Adds all keys of `other`, which must be in range.
-    pub fn absorb(&mut self, other: &Self) {
-        other.filled().for_each(|(word, seen, again)| self.add_word((word - self.first_word) as usize, seen, again));
+    /// The part of each plane that lies in `words`, and where in `words` it starts. An unused second plane is left out.
+    fn planes_in(&self, words: &Words) -> Option<(usize, &[u64], &[u64])> {
+        let (start, end) = (self.first_word.max(*words.start()), *self.words().end().min(words.end()));
+        let own = (start <= end).then(|| (start - self.first_word) as usize..=(end - self.first_word) as usize)?;
+        let again = if self.has_repeats { &self.again.items()[own.clone()] } else { &[] };
+        Some(((start - words.start()) as usize, &self.seen.items()[own], again))
     }
 
-    pub fn counts(&self, rows: u64) -> Counts {
-        let count = |(distinct, repeated), (_, seen, again): (i64, u64, u64)| {
-            (distinct + u64::from(seen.count_ones()), repeated + u64::from(again.count_ones()))
-        };
-        let (distinct, repeated_keys) = self.filled().fold((0, 0), count);
-        Counts { rows, distinct, repeated_keys }
+    /// Takes over the keys of a narrower bitmap, while this one is still empty.
+    pub fn copy_from(&mut self, other: &Self) {
+        if let Some((at, seen, again)) = other.planes_in(&self.words()) {
+            self.seen.items_mut()[at..][..seen.len()].copy_from_slice(seen);
+            self.again.items_mut()[at..][..again.len()].copy_from_slice(again);
+            self.has_repeats = other.has_repeats;
+        }
+    }
+
+    /// Counts the keys that the bitmaps hold between them in `words`, a cache-sized stripe at a time.
+    pub fn count_together(bitmaps: &[&Self], words: Words, rows: u64) -> Counts {
+        const STRIPE: usize = 1024;
+        let (mut counts, last) = (Counts { rows, ..Counts::default() }, *words.end());
+        let ones = |plane: &[u64]| plane.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        for start in words.step_by(STRIPE) {
+            let stripe = start..=last.min(start + STRIPE as i64 - 1);
+            let [mut all_seen, mut all_again] = [[0_u64; STRIPE]; 2];
+            for (at, seen, again) in bitmaps.iter().filter_map(|bitmap| bitmap.planes_in(&stripe)) {
+                for ((all_seen, all_again), seen) in all_seen[at..].iter_mut().zip(&mut all_again[at..]).zip(seen) {
+                    *all_again |= *all_seen & seen;
+                    *all_seen |= seen;
+                }
+                all_again[at..].iter_mut().zip(again).for_each(|(all_again, again)| *all_again |= again);
+            }
+            counts.distinct += ones(&all_seen);
+            counts.repeated_keys += ones(&all_again);
+        }
+        counts
     }
 
     /// Every key in order, twice if it was repeated.
@@ -148,9 +195,14 @@ impl Bitmap {
         })
     }
 
-    pub fn count_missing(&self, keys: impl Iterator<Item = i64>) -> u64 {
-        let seen = self.seen.items::<u64>();
-        let word = |key: i64| seen.get(((key >> 6) - self.first_word) as usize).copied().unwrap_or(0);
-        keys.map(|key| !(word(key) >> (key & 63)) & 1).sum()
+    pub fn count_missing(&self, keys: &[i64]) -> u64 {
+        keys.len() as u64 - self.count_in(&self.seen, keys)
+    }
+
+    fn count_in(&self, plane: &Buffer, keys: &[i64]) -> u64 {
+        let (words, first_word) = (plane.items::<u64>(), self.first_word);
+        keys.iter()
+            .map(|key| words.get(((key >> 6) - first_word) as usize).map_or(0, |word| word >> (key & 63) & 1))
+            .sum()
     }
 }

@@ -1,8 +1,10 @@
 //! The memory, threads and disk that the kernels may use.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use crate::Result;
 
@@ -15,10 +17,16 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(memory_limit: usize, threads: usize, spill_folder: Option<PathBuf>) -> Self {
+    /// The one budget for these settings. A process sees few different ones, so none is ever freed.
+    pub fn shared(memory_limit: usize, threads: usize, spill_folder: Option<PathBuf>) -> &'static Self {
+        type Settings = (usize, usize, Option<PathBuf>);
+        static ALL: Mutex<BTreeMap<Settings, &'static Budget>> = Mutex::new(BTreeMap::new());
         // DuckDB fills its whole limit with cached blocks and cannot be told to make room, so take only a share.
         let bytes = if spill_folder.is_some() { memory_limit / 4 } else { memory_limit };
-        Self { bytes, used: AtomicUsize::new(0), threads: threads.clamp(1, 256), spill_folder }
+        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        all.entry((bytes, threads, spill_folder.clone())).or_insert_with(|| {
+            Box::leak(Box::new(Self { bytes, used: AtomicUsize::new(0), threads: threads.clamp(1, 256), spill_folder }))
+        })
     }
 
     /// Claims `bytes` until the reservation is dropped, if that many are left.

@@ -30,9 +30,10 @@ impl<K: Key> Frequent<K> {
         }
         self.slots.resize((1 << SLOT_BITS) + 1, (K::zeroed(), 0));
         self.passed_on.clear();
+        let slots = &mut self.slots[..(1 << SLOT_BITS) + 1];
         for &key in keys {
-            let at = (key.hash() >> (64 - SLOT_BITS)) as usize;
-            let [first, second] = &mut self.slots[at..at + 2] else { continue };
+            let at = (key.quick_hash() >> (64 - SLOT_BITS)) as usize;
+            let [first, second] = &mut slots[at..at + 2] else { continue };
             if first.0 == key {
                 first.1 += 1;
             } else if second.0 == key {

@@ -66,10 +66,14 @@ impl IntegerCounter {
     /// the last one, so that it is seldom copied.
     fn bitmap_for(&self, words: &Words) -> Option<Bitmap> {
         let length = bitmap::length(words);
-        if length > bitmap::worthwhile_words(self.rows) {
-            return None;
-        }
-        let room = |outgrown: bool| 64 + if outgrown { length / 2 } else { length / 64 } as i64;
+        let spare = bitmap::worthwhile_words(self.rows).checked_sub(length)?;
+        let room = |outgrown: bool| {
+            64 + if outgrown {
+                spare.clamp(length / 4, if length < 1 << 19 { (length * 16).min(1 << 19) } else { length })
+            } else {
+                length / 64
+            } as i64
+        };
         let old = if let Keys::Dense(old) = &self.keys { old.words() } else { words.clone() };
         let (below, above) = (room(words.start() < old.start()), room(words.end() > old.end()));
         Bitmap::new(&(words.start() - below..=words.end() + above), self.budget)
@@ -80,7 +84,7 @@ impl IntegerCounter {
             && let Some(words) = bitmap::spanning(old.filled_words().into_iter().chain(bitmap::words_of(keys)))
             && let Some(mut wider) = self.bitmap_for(&words)
         {
-            wider.absorb(old);
+            wider.copy_from(old);
             wider.insert(keys);
             self.keys = Keys::Dense(wider);
             return Ok(());
@@ -105,16 +109,16 @@ impl IntegerCounter {
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
         let rows = parts.iter().map(|part| part.rows).sum();
-        if let Some(union) = Self::union(parts, rows) {
-            return Ok(union.counts(rows));
+        if let Some(counts) = Self::count_dense(parts, rows) {
+            return Ok(counts);
         }
         let mut counters = parts.iter_mut().map(|part| part.sparse()).collect::<Result<Vec<_>>>()?;
         // A bitmap hands over no more than two rows of a key, so the counters' own total is too low.
         Ok(Counts { rows, ..Counter::finish(&mut counters)? })
     }
 
-    /// One bitmap of all keys, if together they are dense.
-    fn union(parts: &[&mut Self], rows: u64) -> Option<Bitmap> {
+    /// `None` unless the keys of all parts are dense together.
+    fn count_dense(parts: &[&mut Self], rows: u64) -> Option<Counts> {
         let words_of = |part: &&mut Self| match &part.keys {
             Keys::Waiting(waiting) => Some(bitmap::words_of(waiting)),
             Keys::Dense(bitmap) => Some(bitmap.filled_words()),
@@ -124,14 +128,18 @@ impl IntegerCounter {
         if bitmap::length(&words) > bitmap::worthwhile_words(rows) {
             return None;
         }
-        let mut union = Bitmap::new(&words, parts.first()?.budget)?;
+        let (mut late, mut bitmaps) = (None, Vec::new());
         for part in parts {
             match &part.keys {
-                Keys::Waiting(waiting) => _ = union.insert(waiting),
-                Keys::Dense(bitmap) => union.absorb(bitmap),
-                Keys::Sparse => return None,
+                Keys::Dense(bitmap) => bitmaps.push(bitmap),
+                Keys::Waiting(waiting) if !waiting.is_empty() => {
+                    late = late.or_else(|| Bitmap::new(&words, part.budget));
+                    late.as_mut()?.insert(waiting);
+                }
+                _ => {}
             }
         }
-        Some(union)
+        bitmaps.extend(&late);
+        Some(Bitmap::count_together(&bitmaps, words, rows))
     }
 }

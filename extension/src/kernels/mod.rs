@@ -12,6 +12,7 @@ mod integer_counter;
 mod order;
 mod orphans;
 mod parallel;
+mod radix;
 mod repeats;
 pub mod sketch;
 mod sorter;
@@ -31,10 +32,15 @@ pub type Fingerprint = [u64; 2];
 
 /// What the kernels count: an integer, exactly, or a fingerprint.
 pub trait Key: bytemuck::Pod + Ord + Send + Sync {
+    const IS_INTEGER: bool;
+
     /// A hash whose high bits are the best.
     fn hash(self) -> u64;
 
-    fn as_integer(self) -> Option<i64>;
+    /// A weaker hash, which spreads neighbouring integers more evenly than chance would.
+    fn quick_hash(self) -> u64 {
+        self.hash()
+    }
 
     fn partition(self) -> u8 {
         (self.hash() >> 56) as u8
@@ -47,6 +53,8 @@ pub trait Key: bytemuck::Pod + Ord + Send + Sync {
 }
 
 impl Key for i64 {
+    const IS_INTEGER: bool = true;
+
     #[inline]
     fn hash(self) -> u64 {
         let product = u128::from(self as u64 ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
@@ -54,19 +62,16 @@ impl Key for i64 {
     }
 
     #[inline]
-    fn as_integer(self) -> Option<i64> {
-        Some(self)
+    fn quick_hash(self) -> u64 {
+        (self as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 }
 
 impl Key for Fingerprint {
+    const IS_INTEGER: bool = false;
+
     #[inline]
     fn hash(self) -> u64 {
         self[0]
-    }
-
-    #[inline]
-    fn as_integer(self) -> Option<i64> {
-        None
     }
 }

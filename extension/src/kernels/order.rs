@@ -1,7 +1,8 @@
 //! Gaps and overlaps, found in one walk over sorted records. A record is its group's words and then its values.
 
 use super::budget::Budget;
-use super::sorter::{Record, Sorter};
+use super::radix::Record;
+use super::sorter::{Sorter, Walk};
 use crate::Result;
 
 /// Keeps the order of signed values.
@@ -9,43 +10,57 @@ fn unsigned(value: i64) -> u64 {
     (value ^ i64::MIN) as u64
 }
 
+#[inline]
 fn record<const N: usize>(group: &[u64], values: &[u64]) -> Record<N> {
     let in_group = N - values.len();
     std::array::from_fn(|at| if at < in_group { group[at] } else { values[at - in_group] })
 }
 
+#[inline]
+fn same(group: &[u64], other: &[u64]) -> bool {
+    group.iter().zip(other).fold(true, |same, (word, other)| same & (word == other))
+}
+
+/// Counts the distinct values that are not `step` above the one before them in their group.
 /// `N` is one more than the words of a group.
 pub struct Gaps<const N: usize> {
     sorter: Sorter<N>,
     batch: Vec<Record<N>>,
+    step: u64,
 }
 
 impl<const N: usize> Gaps<N> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { sorter: Sorter::new(budget), batch: Vec::new() }
+        Self { sorter: Sorter::new(budget), batch: Vec::new(), step: 0 }
     }
 
-    pub fn push<'a>(&mut self, rows: impl Iterator<Item = (&'a [u64], i64)>) -> Result<()> {
+    pub fn push<const G: usize>(&mut self, step: u64, rows: impl Iterator<Item = ([u64; G], i64)>) -> Result<()> {
+        self.step = step;
         self.batch.clear();
-        self.batch.extend(rows.map(|(group, value)| record(group, &[unsigned(value)])));
-        self.sorter.push(&self.batch)
+        self.batch.extend(rows.map(|(group, value)| record(&group, &[unsigned(value)])));
+        self.sorter.push(&self.batch, Self::walk(step))
     }
 
-    /// How many distinct values are not `step` above the one before them in their group.
-    pub fn finish(parts: &mut [&mut Self], step: u64) -> Result<u64> {
-        let (mut gaps, mut before) = (0, None::<Record<N>>);
-        Sorter::visit(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), |records| {
+    pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
+        let walk = Self::walk(parts.iter().map(|part| part.step).max().unwrap_or_default());
+        Ok(Sorter::finish(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), walk)?.violations)
+    }
+
+    /// Keeps the last record.
+    fn walk(step: u64) -> impl Walk<N> {
+        move |kept: &mut Option<Record<N>>, records: &[Record<N>]| {
             let is_gap = |before: &Record<N>, record: &Record<N>| {
-                before[..N - 1] == record[..N - 1] && record[N - 1].wrapping_sub(before[N - 1]) != step
+                let rise = record[N - 1].wrapping_sub(before[N - 1]);
+                u64::from(same(&before[..N - 1], &record[..N - 1]) & (rise != step) & (rise != 0))
             };
-            gaps += u64::from(before.zip(records.first()).is_some_and(|(before, first)| is_gap(&before, first)));
-            gaps += records.windows(2).filter(|pair| is_gap(&pair[0], &pair[1])).count() as u64;
-            before = records.last().copied().or(before);
-        })?;
-        Ok(gaps)
+            let Some(first) = records.first() else { return 0 };
+            let at_seam = std::mem::replace(kept, records.last().copied()).map_or(0, |before| is_gap(&before, first));
+            at_seam + records.iter().zip(&records[1..]).map(|(before, record)| is_gap(before, record)).sum::<u64>()
+        }
     }
 }
 
+/// Counts the intervals that are reversed, or start before an earlier one of their group has ended.
 /// `N` is two more than the words of a group.
 pub struct Overlaps<const N: usize> {
     sorter: Sorter<N>,
@@ -59,34 +74,38 @@ impl<const N: usize> Overlaps<N> {
     }
 
     /// Each row is a group, a start, and an end unless the interval is open.
-    pub fn push<'a>(&mut self, rows: impl Iterator<Item = (&'a [u64], i64, Option<i64>)>) -> Result<()> {
+    pub fn push<const G: usize>(&mut self, rows: impl Iterator<Item = ([u64; G], (i64, Option<i64>))>) -> Result<()> {
         self.batch.clear();
-        for (group, start, end) in rows {
+        for (group, (start, end)) in rows {
             // An interval is kept by its last point, which leaves the highest value free to mean "open".
             match end {
                 Some(end) if end <= start => self.reversed += u64::from(end < start),
-                _ => self.batch.push(record(group, &[unsigned(start), end.map_or(u64::MAX, |end| unsigned(end) - 1)])),
+                _ => self.batch.push(record(&group, &[unsigned(start), end.map_or(u64::MAX, |end| unsigned(end) - 1)])),
             }
         }
-        self.sorter.push(&self.batch)
+        self.sorter.push(&self.batch, Self::walk)
     }
 
-    /// How many intervals are reversed, or start before an earlier one of their group has ended.
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
-        let mut violations = parts.iter().map(|part| part.reversed).sum::<u64>();
-        let mut furthest = None::<Record<N>>;
-        let repeats =
-            Sorter::visit(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), |records| {
-                for record in records {
-                    match &mut furthest {
-                        Some(furthest) if furthest[..N - 2] == record[..N - 2] => {
-                            violations += u64::from(record[N - 2] <= furthest[N - 1]);
-                            furthest[N - 1] = furthest[N - 1].max(record[N - 1]);
-                        }
-                        _ => furthest = Some(*record),
-                    }
-                }
-            })?;
-        Ok(violations + repeats)
+        let reversed = parts.iter().map(|part| part.reversed).sum::<u64>();
+        let walked =
+            Sorter::finish(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), Self::walk)?;
+        Ok(reversed + walked.violations + walked.copies)
+    }
+
+    /// Keeps the last group, with the furthest point that any of its intervals has reached.
+    fn walk(kept: &mut Option<Record<N>>, records: &[Record<N>]) -> u64 {
+        let mut records = records.iter();
+        let Some(mut furthest) = kept.or_else(|| records.next().copied()) else { return 0 };
+        let mut violations = 0;
+        for record in records {
+            let is_same_group = same(&furthest[..N - 2], &record[..N - 2]);
+            violations += u64::from(is_same_group & (record[N - 2] <= furthest[N - 1]));
+            let reached = if is_same_group { furthest[N - 1] } else { 0 };
+            furthest = *record;
+            furthest[N - 1] = reached.max(record[N - 1]);
+        }
+        *kept = Some(furthest);
+        violations
     }
 }

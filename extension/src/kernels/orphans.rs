@@ -27,7 +27,9 @@ impl<K: Key> Orphans<K> {
     }
 
     pub fn push_children(&mut self, keys: &[K]) -> Result<()> {
-        self.children.push(self.frequent_children.filter(keys))
+        let rest = self.frequent_children.filter(keys);
+        // Integers are most often looked up in a bitmap, which needs no partitions.
+        if K::IS_INTEGER { self.children.push(rest) } else { self.children.push_partitioned(rest, K::partition) }
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
@@ -35,9 +37,7 @@ impl<K: Key> Orphans<K> {
         let stores: Vec<_> = parts.iter().map(|part| &part.parents).collect();
         let parents = Selection { stores: &stores, partition: None };
         if let Some(bitmap) = dense(&parents, budget)? {
-            return count_unpartitioned(parts, budget, |keys| {
-                bitmap.count_missing(keys.iter().filter_map(|key| key.as_integer()))
-            });
+            return count_unpartitioned(parts, budget, |keys| bitmap.count_missing(bytemuck::cast_slice(keys)));
         }
         if parents.len() < 2 * FEW {
             let mut set = KeySet::default();
@@ -50,7 +50,7 @@ impl<K: Key> Orphans<K> {
 
 /// The parents' keys as a bitmap, if they are integers that suit one.
 fn dense<K: Key>(parents: &Selection<K>, budget: &'static Budget) -> Result<Option<Bitmap>> {
-    if K::zeroed().as_integer().is_none() {
+    if !K::IS_INTEGER {
         return Ok(None);
     }
     let mut words = None;
