@@ -70,7 +70,10 @@ impl Reading {
         format!("{percent:.3}% of {} records ({violations}) {predicate}", self.rows)
     }
 
+    /// The measure, without the zeros that its type pads a number with.
     pub(crate) fn shown(&self) -> &str {
-        self.observed.as_deref().unwrap_or("NULL")
+        let text = self.observed.as_deref().unwrap_or("NULL");
+        let is_decimal = text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
+        if is_decimal { text.trim_end_matches('0').trim_end_matches('.') } else { text }
     }
 }

@@ -241,3 +241,27 @@ fn init_gives_a_project_that_runs_and_explains() {
     project.text(&["explain", "orders"], 0);
     assert_eq!(project.rows("FROM revenue ORDER BY status"), ["open|42.50", "paid|24.90"]);
 }
+
+#[test]
+fn a_model_takes_as_many_statements_for_many_checks_as_for_one() {
+    let statements = |rules: &[&str]| {
+        let annotations: String = rules.iter().map(|rule| format!("-- @constraint: {rule}\n")).collect();
+        let project = Sandbox::with_models(&[
+            ("a", &format!("{annotations}SELECT i AS id, i + 1 AS next, 'w' AS word FROM range(5) r(i)")),
+            ("log", "SELECT count(*) AS statements FROM duckdb_logs() WHERE type = 'QueryLog' AND EXISTS (FROM a)"),
+        ]);
+        project.write("rowgate.toml", "[settings]\nenable_logging = true\nlogging_storage = 'memory'");
+        project.text(&["run"], 0);
+        project.rows("FROM log").remove(0).parse::<u32>().unwrap()
+    };
+    let many = [
+        "unique(id)",
+        "not_null(word)",
+        "sequential(id)",
+        "no_overlap(id, next)",
+        "references(id, a, id)",
+        "in_list(word, w)",
+    ];
+    assert!(statements(&[]) < statements(&many[..1]));
+    assert_eq!(statements(&many), statements(&many[..1]));
+}

@@ -1,1 +1,8 @@
-//! SQL against the extension, in this process.
+//! SQL against the extension, in this process. Whatever is native is compared with plain SQL.
+
+mod catalogue;
+mod host;
+mod keys;
+mod order;
+mod references;
+mod text;

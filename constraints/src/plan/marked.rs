@@ -16,7 +16,13 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
         list if list.is_empty() => list,
         list => format!("PARTITION BY {list} "),
     };
-    let (picked, marks, violates) = match &check.test {
+    let alias = check.dialect.identifier(&relation.alias);
+    // A window cannot be ordered by an expression that may raise an error, as reading text does.
+    let with = |list: String, rows: String, condition: &str| {
+        format!("(SELECT *, {list} FROM {rows}) AS {alias} WHERE {condition}")
+    };
+    let rows = scans.rows(relation, filter.as_deref());
+    match &check.test {
         Test::Rows(predicate) => {
             let condition = match &filter {
                 Some(filter) if !predicate.filters_well => {
@@ -24,11 +30,11 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
                 }
                 _ => and_filter(&format!("({})", predicate.violates)),
             };
-            return scans.rows(relation, Some(&condition));
+            scans.rows(relation, Some(&condition))
         }
         Test::Orphans(pairs) => {
             let condition = and_filter(&is_orphan(check, pairs, scans));
-            return scans.rows(relation, Some(&condition));
+            scans.rows(relation, Some(&condition))
         }
         Test::Keys { key, counted } => {
             let mark = match counted {
@@ -37,7 +43,7 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
             };
             let or_null =
                 if *counted == Counted::RepeatedOrNull { format!(" OR {}", has_null(key)) } else { String::new() };
-            (filter, format!("{mark} AS __mark"), format!("__mark > 1{or_null}"))
+            with(format!("{mark} AS __mark"), rows, &format!("__mark > 1{or_null}"))
         }
         Test::Gaps { value, step } => {
             let next = match step {
@@ -46,32 +52,23 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
                 Step::Sql(step) if value.sql_type == "UBIGINT" => format!("CAST(__mark AS HUGEINT) + {step}"),
                 Step::Sql(step) => format!("__mark + {step}"),
             };
-            let value = &value.sql;
-            let marks = format!("lag({value}) OVER ({}ORDER BY {value}) AS __mark", partition(&[]));
-            (
-                Some(and_filter(&format!("{value} IS NOT NULL"))),
-                marks,
-                format!("{value} <> __mark AND {value} <> {next}"),
-            )
+            let values = with(format!("{} AS __value", value.sql), rows, "__value IS NOT NULL");
+            let marks = format!("lag(__value) OVER ({}ORDER BY __value) AS __mark", partition(&[]));
+            with(marks, values, &format!("__value <> __mark AND __value <> {next}"))
         }
-        Test::Overlaps { start: Value { sql: start, .. }, end: Value { sql: end, .. } } => {
+        Test::Overlaps { start, end } => {
+            let ends = format!("{} AS __start, {} AS __end", start.sql, end.sql);
+            let intervals = with(ends, rows, "__start IS NOT NULL AND __start IS DISTINCT FROM __end");
             let earlier = format!(
-                "OVER ({}ORDER BY {start}, {end} NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
+                "OVER ({}ORDER BY __start, __end NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
                 partition(&[])
             );
-            (
-                Some(and_filter(&format!("{start} IS NOT NULL AND {start} IS DISTINCT FROM {end}"))),
-                format!("max({end}) {earlier} AS __mark, bool_or({end} IS NULL) {earlier} AS __after_open"),
-                format!("{end} < {start} OR {start} < __mark OR __after_open"),
-            )
+            let marks = format!("max(__end) {earlier} AS __mark, bool_or(__end IS NULL) {earlier} AS __after_open");
+            with(marks, intervals, "__end < __start OR __start < __mark OR __after_open")
         }
         // These judge the rows together, so no row is more at fault than another.
-        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => {
-            return scans.rows(relation, filter.as_deref());
-        }
-    };
-    let alias = check.dialect.identifier(&relation.alias);
-    format!("(SELECT *, {marks} FROM {}) AS {alias} WHERE {violates}", scans.rows(relation, picked.as_deref()))
+        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => rows,
+    }
 }
 
 pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a>) -> String {
