@@ -17,7 +17,7 @@ TOOLS := .deps/venv-tools/bin
 need = @command -v $(1) > /dev/null || { echo "rowgate needs $(1): $(2)" >&2; exit 1; }
 need_python = @$(PYTHON) -c 'import sys, pip, ensurepip; sys.exit(sys.version_info < (3, 11))' 2> /dev/null \
 	|| { echo "rowgate needs Python 3.11 or later, with pip and venv, for this target" >&2; exit 1; }
-pip_unpack = $(PYTHON) -m pip install --quiet --no-deps --require-hashes --upgrade --root-user-action ignore --target $(@D) -r $<
+pip_unpack = $(PYTHON) -m pip install --quiet --no-deps --require-hashes --upgrade --root-user-action ignore --target $(1) -r $<
 
 .PHONY: all deps program extension demo shell test test-rust test-hosts lint docs clean
 .NOTPARALLEL:
@@ -52,12 +52,12 @@ shell: extension $(DUCKDB_SHELL)
 
 $(DUCKDB_SHELL): requirements/shell.txt
 	$(need_python)
-	$(pip_unpack)
-	@touch $@
+	$(call pip_unpack,.deps/shell)
+	@chmod +x $@ && touch $@
 
 .deps/duckdb-%/installed: requirements/duckdb-%.txt
 	$(need_python)
-	$(pip_unpack)
+	$(call pip_unpack,$(@D))
 	@touch $@
 
 .PRECIOUS: .deps/venv-%/installed

@@ -1,7 +1,5 @@
-//! A database with the extension in it, and seeded random inputs.
+//! A database with the extension in it.
 
-use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_extension::Database;
@@ -82,19 +80,3 @@ pub enum Setting {
 }
 
 pub const SETTINGS: [Setting; 3] = [Setting::Threads(1), Setting::Threads(4), Setting::Spilling];
-
-/// Runs the test on inputs that are random, and the same each time.
-pub fn for_random<S: Strategy>(cases: u32, inputs: S, test: impl Fn(S::Value)) {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        max_shrink_iters: 20,
-        ..Config::default()
-    };
-    let outcome = TestRunner::new(config).run(&inputs, |input| {
-        test(input);
-        Ok(())
-    });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
-}

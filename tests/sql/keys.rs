@@ -3,7 +3,8 @@
 use proptest::collection::vec;
 use proptest::sample::select;
 
-use crate::host::{Host, SETTINGS, Setting, for_random};
+use crate::host::{Host, SETTINGS, Setting};
+use crate::random::for_random;
 
 /// For each type, a value made from the integer `n`.
 const TYPES: [&str; 33] = [

@@ -4,5 +4,7 @@ mod catalogue;
 mod host;
 mod keys;
 mod order;
+#[path = "../support/random.rs"]
+mod random;
 mod references;
 mod text;

@@ -2,7 +2,8 @@
 
 use proptest::sample::select;
 
-use crate::host::{Host, SETTINGS, Setting, for_random};
+use crate::host::{Host, SETTINGS, Setting};
+use crate::random::for_random;
 
 fn assert_gaps(host: &Host, step: u64, per: &str, setting: Setting) {
     let plain = format!(

@@ -5,7 +5,8 @@ use proptest::sample::select;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::{Dialect, pattern};
 
-use crate::host::{Host, Setting, for_random};
+use crate::host::{Host, Setting};
+use crate::random::for_random;
 
 /// Fills `t` with short random joins of the pieces.
 fn fill(host: &Host, pieces: &[&str], longest: u64, rows: u64) {
