@@ -132,11 +132,8 @@ fn a_read_only_folder_can_be_checked_but_not_built() {
     // Permissions do not bind root, so it runs a copy of the program as nobody.
     let is_root = std::os::unix::fs::MetadataExt::uid(&project.path("").metadata().unwrap()) == 0;
     std::fs::copy(env!("CARGO_BIN_EXE_rowgate"), project.path("rowgate")).unwrap();
-    std::fs::copy(
-        std::fs::read_dir(env!("DUCKDB_LIB_DIR")).unwrap().flatten().map(|entry| entry.path()).max().unwrap(),
-        project.path("libduckdb.so"),
-    )
-    .unwrap();
+    let library = format!("libduckdb{}", std::env::consts::DLL_SUFFIX);
+    std::fs::copy(std::path::Path::new(env!("DUCKDB_LIB_DIR")).join(&library), project.path(&library)).unwrap();
     let run = |subcommand: &str| {
         let mut command = Command::new("sh");
         command
