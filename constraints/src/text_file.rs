@@ -10,11 +10,44 @@ use crate::{Class, Column, Dialect, Relation, Storage, Value};
 pub enum Spelling {
     #[default]
     Standard,
+    /// As in 1,234.5
+    Thousands,
+    /// As in 1.234,5 or 1234,5
     DecimalComma,
-    /// A `strptime` format.
-    Format(String),
+    /// `strptime` formats, of which one must fit.
+    Formats(Vec<String>),
     /// Reading the column as anything but text is an error, with this cause.
     Ambiguous(String),
+}
+
+impl Spelling {
+    /// The whole of a number that is written in this way.
+    pub fn number_pattern(&self) -> Option<&'static str> {
+        match self {
+            Self::Thousands => Some(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]+)?"),
+            Self::DecimalComma => Some("[+-]?([0-9]+|[1-9][0-9]{0,2}([. \u{a0}\u{202f}][0-9]{3})+)(,[0-9]+)?"),
+            _ => None,
+        }
+    }
+}
+
+/// An error of DuckDB's CSV reader, without its advice to set options that drop rows.
+pub fn reader_error(message: &str) -> String {
+    if !message.contains("CSV") {
+        return message.to_owned();
+    }
+    let cause = message.split("Possible fixes").next().and_then(|start| start.split("Possible Solution").next());
+    let cause = cause.unwrap_or_default().trim();
+    let file = message.lines().find_map(|line| line.strip_prefix("  file = ")).unwrap_or("the file");
+    if let Some(line) = cause.lines().next().filter(|_| cause.contains("Invalid unicode")) {
+        format!("{line}: {file} is not UTF-8 text; save it as UTF-8")
+    } else if cause.contains("invalid state") {
+        format!("CSV Error: {file} mixes kinds of line ending, or has a stray quote; save it again")
+    } else if message.contains("  file = ") {
+        format!("{cause}\nin {file}")
+    } else {
+        cause.to_owned()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -22,6 +55,7 @@ pub(crate) struct Written {
     /// The hidden column that holds the text.
     pub column: String,
     pub spelling: Spelling,
+    pub doubt: Option<String>,
 }
 
 impl Relation {
@@ -31,14 +65,10 @@ impl Relation {
         for (index, column) in self.columns.iter_mut().enumerate() {
             let name = dialect.identifier(&column.name);
             let text = format!("file.{name}");
-            let written = Written { column: format!("__written_{index}"), spelling: spelling(column) };
+            let written = Written { column: format!("__written_{index}"), spelling: spelling(column), doubt: None };
             list.push(format!("{text} AS {}", written.column));
             column.written = Some(written);
-            let typed = match column.class() {
-                Class::Text => text,
-                _ => column.read_or_fail(&text, &column.sql_type, dialect).sql,
-            };
-            list.push(format!("{typed} AS {name}"));
+            list.push(format!("{} AS {name}", column.typed(&text, dialect)));
         }
         Self {
             from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from),
@@ -46,9 +76,51 @@ impl Relation {
             ..self
         }
     }
+
+    /// This text file with a wider type for one column, if `error` says that a late value did not fit its first type.
+    pub fn widened(&self, error: &str, dialect: &dyn Dialect) -> Option<Self> {
+        let mut wider = self.clone();
+        let (column, value) = wider.columns.iter_mut().find_map(|column| {
+            let (_, rest) = error.split_once(&column.before_misfit())?;
+            let (value, _) = rest.rsplit_once(AFTER_MISFIT)?;
+            (column.class() != Class::Text).then_some((column, value.trim()))
+        })?;
+        let text = format!("file.{}", column.written.as_ref()?.column);
+        let wider_type = match column.class() {
+            Class::Integer if value.parse::<f64>().is_ok() => "DOUBLE",
+            Class::Date if value.contains(':') => "TIMESTAMP",
+            // It may be a number or date in another spelling, which is no reason to call it a violation.
+            _ if value.contains(|ch: char| ch.is_ascii_digit()) && value.contains([',', '.', '/']) => return None,
+            _ => "VARCHAR",
+        };
+        wider_type.clone_into(&mut column.sql_type);
+        let typed = format!("{} AS {}", column.typed(&text, dialect), dialect.identifier(&column.name));
+        Some(Self { from: format!("(SELECT * REPLACE ({typed}) FROM {} AS file)", self.from), ..wider })
+    }
 }
 
+const AFTER_MISFIT: &str = "', which cannot be read as ";
+
 impl Column {
+    /// Why a check that names this column of a text file cannot be trusted.
+    pub fn doubt(&self) -> Option<&str> {
+        self.written.as_ref()?.doubt.as_deref()
+    }
+
+    pub fn cast_doubt(&mut self, doubt: Option<String>) {
+        if let Some(written) = &mut self.written {
+            written.doubt = doubt;
+        }
+    }
+
+    fn typed(&self, text: &str, dialect: &dyn Dialect) -> String {
+        if self.class() == Class::Text { text.to_owned() } else { self.read_or_fail(text, &self.sql_type, dialect).sql }
+    }
+
+    fn before_misfit(&self) -> String {
+        format!("column {} holds '", self.name)
+    }
+
     fn spelling(&self) -> &Spelling {
         self.written.as_ref().map_or(&Spelling::Standard, |written| &written.spelling)
     }
@@ -60,12 +132,18 @@ impl Column {
     /// `text` as a value of the given type, or NULL where it is not exactly one.
     pub(crate) fn read(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> Value {
         let class = Class::of(sql_type);
+        let number = |plain: String| {
+            let pattern = dialect.string(self.spelling().number_pattern().unwrap_or_default());
+            format!("CASE WHEN regexp_full_match(trim({text}), {pattern}) THEN {plain} END")
+        };
         let source = match self.spelling() {
+            Spelling::Thousands if class.is_number() => number(format!("replace({text}, ',', '')")),
             Spelling::DecimalComma if class.is_number() => {
-                format!("CASE WHEN NOT contains({text}, '.') THEN replace({text}, ',', '.') END")
+                number(format!("translate({text}, ',. \u{a0}\u{202f}', '.')"))
             }
-            Spelling::Format(format) if class.is_moment() => {
-                format!("try_strptime({text}, {})", dialect.string(format))
+            Spelling::Formats(formats) if class.is_moment() => {
+                let formats: Vec<String> = formats.iter().map(|format| dialect.string(format)).collect();
+                format!("try_strptime(trim({text}), [{}])", formats.join(", "))
             }
             Spelling::Ambiguous(cause) => dialect.raise(&dialect.string(cause)),
             _ => text.to_owned(),
@@ -84,8 +162,8 @@ impl Column {
     pub(crate) fn read_or_fail(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> Value {
         let message = format!(
             "concat({}, {text}, {})",
-            dialect.string(&format!("column {} holds '", self.name)),
-            dialect.string(&format!("', which cannot be read as {sql_type}"))
+            dialect.string(&self.before_misfit()),
+            dialect.string(&format!("{AFTER_MISFIT}{sql_type}"))
         );
         let failure = format!("CAST({} AS {sql_type})", dialect.raise(&message));
         let read = self.read(text, sql_type, dialect).sql;

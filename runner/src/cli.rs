@@ -16,6 +16,7 @@ Examples:
   rowgate init shop                                 start a project
   rowgate run                                       build each model, and publish those whose checks hold
   rowgate check orders.csv -c 'primary_key(id)'     check a file
+  rowgate profile orders.csv --suggest              see what a file holds, and what to check
   rowgate explain no_overlap                        read about a constraint
 
 Exit codes: 0 all held, 1 data violated a constraint, 2 something could not be evaluated, 130 interrupted.";
@@ -34,6 +35,9 @@ pub struct Cli {
 pub enum Command {
     Run(commands::run::Options),
     Check(commands::check::Options),
+    Profile(commands::profile::Options),
+    History(commands::history::Options),
+    Report(commands::report::Options),
     Lint(commands::lint::Options),
     Explain(commands::explain::Options),
     Init(commands::init::Options),
@@ -58,6 +62,9 @@ pub struct Common {
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
+    /// If anything fails, post a summary with no row values to this webhook, such as Slack's
+    #[arg(long, global = true, value_name = "URL")]
+    pub notify: Option<String>,
     /// DuckDB's memory limit, such as 2GB. Checks that need more spill to disk
     #[arg(long, global = true, value_name = "SIZE")]
     pub memory_limit: Option<String>,
@@ -88,7 +95,7 @@ pub fn parse() -> Result<Cli, ExitCode> {
     Cli::try_parse_from(&arguments).map_err(|error| {
         let wants_json = arguments.windows(2).any(|pair| pair[1] == "--format=json" || pair == ["--format", "json"]);
         if error.use_stderr() && wants_json {
-            let (output, text) = (Output::new(Format::Json), error.render().to_string());
+            let (output, text) = (Output::new(Format::Json, None), error.render().to_string());
             let cause = text.trim_start_matches("error: ").split("\n\nUsage").next().unwrap_or_default().trim();
             return output.exit_code(output.finish(&Report::of_problems(Problem::new(cause).into())));
         }

@@ -5,8 +5,11 @@ mod cli;
 mod commands;
 mod engine;
 mod gate;
+mod history;
 mod interrupt;
+mod json_checks;
 mod problem;
+mod profile;
 mod progress;
 pub mod project;
 mod report;
@@ -24,7 +27,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(code) => return code,
     };
-    let output = Output::new(cli.common.format);
+    let output = Output::new(cli.common.format, cli.common.notify.clone());
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| commands::run(&cli, &output)));
     let outcome = outcome.unwrap_or_else(|panic| Err(Problem::of_panic(&*panic).into()));
     let status = outcome.unwrap_or_else(|problems| output.finish(&Report::of_problems(problems)));

@@ -1,4 +1,10 @@
 //! Profiles, diagnosis, history, reports and data files.
 
+mod diagnosis;
+mod files;
+mod history;
+mod json_checks;
+mod profile;
+mod reports;
 #[path = "../support/sandbox.rs"]
 mod sandbox;

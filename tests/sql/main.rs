@@ -4,6 +4,7 @@ mod catalogue;
 mod host;
 mod keys;
 mod order;
+mod profile;
 #[path = "../support/random.rs"]
 mod random;
 mod references;

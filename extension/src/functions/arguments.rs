@@ -1,5 +1,6 @@
 //! Reads the arguments of a `rowgate.` table function as a relation and rules.
 
+use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, column_list, display_name};
 
@@ -10,6 +11,7 @@ pub struct Call {
     pub relation: Source,
     pub rules: Vec<Rule>,
     pub top: Option<u64>,
+    pub accuracy: Accuracy,
 }
 
 impl Call {
@@ -20,6 +22,14 @@ impl Call {
             texts[at].as_deref().ok_or_else(|| format!("rowgate.{function} needs {what}, not NULL"))
         };
         let relation = Source::parse(given(1, "a table or a file")?).map_err(|error| error.to_string())?;
+        if function == "profile" {
+            let accuracy = match texts[5].as_deref() {
+                None => Accuracy::AsNeeded,
+                Some("true") => Accuracy::Exact,
+                Some(_) => Accuracy::Estimate,
+            };
+            return Ok(Self { function, relation, rules: Vec::new(), top: None, accuracy });
+        }
         let takes_rules = matches!(function.as_str(), "validate" | "enforce" | "violations");
         let what = if takes_rules { "constraints" } else { "column names" };
         let subject = given(3, what)?;
@@ -61,7 +71,7 @@ impl Call {
             .iter()
             .map(|text| Rule::parse(text).map_err(|error| format!("{text}: {error}")))
             .collect::<Result<_>>()?;
-        Ok(Self { function, relation, rules, top })
+        Ok(Self { function, relation, rules, top, accuracy: Accuracy::Exact })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Plans the SQL behind each call of a `rowgate.` table function.
 
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::profile::{self, Accuracy, Counts};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Spelling, Subject};
 
@@ -43,14 +44,20 @@ fn sources(call: &Call) -> Vec<&Source> {
     sources
 }
 
+/// Left to guess, the reader skips leading rows that are shorter than later ones, and joins rows at an apostrophe.
+fn options(source: &Source) -> &'static str {
+    if source.is_text_file() { ", skip = 0, quote = '\"'" } else { "" }
+}
+
 fn probe(call: &Call) -> String {
-    let probes = sources(call).into_iter().map(|source| format!("({})", describe::probe(&source.sql("", &DuckDb))));
+    let probes =
+        sources(call).into_iter().map(|source| format!("({})", describe::probe(&source.sql(options(source), &DuckDb))));
     format!("SELECT NULL AS __probe FROM {} WHERE false", probes.collect::<Vec<_>>().join(", "))
 }
 
 fn plan(call: &Call) -> Result<String> {
     let sources = sources(call);
-    let described = sources.iter().map(|source| describe::take_source(source, "", |_| Spelling::Standard));
+    let described = sources.iter().map(|source| describe::take_source(source, options(source), |_| Spelling::Standard));
     let relations: Vec<Relation> = described.collect::<Result<_>>()?;
     let bind = |rule| {
         let parent = |rule: &Rule| sources.iter().position(|source| Some(*source) == rule.args.table.as_ref());
@@ -63,6 +70,7 @@ fn plan(call: &Call) -> Result<String> {
     };
     let checks: Vec<Check> = call.rules.iter().map(bind).collect::<Result<_>>()?;
     Ok(match (call.function.as_str(), checks.as_slice()) {
+        ("profile", _) => column_profiles(&relations[0], call.accuracy),
         ("validate", _) => verdicts(&checks, false),
         ("enforce", _) => verdicts(&checks, true),
         ("violations", [check]) => check.offenders_sql(),
@@ -108,6 +116,21 @@ fn verdicts(checks: &[Check], enforce: bool) -> String {
         plan.select(&list),
         if enforce { gate } else { "" }
     )
+}
+
+fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
+    let mut plan = Plan::new(&DuckDb);
+    let rows = relation.columns.iter().map(|column| {
+        let Counts { rows, nulls, distinct, keys, is_estimate } =
+            profile::counts(&mut plan, relation, &[relation.value(column, &DuckDb)], accuracy, &DuckDb);
+        format!(
+            "{{column_name: {}, row_count: {rows}::BIGINT, null_count: {nulls}::BIGINT, distinct_count: {distinct}::BIGINT,
+              uniqueness: greatest({keys}, 1)::DOUBLE / greatest({rows}, 1), is_estimate: {is_estimate}}}",
+            DuckDb.string(&column.name)
+        )
+    });
+    let list = format!("[{}] AS profiles", rows.collect::<Vec<_>>().join(", "));
+    format!("SELECT unnest(profiles, recursive := true) FROM ({})", plan.select(&list))
 }
 
 fn key_summary(check: &Check) -> String {

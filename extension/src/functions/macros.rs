@@ -4,7 +4,7 @@ use crate::Result;
 use crate::ffi::Connection;
 
 /// Each function's name, its parameters after `relation`, and which of them are its subject, filter and amount.
-const FUNCTIONS: [(&str, &str, [&str; 3]); 7] = [
+const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
     ("unique", r#""column", "filter" := NULL, coverage := 100"#, [r#""column""#, r#""filter""#, "coverage"]),
     (
         "composite_unique",
@@ -20,6 +20,7 @@ const FUNCTIONS: [(&str, &str, [&str; 3]); 7] = [
     ("validate", "rules", ["rules", "NULL", "NULL"]),
     ("violations", "rule", ["rule", "NULL", "NULL"]),
     ("enforce", "rules", ["rules", "NULL", "NULL"]),
+    ("profile", "exact := NULL", ["NULL", "NULL", "exact::BOOLEAN"]),
 ];
 
 pub fn create(connection: &Connection) -> Result<()> {

@@ -10,6 +10,7 @@ mod macros;
 mod order;
 mod orphans;
 mod predicates;
+mod profile;
 
 use crate::Result;
 use crate::ffi::Connection;
@@ -21,6 +22,8 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<orphans::OrphanCount>()?;
     connection.register_aggregate::<order::GapCount>()?;
     connection.register_aggregate::<order::OverlapCount>()?;
+    connection.register_aggregate::<profile::ProfileCounts<false>>()?;
+    connection.register_aggregate::<profile::ProfileCounts<true>>()?;
     describe::register(connection)?;
     predicates::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))
 }

@@ -6,19 +6,21 @@ use std::time::Instant;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Rule};
 
-use super::Outcome;
+use super::{Outcome, Recording};
 use crate::cli::Common;
 use crate::engine::{self, Access, Engine};
 use crate::gate::{Judge, Listing, Rows};
+use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
-use crate::project::{self, Config, Declared, Project, Selectors, Stage};
+use crate::project::{self, Config, Declared, Macros, Selectors, Stage};
 use crate::report::{Action, ModelReport, Output, Report};
 
 const EXAMPLES: &str = "\
 Examples:
   rowgate check orders.csv -c 'primary_key(id)' -c 'between(total, 0, 10000)'
   rowgate check staging.orders --db shop.duckdb -c 'references(customer_id, customers, id)'
+  rowgate check orders --checks checks.json
   rowgate check                     re-check every built model
   rowgate check orders+ --tag critical";
 
@@ -26,12 +28,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// With -c: a table, or a CSV, Parquet or JSON file or glob. Without: the models to re-check [default: all]
+    /// With -c or --checks: a table, or a CSV, Parquet or JSON file or glob. Without: the models to re-check [default: all]
     #[arg(value_name = "RELATION|SELECTOR")]
     targets: Vec<String>,
     /// A constraint, written as in a model
     #[arg(short, long = "constraint", value_name = "CONSTRAINT")]
     constraints: Vec<String>,
+    /// A JSON file with a check, or a list of them
+    #[arg(long = "checks", value_name = "FILE")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     selectors: Selectors,
     /// Run only the checks that have one of these tags
@@ -40,6 +45,8 @@ pub struct Options {
     /// Write every offending row to Parquet files in this folder
     #[arg(long, value_name = "DIR")]
     failures: Option<PathBuf>,
+    #[command(flatten)]
+    recording: Recording,
 }
 
 /// A relation and its checks.
@@ -49,34 +56,61 @@ struct Target {
     checks: Vec<Declared>,
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
-    let again = options.constraints.iter().flat_map(|text| ["-c".to_owned(), text.clone()]);
-    let again = ["check".to_owned()].into_iter().chain(again).chain(common.repeated()).collect();
-    let listing = Listing::new(options.failures.as_ref(), again, false)?;
-    let mut config = Config::load(common)?;
-    let (targets, engine) =
-        if options.constraints.is_empty() { built_models(options, &mut config)? } else { relation(options, &config)? };
-    let is_wanted =
-        |check: &Declared| options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag));
-    let targets: Vec<Target> =
-        targets.into_iter().filter(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted)).collect();
-    if targets.is_empty() {
-        return Err(Problem::new(format!("no check has the tag {}", options.tags.join(" or "))).into());
+impl Target {
+    fn of_relation((name, checks): (String, Vec<Declared>)) -> Result<Self, Problem> {
+        Ok(Self { source: Source::parse(&name)?, report: ModelReport { name, ..ModelReport::default() }, checks })
     }
-    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted));
-    let reports = reports.inspect(|report| output.model(Action::Check, report)).collect();
-    Ok(output.finish(&Report::new(Action::Check, reports)))
+
+    fn reads_only_files(&self) -> bool {
+        let reads_table = |check: &Declared| {
+            let has_subquery = check.rule.expressions().any(|sql| sql.to_lowercase().contains("from"));
+            has_subquery || matches!(check.rule.args.table, Some(Source::Table(_))) || check.rule.definition.is_custom()
+        };
+        matches!(self.source, Source::File { .. }) && !self.checks.iter().any(reads_table)
+    }
 }
 
-fn relation(options: &Options, config: &Config) -> Result<(Vec<Target>, Box<dyn Engine>), Problems> {
-    let ([name], [], []) =
-        (options.targets.as_slice(), options.selectors.select.as_slice(), options.selectors.exclude.as_slice())
-    else {
-        return Err(Problem::new("constraints need one table or file to check")
-            .help("put a glob in quotes, as in 'data/*.csv'")
-            .into());
+pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+    let texts = options.constraints.iter().map(|text| ["-c".to_owned(), text.clone()]);
+    let files = options.files.iter().map(|path| ["--checks".to_owned(), path.display().to_string()]);
+    let again = ["check".to_owned()].into_iter().chain(texts.chain(files).flatten()).chain(common.repeated()).collect();
+    let listing = Listing::new(options.failures.as_ref(), again, false)?;
+    let mut config = Config::load(common)?;
+    let (mut targets, macros) = match options.constraints.is_empty() && options.files.is_empty() {
+        true => built_models(options, &mut config)?,
+        false => relations(options, &mut config)?,
     };
-    let (source, mut problems) = (Source::parse(name)?, Problems::default());
+    let is_wanted =
+        |check: &Declared| options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag));
+    targets.retain(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted));
+    if targets.is_empty() && !options.tags.is_empty() {
+        return Err(Problem::new(format!("no check has the tag {}", options.tags.join(" or "))).into());
+    }
+    let has_table = targets.iter().any(|target| matches!(target.source, Source::Table(_)));
+    let access = match targets.iter().all(Target::reads_only_files) {
+        true => Access::FilesOnly,
+        false if has_table && config.attach.is_empty() => Access::Read,
+        false => Access::ReadIfThere,
+    };
+    let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
+    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted));
+    let mut report =
+        Report::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
+    if !options.files.is_empty() && report.models.iter().all(|model| model.checks.is_empty() && model.problem.is_none())
+    {
+        report.warnings.push(Problem::new("nothing was checked: no check has the status Active"));
+    }
+    Ok(output.finish(&options.recording.keep(report, engine.as_ref())))
+}
+
+/// The relation on the command line, or else those that the JSON checks' containers stand for.
+fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Macros), Problems> {
+    let has_selectors = !(options.selectors.select.is_empty() && options.selectors.exclude.is_empty());
+    if has_selectors || options.targets.len() > 1 || (options.targets.is_empty() && !options.constraints.is_empty()) {
+        let problem = Problem::new("constraints need one table or file to check");
+        return Err(problem.help("put a glob in quotes, as in 'data/*.csv'").into());
+    }
+    let mut problems = Problems::default();
     let macros = project::load_macros(config, &mut problems);
     let lexicon = engine::lexicon(config);
     let declare = |text: &String| {
@@ -87,38 +121,47 @@ fn relation(options: &Options, config: &Config) -> Result<(Vec<Target>, Box<dyn 
             .note(Rule::parse_with(text, &macros.customs, lexicon).map_err(in_text))
             .map(|rule| Declared::new(rule, Stage::Constraint, None))
     };
-    let checks: Vec<Declared> = options.constraints.iter().filter_map(declare).collect();
-    problems.or(())?;
-    let reads_table = |check: &Declared| {
-        let has_subquery = check.rule.expressions().any(|sql| sql.to_lowercase().contains("from"));
-        has_subquery || matches!(check.rule.args.table, Some(Source::Table(_))) || check.rule.definition.is_custom()
-    };
-    let access = match source {
-        Source::Table(_) if config.attach.is_empty() => Access::Read,
-        Source::File { .. } if !checks.iter().any(reads_table) => Access::FilesOnly,
-        _ => Access::ReadIfThere,
-    };
-    let report = ModelReport { name: name.clone(), ..ModelReport::default() };
-    Ok((vec![Target { report, source, checks }], engine::connect(config, &macros, access)?))
+    let mut checks: Vec<Declared> = options.constraints.iter().filter_map(declare).collect();
+    let mut given = json_checks::load(&options.files, config, &mut problems);
+    let mut relations = ByRelation::new();
+    if let Some(name) = options.targets.first() {
+        // A file may hold the checks of many tables.
+        let is_own = |check: &JsonCheck| check.relation(config).ok().map(|own| own.eq_ignore_ascii_case(name));
+        if given.iter().any(|check| is_own(check) == Some(true)) {
+            given.retain(|check| is_own(check) != Some(false));
+        }
+        checks.extend(given.into_iter().map(|check| check.declared));
+        relations.insert(name.clone(), checks);
+    } else {
+        for check in &given {
+            if let Some(name) = problems.note(check.relation(config)) {
+                relations.entry(name.to_owned()).or_default().push(check.declared.clone());
+            }
+        }
+        config.enter()?;
+    }
+    let targets = relations.into_iter().filter_map(|relation| problems.note(Target::of_relation(relation))).collect();
+    problems.or((targets, macros))
 }
 
-fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Box<dyn Engine>), Problems> {
+fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Macros), Problems> {
     if let Some(file) = options.targets.iter().find(|target| matches!(Source::parse(target), Ok(Source::File { .. }))) {
         return Err(Problem::new(format!("there is nothing to check {file} against"))
-            .help("add a constraint, as in -c 'primary_key(id)'")
+            .help("add a constraint, as in -c 'primary_key(id)'; `rowgate profile --suggest` proposes some")
             .into());
     }
-    let project = Project::load(config, engine::parser(config)?.as_ref())?;
+    let (project, others) = json_checks::load_project(config)?;
     let chosen = options.selectors.choose(&options.targets, &project)?;
     config.enter()?;
-    let engine = engine::connect(config, &project.macros, Access::Read)?;
     let models = project.graph.order.iter().filter(|index| chosen.contains(index)).map(|index| &project.models[*index]);
-    let targets = models.map(|model| Target {
+    let models = models.map(|model| Target {
         report: ModelReport::of_model(model),
         source: Source::Table(model.table.clone()),
         checks: model.body_when(true).checks.clone(),
     });
-    Ok((targets.collect(), engine))
+    let wants_all = options.targets.is_empty() && options.selectors.select.is_empty();
+    let others = others.into_iter().filter(|_| wants_all).map(Target::of_relation);
+    Ok((models.map(Ok).chain(others).collect::<Result<_, _>>()?, project.macros))
 }
 
 fn check(target: Target, engine: &dyn Engine, listing: &Listing, is_wanted: impl Fn(&Declared) -> bool) -> ModelReport {

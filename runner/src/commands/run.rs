@@ -10,8 +10,9 @@ use crate::engine::{self, Access};
 use crate::gate::{self, Listing};
 use crate::problem::Problem;
 use crate::project::window::parse_moment;
-use crate::project::{Config, Project, Selectors};
+use crate::project::{Config, Selectors};
 use crate::report::{Action, Output, Report};
+use crate::{history, json_checks};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,7 +53,7 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let gate_options = options.for_gate(common)?;
     let mut config = Config::load(common)?;
-    let project = Project::load(&config, engine::parser(&config)?.as_ref())?;
+    let (project, others) = json_checks::load_project(&config)?;
     let chosen = options.selectors.choose(&options.models, &project)?;
     config.enter()?;
     let (action, access) =
@@ -62,7 +63,13 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let mut report = Report::new(action, models);
     if crate::interrupt::is_requested() {
         report.add(Problem::new("interrupted; each table is as it was, or wholly new"));
+    } else if !options.dry_run && config.engine.is_none() {
+        // The tables are published by now, so this must not look like a failed run.
+        report.warnings.extend(history::record(engine.as_ref(), &report).err());
     }
+    report.warnings.extend(others.keys().map(|name| {
+        Problem::new(format!("{name} has JSON checks, but is no model")).help("`rowgate check` runs them")
+    }));
     Ok(output.finish(&report))
 }
 

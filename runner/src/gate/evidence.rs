@@ -6,30 +6,26 @@ use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::{Check, Class, Column, Reading, Samples};
 use serde_json::Value;
 
-use super::{Judge, Listing};
+use super::{Judge, Listing, diagnosis};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
 use crate::project::Declared;
-use crate::report::CheckReport;
+use crate::report::{CheckReport, Shareable, count, without_quoted_values};
 
 const SAMPLES: u64 = 5;
 const MAX_SAMPLE_CHARS: usize = 200;
 const PII: &str = "pii";
 const MASK: &str = "***";
 
-/// The columns that any check tagged `pii` names, in lower case. They are masked in every check.
-pub fn private_columns(declared: &[Declared], bound: &[Result<Check>]) -> Vec<String> {
-    let tagged = || declared.iter().filter(|declared| declared.notes.has_tag(PII));
-    let named = tagged().flat_map(|declared| declared.rule.args.columns.iter().chain(&declared.rule.args.label));
-    let checks =
-        bound.iter().flatten().filter(|check| tagged().any(|declared| std::ptr::eq(&declared.rule, check.rule)));
-    named.chain(checks.flat_map(Check::columns).map(|column| &column.name)).map(|name| name.to_lowercase()).collect()
+/// The columns that such a check names are masked in every check.
+pub fn is_private(declared: &Declared) -> bool {
+    declared.notes.has_tag(PII)
 }
 
 /// Hides a measure that is itself one of the column's values, and a custom macro's message.
 pub fn masked(reading: Reading, declared: &Declared, check: &Check, private: &[String]) -> Reading {
-    let is_private = declared.notes.has_tag(PII)
-        || check.columns().iter().any(|column| private.contains(&column.name.to_lowercase()));
+    let is_private =
+        is_private(declared) || check.columns().iter().any(|column| private.contains(&column.name.to_lowercase()));
     let definition = declared.rule.definition;
     let shows_value =
         definition.family == Family::Measure && !declared.rule.args.columns.is_empty() || definition.is_custom();
@@ -39,16 +35,23 @@ pub fn masked(reading: Reading, declared: &Declared, check: &Check, private: &[S
     }
 }
 
+/// What history and notifications may hold. A sum or a mean is no row's value, but a minimum is.
+pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
+    let definition = declared.rule.definition;
+    let shows_value = definition.is_custom() || ["min", "max", "freshness"].contains(&definition.name);
+    let observed = reading.observed.clone().filter(|_| !shows_value);
+    let hidden = Reading { observed: reading.observed.as_ref().map(|_| MASK.to_owned()), ..reading.clone() };
+    Shareable { observed, message: if shows_value { &hidden } else { reading }.message(&declared.rule) }
+}
+
 /// An engine's error may quote the value that it choked on, and nothing says which column that came from.
 pub fn without_values(message: String, declared: &[Declared]) -> String {
-    let is_about_sql = ["Binder", "Parser", "Catalog"].iter().any(|kind| message.starts_with(kind));
-    if is_about_sql || !declared.iter().any(|declared| declared.notes.has_tag(PII)) {
-        return message;
+    match without_quoted_values(&message) {
+        start if start != message && declared.iter().any(is_private) => {
+            format!("{start} (the details are hidden, because a check is tagged pii)")
+        }
+        _ => message,
     }
-    format!(
-        "{} (the details are hidden, because a check is tagged pii)",
-        message.split([':', '\'', '"']).next().unwrap_or_default()
-    )
 }
 
 pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], report: &mut CheckReport) {
@@ -57,6 +60,13 @@ pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], re
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {
             add_sample(&samples, row, private, report);
         }
+    }
+    if report.samples.is_empty() || report.samples.iter().any(|sample| sample.values().all(Value::is_null)) {
+        let note = empty_rows(judge, check);
+        report.message.iter_mut().for_each(|message| message.extend(note.as_deref()));
+    }
+    if !check.key().is_empty() {
+        report.diagnosis = diagnosis::diagnose(judge.engine, check, private);
     }
     match judge.listing {
         Listing::NotOffered => {}
@@ -81,15 +91,29 @@ fn add_sample(samples: &Samples, mut row: Row, private: &[String], report: &mut 
     if samples.counted {
         report.sample_counts.extend(row.pop().flatten().and_then(|count| count.parse::<u64>().ok()));
     }
-    let field = |(column, text): (&&Column, Option<String>)| {
-        let value = match text {
-            None => Value::Null,
-            Some(_) if private.contains(&column.name.to_lowercase()) => MASK.into(),
-            Some(text) => typed(column, text),
-        };
-        (column.name.clone(), value)
-    };
+    let field = |(column, text): (&&Column, Option<String>)| (column.name.clone(), shown_value(column, text, private));
     report.samples.push(samples.columns.iter().zip(row).map(field).collect());
+}
+
+/// A column's value as a report may show it.
+pub fn shown_value(column: &Column, text: Option<String>, private: &[String]) -> Value {
+    match text {
+        None => Value::Null,
+        Some(_) if private.contains(&column.name.to_lowercase()) => MASK.into(),
+        Some(text) => typed(column, text),
+    }
+}
+
+/// Spreadsheets leave rows of bare separators. They are judged like any other, so a failure has to point them out.
+fn empty_rows(judge: &Judge, check: &Check) -> Option<String> {
+    let (relation, dialect) = (check.subject.relation, judge.engine.dialect());
+    relation.columns.first().filter(|column| column.is_from_text_file())?;
+    let nulls = relation.columns.iter().map(|column| format!("{} IS NULL", relation.value(column, dialect).sql));
+    let nulls = nulls.chain(check.filter()).collect::<Vec<_>>().join(" AND ");
+    let found =
+        judge.engine.query(&format!("SELECT count(*) FROM {} WHERE {nulls}", relation.aliased(dialect))).ok()?;
+    let rows = found.concat().pop()??.parse::<u64>().ok().filter(|rows| *rows > 0)?;
+    Some(format!(". The file has {} with no value at all, which count as NULLs; delete such rows", count(rows, "row")))
 }
 
 /// A number or a boolean where JSON holds it just as it is, and otherwise text.

@@ -2,7 +2,7 @@
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Outputs, Plan, Reading, Relation, Subject, Value};
+use rowgate_constraints::{Baseline, Check, Outputs, Plan, Reading, Relation, Subject, Value, reader_error};
 
 use super::{Listing, evidence};
 use crate::engine::{Engine, SqlError, SqlResult};
@@ -63,12 +63,17 @@ impl Judge<'_> {
         let bound: Vec<Result<Check>> =
             chosen.iter().map(|(_, declared)| self.bind(declared, rows, &parents)).collect();
         let (readings, table_rows) = self.read_all(&bound.iter().flatten().collect::<Vec<_>>(), rows.table);
-        let (mut readings, private) = (readings.into_iter(), evidence::private_columns(self.declared, &bound));
+        let mut errors = readings.iter().filter_map(|reading| reading.as_ref().err());
+        if let Some(wider) = errors.find_map(|error| rows.table.widened(&error.message, self.engine.dialect())) {
+            return self.judge(Rows::all_of(&wider, rows.baseline), wanted);
+        }
+        let (mut readings, private) = (readings.into_iter(), self.private_columns(rows));
         let reports = chosen.iter().zip(&bound).map(|(&(index, declared), check)| {
             let report = match check.as_ref().map(|check| (check, readings.next())) {
-                Ok((check, Some(Ok(reading)))) => self.report(index, check, reading, rows, &private),
+                Ok((check, Some(Ok(measured)))) => self.report(index, check, measured, rows, &private),
                 Ok((_, reading)) => {
-                    let message = reading.and_then(SqlResult::err).map(|error| error.message).unwrap_or_default();
+                    let message = reading.and_then(SqlResult::err).map(|error| reader_error(&error.message));
+                    let message = message.unwrap_or_default();
                     let problem = Problem::new(evidence::without_values(message, self.declared));
                     CheckReport::of_problem(declared, problem.at(declared.place.clone()))
                 }
@@ -77,6 +82,26 @@ impl Judge<'_> {
             (index, report)
         });
         Judged { reports: reports.collect(), table_rows }
+    }
+
+    /// The checks that hold. Nothing is gathered on the others.
+    pub fn holding(&self, rows: Rows) -> Vec<&Declared> {
+        let parents = self.parents(self.declared.iter());
+        let bind = |declared| Some((declared, self.bind(declared, rows, &parents).ok()?));
+        let (declared, checks): (Vec<&Declared>, Vec<Check>) = self.declared.iter().filter_map(bind).unzip();
+        let measured = self.read_all(&checks.iter().collect::<Vec<_>>(), rows.table).0;
+        let holds = |measured: &SqlResult<Measured>| measured.as_ref().is_ok_and(|measured| measured.reading.passed);
+        declared.into_iter().zip(measured).filter(|(_, measured)| holds(measured)).map(|(check, _)| check).collect()
+    }
+
+    /// The columns whose values no output may show, in lower case.
+    pub fn private_columns(&self, rows: Rows) -> Vec<String> {
+        let tagged = || self.declared.iter().filter(|declared| evidence::is_private(declared));
+        let parents = self.parents(tagged());
+        let named = tagged().flat_map(|declared| declared.rule.args.columns.iter().chain(&declared.rule.args.label));
+        let bound = tagged().filter_map(|declared| self.bind(declared, rows, &parents).ok());
+        let read = bound.flat_map(|check| check.columns()).map(|column| &column.name);
+        named.chain(read).map(|name| name.to_lowercase()).collect()
     }
 
     /// The one query that [`Self::judge`] would run for all checks.
@@ -118,6 +143,9 @@ impl Judge<'_> {
         };
         let check =
             Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
+        if let Some(doubt) = check.columns().into_iter().find_map(|column| column.doubt()) {
+            return Err(Problem::new(doubt).at(place.cloned()));
+        }
         Ok(match rows.window {
             Some(window) if judges_batch => check.in_each(window),
             _ => check,
@@ -127,6 +155,12 @@ impl Judge<'_> {
     fn plan<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> Query {
         let mut plan = Plan::new(self.engine.dialect());
         let outputs: Vec<Outputs> = checks.iter().map(|check| plan.add(check)).collect();
+        // The verdict needs these counts anyway.
+        let distinct_keys = |check: &&Check<'c>| {
+            (!check.key().is_empty() && check.rule.per.is_empty())
+                .then(|| plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref()).distinct_keys)
+        };
+        let distinct_keys: Vec<Option<String>> = checks.iter().map(distinct_keys).collect();
         let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
         let mut positions = std::collections::HashMap::from([(list[0].clone(), 0)]);
         let mut position = |sql: &str| {
@@ -136,18 +170,23 @@ impl Judge<'_> {
             })
         };
         let fields = outputs.iter().map(|outputs| outputs.fields().map(|field| field.map(&mut position))).collect();
-        Query { sql: plan.select(&list.join(",\n  ")), fields }
+        let distinct_keys = distinct_keys.iter().map(|count| count.as_deref().map(&mut position)).collect();
+        Query { sql: plan.select(&list.join(",\n  ")), fields, distinct_keys }
     }
 
     /// If the batched query fails, it is halved until the checks at fault stand alone.
-    fn read_all<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> (Vec<SqlResult<Reading>>, Option<u64>) {
+    fn read_all<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> (Vec<SqlResult<Measured>>, Option<u64>) {
         let query = self.plan(checks, table);
         let row =
             self.engine.query(&query.sql).and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row")));
         match row {
             Ok(row) => {
-                let read = |fields: &[Option<usize>; 6]| Ok(Outputs::read(fields.map(|at| row[at?].as_deref())));
-                (query.fields.iter().map(read).collect(), row[0].as_ref().and_then(|rows| rows.parse().ok()))
+                let count = |at: usize| row[at].as_ref()?.parse().ok();
+                let read = |(fields, distinct_keys): (&[Option<usize>; 6], Option<usize>)| {
+                    let reading = Outputs::read(fields.map(|at| row[at?].as_deref()));
+                    Ok(Measured { reading, distinct_keys: distinct_keys.and_then(count) })
+                };
+                (query.fields.iter().zip(query.distinct_keys).map(read).collect(), count(0))
             }
             Err(error) if checks.len() < 2 || crate::interrupt::is_requested() => {
                 (vec![Err(error); checks.len()], None)
@@ -160,10 +199,12 @@ impl Judge<'_> {
         }
     }
 
-    fn report(&self, index: usize, check: &Check, reading: Reading, rows: Rows, private: &[String]) -> CheckReport {
+    fn report(&self, index: usize, check: &Check, measured: Measured, rows: Rows, private: &[String]) -> CheckReport {
         let declared = &self.declared[index];
-        let reading = evidence::masked(reading, declared, check, private);
+        let reading = evidence::masked(measured.reading, declared, check, private);
         let mut report = CheckReport::of_reading(declared, &reading);
+        report.uniqueness = measured.distinct_keys.map(|keys| keys.max(1) as f64 / reading.rows.max(1) as f64);
+        report.shareable = evidence::shareable(&reading, declared);
         if !reading.passed {
             let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
@@ -179,7 +220,8 @@ impl Judge<'_> {
         }
         let now = reading.violations?;
         let alone = Check::bind(check.rule, Subject { relation: kept, ..check.subject }, self.engine.dialect()).ok()?;
-        let before = self.read_all(&[&alone], kept).0.pop()?.ok().filter(|before| !before.passed)?.violations?;
+        let before = self.read_all(&[&alone], kept).0.pop()?.ok()?.reading;
+        let before = before.violations.filter(|_| !before.passed)?;
         // Taking out the replaced rows can itself open gaps.
         (before == now || before < now && !check.key().is_empty()).then(|| {
             format!(". The table already holds {before} of these, before this batch; rebuild it with --full-refresh")
@@ -187,8 +229,15 @@ impl Judge<'_> {
     }
 }
 
+#[derive(Clone)]
+struct Measured {
+    reading: Reading,
+    distinct_keys: Option<u64>,
+}
+
 struct Query {
     sql: String,
     /// For each check, the result column of each of its reading's fields. The first column is the table's row count.
     fields: Vec<[Option<usize>; 6]>,
+    distinct_keys: Vec<Option<usize>>,
 }

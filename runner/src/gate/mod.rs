@@ -2,6 +2,7 @@
 
 mod build;
 mod conform;
+mod diagnosis;
 mod evidence;
 mod increment;
 mod judge;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use chrono::NaiveDateTime;
 
+pub use evidence::{shown_value, without_values};
 pub use judge::{Judge, Rows};
 pub use schedule::run;
 

@@ -1,22 +1,31 @@
 //! What a command found. These types are the JSON report; each other format has a file of its own.
 
+mod diagnosis;
+pub mod html;
+mod junit;
+mod notify;
 mod output;
+mod profile;
+mod table;
 mod text;
 
 use std::time::Instant;
 
 use rowgate_constraints::Reading;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use diagnosis::{Cause, Diagnosis};
 pub use output::{Format, Output};
-pub use text::printable;
+pub use table::{ratio, table};
+pub use text::{count, printable};
 
 use crate::problem::{Place, Problem, Problems};
+use crate::profile::Profile;
 use crate::project::{Declared, Model, Notes, Stage};
 
 /// From best to worst.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     #[default]
@@ -28,6 +37,16 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Warned => "warned",
+            Self::Skipped => "skipped",
+            Self::Failed => "failed",
+            Self::Error => "error",
+        }
+    }
+
     /// That of a model or a run with these parts. A warning or a skip does not make it worse.
     pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
         parts.into_iter().filter(|status| *status >= Self::Failed).max().unwrap_or_default()
@@ -42,6 +61,7 @@ pub enum Action {
     DryRun,
     #[default]
     Check,
+    Profile,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,6 +70,9 @@ pub struct Report {
     pub status: Status,
     /// Every problem, those of models and checks too.
     pub errors: Vec<Problem>,
+    /// What went wrong beside the work, and changes no verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
     pub models: Vec<ModelReport>,
     #[serde(skip)]
     pub action: Action,
@@ -63,7 +86,7 @@ impl Report {
         let errors: Vec<Problem> = models.iter().flat_map(ModelReport::problems).cloned().collect();
         let status =
             Status::of_all(models.iter().map(|model| model.status).chain(errors.first().map(|_| Status::Error)));
-        Self { version: 1, status, errors, models, action, own_errors: Vec::new() }
+        Self { version: 1, status, errors, warnings: Vec::new(), models, action, own_errors: Vec::new() }
     }
 
     pub fn of_problems(problems: Problems) -> Self {
@@ -96,6 +119,8 @@ pub struct ModelReport {
     pub depends_on: Vec<String>,
     pub seconds: f64,
     pub checks: Vec<CheckReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
     #[serde(skip)]
     pub problem: Option<Problem>,
 }
@@ -139,11 +164,16 @@ pub struct CheckReport {
     /// The figure that was compared, for a constraint that has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<String>,
+    /// For a key, its distinct values over its rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uniqueness: Option<f64>,
     pub message: Option<String>,
     pub samples: Vec<Map<String, Value>>,
     /// For a key, the rows of each sample.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sample_counts: Vec<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -154,6 +184,23 @@ pub struct CheckReport {
     pub notes: Notes,
     #[serde(skip)]
     pub problem: Option<Problem>,
+    #[serde(skip)]
+    pub shareable: Shareable,
+}
+
+/// What may be stored or sent of a check's result: none of it is a value from a row.
+#[derive(Debug, Clone, Default)]
+pub struct Shareable {
+    pub observed: Option<String>,
+    pub message: Option<String>,
+}
+
+/// The start of an error, up to where it could quote a value that it choked on. One about the SQL itself is left whole.
+pub fn without_quoted_values(message: &str) -> &str {
+    if ["Binder", "Parser", "Catalog"].iter().any(|kind| message.starts_with(kind)) {
+        return message;
+    }
+    message.split([':', '\'', '"']).next().unwrap_or_default().trim_end()
 }
 
 impl CheckReport {
@@ -165,6 +212,9 @@ impl CheckReport {
             row_count: None,
             violations: None,
             observed: None,
+            uniqueness: None,
+            diagnosis: None,
+            shareable: Shareable::default(),
             message: None,
             samples: Vec::new(),
             sample_counts: Vec::new(),
@@ -192,6 +242,8 @@ impl CheckReport {
     }
 
     pub fn of_problem(declared: &Declared, problem: Problem) -> Self {
-        Self { message: Some(problem.message.clone()), problem: Some(problem), ..Self::new(declared, Status::Error) }
+        let shareable = Shareable { observed: None, message: Some(without_quoted_values(&problem.message).to_owned()) };
+        let message = Some(problem.message.clone());
+        Self { message, problem: Some(problem), shareable, ..Self::new(declared, Status::Error) }
     }
 }

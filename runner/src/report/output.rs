@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Serialize;
 
-use super::{Action, ModelReport, Report, Status, text};
+use super::{Action, ModelReport, Report, Status, junit, notify, text};
 use crate::problem::Problem;
 use crate::{interrupt, progress};
 
@@ -15,17 +15,20 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    Junit,
 }
 
 pub struct Output {
     pub format: Format,
+    /// Where a summary of failures is posted.
+    webhook: Option<String>,
     /// The first write that failed. Work goes on without its output, so that a closed pipe leaves no run half done.
     failure: OnceLock<io::Error>,
 }
 
 impl Output {
-    pub fn new(format: Format) -> Self {
-        Self { format, failure: OnceLock::new() }
+    pub fn new(format: Format, webhook: Option<String>) -> Self {
+        Self { format, webhook, failure: OnceLock::new() }
     }
 
     /// Prints text that may hold styles. Users' text in it must have been through [`text::printable`].
@@ -67,11 +70,14 @@ impl Output {
     pub fn finish(&self, report: &Report) -> Status {
         match self.format {
             Format::Json => self.print_json(report),
+            Format::Junit => self.print(&junit::document(report)),
             Format::Text => {
                 report.own_errors.iter().for_each(|problem| print_aside(&text::error(problem)));
                 self.print(&text::summary(report));
             }
         }
+        let unsent = self.webhook.as_ref().and_then(|url| notify::post(url, report).err());
+        report.warnings.iter().chain(&unsent).for_each(|problem| self.warn(problem));
         report.status
     }
 

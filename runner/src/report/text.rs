@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value};
 
-use super::{Action, CheckReport, ModelReport, Report, Status};
+use super::{Action, CheckReport, ModelReport, Report, Status, profile};
 use crate::problem::{Place, Problem};
 use crate::project::Stage;
 
@@ -18,7 +18,7 @@ fn printable_lines(text: &str) -> String {
     text.lines().filter(|line| !line.trim().is_empty()).map(printable).collect::<Vec<_>>().join("\n")
 }
 
-fn count(number: impl Into<u64>, noun: &str) -> String {
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
     match number.into() {
         1 => format!("1 {noun}"),
         number => format!("{number} {noun}s"),
@@ -32,7 +32,7 @@ pub fn model(action: Action, model: &ModelReport) -> String {
         Some(total) => format!("{} ({total} in all)", count(rows, "row")),
         None => count(rows, "row"),
     });
-    let untouched = if action == Action::Check { "" } else { "; nothing was written" };
+    let untouched = if matches!(action, Action::Check | Action::Profile) { "" } else { "; nothing was written" };
     let (mark, color, outcome) = match model.status {
         Status::Skipped => {
             ("-", AnsiColor::Yellow, format!("skipped: {}", model.message.as_deref().unwrap_or_default()))
@@ -52,11 +52,15 @@ pub fn model(action: Action, model: &ModelReport) -> String {
     };
     let (style, bold) = (color.on_default().bold(), Style::new().bold());
     let head = format!("{style}{mark}{style:#} {bold}{}{bold:#}  {}\n", printable(&model.name), printable(&outcome));
-    let details: String = model.checks.iter().flat_map(check).chain(model.problem.iter().map(error)).collect();
+    let failures: String = model.checks.iter().flat_map(check).chain(model.problem.iter().map(error)).collect();
+    let details = match model.profile.as_ref().map(profile::text) {
+        Some(profile) if !failures.is_empty() => format!("{profile}\n{failures}"),
+        profile => profile.unwrap_or(failures),
+    };
     if details.is_empty() { head } else { format!("{head}\n{details}") }
 }
 
-fn check(check: &CheckReport) -> Vec<String> {
+pub fn check(check: &CheckReport) -> Vec<String> {
     let problem = check.problem.iter().map(|problem| match &problem.place {
         Some(_) => error(problem),
         None => error(&Problem { message: format!("{}: {}", check.rule, problem.message), ..problem.clone() }),
@@ -75,10 +79,14 @@ fn check(check: &CheckReport) -> Vec<String> {
         .iter()
         .map(|(key, value)| format!("{key}={}", value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
     let listed = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
+    let is_in_json = |place: &Place| place.file.to_lowercase().ends_with(".json");
+    let diagnosis = check.diagnosis.as_ref();
     let footers = [
-        ("rule", check.place.is_none().then(|| check.rule.clone())),
+        ("rule", check.place.as_ref().is_none_or(is_in_json).then(|| check.rule.clone())),
         ("about", notes.description.clone()),
         ("values", listed(samples)),
+        ("cause", diagnosis.map(|diagnosis| format!("{}: {}", diagnosis.cause.name(), diagnosis.evidence))),
+        ("fix", diagnosis.map(|diagnosis| diagnosis.fix.clone())),
         ("owner", notes.owner.clone()),
         ("assignee", notes.assignee.clone()),
         ("tags", listed(notes.tags.clone())),
@@ -90,19 +98,22 @@ fn check(check: &CheckReport) -> Vec<String> {
 }
 
 fn sample(row: &Map<String, Value>, rows: Option<&u64>) -> String {
+    values(row) + &rows.map(|rows| format!(" in {}", count(*rows, "row"))).unwrap_or_default()
+}
+
+pub fn values(row: &Map<String, Value>) -> String {
     let shown = |value: &Value| match value {
         Value::Null => "NULL".to_owned(),
         Value::String(text) => format!("'{text}'"),
         other => other.to_string(),
     };
-    let values = match row.len() {
+    match row.len() {
         1 => row.values().map(shown).collect(),
         _ => format!(
             "({})",
             row.iter().map(|(name, value)| format!("{name} = {}", shown(value))).collect::<Vec<_>>().join(", ")
         ),
-    };
-    values + &rows.map(|rows| format!(" in {}", count(*rows, "row"))).unwrap_or_default()
+    }
 }
 
 pub fn error(problem: &Problem) -> String {

@@ -1,0 +1,73 @@
+//! Plans the counts that a profile shows for a column, or for several together.
+
+use crate::{Dialect, Plan, Relation, Value};
+
+/// Up to this many rows, every count is exact.
+pub const EXACT_ROWS: u64 = 1_000_000;
+/// Values that seem at least this distinct are counted exactly. It is six of the sketch's standard errors below one.
+pub const COULD_BE_KEY: f64 = 0.95;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Accuracy {
+    Exact,
+    Estimate,
+    /// Exact for few rows, and for what could be a key. An engine with no native kernels only estimates.
+    AsNeeded,
+}
+
+/// SQL for each count, over the plan's measurements.
+pub struct Counts {
+    pub rows: String,
+    /// The rows with a NULL in the key.
+    pub nulls: String,
+    /// The distinct keys with no NULL in them.
+    pub distinct: String,
+    /// All distinct keys, where NULL equals NULL.
+    pub keys: String,
+    pub is_estimate: String,
+}
+
+pub fn counts<'a>(
+    plan: &mut Plan<'a>,
+    relation: &'a Relation,
+    key: &[Value],
+    accuracy: Accuracy,
+    dialect: &dyn Dialect,
+) -> Counts {
+    if accuracy == Accuracy::Exact || !key.iter().all(Value::is_native) {
+        let counts = plan.key_counts(relation, key, None);
+        return Counts {
+            rows: counts.rows,
+            nulls: counts.null_rows,
+            distinct: format!("({} - {})", counts.distinct_keys, counts.null_keys),
+            keys: counts.distinct_keys,
+            is_estimate: "false".to_owned(),
+        };
+    }
+    let mut measure = |aggregate: String| plan.aggregate(relation, aggregate);
+    let parts = |item: fn(usize, &str) -> String| key.iter().enumerate().map(move |(at, part)| item(at, &part.sql));
+    if dialect.kernel_limits().is_none() {
+        let has_null = parts(|_, part| format!("{part} IS NULL")).collect::<Vec<_>>().join(" OR ");
+        let whole = format!("struct({})", parts(|_, part| part.to_owned()).collect::<Vec<_>>().join(", "));
+        let (rows, nulls) = (measure("count(*)".to_owned()), measure(format!("count_if({has_null})")));
+        let mut estimate = |test: &str| {
+            measure(format!("approx_count_distinct(CASE WHEN {test}({has_null}) THEN xxhash64({whole}) END, 0.008)"))
+        };
+        let distinct = format!("least({}, {rows} - {nulls})", estimate("NOT "));
+        let keys = format!("({distinct} + least({}, {nulls}))", estimate(""));
+        return Counts { rows, nulls, distinct, keys, is_estimate: "true".to_owned() };
+    }
+    let kernel = if accuracy == Accuracy::Estimate { "rowgate_sketch_counts" } else { "rowgate_profile_counts" };
+    let argument = match key {
+        [only] => only.sql.clone(),
+        _ => format!("struct_pack({})", parts(|at, part| format!("v{at} := {part}")).collect::<Vec<_>>().join(", ")),
+    };
+    let counts = measure(format!("{kernel}({argument})"));
+    Counts {
+        rows: format!("{counts}.row_count"),
+        nulls: format!("{counts}.null_rows"),
+        distinct: format!("{counts}.whole_keys"),
+        keys: format!("({counts}.whole_keys + {counts}.null_keys)"),
+        is_estimate: format!("({counts}.is_estimate = 1)"),
+    }
+}

@@ -1,0 +1,150 @@
+//! `rowgate profile`
+
+use std::time::Instant;
+
+use rowgate_constraints::catalogue::Family;
+use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Baseline, Relation, Rule, column_list, display_name, reader_error};
+
+use super::{Outcome, Recording};
+use crate::cli::Common;
+use crate::engine::{self, Access};
+use crate::gate::{self, Judge, Listing, Rows};
+use crate::problem::{Problem, Problems, Result};
+use crate::profile::{self, Key, Profile, Profiler};
+use crate::project::{Config, Declared, Macros, Project, Stage};
+use crate::report::{Action, ModelReport, Output, Report};
+use crate::{json_checks, progress};
+
+const EXAMPLES: &str = "\
+Examples:
+  rowgate profile orders.csv                   counts, duplicates and keys
+  rowgate profile orders.csv --suggest         annotations that hold today
+  rowgate profile orders --columns 'customer_id, ordered_on'
+  rowgate profile 'events/*.parquet' --key event_id";
+
+/// Show each column's NULLs, distinct values and duplicates, and find the keys
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// A table, or a CSV, Parquet or JSON file or glob
+    relation: String,
+    /// Profile only this column, or these columns together. May be given several times
+    #[arg(long, value_name = "COLUMNS")]
+    columns: Vec<String>,
+    /// Declare a key besides those of the table's model. If it repeats, the exit code is 1
+    #[arg(long = "key", value_name = "COLUMNS")]
+    keys: Vec<String>,
+    /// How many of each column's most frequent duplicates to show
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    top: u32,
+    /// Count every column exactly, however many rows there are
+    #[arg(long)]
+    exact: bool,
+    /// Estimate every column that is not a declared key
+    #[arg(long, conflicts_with = "exact")]
+    approx: bool,
+    /// Print annotations that hold today, ready to paste into a model
+    #[arg(long, conflicts_with = "columns")]
+    suggest: bool,
+    #[command(flatten)]
+    recording: Recording,
+}
+
+pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+    let (started, source) = (Instant::now(), Source::parse(&options.relation)?);
+    let mut config = Config::load(common)?;
+    let (mut report, mut declared, macros) = match model(&source, &mut config)? {
+        Some(model) => model,
+        None => (ModelReport { name: options.relation.clone(), ..Default::default() }, Vec::new(), Macros::default()),
+    };
+    for key in &options.keys {
+        let names: Vec<String> = column_list(key)?.iter().map(|name| display_name(name)).collect();
+        let rule = format!("{}({})", if names.len() == 1 { "unique" } else { "composite_unique" }, names.join(", "));
+        declared.push(Declared::new(Rule::parse(&rule)?, Stage::Constraint, None));
+    }
+    let access = match source {
+        Source::File { .. } => Access::FilesOnly,
+        Source::Table(_) if config.attach.is_empty() => Access::Read,
+        Source::Table(_) => Access::ReadIfThere,
+    };
+    let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
+    progress::show(format!("profiling {}", report.name));
+    let relation = engine.describe(&source).map_err(Problem::from)?;
+    let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
+    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, listing };
+    let (rows, is_key) =
+        (Rows::all_of(&relation, Baseline::Unknown), |check: &Declared| check.rule.definition.family == Family::Key);
+    let keys =
+        declared.iter().filter(|check| is_key(check)).map(|check| positions(&check.rule.args.columns, &relation));
+    let (keys, private) = (keys.collect::<Result<Vec<Key>>>()?, judge.private_columns(rows));
+    let profile = Profiler::new(engine, &source, &relation, &private)
+        .and_then(|profiler| options.profile(&profiler, &relation, &keys))
+        .map_err(|problem| Problem {
+            message: gate::without_values(reader_error(&problem.message), &declared),
+            ..problem
+        })?;
+    if !keys.is_empty() {
+        report.checks = judge.judge(rows, is_key).reports.into_iter().map(|(_, check)| check).collect();
+    }
+    report.row_count = profile.columns.first().map(|column| column.row_count);
+    report.profile = Some(profile);
+    report.settle(started);
+    output.model(Action::Profile, &report);
+    Ok(output.finish(&options.recording.keep(Report::new(Action::Profile, vec![report]), engine)))
+}
+
+/// The model that builds the table, which declares its keys and its private columns.
+fn model(
+    source: &Source,
+    config: &mut Config,
+) -> std::result::Result<Option<(ModelReport, Vec<Declared>, Macros)>, Problems> {
+    let (Source::Table(table), true) = (source, Project::is_at(config)) else { return Ok(None) };
+    let parser = engine::parser(config)?;
+    let (project, _) = json_checks::load_project(config)?;
+    // A view's paths start at the project.
+    config.enter()?;
+    let model = project.graph.find(table, parser.as_ref()).map(|index| &project.models[index]);
+    Ok(model.map(|model| (ModelReport::of_model(model), model.body_when(true).checks.clone(), project.macros)))
+}
+
+fn positions(names: &[String], relation: &Relation) -> Result<Key> {
+    let position = |name: &String| {
+        let column = relation.column(name)?;
+        Ok(relation.columns.iter().take_while(|other| other.name != column.name).count())
+    };
+    names.iter().map(position).collect()
+}
+
+impl Options {
+    fn profile(&self, profiler: &Profiler, relation: &Relation, declared: &[Key]) -> Result<Profile> {
+        let chosen = self.columns.iter().map(|list| positions(&column_list(list)?, relation));
+        let chosen = chosen.collect::<Result<Vec<Key>>>()?;
+        let width = relation.columns.len();
+        let mut keys = if chosen.is_empty() { (0..width).map(|at| vec![at]).collect() } else { chosen.clone() };
+        for key in declared {
+            keys.extend((!keys.contains(key)).then(|| key.clone()));
+        }
+        let accuracy = match (self.exact, self.approx) {
+            (true, _) => Accuracy::Exact,
+            (_, true) => Accuracy::Estimate,
+            _ => Accuracy::AsNeeded,
+        };
+        let mut profile = Profile { columns: profiler.measure(&keys, declared, accuracy)?, ..Profile::default() };
+        for (key, column) in keys.iter().zip(&mut profile.columns) {
+            // Listing them means grouping every row, which is what an estimate is there to avoid.
+            let is_affordable = !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
+            if self.top > 0 && column.uniqueness < 1.0 && is_affordable {
+                column.duplicates = profiler.duplicates(key, self.top.into())?;
+            }
+        }
+        if chosen.is_empty() {
+            profile.keys = Some(profile::find_keys(profiler, &profile.columns[..width])?);
+        }
+        if self.suggest {
+            profile.suggestions = profile::suggest(profiler, &profile)?;
+        }
+        Ok(profile)
+    }
+}

@@ -1,0 +1,108 @@
+//! The rows of some repeated keys, as text.
+
+use std::collections::HashSet;
+
+use rowgate_constraints::{Check, Column};
+
+use crate::engine::{Engine, Row};
+
+const MAX_GROUPS: usize = 200;
+const MAX_ROWS_IN_GROUP: usize = 20;
+/// Longer values are compared by their digest.
+const MAX_CHARS: usize = 100;
+/// The count of repeated keys and the group's number come before a row's values.
+const LEADING: usize = 2;
+
+pub struct Groups<'a> {
+    /// How many keys repeat, examined or not.
+    pub total: u64,
+    /// The condition that picks the rows which the check judges and which have a key.
+    pub picked: String,
+    /// The columns outside the key.
+    others: Vec<&'a Column>,
+    rows: Vec<Row>,
+}
+
+/// One column's values in each group.
+pub struct Cells<'a> {
+    pub column: &'a Column,
+    groups: Vec<Vec<Option<&'a str>>>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn fetch(engine: &dyn Engine, check: &Check<'a>) -> Option<Self> {
+        let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
+        let others: Vec<&Column> =
+            relation.columns.iter().filter(|column| key.iter().all(|part| part.name != column.name)).collect();
+        let has_key: Vec<String> = check.key().iter().map(|part| format!("{} IS NOT NULL", part.sql)).collect();
+        let picked = check.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>();
+        let picked = picked.join(" AND ");
+
+        let each = |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
+        let stored = |column: &Column| relation.value(column, dialect).sql;
+        let parts = each(key.len(), &|at| format!("__k{at}")).join(", ");
+        let list = [
+            each(key.len(), &|at| format!("{} AS __k{at}", stored(key[at]))),
+            each(others.len(), &|at| format!("{} AS __v{at}", stored(others[at]))),
+        ];
+        let rows = format!("(SELECT {} FROM {} WHERE {picked})", list.concat().join(", "), relation.aliased(dialect));
+        let same = each(key.len(), &|at| format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")).join(" AND ");
+        let texts = each(others.len(), &|at| {
+            let text = format!("CAST(__v{at} AS {})", dialect.text_type());
+            format!(", CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
+        });
+        // The order of a hash picks the same groups each time, from all over the table.
+        let sql = format!(
+            "SELECT __total, __group{} FROM (
+               SELECT __rows.*, __total, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth
+               FROM {rows} AS __rows JOIN (
+                 SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
+                   SELECT {parts}, hash({parts}) AS __hash, count(*) OVER () AS __total FROM {rows} AS __all
+                   GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}) AS __chosen
+               ) AS __keys ON {same}
+             ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} ORDER BY __group",
+            texts.concat()
+        );
+        let rows = engine.query(&sql).ok()?;
+        let total = rows.first()?[0].as_ref()?.parse().ok()?;
+        Some(Self { total, picked, others, rows })
+    }
+
+    fn each(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|row, next| row[1] == next[1])
+    }
+
+    pub fn len(&self) -> u64 {
+        self.each().count() as u64
+    }
+
+    /// How many groups hold the same row over and over.
+    pub fn identical(&self) -> u64 {
+        self.each().filter(|rows| rows.iter().all(|row| *row == rows[0])).count() as u64
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = Cells<'_>> {
+        self.others.iter().enumerate().map(|(at, column)| Cells {
+            column,
+            groups: self.each().map(|rows| rows.iter().map(|row| row[LEADING + at].as_deref()).collect()).collect(),
+        })
+    }
+}
+
+impl Cells<'_> {
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flatten().flatten().copied()
+    }
+
+    pub fn has_nulls(&self) -> bool {
+        self.groups.iter().flatten().any(Option::is_none)
+    }
+
+    pub fn differing_groups(&self) -> usize {
+        self.groups.iter().filter(|values| values.iter().any(|value| *value != values[0])).count()
+    }
+
+    pub fn tell_all_rows_apart(&self) -> bool {
+        self.groups.iter().all(|values| values.iter().collect::<HashSet<_>>().len() == values.len())
+    }
+}

@@ -1,0 +1,96 @@
+//! A JSON check's filter is in Spark's SQL. Read as DuckDB's, some of it would pick other rows and still run.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rowgate_constraints::Dialect;
+use rowgate_constraints::dialect::DuckDb;
+
+use crate::problem::{Problem, Result};
+
+/// Functions that both engines have, with another meaning.
+const DIFFERENT: [&str; 11] = [
+    "concat",
+    "dayofweek",
+    "weekday",
+    "dow",
+    "log",
+    "hash",
+    "split",
+    "regexp_extract",
+    "regexp_replace",
+    "rlike",
+    "regexp",
+];
+const INTEGER_TYPES: [&str; 6] = ["int", "integer", "bigint", "smallint", "tinyint", "long"];
+/// What may stand before a value, but seldom before a column.
+const BEFORE_VALUE: [&str; 17] = [
+    "=",
+    "==",
+    "!=",
+    "<>",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "<=>",
+    ",",
+    "like",
+    "ilike",
+    "between",
+    "then",
+    "else",
+    "date",
+    "timestamp",
+];
+
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r#"(?s)--[^\n]*|/\*.*?\*/|`(?:[^`]|``)*`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\w+|<=>|[<>=!]=|<>|\s+|."#;
+    Regex::new(pattern).expect("a fixed pattern")
+});
+
+/// The filter as DuckDB spells it, or a problem where that is not certain.
+pub fn for_duckdb(filter: &str) -> Result<String> {
+    let refuse = |what: &str, help: &str| {
+        Problem::new(format!("the filter is Spark SQL, and DuckDB would read {what} in it differently")).help(help)
+    };
+    let tokens: Vec<&str> = TOKEN.find_iter(filter).map(|found| found.as_str()).collect();
+    let is_code = |token: &&str| !token.trim().is_empty() && !token.starts_with("--") && !token.starts_with("/*");
+    let (mut sql, mut before) = (String::new(), Vec::<String>::new());
+    for (at, token) in tokens.iter().enumerate() {
+        let lower = token.to_lowercase();
+        let back = |steps: usize| before.len().checked_sub(steps).map_or("", |at| before[at].as_str());
+        let next = tokens[at + 1..].iter().copied().find(is_code).unwrap_or_default();
+        let inner = || &token[1..token.len() - 1];
+        let is_value = BEFORE_VALUE.contains(&back(1))
+            || (back(2), back(1)) == ("in", "(")
+            || (back(3), back(1)) == ("between", "and");
+        sql += &match token.chars().next() {
+            _ if !is_code(token) => " ".to_owned(),
+            Some('\'' | '"') if token.contains('\\') => {
+                return Err(refuse(
+                    &format!("the backslash of {token}"),
+                    "write a quote as '', and use chr() for others",
+                ));
+            }
+            Some('`') if token.len() > 1 => DuckDb.identifier(&inner().replace("``", "`")),
+            Some('"') if token.len() > 1 && is_value => DuckDb.string(inner()),
+            Some('"') => return Err(refuse(token, "put a string in single quotes, and a column in backticks")),
+            Some('^' | '[') => return Err(refuse(&format!("`{token}`"), "write it another way")),
+            _ if DIFFERENT.contains(&lower.as_str()) && (next == "(" || next.starts_with(['\'', '"'])) => {
+                return Err(refuse(&format!("`{token}`"), "write it another way, or as a constraint in DuckDB's SQL"));
+            }
+            _ if INTEGER_TYPES.contains(&lower.as_str()) && matches!(back(1), "as" | ":") => {
+                return Err(refuse(
+                    "a cast to an integer",
+                    "Spark truncates and DuckDB rounds; use floor() or round()",
+                ));
+            }
+            _ if *token == "<=>" => " IS NOT DISTINCT FROM ".to_owned(),
+            _ => (*token).to_owned(),
+        };
+        before.extend(is_code(token).then_some(lower));
+    }
+    Ok(sql)
+}

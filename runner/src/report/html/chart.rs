@@ -1,0 +1,53 @@
+//! A measure over time, as points in a small drawing.
+
+use serde::Serialize;
+
+use crate::report::Status;
+
+/// The plot's place in the template's drawing.
+const LEFT: f64 = 76.0;
+const WIDTH: f64 = 228.0;
+const TOP: f64 = 12.0;
+const HEIGHT: f64 = 60.0;
+
+pub struct Point<'a> {
+    pub value: f64,
+    pub time: &'a str,
+    pub status: Status,
+}
+
+#[derive(Serialize)]
+pub struct Chart {
+    title: String,
+    highest: String,
+    /// Absent if the measure never changed.
+    lowest: Option<String>,
+    dots: Vec<Dot>,
+}
+
+#[derive(Serialize)]
+struct Dot {
+    x: i32,
+    y: i32,
+    value: String,
+    time: String,
+    status: Status,
+}
+
+impl Chart {
+    /// The points are spaced evenly, one for each record. `None` if there are none.
+    pub fn new(title: String, points: &[Point], show: fn(f64) -> String) -> Option<Self> {
+        let values = || points.iter().map(|point| point.value);
+        let (lowest, highest) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
+        let share = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
+        let dot = |(at, point): (usize, &Point)| Dot {
+            x: (LEFT + WIDTH * share(at as f64, points.len() as f64 - 1.0)) as i32,
+            y: (TOP + HEIGHT * share(highest - point.value, highest - lowest)) as i32,
+            value: show(point.value),
+            time: point.time.to_owned(),
+            status: point.status,
+        };
+        let dots = points.iter().enumerate().map(dot).collect();
+        Some(Self { title, highest: show(highest), lowest: (lowest < highest).then(|| show(lowest)), dots })
+    }
+}

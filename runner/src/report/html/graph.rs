@@ -1,0 +1,98 @@
+//! Lays the models out from left to right, each after those that it reads.
+
+use serde::Serialize;
+
+const WIDTH: usize = 170;
+const HEIGHT: usize = 26;
+const COLUMN: usize = WIDTH + 44;
+const ROW: usize = HEIGHT + 8;
+/// A taller layer goes on in a further column.
+const MAX_ROWS: usize = 40;
+const MAX_LABEL_CHARS: usize = 20;
+
+pub struct Model<'a> {
+    pub name: &'a str,
+    pub status: &'static str,
+    /// Positions in the list of models, all before this one's.
+    pub parents: Vec<usize>,
+}
+
+#[derive(Serialize)]
+pub struct Drawing<'a> {
+    width: usize,
+    height: usize,
+    node_size: [usize; 2],
+    nodes: Vec<Node<'a>>,
+    edges: Vec<Edge>,
+}
+
+#[derive(Serialize)]
+struct Node<'a> {
+    name: &'a str,
+    label: String,
+    status: &'static str,
+    x: usize,
+    y: usize,
+}
+
+#[derive(Serialize)]
+struct Edge {
+    path: String,
+    /// Whether a failure spread along it.
+    blocks: bool,
+}
+
+pub fn draw<'a>(models: &[Model<'a>]) -> Drawing<'a> {
+    let places = places(models);
+    let node = |(model, &(x, y)): (&Model<'a>, _)| {
+        // The end of a name tells more than its schema does.
+        let extra = model.name.chars().count().saturating_sub(MAX_LABEL_CHARS);
+        let label = if extra > 0 {
+            format!("…{}", String::from_iter(model.name.chars().skip(extra + 1)))
+        } else {
+            model.name.to_owned()
+        };
+        Node { name: model.name, label, status: model.status, x, y }
+    };
+    let edges = models.iter().zip(&places).flat_map(|(model, &(x, y))| {
+        let places = &places;
+        model.parents.iter().map(move |&parent| {
+            let (from_x, from_y, to_y) = (places[parent].0 + WIDTH, places[parent].1 + HEIGHT / 2, y + HEIGHT / 2);
+            let middle = (from_x + x) / 2;
+            Edge {
+                path: format!("M{from_x} {from_y}C{middle} {from_y} {middle} {to_y} {x} {to_y}"),
+                blocks: model.status == "skipped" && ["error", "failed", "skipped"].contains(&models[parent].status),
+            }
+        })
+    });
+    Drawing {
+        width: places.iter().map(|(x, _)| x + WIDTH).max().unwrap_or_default(),
+        height: places.iter().map(|(_, y)| y + HEIGHT).max().unwrap_or_default(),
+        node_size: [WIDTH, HEIGHT],
+        nodes: models.iter().zip(&places).map(node).collect(),
+        edges: edges.collect(),
+    }
+}
+
+/// Each model's top left corner. Within a layer, models are in the order of their parents, so that few edges cross.
+fn places(models: &[Model]) -> Vec<(usize, usize)> {
+    let (mut depths, mut layers) = (Vec::<usize>::new(), Vec::<Vec<usize>>::new());
+    for (id, model) in models.iter().enumerate() {
+        let depth = model.parents.iter().map(|parent| depths[*parent] + 1).max().unwrap_or_default();
+        layers.resize(layers.len().max(depth + 1), Vec::new());
+        layers[depth].push(id);
+        depths.push(depth);
+    }
+    let (mut places, mut column) = (vec![(0, 0); models.len()], 0);
+    for mut layer in layers {
+        layer.sort_by_cached_key(|id| {
+            let parents = &models[*id].parents;
+            parents.iter().map(|parent| places[*parent].1).sum::<usize>() / parents.len().max(1)
+        });
+        for ids in layer.chunks(MAX_ROWS) {
+            ids.iter().enumerate().for_each(|(row, id)| places[*id] = (column * COLUMN, row * ROW));
+            column += 1;
+        }
+    }
+    places
+}

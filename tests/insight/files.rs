@@ -1,0 +1,80 @@
+//! Data files as people and spreadsheets save them.
+
+use crate::sandbox::{Sandbox, assert_mentions, check_statuses, checks};
+
+fn check(project: &Sandbox, file: &str, rules: &[&str], code: i32) -> serde_json::Value {
+    project.json(&[vec!["check", file], rules.iter().flat_map(|rule| ["-c", rule]).collect()].concat(), code)
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_verdicts() {
+    let rules =
+        ["row_count(=, 3)", "unique(id)", "sum(total, =, 1237.5)", "max(day, =, 2026-02-13)", "check(n, total > 1)"];
+    let project = Sandbox::new();
+    for text in [
+        "id,total,day\n007,1.5,2026-02-01\n7,1234,2026-02-13\n8,2,2026-01-02\n",
+        "\u{feff}ID , Total,Day\r\n007,1.5,2026-02-01\r\n\r\n7,1234,2026-02-13\r\n8,2,2026-01-02",
+        "id;total;day\n007;1,5;01.02.2026\n7;1.234;13.02.2026\n8;2;02.01.2026\n",
+        "sep=;\nid;total;day\n007;1,50;1/2/26\n7;1 234,00;13/2/26\n8;2;2/1/26\n",
+        "Orders, March\n\nid,total,day\n007,1.50,2/1/2026\n7,\"1,234.00\",2/13/2026\n8,2,1/2/2026\n",
+        "Orders,,\n,,\nid,total,day\n007,1.5,1 Feb 2026\n7,1234,13 February 2026\n8,2,2 Jan 2026\n",
+        "# export\nid\ttotal\tday\n007\t1.5\t2026/02/01\n7\t1234\t2026/02/13\n#8\t2\t2026/01/02\n",
+        "id|total|day|note\n007|1.5|2026-02-01|'a\n7|1234|2026-02-13|b'\n8|2|2026-01-02|\"c|\nd\"\n",
+    ] {
+        project.write("a.csv", text);
+        assert_eq!(check_statuses(&check(&project, "a.csv", &rules, 0)), ["passed"; 5], "{text}");
+    }
+}
+
+#[test]
+fn what_cannot_be_read_for_certain_is_refused_with_its_cause() {
+    let project = Sandbox::new();
+    let late = format!("id,a\n{}1,2,3\n", "1,2\n".repeat(50_000));
+    for (bytes, rule, cause) in [
+        (&b"id,a\n1,2\n1,3\n2,5,6\n4,5,6\n5,5,6\n6,6,6\n"[..], "row_count(>, 0)", "Line: 4"),
+        (b"id,a,b\n1,2,3\n1,3\n2,5,6\n", "row_count(>, 0)", "Line: 3"),
+        (late.as_bytes(), "row_count(>, 0)", "Line: 50002"),
+        (b"id,a\n1,\"x\n1,y\n", "unique(id)", "unterminated quote"),
+        (b"id,a\n1,caf\xe9\n", "unique(id)", "not UTF-8"),
+        (b"\xff\xfei\0d\0\n\x001\0\n\0", "unique(id)", "not UTF-8"),
+        (b"", "unique(id)", "empty"),
+        (b"1,ann\n1,bob\n", "unique(id)", "no header"),
+        (b"id,ID\n1,1\n2,1\n", "unique(id)", "more than once"),
+        (b"id,day\n1,01/02/2026\n", "compare(day, >, 2026-01-15)", "day first or month first"),
+        (b"id,day\n1,01/02/2026\n", "unique(id) where day > '2026-01-15'", "day first or month first"),
+        (b"id;total\n1;1.234\n", "between(total, 0, 10)", "thousands or a decimal"),
+    ] {
+        project.write("a.csv", bytes);
+        let errors = check(&project, "a.csv", &[rule], 2)["errors"].to_string();
+        assert_mentions(&errors, &[cause]);
+        assert!(!errors.contains("ignore_errors"), "{errors}");
+    }
+}
+
+#[test]
+fn values_far_past_the_sample_get_the_right_verdict() {
+    let project = Sandbox::new();
+    project.write("a.csv", format!("a,b,day\n{}0.4,N/A,13/02/2026\n", "0,1,01/02/2026\n".repeat(50_000)));
+    let rules = ["check(a, a = 0)", "between(b, 0, 9)", "compare(day, >=, 2026-02-01)", "valid_type(b, INTEGER)"];
+    let report = check(&project, "a.csv", &rules, 1);
+    assert_eq!(checks(&report).iter().map(|check| &check["violations"]).collect::<Vec<_>>(), [1, 1, 0, 1]);
+}
+
+#[test]
+fn empty_rows_are_judged_and_named() {
+    let project = Sandbox::new();
+    project.write("a.csv", "id;a\n1;x\n;\n;\n");
+    let report = check(&project, "a.csv", &["primary_key(id)"], 1);
+    assert_mentions(checks(&report)[0]["message"].as_str().unwrap(), &["2 rows with no value at all"]);
+}
+
+#[test]
+fn the_files_of_a_glob_are_matched_by_column_name() {
+    let project = Sandbox::new();
+    project.write("in/day=1/a.csv", "id,total\n1,5\n");
+    project.write("in/day=2/b.csv", "Export\nnote;ID\nx;1\n");
+    project.write("in/day=2/c.csv", "");
+    let report = check(&project, "in/*/*.csv", &["unique(id)", "composite_unique(day, id)", "between(total, 0, 9)"], 2);
+    assert_eq!(check_statuses(&report), ["failed", "passed", "error"]);
+    assert_mentions(&report["errors"].to_string(), &["b.csv has no column `total`"]);
+}
