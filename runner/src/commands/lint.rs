@@ -1,17 +1,89 @@
 //! `rowgate lint`
 
+mod manifest;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
 use super::Outcome;
 use crate::cli::Common;
 use crate::engine;
+use crate::problem::{Problem, Problems};
+use crate::project::keyless::{Finding, Severity};
 use crate::project::{Config, Project};
-use crate::report::{Output, Report};
+use crate::report::{Format, Output, Report, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  rowgate lint                                    this project; no database is needed
+  rowgate lint --manifest target/manifest.json    what `dbt parse` wrote, for any warehouse
+
+Exit codes: 0 nothing was found, 1 a rule found something, 2 the project has errors.";
 
 /// Find mistakes in a project without running it
 #[derive(clap::Args)]
-pub struct Options {}
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// Read the models from dbt's manifest.json instead
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+}
 
-pub fn run(_: &Options, common: &Common, output: &Output) -> Outcome {
+#[derive(Default)]
+struct Linted {
+    models: usize,
+    findings: Vec<Finding>,
+    problems: Problems,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    findings: &'a [Finding],
+}
+
+pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+    let linted = options.manifest.as_ref().map_or_else(|| project(common), |path| manifest::lint(path));
+    let Linted { models, findings, problems } =
+        linted.unwrap_or_else(|problem| Linted { problems: problem.into(), ..Linted::default() });
+    let mut report = Report::of_problems(problems);
+    report.status = Status::of_all(findings.first().map(|_| Status::Failed).into_iter().chain([report.status]));
+    match output.format {
+        Format::Json => output.print_json(&Document { report: &report, findings: &findings }),
+        Format::Text => {
+            findings.iter().for_each(|finding| output.warn(&titled(finding)));
+            output.finish(&report);
+            output.print(&summary(models, findings.len(), report.errors.len()));
+        }
+        // A format that has no place for findings must still show them as something wrong.
+        #[allow(unreachable_patterns)]
+        _ => {
+            let problems = report.errors.iter().cloned().chain(findings.iter().map(titled)).collect();
+            output.finish(&Report::of_problems(Problems(problems)));
+        }
+    }
+    Ok(report.status)
+}
+
+fn project(common: &Common) -> Result<Linted, Problem> {
     let config = Config::load(common)?;
-    Project::load(&config, engine::parser(&config)?.as_ref())?;
-    Ok(output.finish(&Report::of_problems(Default::default())))
+    let (project, problems) = Project::read(&config, engine::parser(&config)?.as_ref())?;
+    Ok(Linted { models: project.models.len(), findings: project.findings, problems })
+}
+
+fn titled(finding: &Finding) -> Problem {
+    let severity = if finding.severity == Severity::High { "high" } else { "medium" };
+    let message = format!("{} ({severity}): {}", finding.rule, finding.problem.message);
+    Problem { message, ..finding.problem.clone() }
+}
+
+fn summary(models: usize, findings: usize, errors: usize) -> String {
+    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    match (findings, errors) {
+        (0, 0) => format!("{}: nothing found.\n", count(models, "model")),
+        (_, 0) => format!("{}: {}.\n", count(models, "model"), count(findings, "finding")),
+        _ => format!("{}, {}.\n", count(errors, "error"), count(findings, "finding")),
+    }
 }

@@ -9,7 +9,7 @@ use rowgate_constraints::lexer::{Kind, Lexicon, Token};
 use rowgate_constraints::{Rule, closest};
 
 use super::settings::{self, Settings};
-use super::{Declared, Notes, SourceFile, Stage};
+use super::{Declared, Notes, SourceFile, Stage, regex};
 use crate::problem::{Problem, Problems, Result};
 
 const STAGES: [(&str, Stage); 3] =
@@ -23,10 +23,6 @@ pub const MAX_CHECKS: usize = 5000;
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"^(@*)\s*([\w-]*)\s*(:?)\s*(.*?)\s*$"));
 /// A check's directive that is not at the start of a `--` comment.
 static STRAY: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)@\s*(?:constraint|audit|warning)\s*:?\s*\w+\s*\("));
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is a constant")
-}
 
 pub struct Reader<'a> {
     pub file: &'a SourceFile,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::SourceFile;
+use super::{SourceFile, dbt};
 use crate::cli::Common;
 use crate::problem::{Problem, Result};
 
@@ -17,7 +17,7 @@ pub struct Config {
     /// The project's folder, as the user would reach it.
     #[serde(skip)]
     pub root: PathBuf,
-    database: Option<PathBuf>,
+    pub(super) database: Option<PathBuf>,
     pub engine: Option<String>,
     /// The oldest DuckDB that must be able to open a database that rowgate creates.
     pub storage_version: Option<String>,
@@ -31,6 +31,9 @@ pub struct Config {
     /// The database, once the command line has had its say.
     #[serde(skip)]
     pub database_path: PathBuf,
+    /// Present where the folder has a `dbt_project.yml`.
+    #[serde(skip)]
+    pub(super) dbt: Option<dbt::Setup>,
 }
 
 impl Config {
@@ -45,16 +48,14 @@ impl Config {
         };
         let mut config =
             if root.join(FILE_NAME).exists() { Self::read(&root.join(FILE_NAME))? } else { Self::default() };
-        let database = common
-            .db
-            .clone()
-            .unwrap_or_else(|| root.join(config.database.as_deref().unwrap_or("warehouse.duckdb".as_ref())));
-        config.database_path = absolute(&database)?;
         config.root = root;
+        config.vars.extend(common.vars.iter().map(|(name, text)| (name.clone(), variable(text))));
+        config.dbt = dbt::Setup::read(&mut config, common.db.is_some())?;
+        let in_project = config.root.join(config.database.as_deref().unwrap_or("warehouse.duckdb".as_ref()));
+        config.database_path = absolute(common.db.as_ref().unwrap_or(&in_project))?;
         config.engine = common.engine.clone().or(config.engine).filter(|engine| engine != "duckdb");
         config.settings.extend(common.memory_limit.clone().map(|limit| ("memory_limit".to_owned(), limit.into())));
         config.settings.extend(common.threads.map(|threads| ("threads".to_owned(), threads.to_string().into())));
-        config.vars.extend(common.vars.iter().map(|(name, value)| (name.clone(), value.clone().into())));
         Ok(config)
     }
 
@@ -72,6 +73,17 @@ impl Config {
     }
 }
 
+/// A number, a boolean or a list where the text is plainly one, so that `--var full=false` is false and `007` stays.
+fn variable(text: &str) -> toml::Value {
+    let is_as_written = |value: &toml::Value| !value.is_str() && !value.is_datetime() && *value.to_string() == *text;
+    let value = match text {
+        "True" | "False" => Some((text == "True").into()),
+        _ if text.starts_with('[') => serde_saphyr::from_str(text).ok(),
+        _ => text.parse().ok().filter(is_as_written),
+    };
+    value.unwrap_or_else(|| text.into())
+}
+
 pub fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|error| Problem::io("find", path, &error))
 }
@@ -82,7 +94,8 @@ fn nearest_project() -> PathBuf {
         return here;
     }
     let current = std::env::current_dir().unwrap_or_default();
-    match current.ancestors().position(|folder| folder.join(FILE_NAME).is_file()) {
+    let is_project = |folder: &Path| [FILE_NAME, dbt::FILE_NAME].iter().any(|name| folder.join(name).is_file());
+    match current.ancestors().position(is_project) {
         Some(levels) if levels > 0 => std::iter::repeat_n("..", levels).collect(),
         _ => here,
     }

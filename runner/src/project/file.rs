@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::problem::{Place, Problem, Problems, Result};
 
 /// A model of this size is far past anything written by hand or by a sane generator.
-const MAX_BYTES: u64 = 16 << 20;
+pub const MAX_BYTES: u64 = 16 << 20;
 /// A longer line is shown only around its place.
 const MAX_LINE_BYTES: usize = 2000;
 
@@ -16,6 +17,40 @@ pub struct SourceFile {
     pub path: String,
     pub text: String,
     line_starts: Vec<usize>,
+    /// Where each stretch of the text came from, if it was made from other files.
+    origins: Vec<Origin>,
+}
+
+#[derive(Debug, Clone)]
+struct Origin {
+    start: usize,
+    file: Arc<SourceFile>,
+    span: Range<usize>,
+    is_copy: bool,
+}
+
+/// Puts a text together from others, such that its places are still those in the user's own files.
+#[derive(Default)]
+pub struct Derived {
+    text: String,
+    origins: Vec<Origin>,
+}
+
+impl Derived {
+    pub fn copy(&mut self, file: &Arc<SourceFile>, span: Range<usize>) {
+        self.write(&file.text[span.clone()], file, span);
+    }
+
+    /// Adds text that stands for `span` of the file.
+    pub fn write(&mut self, text: &str, file: &Arc<SourceFile>, span: Range<usize>) {
+        let is_copy = file.text.get(span.clone()) == Some(text);
+        self.origins.push(Origin { start: self.text.len(), file: Arc::clone(file), span, is_copy });
+        self.text += text;
+    }
+
+    pub fn into_file(self, path: &str) -> SourceFile {
+        SourceFile { origins: self.origins, ..SourceFile::new(path.to_owned(), self.text) }
+    }
 }
 
 impl SourceFile {
@@ -23,7 +58,7 @@ impl SourceFile {
         let bytes = text.as_bytes();
         let ends_line = |at: &usize| bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
         let line_starts = std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect();
-        Self { path, text, line_starts }
+        Self { path, text, line_starts, origins: Vec::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -48,8 +83,20 @@ impl SourceFile {
         self.line_starts.partition_point(|start| *start <= offset)
     }
 
+    /// What the byte was made from.
+    fn origin(&self, offset: usize) -> Option<(&Arc<Self>, Range<usize>)> {
+        let origin = &self.origins[self.origins.partition_point(|origin| origin.start <= offset).checked_sub(1)?];
+        let at = origin.span.start + offset - origin.start;
+        Some((&origin.file, if origin.is_copy { at..at + 1 } else { origin.span.clone() }))
+    }
+
     /// The place of `span`, cut off at the end of its first line.
     pub fn place(&self, span: Range<usize>) -> Place {
+        if let Some((file, first)) = self.origin(span.start) {
+            let last = self.origin(span.end.min(self.text.len()).saturating_sub(1));
+            let last = last.filter(|(other, _)| Arc::ptr_eq(file, other) && !span.is_empty());
+            return file.place(first.start..last.map_or(first.start, |(_, last)| last.end));
+        }
         let start = self.text.floor_char_boundary(span.start);
         let line = self.line_of(start);
         let from = self.line_starts[line - 1].max(self.text.floor_char_boundary(start.saturating_sub(MAX_LINE_BYTES)));
@@ -83,4 +130,10 @@ pub fn find(folder: &Path, endings: &[&str], problems: &mut Problems) -> Vec<Pat
             path.extension().is_some_and(|found| endings.iter().any(|ending| found.eq_ignore_ascii_case(ending)))
         })
         .collect()
+}
+
+/// The folders that lead from `folder` to the file, and then its name without the ending.
+pub fn name_parts(path: &Path, folder: &Path) -> Vec<String> {
+    let below = path.strip_prefix(folder).unwrap_or(path).with_extension("");
+    below.iter().map(|part| part.to_string_lossy().into_owned()).collect()
 }

@@ -38,7 +38,7 @@ impl Graph {
             for (body, read) in model.bodies().zip(&mut parsed) {
                 let read = read.map_err(|error| Problem::new(error.message).at(body.place(error.offset)));
                 let read = problems.note(read).unwrap_or_default();
-                let found = read.iter().filter_map(|name| graph.find_from(model, name, parser));
+                let found = read.iter().chain(&body.named).filter_map(|name| graph.find_from(model, name, parser));
                 parents.extend(found.filter(|parent| *parent != index || !model.write.kind.is_incremental()));
                 // A check may look at its own model's table.
                 let checked = read_by_checks(body, parser, problems)
@@ -92,7 +92,13 @@ impl Graph {
         reached
     }
 
-    fn sort(&mut self) {
+    /// Makes a model wait for another, which must not be downstream of it. [`Self::sort`] then mends the order.
+    pub(super) fn add_parent(&mut self, model: usize, parent: usize) {
+        self.edges.update_edge(NodeIndex::new(parent), NodeIndex::new(model), ());
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.order.clear();
         let mut unbuilt_parents: Vec<usize> =
             (0..self.edges.node_count()).map(|model| self.parents(model).count()).collect();
         let mut ready: BinaryHeap<_> =
@@ -112,26 +118,35 @@ impl Graph {
         if self.order.len() == models.len() {
             return;
         }
-        for group in petgraph::algo::kosaraju_scc(&self.edges) {
-            let group: BTreeSet<usize> = group.into_iter().map(NodeIndex::index).collect();
-            // Every member reads another, so following them comes back to one that was passed.
-            let mut passed = BTreeSet::new();
-            let next = |model: &usize| self.parents(*model).filter(|parent| group.contains(parent)).min();
-            let walk = |start| std::iter::successors(Some(start), next);
-            let Some(start) = group.first().and_then(|first| walk(*first).find(|model| !passed.insert(*model))) else {
-                continue;
-            };
-            let cycle =
-                std::iter::once(start).chain(walk(start).skip(1).take_while(|model| *model != start)).chain([start]);
-            let names: Vec<&str> = cycle.map(|model| models[model].name.as_str()).collect();
-            let problem = match names.len() {
-                2 => Problem::new(format!("{} reads its own table, which it replaces", names[0]))
-                    .help("rename the model, or give it an incremental `@kind` if it is meant to add to its table"),
-                _ => Problem::new(format!("these models read each other in a cycle: {}", names.join(" → ")))
-                    .help("a table that a constraint names counts as read"),
-            };
-            problems.push(problem.at(models[start].body.place(None)));
+        for cycle in cycles(&self.edges) {
+            let names: Vec<&str> = cycle.iter().map(|model| models[*model].name.as_str()).collect();
+            problems.push(cycle_problem(&names).at(models[cycle[0]].body.place(None)));
         }
+    }
+}
+
+/// One cycle of each group of nodes that read each other, with its first node again at its end.
+pub fn cycles(edges: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
+    let cycle_in = |group: Vec<NodeIndex>| {
+        let group = BTreeSet::from_iter(group);
+        // Every member reads another, so following them comes back to one that was passed.
+        let mut passed = BTreeSet::new();
+        let next =
+            |node: &NodeIndex| edges.neighbors_directed(*node, Incoming).filter(|parent| group.contains(parent)).min();
+        let walk = |start| std::iter::successors(Some(start), next);
+        let start = walk(*group.first()?).find(|node| !passed.insert(*node))?;
+        let cycle = std::iter::once(start).chain(walk(start).skip(1).take_while(|node| *node != start)).chain([start]);
+        Some(cycle.map(NodeIndex::index).collect())
+    };
+    petgraph::algo::kosaraju_scc(edges).into_iter().filter_map(cycle_in).collect()
+}
+
+pub fn cycle_problem(names: &[&str]) -> Problem {
+    match names {
+        [name, _] => Problem::new(format!("{name} reads its own table, which it replaces"))
+            .help("rename the model, or give it an incremental `@kind` if it is meant to add to its table"),
+        _ => Problem::new(format!("these models read each other in a cycle: {}", names.join(" → ")))
+            .help("a table that a constraint names counts as read"),
     }
 }
 

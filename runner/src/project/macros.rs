@@ -7,7 +7,7 @@ use super::SourceFile;
 use crate::problem::{Place, Problem, Problems, Result};
 
 pub const FOLDERS: [&str; 2] = ["macros", "config/macros"];
-const PREFIX: &str = "constraint_";
+pub const PREFIX: &str = "constraint_";
 const ONDATRA_PREFIX: &str = "ondatra_constraint_";
 
 #[derive(Debug, Clone)]

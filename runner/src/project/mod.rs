@@ -2,18 +2,24 @@
 
 pub mod annotations;
 pub mod config;
+mod configs;
+mod dbt;
+mod ephemeral;
 pub mod file;
-mod graph;
+pub mod graph;
+pub mod keyless;
+mod loader;
 pub mod macros;
 mod model;
 mod select;
 pub mod settings;
+pub mod template;
 pub mod window;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use rowgate_constraints::lexer::Lexicon;
-use rowgate_constraints::{Rule, TableName, display_name};
+use regex::Regex;
 
 pub use config::Config;
 pub use file::SourceFile;
@@ -23,8 +29,12 @@ pub use model::{Body, Declared, Home, Model, Notes, Stage, TableKey};
 pub use select::Selectors;
 
 use crate::engine::Parser;
-use crate::problem::{Problem, Problems, Result};
-use settings::{Kind, Settings, Write};
+use crate::problem::{Problem, Problems};
+use crate::report::{Format, Output};
+use configs::Configs;
+use keyless::Finding;
+use loader::{Entry, Loader};
+use template::{Globals, Library, Names, Templates};
 
 /// Holds rowgate's own tables.
 pub const OWN_SCHEMA: &str = "_rowgate";
@@ -33,103 +43,101 @@ pub struct Project {
     pub models: Vec<Model>,
     pub macros: Macros,
     pub graph: Graph,
+    pub findings: Vec<Finding>,
 }
 
 impl Project {
     pub fn is_at(config: &Config) -> bool {
-        config.root.join("models").is_dir()
+        config.dbt.is_some() || config.root.join("models").is_dir()
     }
 
     /// Reads every file, and reports every mistake that can be found without running anything.
-    pub(crate) fn load(config: &Config, parser: &dyn Parser) -> std::result::Result<Self, Problems> {
-        let folder = config.root.join("models");
+    pub(crate) fn load(config: &Config, parser: &dyn Parser) -> Result<Self, Problems> {
+        let (project, mut problems) = Self::read(config, parser)?;
+        problems.0.extend(config.dbt.iter().filter_map(|setup| setup.no_database.clone()));
+        problems.or(project)
+    }
+
+    /// As much of the project as can be read, and what is wrong with the rest.
+    pub(crate) fn read(config: &Config, parser: &dyn Parser) -> Result<(Self, Problems), Problem> {
         if !Self::is_at(config) {
             let problem = Problem::new(format!(
                 "{} is not a project: it has no `models` folder",
                 config::absolute(&config.root)?.display()
             ));
-            return Err(problem.help("start one with `rowgate init`, or name one with --project").into());
+            return Err(problem.help("start one with `rowgate init`, or name one with --project"));
         }
         let mut problems = Problems::default();
-        let macros = load_macros(config, &mut problems);
-        let loader = Loader { config, macros: &macros, lexicon: parser.lexicon() };
-        let paths = file::find(&folder, &["sql"], &mut problems);
-        let models: Vec<Model> = paths.iter().filter_map(|path| loader.model(path, &folder, &mut problems)).collect();
+        let project = match &config.dbt {
+            Some(setup) => dbt::read(setup, config, parser, &mut problems),
+            None => Self::read_own(config, parser, &mut problems),
+        };
+        Ok((project, problems))
+    }
+
+    fn read_own(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Self {
+        let (macros, library) = read_macros(config, problems);
+        let templates = Templates::new(library, Globals::of(config, parser.home()));
+        let loader = Loader { config, parser, macros: &macros, templates: &templates };
+        let folder = config.root.join("models");
+        let paths = file::find(&folder, &["sql"], problems);
         if paths.is_empty() {
             problems.push(Problem::new(format!("there are no .sql files in {}", folder.display())));
         }
-        let graph = Graph::new(&models, &macros, parser, &mut problems);
-        problems.or(Self { models, macros, graph })
-    }
-}
-
-pub fn load_macros(config: &Config, problems: &mut Problems) -> Macros {
-    let mut macros = Macros::default();
-    for folder in macros::FOLDERS {
-        for path in file::find(&config.root.join(folder), &["sql"], problems) {
-            if let Some(file) = problems.note(SourceFile::read(&path)) {
-                macros.add_file(&file, problems);
-            }
+        let mut names = Names::default();
+        let entries: Vec<Entry> = paths.iter().filter_map(|path| own_entry(&loader, path, &folder, problems)).collect();
+        for entry in &entries {
+            names.add_model(&entry.name, entry.reference());
         }
-    }
-    macros
-}
-
-struct Loader<'a> {
-    config: &'a Config,
-    macros: &'a Macros,
-    lexicon: Lexicon,
-}
-
-impl Loader<'_> {
-    fn model(&self, path: &Path, folder: &Path, problems: &mut Problems) -> Option<Model> {
-        let file = problems.note(SourceFile::read(path))?;
-        let mut settings = Settings::default();
-        let known_problems = problems.0.len();
-        let reader = annotations::Reader { file: &file, customs: &self.macros.customs, lexicon: self.lexicon };
-        let mut checks = reader.read(&mut settings, problems);
-        // A setting that could not be read would only be reported again as missing.
-        let settings =
-            if problems.0.len() > known_problems && settings.write().is_err() { Settings::default() } else { settings };
-        let write = problems.note(settings.write())?;
-        problems.note(imply_key(&write, &mut checks));
-        let table = problems.note(
-            table_name(path.strip_prefix(folder).unwrap_or(path)).map_err(|problem| problem.at(file.place(0..0))),
-        )?;
-        Some(Model {
-            name: table.parts.join("."),
-            table,
-            path: path.strip_prefix(&self.config.root).unwrap_or(path).to_owned(),
-            write,
-            tags: settings.tags,
-            body: problems.note(Body::new(file, checks, self.lexicon))?,
-            incremental_body: None,
-            refusal: None,
-        })
+        // A model in a folder also goes by its bare name, as it would in dbt.
+        names.add_short_names();
+        let mut loaded = loader.models(entries, &Arc::new(names), problems);
+        loaded.drop_stand_ins(|_| false);
+        let graph = Graph::new(&loaded.models, &macros, parser, problems);
+        Self { models: loaded.models, macros, graph, findings: loaded.findings }
     }
 }
 
 /// The first folder is the schema. Deeper ones only keep files tidy.
-fn table_name(path: &Path) -> Result<TableName> {
-    let schema = path.parent().and_then(|folders| folders.iter().next());
-    if schema.is_some_and(|schema| schema.eq_ignore_ascii_case(OWN_SCHEMA)) {
-        return Err(Problem::new(format!("the schema {OWN_SCHEMA} is rowgate's own")).help("rename the folder"));
-    }
-    Ok(TableName {
-        parts: schema.into_iter().chain(path.file_stem()).map(|part| part.to_string_lossy().into_owned()).collect(),
-    })
+fn own_entry(loader: &Loader, path: &Path, folder: &Path, problems: &mut Problems) -> Option<Entry> {
+    let mut parts = file::name_parts(path, folder);
+    let stem = parts.pop()?;
+    let name = parts.first().map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
+    let mut entry = loader.entry(path, name, Configs::default(), problems)?;
+    let schema = entry.configs.text("schema").or(parts.into_iter().next());
+    let table = entry.configs.text("alias").unwrap_or(stem);
+    problems.note(loader.name_table(&mut entry, schema, table))?;
+    Some(entry)
 }
 
-/// A merge's key is a primary key, whether or not the model says so.
-fn imply_key(write: &Write, checks: &mut Vec<Declared>) -> Result<()> {
-    if write.kind != Kind::Merge {
-        return Ok(());
+pub fn load_macros(config: &Config, problems: &mut Problems) -> Macros {
+    read_macros(config, problems).0
+}
+
+/// DuckDB's macros and Jinja's, which share their folders and may share a file.
+fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
+    let (mut macros, mut library) = (Macros::default(), Library::built_in());
+    let folders = config.dbt.as_ref().map_or(macros::FOLDERS.map(str::to_owned).to_vec(), dbt::Setup::macro_folders);
+    for folder in folders {
+        for path in file::find(&config.root.join(folder), &["sql"], problems) {
+            let Some(mut file) = problems.note(SourceFile::read(&path)) else { continue };
+            if config.dbt.is_some() || template::has_tags_in_code(&file.text, Default::default()) {
+                file = library.add_file(file, None, problems);
+            }
+            // dbt ignores whatever is outside its blocks.
+            if config.dbt.is_none() || file.text.to_lowercase().contains(&format!("macro {}", macros::PREFIX)) {
+                macros.add_file(&file, problems);
+            }
+        }
     }
-    let columns: Vec<String> = write.key.iter().map(|name| display_name(name)).collect();
-    let rule = Rule::parse(&format!("primary_key({})", columns.join(", ")))?;
-    if !checks.iter().any(|check| check.stage == Stage::Constraint && check.rule.text.eq_ignore_ascii_case(&rule.text))
-    {
-        checks.insert(0, Declared::new(rule, Stage::Constraint, write.key_place.clone()));
-    }
-    Ok(())
+    (macros, library)
+}
+
+/// Tells of something that is left out and changes no table or verdict.
+fn notify(notice: &Problem) {
+    Output::new(Format::Text).warn(notice);
+}
+
+pub(crate) fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is a constant")
 }

@@ -61,8 +61,10 @@ impl Declared {
 pub struct Body {
     pub file: SourceFile,
     /// The query within the file's text, without the comments around it or its semicolon.
-    query: Range<usize>,
+    pub(super) query: Range<usize>,
     pub checks: Vec<Declared>,
+    /// Tables that its template named, which it waits for even if the query does not show them.
+    pub(super) named: Vec<TableName>,
 }
 
 impl Body {
@@ -81,7 +83,7 @@ impl Body {
                 .at(file.place(second[0].span.clone())));
         }
         let query = query[0].span.start..query[query.len() - 1].span.end;
-        Ok(Self { file, query, checks })
+        Ok(Self { file, query, checks, named: Vec::new() })
     }
 
     pub fn query(&self) -> &str {

@@ -1,0 +1,6 @@
+# Builds one project with real dbt-duckdb and with rowgate, and compares their tables and verdicts.
+
+.PHONY: test-dbt
+
+test-dbt: program .deps/venv-dbt/installed
+	.deps/venv-dbt/bin/python tests/projects/compare_with_dbt.py build/bin/rowgate

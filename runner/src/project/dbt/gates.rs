@@ -1,0 +1,210 @@
+//! Makes each dbt test a check of the model that it should stop.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use petgraph::Direction::Outgoing;
+use rowgate_constraints::catalogue::{Custom, Family, Form as MacroForm};
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::{Dialect, Rule, TableName};
+
+use super::properties::Source;
+use super::tests::Test;
+use crate::engine::Parser;
+use crate::problem::{Problem, Problems, Result};
+use crate::project::file::Derived;
+use crate::project::loader::{Loaded, is_stand_in, stand_in};
+use crate::project::macros::Macro;
+use crate::project::settings::{Kind, Settings};
+use crate::project::template::Relation;
+use crate::project::{Body, Declared, Graph, Macros, Model, OWN_SCHEMA, Stage};
+
+/// A table macro that runs the query that it is given, so that any test is a custom constraint.
+const RUNS_QUERY: &str = "__rowgate_dbt_test";
+const ANY_ROW: &str = "!=0";
+
+fn is_model(relation: &Relation) -> bool {
+    relation.node.as_ref().is_some_and(|node| node.parts[1] != OWN_SCHEMA)
+}
+
+fn own_name(test: &Test) -> String {
+    format!("test:{}", test.name)
+}
+
+/// A test of a source or an ephemeral model, or of nothing at all, has no table to gate. It gets a view instead,
+/// which everything that reads the source waits for.
+pub fn add_stand_ins(
+    tests: &[Test],
+    sources: &[Source],
+    loaded: &mut Loaded,
+    parser: &dyn Parser,
+    problems: &mut Problems,
+) {
+    let mut tested = BTreeSet::<&TableName>::new();
+    for test in tests {
+        match &test.subject {
+            Some(subject) => tested.extend(&subject.node),
+            None if test.used.iter().any(is_model) => {}
+            None if test.used.is_empty() => {
+                loaded.models.extend(problems.note(view(&own_name(test), "SELECT 1 AS ok", test, &test.path, parser)));
+            }
+            None => tested.extend(test.used.iter().flat_map(|relation| &relation.node)),
+        }
+    }
+    for (source, relation) in sources.iter().filter_map(|source| Some((&source.described, source.relation.as_ref()?))) {
+        let Some(node) = relation.node.as_ref().filter(|node| tested.contains(node)) else { continue };
+        let test = tests.iter().find(|test| test.query.named.contains(node));
+        let query = format!("SELECT * FROM {}", relation.sql);
+        loaded
+            .models
+            .extend(test.and_then(|test| problems.note(view(node.table(), &query, test, &source.path, parser))));
+    }
+    loaded.drop_stand_ins(|model| {
+        model.name.starts_with("test:") || tested.contains(&parser.home().full_name(&model.table))
+    });
+}
+
+/// A view whose errors point to the test that it is there for.
+fn view(name: &str, query: &str, test: &Test, path: &Path, parser: &dyn Parser) -> Result<Model> {
+    let mut file = Derived::default();
+    file.write(query, &Arc::new(test.query.file.clone()), test.query.query.clone());
+    Ok(Model {
+        name: name.to_owned(),
+        table: stand_in(name),
+        path: path.to_owned(),
+        write: Settings { kind: Some(Kind::View), ..Settings::default() }.write()?,
+        tags: Vec::new(),
+        body: Body::new(file.into_file(&test.place.file), Vec::new(), parser.lexicon())?,
+        incremental_body: None,
+        refusal: None,
+    })
+}
+
+pub fn attach(
+    tests: &[Test],
+    models: &mut [Model],
+    graph: &mut Graph,
+    macros: &mut Macros,
+    parser: &dyn Parser,
+    problems: &mut Problems,
+) {
+    let rules: Vec<Option<Rule>> = tests.iter().map(constraint).collect();
+    // The plainest constraints hold none of the user's SQL, and reading their queries would be most of the work.
+    let is_plain = |test: &Test, rule: &Option<Rule>| {
+        rule.as_ref().is_some_and(|rule| rule.args.expression.is_none()) && test.configs.get("where").is_none()
+    };
+    let queries = tests.iter().zip(&rules).filter(|(test, rule)| !is_plain(test, rule));
+    let mut parsed = parser.tables_read(&queries.map(|(test, _)| test.query.query()).collect::<Vec<_>>()).into_iter();
+    for (test, rule) in tests.iter().zip(rules) {
+        let is_plain = is_plain(test, &rule);
+        let read = if is_plain { None } else { parsed.next() }.unwrap_or(Ok(Vec::new()));
+        let read = read.map_err(|error| {
+            Problem::new(format!("in the test {}: {}", test.name, error.message)).at(test.query.place(error.offset))
+        });
+        let Some(mut read) = problems.note(read) else { continue };
+        read.extend(test.query.named.iter().cloned());
+        read.extend(test.used.is_empty().then(|| parser.home().full_name(&stand_in(&own_name(test)))));
+        read.extend(rule.iter().filter_map(|rule| match &rule.args.table {
+            Some(rowgate_constraints::source::Source::Table(parent)) => Some(parent.clone()),
+            _ => None,
+        }));
+        let involved: BTreeSet<usize> = read.iter().filter_map(|table| graph.find(table, parser)).collect();
+        let subject = test.subject.as_ref().and_then(|subject| graph.find(subject.node.as_ref()?, parser));
+        let Some(host) = last_built(&involved, subject, models, graph) else {
+            // With other problems, a model that could not be read is the cause.
+            if problems.0.is_empty() {
+                problems.push(Problem::new("there is no model that this test could gate").at(test.place.clone()));
+            }
+            continue;
+        };
+        involved.iter().filter(|other| **other != host).for_each(|other| graph.add_parent(host, *other));
+        let checks = match rule.filter(|_| subject == Some(host)) {
+            Some(rule) => Ok(vec![(rule, test.configs.is("severity", "warn"))]),
+            None => as_queries(test, macros),
+        };
+        let model = &mut models[host];
+        for (rule, only_warns) in
+            problems.note(checks.map_err(|problem| problem.at(test.place.clone()))).unwrap_or_default()
+        {
+            // dbt tests the whole table. Before the write, only a set constraint with none of the user's SQL sees that.
+            let sees_whole_table = !model.write.kind.is_incremental()
+                || is_plain && !matches!(rule.definition.family, Family::Row | Family::Whole);
+            let stage = match (only_warns, sees_whole_table) {
+                (true, _) => Stage::Warning,
+                (false, true) => Stage::Constraint,
+                (false, false) => Stage::Audit,
+            };
+            let check = Declared { notes: test.notes.clone(), ..Declared::new(rule, stage, Some(test.place.clone())) };
+            model.incremental_body.iter_mut().for_each(|body| body.checks.push(check.clone()));
+            model.body.checks.push(check);
+        }
+    }
+    graph.sort();
+}
+
+/// Of the models that a test reads, one that none of the others is built from: if possible, the one it is listed under.
+fn last_built(involved: &BTreeSet<usize>, subject: Option<usize>, models: &[Model], graph: &Graph) -> Option<usize> {
+    let (stand_ins, tables): (Vec<usize>, Vec<usize>) =
+        involved.iter().rev().partition(|index| is_stand_in(&models[**index]));
+    let is_last = |model: &usize| {
+        involved.len() == 1 || graph.reach(&BTreeSet::from([*model]), Outgoing).intersection(involved).count() == 1
+    };
+    subject.into_iter().chain(tables).chain(stand_ins).find(is_last)
+}
+
+fn condition(test: &Test, name: &str) -> String {
+    test.configs
+        .text(name)
+        .filter(|condition| ![ANY_ROW, ">0"].contains(&condition.replace(' ', "").as_str()))
+        .unwrap_or(ANY_ROW.to_owned())
+}
+
+/// The test as a constraint of the catalogue, unless it counts its failures in a way of its own.
+fn constraint(test: &Test) -> Option<Rule> {
+    let fails_on_any_row = ["error_if", "warn_if"].iter().all(|name| condition(test, name) == ANY_ROW)
+        && test.configs.get("fail_calc").is_none()
+        && !test.configs.is("limit", "0");
+    Rule::parse(test.constraint.as_ref().filter(|_| fails_on_any_row)?).ok()
+}
+
+/// The checks that run the test's query, each with whether it only warns.
+fn as_queries(test: &Test, macros: &mut Macros) -> Result<Vec<(Rule, bool)>> {
+    if macros.all.last().is_none_or(|last| last.name != RUNS_QUERY) {
+        let sql = format!("CREATE OR REPLACE TEMP MACRO {RUNS_QUERY}(relation, test) AS TABLE FROM query(test)");
+        macros.all.push(Macro { name: RUNS_QUERY.to_owned(), sql, place: test.place.clone() });
+    }
+    let written = |name: &str| test.configs.text(name).unwrap_or(ANY_ROW.to_owned());
+    let (error_if, warn_if) = (written("error_if"), written("warn_if"));
+    let mut checks = Vec::new();
+    if !test.configs.is("severity", "warn") {
+        checks.push((as_query(test, &error_if)?, false));
+    }
+    if checks.is_empty() || warn_if != error_if {
+        checks.push((as_query(test, &warn_if)?, true));
+    }
+    Ok(checks)
+}
+
+/// Gives a message beside each of the test's rows if they meet the condition, and otherwise no row.
+fn as_query(test: &Test, condition: &str) -> Result<Rule> {
+    let measure = test.configs.text("fail_calc").unwrap_or("count(*)".to_owned());
+    let limit = test.configs.text("limit").map(|limit| format!(" LIMIT {limit}")).unwrap_or_default();
+    let (text, message) = match condition {
+        ANY_ROW => (test.name.clone(), format!("The test {} found a failing row", test.name)),
+        _ => (
+            format!("{} {condition}", test.name),
+            format!("The test {} is past its limit ({condition}) with a row", test.name),
+        ),
+    };
+    let sql = format!(
+        "WITH __found AS (SELECT * FROM ({}\n){limit}) SELECT {} AS __failure, __found.* \
+         FROM (SELECT {measure} {condition} AS __fails FROM __found) LEFT JOIN __found ON true WHERE __fails",
+        test.query.query(),
+        DuckDb.string(&message),
+    );
+    let custom =
+        Custom { name: RUNS_QUERY.to_owned(), macro_name: RUNS_QUERY.to_owned(), form: MacroForm::Table, arity: 1..=1 };
+    let rule = Rule::parse_with(&format!("{RUNS_QUERY}({})", DuckDb.string(&sql)), &[custom], DuckDb.lexicon())?;
+    Ok(Rule { text, ..rule })
+}
