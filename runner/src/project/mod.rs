@@ -135,7 +135,7 @@ fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
 
 /// Tells of something that is left out and changes no table or verdict.
 fn notify(notice: &Problem) {
-    Output::new(Format::Text).warn(notice);
+    Output::new(Format::Text, None).warn(notice);
 }
 
 pub(crate) fn regex(pattern: &str) -> Regex {
