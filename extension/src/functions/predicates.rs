@@ -3,16 +3,17 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use regex::bytes::Regex;
 use rowgate_constraints::pattern;
 
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Text, Type};
-use crate::kernels::text;
+use crate::kernels::{Matcher, text};
 
 pub static ALL: [Scalar; 4] = [
     predicate("rowgate_is_blank", |columns| Ok(test_each(&columns[0], |value| text::is_blank(value.bytes())))),
-    predicate("rowgate_is_email", |columns| Ok(test_distinct(&columns[0], text::is_email))),
+    predicate("rowgate_is_email", |columns| {
+        Ok(test_distinct(&columns[0], |texts| texts.iter().map(|value| text::is_email(value)).collect()))
+    }),
     predicate("rowgate_is_uuid", |columns| Ok(test_each(&columns[0], |value| text::is_uuid(value.bytes())))),
     Scalar { parameters: &[Type::Text, Type::Text], ..predicate("rowgate_matches", matches) },
 ];
@@ -25,28 +26,42 @@ fn test_each(column: &Column, mut test: impl FnMut(Text) -> bool) -> Output {
     Output::Flags(column.texts().map(|value| value.is_some_and(&mut test)).collect())
 }
 
-/// Remembers recent answers by each text's handle. DuckDB's dictionaries give equal texts the same one.
-fn test_distinct(column: &Column, test: impl Fn(&[u8]) -> bool) -> Output {
+/// Tests each text once, as far as their handles tell them apart. DuckDB's dictionaries give equal texts the same one.
+fn test_distinct(column: &Column, test: impl Fn(&[&[u8]]) -> Vec<bool>) -> Output {
     const SLOT_BITS: u32 = 8;
+    const TRIAL: usize = 64;
     // No text has this handle, since its length would be 4 GiB with no pointer.
-    let mut recent = [([u64::from(u32::MAX), 0], false); 1 << SLOT_BITS];
-    test_each(column, |value| {
-        let handle = value.handle();
-        let slot = &mut recent[((handle[0] ^ handle[1].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> (64 - SLOT_BITS)) as usize];
-        if slot.0 != handle {
-            *slot = (handle, test(value.bytes()));
+    let mut recent = [([u64::from(u32::MAX), 0], 0); 1 << SLOT_BITS];
+    // The first stands in for NULL.
+    let (mut distinct, mut places) = (Vec::with_capacity(column.len + 1), Vec::with_capacity(column.len));
+    distinct.push(&b""[..]);
+    for (row, value) in column.texts().enumerate() {
+        if row == TRIAL && distinct.len() > TRIAL {
+            return Output::Flags(test(
+                &column.texts().map(|value| value.map_or(&b""[..], Text::bytes)).collect::<Vec<_>>(),
+            ));
         }
-        slot.1
-    })
+        places.push(value.map_or(0, |value| {
+            let [low, high] = value.handle();
+            let slot = &mut recent
+                [((low ^ high.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize];
+            if slot.0 != [low, high] {
+                *slot = ([low, high], distinct.len());
+                distinct.push(value.bytes());
+            }
+            slot.1
+        }));
+    }
+    let answers = test(&distinct);
+    Output::Flags(places.into_iter().map(|place| answers[place]).collect())
 }
 
 thread_local! {
-    /// Each thread compiles its own, so that none waits for another's scratch space.
-    static COMPILED: RefCell<HashMap<Vec<u8>, Regex>> = RefCell::default();
+    /// Each thread compiles its own, so that none waits for another.
+    static COMPILED: RefCell<HashMap<Vec<u8>, Matcher>> = RefCell::default();
 }
 
-const MAX_COMPILED: usize = 1024;
+const MAX_COMPILED: usize = 256;
 
 fn matches(columns: &[Column]) -> Result<Output> {
     let Some(pattern) = columns[1].text(0) else {
@@ -62,9 +77,8 @@ fn matches(columns: &[Column]) -> Result<Output> {
                 compiled.clear();
             }
             let source = pattern::for_regex_crate(&pattern.to_owned()).ok_or("this pattern needs regexp_full_match")?;
-            compiled.insert(pattern.bytes().to_vec(), Regex::new(&source).map_err(|error| error.to_string())?);
+            compiled.insert(pattern.bytes().to_vec(), Matcher::new(&source)?);
         }
-        let regex = &compiled[pattern.bytes()];
-        Ok(test_distinct(&columns[0], |value| regex.is_match(value)))
+        Ok(test_distinct(&columns[0], |texts| compiled[pattern.bytes()].matches(texts)))
     })
 }
