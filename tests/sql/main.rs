@@ -1,6 +1,7 @@
 //! SQL against the extension, in this process. Whatever is native is compared with plain SQL.
 
 mod catalogue;
+mod ffi;
 mod host;
 mod keys;
 mod order;

@@ -1,0 +1,33 @@
+//! Each way that DuckDB calls a native aggregate, on inputs small enough for valgrind.
+
+use crate::host::Host;
+
+#[test]
+fn states_are_combined_shared_and_finished_without_changing() {
+    let host = Host::new();
+    host.execute("CREATE TABLE t AS SELECT i, nullif('a longer text ' || hash(i) % 90, 'a longer text 7') AS k FROM range(2500) r(i)");
+    for query in [
+        "SELECT COUNT FILTER (i % 3 = 0) AS found FROM t",
+        "SELECT COUNT AS found FROM t WHERE false",
+        "SELECT COUNT AS found FROM t GROUP BY ROLLUP (i % 70) ORDER BY i % 70",
+        "SELECT COUNT OVER (PARTITION BY i % 3) AS found FROM t ORDER BY i",
+        "SELECT COUNT OVER (ORDER BY i ROWS BETWEEN 40 PRECEDING AND 9 FOLLOWING EXCLUDE CURRENT ROW) AS found FROM t WHERE i < 300 ORDER BY i",
+    ] {
+        let ours = format!(
+            "SELECT found.distinct_keys - found.null_keys FROM ({})",
+            query.replace("COUNT", "rowgate_key_counts(k)")
+        );
+        assert_eq!(host.rows(&ours), host.rows(&query.replace("COUNT", "count(DISTINCT k)")), "{query}");
+    }
+}
+
+#[test]
+fn an_error_part_of_the_way_through_leaves_the_connection_whole() {
+    let host = Host::new();
+    host.execute("CREATE VIEW t AS SELECT if(i < 9000, i, error('broken source')) AS k FROM range(10000) r(i)");
+    for rule in ["unique(k)", "sequential(k)", "no_overlap(k, k)", "references(k, t, k)", "matches(k, \\d+)"] {
+        assert!(host.verdict(rule).unwrap_err().contains("broken source"), "{rule}");
+    }
+    host.execute("CREATE OR REPLACE VIEW t AS FROM range(5) r(k)");
+    assert_eq!(host.verdict("unique(k)").unwrap(), "true|0");
+}
