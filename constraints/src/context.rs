@@ -38,7 +38,7 @@ impl<'a> Context<'a> {
 
     /// The first column's text form.
     pub fn text(&self) -> Result<String> {
-        Ok(self.value()?.text(self.dialect).sql)
+        Ok(self.dialect.text_form(&self.value()?)?.sql)
     }
 
     pub fn expression(&self) -> &'a str {

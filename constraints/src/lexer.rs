@@ -1,7 +1,9 @@
 //! Splits SQL into tokens with byte ranges, so that comments, strings and names are never mistaken for each other.
 
+use std::any::TypeId;
 use std::ops::Range;
 
+use sqlparser::dialect::BigQueryDialect;
 use sqlparser::tokenizer::{Location, Token as Raw, Tokenizer, Whitespace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,10 +53,20 @@ pub struct LexError {
 /// The lexical rules in which the engines differ.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lexicon {
+    /// Spark's strings: a backslash escapes in either kind of quotes, unless an `r` comes before them.
     pub backslash_escapes: bool,
 }
 
 impl sqlparser::dialect::Dialect for Lexicon {
+    /// The tokenizer knows raw strings only as BigQuery's.
+    fn dialect(&self) -> TypeId {
+        if self.backslash_escapes { TypeId::of::<BigQueryDialect>() } else { TypeId::of::<Self>() }
+    }
+
+    fn is_delimited_identifier_start(&self, ch: char) -> bool {
+        ch == '`' || ch == '"' && !self.backslash_escapes
+    }
+
     fn is_identifier_start(&self, ch: char) -> bool {
         ch.is_ascii_alphabetic() || ch == '_' || (!ch.is_ascii() && !ch.is_whitespace())
     }
@@ -95,6 +107,8 @@ impl Lexicon {
                 Raw::Whitespace(Whitespace::MultiLineComment(_)) => Kind::BlockComment,
                 Raw::Whitespace(_) => continue,
                 Raw::Word(word) if word.quote_style.is_some() => Kind::QuotedName,
+                // A constraint's own grammar names columns this way on every engine.
+                Raw::DoubleQuotedString(_) => Kind::QuotedName,
                 Raw::Word(_) => Kind::Word,
                 Raw::Number(..) => Kind::Number,
                 Raw::DollarQuotedString(_) => Kind::String,

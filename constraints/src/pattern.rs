@@ -5,6 +5,7 @@ use regex_syntax::ast::{
     AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, ErrorKind, Flag, Flags, FlagsItemKind,
     GroupKind, HexLiteralKind, Literal, LiteralKind, RepetitionKind, RepetitionRange,
 };
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use crate::{Error, Result};
 
@@ -41,6 +42,44 @@ pub fn for_regex_crate(pattern: &str) -> Option<String> {
     let mut rewrite = Rewrite { pattern, out: String::from(r"\A(?:") };
     rewrite.node(&Parser::new().parse(pattern).ok()?)?;
     Some(rewrite.out + r")\z")
+}
+
+/// The same pattern for Java. It is written from the resolved tree, in which flags, case and named classes have all
+/// become ranges of characters, since Java reads each of those in its own way.
+pub fn for_java(pattern: &str) -> Option<String> {
+    in_java(&regex_syntax::parse(&for_regex_crate(pattern)?).ok()?)
+}
+
+fn in_java(hir: &Hir) -> Option<String> {
+    let each = |parts: &[Hir]| parts.iter().map(in_java).collect::<Option<Vec<_>>>();
+    Some(match hir.kind() {
+        HirKind::Empty => String::new(),
+        HirKind::Literal(bytes) => str::from_utf8(&bytes.0).ok()?.chars().map(escaped).collect(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let ranges = class.iter().map(|range| format!("{}-{}", escaped(range.start()), escaped(range.end())));
+            format!("[{}]", ranges.collect::<String>())
+        }
+        HirKind::Class(Class::Bytes(class)) => class.ranges().is_empty().then(|| "(?!)".to_owned())?,
+        HirKind::Look(Look::Start) => r"\A".to_owned(),
+        HirKind::Look(Look::End) => r"\z".to_owned(),
+        HirKind::Look(Look::StartLF) => r"(?<![^\n])".to_owned(),
+        HirKind::Look(Look::EndLF) => r"(?![^\n])".to_owned(),
+        HirKind::Look(Look::WordAscii) => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
+        HirKind::Look(_) => return None,
+        HirKind::Repetition(repetition) => {
+            let (part, most) = (in_java(&repetition.sub)?, repetition.max.map(|most| most.to_string()));
+            // Java repeats a bare class in a loop, and a group by recursion.
+            let part = if matches!(repetition.sub.kind(), HirKind::Class(_)) { part } else { format!("(?:{part})") };
+            format!("{part}{{{},{}}}", repetition.min, most.unwrap_or_default())
+        }
+        HirKind::Capture(group) => in_java(&group.sub)?,
+        HirKind::Concat(parts) => each(parts)?.concat(),
+        HirKind::Alternation(parts) => format!("(?:{})", each(parts)?.join("|")),
+    })
+}
+
+fn escaped(ch: char) -> String {
+    if ch.is_ascii_alphanumeric() { ch.to_string() } else { format!(r"\x{{{:x}}}", u32::from(ch)) }
 }
 
 struct Rewrite<'a> {
@@ -125,8 +164,7 @@ impl Rewrite<'_> {
             LiteralKind::HexFixed(HexLiteralKind::UnicodeShort | HexLiteralKind::UnicodeLong)
             | LiteralKind::HexBrace(HexLiteralKind::UnicodeShort | HexLiteralKind::UnicodeLong)
             | LiteralKind::Octal => return None,
-            _ if literal.c.is_ascii_alphanumeric() => self.out.push(literal.c),
-            _ => self.out += &format!(r"\x{{{:x}}}", u32::from(literal.c)),
+            _ => self.out += &escaped(literal.c),
         }
         Some(())
     }

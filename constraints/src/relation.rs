@@ -29,7 +29,7 @@ impl Class {
         if upper.ends_with(']') {
             return Self::Other;
         }
-        match upper.split('(').next().unwrap_or_default() {
+        match upper.split(" COLLATE ").flat_map(|plain| plain.split('(')).next().unwrap_or_default() {
             "BOOLEAN" => Self::Boolean,
             "TINYINT" | "SMALLINT" | "INTEGER" | "INT" | "BIGINT" | "UTINYINT" | "USMALLINT" | "UINTEGER" => {
                 Self::Integer
@@ -43,7 +43,7 @@ impl Class {
             "DATE" => Self::Date,
             "TIME" => Self::Time,
             "TIMESTAMP" | "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" | "TIMESTAMP_NTZ" => Self::Timestamp,
-            "TIMESTAMP WITH TIME ZONE" => Self::Timestamp,
+            "TIMESTAMP WITH TIME ZONE" | "TIMESTAMP_LTZ" => Self::Timestamp,
             _ => Self::Other,
         }
     }

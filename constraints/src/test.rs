@@ -28,10 +28,13 @@ pub enum Test {
     Gaps {
         value: Value,
         step: Step,
+        /// Here and below, as `Dialect::position` gives it.
+        position: Option<String>,
     },
     Overlaps {
         start: Value,
         end: Value,
+        position: Option<String>,
     },
     /// Each row that a table macro returns violates.
     Macro {

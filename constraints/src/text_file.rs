@@ -94,8 +94,11 @@ impl Relation {
             _ => "VARCHAR",
         };
         wider_type.clone_into(&mut column.sql_type);
-        let typed = format!("{} AS {}", column.typed(&text, dialect), dialect.identifier(&column.name));
-        Some(Self { from: format!("(SELECT * REPLACE ({typed}) FROM {} AS file)", self.from), ..wider })
+        let (typed, name) = (column.typed(&text, dialect), dialect.identifier(&column.name));
+        Some(Self {
+            from: format!("(SELECT * EXCEPT ({name}), {typed} AS {name} FROM {} AS file)", self.from),
+            ..wider
+        })
     }
 }
 
@@ -121,7 +124,7 @@ impl Column {
         format!("column {} holds '", self.name)
     }
 
-    fn spelling(&self) -> &Spelling {
+    pub fn spelling(&self) -> &Spelling {
         self.written.as_ref().map_or(&Spelling::Standard, |written| &written.spelling)
     }
 
@@ -133,22 +136,23 @@ impl Column {
     pub(crate) fn read(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> Value {
         let class = Class::of(sql_type);
         let number = |plain: String| {
-            let pattern = dialect.string(self.spelling().number_pattern().unwrap_or_default());
-            format!("CASE WHEN regexp_full_match(trim({text}), {pattern}) THEN {plain} END")
+            let fits = dialect.matches(&format!("trim({text})"), self.spelling().number_pattern().unwrap_or_default());
+            format!("CASE WHEN {} THEN {plain} END", fits.unwrap_or_default())
         };
         let source = match self.spelling() {
             Spelling::Thousands if class.is_number() => number(format!("replace({text}, ',', '')")),
             Spelling::DecimalComma if class.is_number() => {
                 number(format!("translate({text}, ',. \u{a0}\u{202f}', '.')"))
             }
-            Spelling::Formats(formats) if class.is_moment() => {
-                let formats: Vec<String> = formats.iter().map(|format| dialect.string(format)).collect();
-                format!("try_strptime(trim({text}), [{}])", formats.join(", "))
+            Spelling::Formats(formats) if class.is_moment() => dialect.read_moment(&format!("trim({text})"), formats),
+            Spelling::Ambiguous(cause) => {
+                format!("CAST({} AS {})", dialect.raise(&dialect.string(cause)), dialect.text_type())
             }
-            Spelling::Ambiguous(cause) => dialect.raise(&dialect.string(cause)),
             _ => text.to_owned(),
         };
-        let cast = |to: &str| format!("TRY_CAST({source} AS {to})");
+        let is_moment = class.is_moment() && matches!(self.spelling(), Spelling::Formats(_));
+        let cast =
+            |to: &str| if is_moment { format!("TRY_CAST({source} AS {to})") } else { dialect.read_text(&source, to) };
         let unless_rounded = |finer: &str| format!("CASE WHEN {0} = {1} THEN {0} END", cast(sql_type), cast(finer));
         let sql = match class {
             Class::Integer => unless_rounded("DOUBLE"),

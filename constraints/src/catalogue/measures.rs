@@ -110,7 +110,7 @@ fn summable(cx: &Context) -> Result<Value> {
     let value = cx.typed(0, "DECIMAL(38, 12)")?;
     match value.class {
         Class::Float => Ok(value.cast("DOUBLE")),
-        Class::Integer | Class::Decimal => Ok(value),
+        Class::Integer | Class::Decimal => Ok(Value { sql: cx.dialect.summand(&value), ..value }),
         _ => Err(cx.wrong_type(&value, "not a number")),
     }
 }

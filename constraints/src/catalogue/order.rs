@@ -51,7 +51,7 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
             ));
         }
     };
-    Ok(Test::Gaps { value, step })
+    Ok(Test::Gaps { position: cx.dialect.position(&value)?, value, step })
 }
 
 fn wrong_gaps(reading: &Reading, step: &str) -> String {
@@ -86,10 +86,11 @@ fn overlaps(cx: &Context) -> Result<Test> {
         .find_map(|class| columns.iter().find(|column| column.class() == class));
     let sql_type = seeming.map_or("TIMESTAMP", |column| &column.sql_type);
     let (start, end) = (cx.typed(0, sql_type)?, cx.typed(1, sql_type)?);
+    let position = cx.dialect.position(&start)?;
     Ok(match (start.class, end.class) {
         (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => {
-            Test::Overlaps { start: start.cast("BIGINT"), end: end.cast("BIGINT") }
+            Test::Overlaps { start: start.cast("BIGINT"), end: end.cast("BIGINT"), position }
         }
-        _ => Test::Overlaps { start, end },
+        _ => Test::Overlaps { start, end, position },
     })
 }

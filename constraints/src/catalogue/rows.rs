@@ -171,7 +171,7 @@ pub const FINITE: Definition = Definition {
     ),
     test: |cx| {
         if cx.value()?.class.is_moment() {
-            return Ok(Test::rows(format!("{} IN ('infinity', '-infinity')", cx.text()?)));
+            return Ok(Test::rows(format!("{} IN ('infinity', '-infinity')", cx.value()?.text(cx.dialect).sql)));
         }
         // NaN sorts above infinity.
         Ok(Test::rows(format!("abs({}) >= CAST('Infinity' AS DOUBLE)", float(cx)?)))
@@ -183,7 +183,8 @@ fn float(cx: &Context) -> Result<String> {
     let value = cx.value()?;
     match value.class {
         Class::Float => Ok(value.sql),
-        Class::Integer | Class::Decimal | Class::Text => Ok(format!("TRY_CAST({} AS DOUBLE)", value.sql)),
+        Class::Integer | Class::Decimal => Ok(value.cast("DOUBLE").sql),
+        Class::Text => Ok(cx.dialect.read_text(&value.sql, "DOUBLE")),
         _ => Err(cx.wrong_type(&value, "not a number")),
     }
 }

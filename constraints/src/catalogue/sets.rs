@@ -3,7 +3,7 @@
 use super::{Definition, Example, Family};
 use crate::grammar::Param;
 use crate::test::{Test, Verdict};
-use crate::{Args, Ratio};
+use crate::{Args, Class, Ratio};
 
 const COLUMN: Param = Param::Column("column");
 
@@ -40,7 +40,8 @@ pub const NOT_CONSTANT: Definition = Definition {
     example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
     test: |cx| {
         let key = cx.value()?;
-        if !key.is_native() {
+        // Spark keeps the least text in a slow kind of aggregate, which would hold up the whole shared scan.
+        if !key.is_native() || key.class == Class::Text && cx.dialect.is_cluster() {
             let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
             return Ok(Test::Distinct { key, expects_few: true, verdict });
         }

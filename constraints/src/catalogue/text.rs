@@ -15,7 +15,10 @@ pub const NOT_EMPTY: Definition = Definition {
     params: &[COLUMN],
     summary: "A row violates when the value is NULL, empty or only spaces, no-break and other Unicode spaces included.",
     example: Example::new("not_empty(name)", "name", "('Ada'), (''), ('  '), (NULL)", Some(3)),
-    test: |cx| Ok(Test::rows(format!("{} IS NOT FALSE", cx.dialect.has_shape(&cx.text()?, Shape::Blank)))),
+    test: |cx| {
+        let text = cx.value()?.text(cx.dialect).sql;
+        Ok(Test::rows(format!("{} IS NOT FALSE", cx.dialect.has_shape(&text, Shape::Blank))))
+    },
     complaint: |_, reading| reading.share("are NULL, empty or only spaces"),
 };
 

@@ -69,6 +69,27 @@ impl Dialect for DuckDb {
         Ok(format!("{function}({text}, {})", self.string(pattern)))
     }
 
+    fn text_form(&self, value: &Value) -> Result<Value> {
+        Ok(value.text(self))
+    }
+
+    fn read_text(&self, text: &str, sql_type: &str) -> String {
+        format!("TRY_CAST({text} AS {sql_type})")
+    }
+
+    fn read_moment(&self, text: &str, formats: &[String]) -> String {
+        let formats: Vec<String> = formats.iter().map(|format| self.string(format)).collect();
+        format!("try_strptime({text}, [{}])", formats.join(", "))
+    }
+
+    fn summand(&self, value: &Value) -> String {
+        value.sql.clone()
+    }
+
+    fn position(&self, _: &Value) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String> {
         Ok(format!("TRY_CAST({} AS {sql_type}) IS NULL", value.sql))
     }
@@ -78,9 +99,6 @@ impl Dialect for DuckDb {
     }
 
     fn kernel_limits(&self) -> Option<&'static str> {
-        // An aggregate cannot read settings. This folds to a small constant that stands for them.
-        Some(
-            "rowgate_limits(current_setting('memory_limit'), current_setting('threads'), current_setting('temp_directory'))",
-        )
+        Some("")
     }
 }

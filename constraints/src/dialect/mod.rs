@@ -1,8 +1,10 @@
 //! The one seam between the planner and an engine's SQL.
 
 mod duckdb;
+mod spark;
 
 pub use duckdb::DuckDb;
+pub use spark::Spark;
 
 use crate::lexer::Lexicon;
 use crate::source::Format;
@@ -34,10 +36,25 @@ pub trait Dialect: Sync {
     fn like(&self, text: &str, pattern: &str) -> String;
     /// Whether the whole text matches, by RE2's meaning.
     fn matches(&self, text: &str, pattern: &str) -> Result<String>;
+    /// The value as the text that DuckDB would write for it.
+    fn text_form(&self, value: &Value) -> Result<Value>;
+    /// Text as a value of the type, by DuckDB's rules, or NULL.
+    fn read_text(&self, text: &str, sql_type: &str) -> String;
+    /// Text in one of some `strptime` formats as a timestamp, or NULL.
+    fn read_moment(&self, text: &str, formats: &[String]) -> String;
+    /// A number in a type whose sum does not overflow.
+    fn summand(&self, value: &Value) -> String;
+    /// A DOUBLE that never falls as the value rises, by which a cluster shares out the values that it must order. `None`
+    /// if the engine orders them in one place.
+    fn position(&self, value: &Value) -> Result<Option<String>>;
     /// Whether a value that is not NULL fails to convert.
     fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String>;
     /// A call of a user's macro.
     fn call_macro(&self, name: &str, arguments: &[String]) -> Result<String>;
-    /// The last argument of each native aggregate, or `None` if the engine has no native kernels.
+    /// `None` if the engine has no native kernels.
     fn kernel_limits(&self) -> Option<&'static str>;
+    /// Whether the rows lie on many machines, where no native kernel runs.
+    fn is_cluster(&self) -> bool {
+        self.kernel_limits().is_none()
+    }
 }

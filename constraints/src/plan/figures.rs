@@ -2,7 +2,7 @@
 
 use super::keys::{self, KeyCounts};
 use super::scans::{Input, Scans};
-use super::{PARENT, marked};
+use super::{PARENT, cluster, marked};
 use crate::test::{Counted, Predicate, Step, Test, Verdict};
 use crate::{Check, Class, Ratio, Storage, Value};
 
@@ -39,7 +39,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
         Test::Aggregates { aggregates, from_statistics, verdict } => {
             planner.aggregates(aggregates, *from_statistics, verdict)
         }
-        Test::Gaps { value, step } => {
+        Test::Gaps { value, step, .. } => {
             let step = if let Step::Whole(step) = step {
                 Some(Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"))
             } else {
@@ -47,7 +47,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
             };
             planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
         }
-        Test::Overlaps { start, end } => {
+        Test::Overlaps { start, end, .. } => {
             let is_whole = start.class == Class::Integer || start.class == Class::Time || start.class.is_moment();
             planner.ordered("rowgate_overlaps", (is_whole && start.sql_type == end.sql_type).then_some([start, end]))
         }
@@ -113,10 +113,25 @@ impl Planner<'_, '_> {
                 let (input, is_orphan) = (self.shared(), marked::is_orphan(self.check, pairs, self.scans));
                 self.scans.measure(&input, input.count_if(&is_orphan))
             }
+            _ if self.check.dialect.is_cluster()
+                && let Some(from) = cluster::orphans(self.check, pairs, self.scans) =>
+            {
+                self.scans.measure(&Input::of(from), "count(*)".to_owned())
+            }
             _ => self.count_marked(),
         };
         let rows = self.row_count();
         self.within_tolerance(rows, violations, None)
+    }
+
+    fn key_counts_on_cluster(&mut self, key: &[Value], counted: Counted) -> Option<KeyCounts> {
+        if !self.check.dialect.is_cluster() || self.scans.in_groups {
+            return None;
+        }
+        let input = Input::of(cluster::notable_keys(self.check, key, counted == Counted::Surplus, self.scans)?);
+        let (notable, rows) = (keys::over_each_key(self.scans, &input), self.row_count());
+        let distinct_keys = format!("({rows} - {} + {})", notable.rows, notable.distinct_keys);
+        Some(KeyCounts { rows, distinct_keys, ..notable })
     }
 
     fn key_counts(&mut self, key: &[Value]) -> KeyCounts {
@@ -125,7 +140,7 @@ impl Planner<'_, '_> {
 
     fn keys(&mut self, key: &[Value], counted: Counted) -> Figures {
         let KeyCounts { rows, distinct_keys, repeated_rows, null_rows, null_keys, null_repeated_rows, .. } =
-            self.key_counts(key);
+            self.key_counts_on_cluster(key, counted).unwrap_or_else(|| self.key_counts(key));
         let (violations, from_nulls) = match counted {
             Counted::Repeated => (repeated_rows, null_repeated_rows),
             Counted::RepeatedOrNull => (format!("({repeated_rows} - {null_repeated_rows} + {null_rows})"), null_rows),
@@ -137,8 +152,9 @@ impl Planner<'_, '_> {
     fn distinct(&mut self, key: &Value, expects_few: bool, verdict: &Verdict) -> Figures {
         // A short list of texts is stored as a dictionary, which SQL can count from and a kernel cannot see.
         let suits_sql = expects_few && key.class == Class::Text && self.scans.may_rescan(self.check.subject.relation);
-        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper.
-        if key.is_native() && (suits_sql || !self.scans.has_kernels()) {
+        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper. On a
+        // cluster it is not: it would shuffle the rest of the shared scan with it.
+        if key.is_native() && (suits_sql || self.scans.in_groups) {
             return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
         }
         let KeyCounts { rows, distinct_keys, null_keys, .. } = self.key_counts(std::slice::from_ref(key));

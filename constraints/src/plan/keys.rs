@@ -60,7 +60,12 @@ pub fn counts<'a>(
         sql_of(groups.iter().chain(key)).join(", ")
     );
     let input = Input { groups: (0..groups.len()).map(|index| format!("__group{index}")).collect(), ..Input::of(from) };
-    KeyCounts::from_fn(|_, aggregate| scans.measure(&input, format!("coalesce({aggregate}, 0)")))
+    over_each_key(scans, &input)
+}
+
+/// The counts over an input that has `__rows` and `__has_null` for each key.
+pub fn over_each_key(scans: &mut Scans, input: &Input) -> KeyCounts {
+    KeyCounts::from_fn(|_, aggregate| scans.measure(input, format!("coalesce({aggregate}, 0)")))
 }
 
 pub fn has_null<'v>(key: impl IntoIterator<Item = &'v Value>) -> String {

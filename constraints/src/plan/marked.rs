@@ -1,9 +1,9 @@
 //! Picks out each test's violating rows in plain SQL. This lists them after a failure, and counts them where no kernel
 //! suits the types.
 
-use super::PARENT;
 use super::keys::has_null;
 use super::scans::{Scans, sql_of};
+use super::{PARENT, cluster};
 use crate::test::{Counted, Step, Test};
 use crate::{Check, Class, Value};
 
@@ -45,7 +45,7 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
                 if *counted == Counted::RepeatedOrNull { format!(" OR {}", has_null(key)) } else { String::new() };
             with(format!("{mark} AS __mark"), rows, &format!("__mark > 1{or_null}"))
         }
-        Test::Gaps { value, step } => {
+        Test::Gaps { value, step, position } => {
             let next = match step {
                 Step::Whole(days) if value.class == Class::Date => format!("__mark + {days}"),
                 Step::Whole(step) => format!("CAST(__mark AS {}) + {step}", check.dialect.wide_integer_type()),
@@ -53,18 +53,31 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
                 Step::Sql(step) => format!("__mark + {step}"),
             };
             let values = with(format!("{} AS __value", value.sql), rows, "__value IS NOT NULL");
-            let marks = format!("lag(__value) OVER ({}ORDER BY __value) AS __mark", partition(&[]));
-            with(marks, values, &format!("__value <> __mark AND __value <> {next}"))
+            let (values, mark) = match position.as_ref().filter(|_| check.groups.is_empty()) {
+                Some(position) => (
+                    cluster::in_ranges(&values, &alias, position, "__value"),
+                    "coalesce(lag(__value) OVER (PARTITION BY __range ORDER BY __value), __reached)".to_owned(),
+                ),
+                None => (values, format!("lag(__value) OVER ({}ORDER BY __value)", partition(&[]))),
+            };
+            with(format!("{mark} AS __mark"), values, &format!("__value <> __mark AND __value <> {next}"))
         }
-        Test::Overlaps { start, end } => {
+        Test::Overlaps { start, end, position } => {
             let ends = format!("{} AS __start, {} AS __end", start.sql, end.sql);
             let intervals = with(ends, rows, "__start IS NOT NULL AND __start IS DISTINCT FROM __end");
+            let (intervals, partition, or_lower) = match position.as_ref().filter(|_| check.groups.is_empty()) {
+                Some(position) => (
+                    cluster::in_ranges(&intervals, &alias, position, "__end"),
+                    "PARTITION BY __range ".to_owned(),
+                    " OR __start < __reached OR __open",
+                ),
+                None => (intervals, partition(&[]), ""),
+            };
             let earlier = format!(
-                "OVER ({}ORDER BY __start, __end NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
-                partition(&[])
+                "OVER ({partition}ORDER BY __start, __end NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
             );
             let marks = format!("max(__end) {earlier} AS __mark, bool_or(__end IS NULL) {earlier} AS __after_open");
-            with(marks, intervals, "__end < __start OR __start < __mark OR __after_open")
+            with(marks, intervals, &format!("__end < __start OR __start < __mark OR __after_open{or_lower}"))
         }
         // These judge the rows together, so no row is more at fault than another.
         Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => rows,

@@ -1,6 +1,7 @@
 //! Turns checks into one query. Each check asks for aggregates over some input; equal requests are measured once, and
 //! requests on the same input share a scan.
 
+mod cluster;
 mod figures;
 mod keys;
 mod marked;

@@ -58,10 +58,11 @@ impl<'a> Check<'a> {
             _ => String::new(),
         };
         format!(
-            "SELECT {}, count(*) AS occurrences FROM {}{} GROUP BY {key} HAVING count(*) > 1{or_null} ORDER BY count(*) DESC, {key}{}",
+            "SELECT {}, count(*) AS occurrences FROM {}{} GROUP BY {key} HAVING count(*) > 1{or_null} ORDER BY count(*) DESC, {} NULLS LAST{}",
             relation.select_list(columns, self.dialect),
             relation.aliased(self.dialect),
             self.filter().map(|filter| format!(" WHERE {filter}")).unwrap_or_default(),
+            key.join(" NULLS LAST, "),
             limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default(),
             key = key.join(", "),
         )
@@ -85,7 +86,7 @@ impl<'a> Check<'a> {
                 };
                 let list: Vec<_> = columns.iter().filter_map(at).map(|at| format!("__g{at}")).collect();
                 format!(
-                    "SELECT {0} FROM {1} WHERE ({2}) IS NOT TRUE ORDER BY {0} LIMIT {limit}",
+                    "SELECT {0} FROM {1} WHERE ({2}) IS NOT TRUE ORDER BY ALL NULLS LAST LIMIT {limit}",
                     list.join(", "),
                     groups.from,
                     figures.holds
@@ -94,7 +95,7 @@ impl<'a> Check<'a> {
             Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => return None,
             // Distinct among the first rows only, so that the scan can stop early.
             _ => format!(
-                "SELECT DISTINCT * FROM (SELECT {} FROM {} LIMIT {}) AS __first ORDER BY ALL LIMIT {limit}",
+                "SELECT DISTINCT * FROM (SELECT {} FROM {} LIMIT {}) AS __first ORDER BY ALL NULLS LAST LIMIT {limit}",
                 relation.select_list(columns.iter().copied(), dialect),
                 marked::violating(self, &mut scans),
                 limit * 200,

@@ -101,7 +101,7 @@ impl<'a> Scans<'a> {
 
     /// Not in groups: a state for each of a million could not spill.
     pub fn has_kernels(&self) -> bool {
-        self.dialect.kernel_limits().is_some() && !self.in_groups
+        !self.dialect.is_cluster() && !self.in_groups
     }
 
     /// Whether it pays to read the relation once more for the sake of its statistics or dictionaries.

@@ -2,11 +2,14 @@
 
 mod duck;
 mod marker;
+#[cfg(feature = "spark")]
+mod spark;
 mod tokens;
 
 use std::collections::HashMap;
 use std::path::Path;
 
+use rowgate_constraints::dialect::{DuckDb, Spark};
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, Relation, TableName};
@@ -127,23 +130,32 @@ pub trait Draft {
 }
 
 pub fn lexicon(config: &Config) -> Lexicon {
-    Lexicon { backslash_escapes: config.engine.is_some() }
+    if config.engine.is_some() { Spark.lexicon() } else { DuckDb.lexicon() }
 }
 
 pub fn parser(config: &Config) -> Result<Box<dyn Parser>> {
     match &config.engine {
         None => Ok(Box::new(duck::DuckParser::new(config)?)),
-        Some(engine) => Err(unknown_engine(engine)),
+        #[cfg(feature = "spark")]
+        Some(_) => Ok(Box::new(spark::SparkParser::new())),
+        #[cfg(not(feature = "spark"))]
+        Some(_) => Err(without_spark()),
     }
 }
 
 pub fn connect(config: &Config, macros: &Macros, access: Access) -> Result<Box<dyn Engine>> {
     match &config.engine {
         None => Ok(Box::new(duck::Duck::open(config, macros, access)?)),
-        Some(engine) => Err(unknown_engine(engine)),
+        #[cfg(feature = "spark")]
+        Some(address) => Ok(Box::new(spark::Cluster::connect(address, config, access)?)),
+        #[cfg(not(feature = "spark"))]
+        Some(_) => Err(without_spark()),
     }
 }
 
-fn unknown_engine(engine: &str) -> Problem {
-    Problem::new(format!("`{engine}` is not an engine that this build has"))
+/// The address is not repeated, since it may hold a token.
+#[cfg(not(feature = "spark"))]
+fn without_spark() -> Problem {
+    Problem::new("this build has only the engine `duckdb`, and not Spark")
+        .help("build it with `make FEATURES=spark`, which needs Python to fetch protoc")
 }

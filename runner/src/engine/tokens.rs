@@ -1,11 +1,14 @@
 //! Finds the tables that SQL reads from its tokens alone, for text that the engine's parser gives no tree for.
 
+use std::ops::Range;
+
 use rowgate_constraints::TableName;
-use rowgate_constraints::lexer::Token;
+use rowgate_constraints::lexer::{Kind, Token, unquote};
 
 const BEFORE_TABLE: [&str; 7] = ["from", "join", "pivot", "unpivot", "pivot_wider", "pivot_longer", "table"];
 /// After one of these, a comma no longer separates tables.
-const AFTER_TABLES: [&str; 12] = [
+const AFTER_TABLES: [&str; 13] = [
+    "by",
     "select",
     "where",
     "group",
@@ -30,6 +33,11 @@ struct Level {
 }
 
 pub fn tables_in_tokens(tokens: &[Token]) -> Vec<TableName> {
+    mentions(tokens).into_iter().map(|(name, _)| name).collect()
+}
+
+/// Each table that is read, and the bytes that name it.
+pub fn mentions(tokens: &[Token]) -> Vec<(TableName, Range<usize>)> {
     let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
     let (mut tables, mut levels, mut expects_table) = (Vec::new(), vec![Level::default()], false);
     for (at, token) in tokens.iter().enumerate() {
@@ -49,22 +57,33 @@ pub fn tables_in_tokens(tokens: &[Token]) -> Vec<TableName> {
         let Some(level) = levels.last_mut() else { break };
         expects_table = is_any(token, &BEFORE_TABLE) && !level.in_function && !follows(&["distinct", "."]);
         level.in_pivot |= expects_table && !level.in_tables && !is_any(token, &["from", "join", "table"]);
-        let ends_tables =
-            is_any(token, &AFTER_TABLES) || token.is("with") || level.in_pivot && is_any(token, &["on", "using"]);
+        let ends_tables = is_any(token, &AFTER_TABLES)
+            || token.is("with") && !tokens.get(at + 1).is_some_and(|next| next.is("("))
+            || token.is("view") && follows(&["lateral"])
+            || level.in_pivot && is_any(token, &["on", "using"]);
         level.in_tables = expects_table || level.in_tables && !ends_tables;
         expects_table |= level.in_tables && token.is(",");
     }
     let is_expression =
         |name: &TableName| name.parts.len() == 1 && (0..tokens.len()).any(|at| defines(&tokens[at..], name.table()));
-    tables.retain(|name| !is_expression(name));
+    tables.retain(|(name, _)| !is_expression(name));
     tables
 }
 
 /// The dotted name that the tokens start with, unless it is a function's.
-fn name_at(tokens: &[Token]) -> Option<TableName> {
+fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
+    if let [word, open, text, close, ..] = tokens
+        && word.is("identifier")
+        && open.is("(")
+        && text.kind == Kind::String
+        && close.is(")")
+    {
+        return Some((TableName::parse(&unquote(text.text)).ok()?, word.span.start..close.span.end));
+    }
     let dots = tokens.iter().skip(1).step_by(2).take_while(|token| token.is(".")).count();
     let parts = tokens.iter().step_by(2).take(dots + 1).map(Token::name).collect::<Option<_>>()?;
-    (!tokens.get(2 * dots + 1).is_some_and(|next| next.is("("))).then_some(TableName { parts })
+    let span = tokens[0].span.start..tokens.get(2 * dots)?.span.end;
+    (!tokens.get(2 * dots + 1).is_some_and(|next| next.is("("))).then_some((TableName { parts }, span))
 }
 
 /// Whether the tokens start a common table expression of that name, which does not read a table of the same name.
@@ -114,5 +133,6 @@ mod tests {
         );
         assert_eq!(tables("PIVOT (SELECT extract(year FROM t), u IS DISTINCT FROM v FROM a, range(3)) ON x"), ["a"]);
         assert_eq!(tables("WITH a AS (FROM a) PIVOT a ON x"), ["a", "a"]);
+        assert_eq!(tables("SELECT 1 FROM IDENTIFIER('s.a') LATERAL VIEW explode(m) t AS k, v SORT BY x, y"), ["s.a"]);
     }
 }

@@ -1,0 +1,138 @@
+//! Spark SQL, in a session with ANSI mode on and the time zone at UTC.
+
+mod casts;
+
+use super::{Dialect, Shape};
+use crate::lexer::Lexicon;
+use crate::source::Format;
+use crate::{Class, Error, Result, Value, pattern};
+
+pub struct Spark;
+
+/// Unicode's space separators.
+const SPACES: &str = " \u{a0}\u{1680}\u{2000}\u{2001}\u{2002}\u{2003}\u{2004}\u{2005}\u{2006}\u{2007}\u{2008}\u{2009}\
+                      \u{200a}\u{202f}\u{205f}\u{3000}";
+const EMAIL: &str = r"[^@\p{IsWhite_Space}]++@[^@.\p{IsWhite_Space}]++(?:\.[^@.\p{IsWhite_Space}]++)++";
+const UUID: &str = r"\p{XDigit}{8}(?:-\p{XDigit}{4}){3}-\p{XDigit}{12}";
+
+/// Spark's text functions follow a column's collation, where DuckDB's see its bytes.
+fn bytewise(text: &str) -> String {
+    format!("({text} COLLATE UTF8_BINARY)")
+}
+
+/// Whether the whole text matches a pattern in Java's syntax.
+fn full_match(text: &str, pattern: &str) -> String {
+    format!("({} RLIKE {})", bytewise(text), Spark.string(&format!(r"\A(?:{pattern})\z")))
+}
+
+impl Dialect for Spark {
+    fn lexicon(&self) -> Lexicon {
+        Lexicon { backslash_escapes: true }
+    }
+
+    fn identifier(&self, name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
+    }
+
+    fn string(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'"))
+    }
+
+    fn text_type(&self) -> &'static str {
+        "STRING"
+    }
+
+    fn wide_integer_type(&self) -> &'static str {
+        "DECIMAL(38, 0)"
+    }
+
+    fn raise(&self, message: &str) -> String {
+        format!("raise_error({message})")
+    }
+
+    fn read_file(&self, path: &str, format: Format, options: &str) -> String {
+        let (source, always) = match format {
+            // Read line by line, a quoted line break would make two rows of one.
+            Format::Csv => ("csv", "header = true, enforceSchema = false, multiLine = true, mode = 'FAILFAST'"),
+            Format::Json => ("json", "mode = 'FAILFAST'"),
+            Format::Parquet => ("parquet", "mergeSchema = true"),
+        };
+        format!("{source}.{} WITH ({always}{options})", self.identifier(path))
+    }
+
+    fn computed_once(&self, name: &str) -> String {
+        // Spark decides this for itself.
+        format!("{name} AS")
+    }
+
+    fn has_shape(&self, text: &str, shape: Shape) -> String {
+        match shape {
+            Shape::Blank => format!("(trim(LEADING {} FROM {}) = '')", self.string(SPACES), bytewise(text)),
+            Shape::Email => full_match(text, EMAIL),
+            Shape::Uuid => full_match(text, UUID),
+        }
+    }
+
+    fn like(&self, text: &str, pattern: &str) -> String {
+        format!("{text} LIKE {}", self.string(&pattern.replace('\\', r"\\")))
+    }
+
+    fn matches(&self, text: &str, pattern: &str) -> Result<String> {
+        let java = pattern::for_java(pattern).ok_or_else(|| {
+            Error::new(format!("Spark cannot give the pattern `{pattern}` the meaning that it has in RE2"))
+                .at(pattern)
+                .help(r"it is invalid, or uses \p{…}, \Q…\E, \B, \C, an octal escape, (?U) or a class inside a class")
+        })?;
+        Ok(full_match(text, &java))
+    }
+
+    fn text_form(&self, value: &Value) -> Result<Value> {
+        let has_zone = value.sql_type == "TIMESTAMP";
+        if has_zone || matches!(value.class, Class::Float | Class::Blob | Class::Other) && value.sql_type != "VOID" {
+            return Err(Error::new(format!("Spark writes a {} as other text than DuckDB does", value.sql_type))
+                .help("make the text in the model, or use `check(label, expression)`"));
+        }
+        Ok(value.text(self))
+    }
+
+    fn read_text(&self, text: &str, sql_type: &str) -> String {
+        casts::read_text(text, sql_type)
+    }
+
+    fn read_moment(&self, text: &str, formats: &[String]) -> String {
+        let readings: Vec<String> = formats.iter().map(|format| casts::read_moment(text, format)).collect();
+        format!("coalesce({})", readings.join(", "))
+    }
+
+    fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String> {
+        let cast = casts::try_cast(value, sql_type).ok_or_else(|| {
+            Error::new(format!("Spark does not cast {} to {sql_type} as DuckDB does", value.sql_type))
+                .at(sql_type)
+                .help("for Spark's own meaning, use `check(label, col IS NULL OR try_cast(col AS type) IS NOT NULL)`")
+        })?;
+        Ok(format!("{cast} IS NULL"))
+    }
+
+    fn summand(&self, value: &Value) -> String {
+        // Spark sums whole numbers in 64 bits.
+        if value.sql_type == "BIGINT" { value.cast("DECIMAL(19, 0)").sql } else { value.sql.clone() }
+    }
+
+    fn position(&self, value: &Value) -> Result<Option<String>> {
+        let number = match value.class {
+            class if class.is_number() => value.sql.clone(),
+            class if class.is_moment() => format!("unix_micros({})", value.cast("TIMESTAMP").sql),
+            _ => return Err(Error::new(format!("Spark cannot order {} values on many executors", value.sql_type))),
+        };
+        Ok(Some(format!("CAST({number} AS DOUBLE)")))
+    }
+
+    fn call_macro(&self, name: &str, _: &[String]) -> Result<String> {
+        Err(Error::new(format!("`{name}` is a DuckDB macro, which Spark cannot run"))
+            .help("write it in Spark SQL with `check(label, expression)`"))
+    }
+
+    fn kernel_limits(&self) -> Option<&'static str> {
+        None
+    }
+}

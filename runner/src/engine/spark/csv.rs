@@ -1,0 +1,82 @@
+//! Describes a CSV file that the cluster reads. DuckDB looks at its first lines, as it would at the file's, so that both
+//! engines find the same separator, types and spellings.
+
+use rowgate_constraints::dialect::Spark;
+use rowgate_constraints::source::{Format, Source};
+use rowgate_constraints::{Dialect, Relation};
+
+use super::Cluster;
+use crate::engine::duck::Duck;
+use crate::engine::{Access, Engine, SqlError, SqlResult};
+use crate::project::{Config, Macros};
+
+/// Enough for the rows that the types are guessed from, even if some span several lines.
+const SAMPLE_LINES: usize = 3000;
+
+pub fn describe(cluster: &Cluster, source: &Source, path: &str) -> SqlResult<Relation> {
+    let lines = cluster.open_files("value, _metadata AS part", &format!("text.{}", Spark.identifier(path)))?;
+    let head = first_lines(cluster, &lines)?;
+    let sample = on_duckdb(&head, source)?;
+    let options = format!(", escape = '\"', sep = '{}'", separator(&head, &sample));
+    let file = cluster.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;
+    let header = cluster.columns(&file)?;
+    let is_header = header.len() == sample.columns.len()
+        && header.iter().zip(&sample.columns).all(|(theirs, own)| {
+            theirs.name.starts_with("_c") || theirs.name.trim().eq_ignore_ascii_case(own.name.trim())
+        });
+    if !is_header {
+        return Err(SqlError::new(format!(
+            "Spark can read {source} only if its first line is a header in UTF-8, with another name for each column"
+        )));
+    }
+    if header.len() == 1 && !cluster.query(&format!("SELECT 1 FROM {lines} WHERE trim(value) = '' LIMIT 1"))?.is_empty()
+    {
+        return Err(SqlError::new(format!("{source} has one column, and Spark would skip its empty values")));
+    }
+    let names: Vec<String> = sample.columns.iter().map(|column| Spark.identifier(&column.name)).collect();
+    let mut relation = Relation {
+        name: source.to_string(),
+        alias: source.alias().to_owned(),
+        from: format!("(SELECT * FROM {file} AS __file({}))", names.join(", ")),
+        ..sample
+    };
+    for column in &mut relation.columns {
+        column.sql_type = match column.sql_type.as_str() {
+            "VARCHAR" | "TIME" => "STRING",
+            "TIMESTAMP WITH TIME ZONE" => "TIMESTAMP_LTZ",
+            same => same,
+        }
+        .to_owned();
+    }
+    Ok(relation.into_text_file(|column| column.spelling().clone(), &Spark))
+}
+
+/// The start of one of the files, as bytes, since Spark would replace any that are not UTF-8.
+fn first_lines(cluster: &Cluster, lines: &str) -> SqlResult<Vec<u8>> {
+    let file = cluster.session.column(&format!("SELECT part.file_path FROM {lines} LIMIT 1"), 0)?.concat();
+    let rows = cluster.session.values(&format!(
+        "SELECT CAST(value AS BINARY) FROM {lines}
+         WHERE part.file_path = {} AND part.file_block_start = 0 LIMIT {SAMPLE_LINES}",
+        Spark.string(&file)
+    ))?;
+    Ok(rows.iter().flatten().flat_map(|line| [line.as_bytes().unwrap_or_default(), b"\n"]).flatten().copied().collect())
+}
+
+fn on_duckdb(sample: &[u8], source: &Source) -> SqlResult<Relation> {
+    let cannot_keep = |error: std::io::Error| SqlError::new(format!("cannot keep a sample of {source}: {error}"));
+    let file = tempfile::NamedTempFile::new().map_err(cannot_keep)?;
+    std::fs::write(&file, sample).map_err(cannot_keep)?;
+    let path = file.path().display().to_string();
+    let duck = Duck::open(&Config::default(), &Macros::default(), Access::FilesOnly)
+        .map_err(|problem| SqlError::new(problem.message))?;
+    duck.describe(&Source::File { path: path.clone(), format: Format::Csv })
+        .map_err(|error| SqlError::new(error.message.replace(&path, &source.to_string())))
+}
+
+/// What follows the first name in the header.
+fn separator(head: &[u8], sample: &Relation) -> char {
+    let head = String::from_utf8_lossy(head);
+    let header = head.lines().next().filter(|_| sample.columns.len() > 1).unwrap_or_default();
+    let rest = sample.columns.first().and_then(|first| header.split_once(&first.name)).map_or(header, |(_, rest)| rest);
+    rest.chars().find(|ch| ",;|\t".contains(*ch)).unwrap_or(',')
+}

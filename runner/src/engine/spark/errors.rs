@@ -1,0 +1,44 @@
+//! Spark's errors as one line each, without plans, stack traces or the token.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use spark_connect::SparkError;
+
+use crate::engine::SqlError;
+
+/// The variable that the client reads its token from.
+pub const TOKEN: &str = "SPARK_CONNECT_AUTHENTICATE_TOKEN";
+
+static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r" \(line (\d+), position (\d+)\)$").ok());
+static TAIL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"SQLSTATE: (\w+)(?:[; (]+line (\d+),? pos (\d+))?").ok());
+
+pub fn explain(error: &SparkError) -> SqlError {
+    let whole = if error.message.is_empty() { error.message() } else { error.message.clone() };
+    let whole = match std::env::var(TOKEN) {
+        Ok(token) if !token.trim().is_empty() => whole.replace(token.trim(), "***"),
+        _ => whole,
+    };
+    let Some(tail) = TAIL.as_ref().and_then(|pattern| pattern.captures(&whole)) else {
+        return SqlError::new(whole.lines().next().unwrap_or_default());
+    };
+    // The gate tells a fault in the SQL from one in the data by these words.
+    let kind = match &tail[1] {
+        "42601" => "Parser Error: ",
+        state if state.starts_with("42") => "Binder Error: ",
+        _ => "",
+    };
+    let cause = whole[..tail.get_match().start()].trim().trim_start_matches("[USER_RAISED_EXCEPTION] ");
+    let place = tail.get(2).map(|line| format!(" (line {}, position {})", line.as_str(), &tail[3]));
+    SqlError::new(format!("{kind}{}{}", cause.replace('\n', " "), place.unwrap_or_default()))
+}
+
+/// Turns the line and position at the message's end into an offset in the statement.
+pub fn located(error: SqlError, sql: &str) -> SqlError {
+    let Some(place) = PLACE.as_ref().and_then(|pattern| pattern.captures(&error.message)) else { return error };
+    let number = |at: usize| place[at].parse::<usize>().unwrap_or_default();
+    let line: usize = sql.split_inclusive('\n').take(number(1).saturating_sub(1)).map(str::len).sum();
+    let offset = sql[line..].char_indices().nth(number(2)).map(|(at, _)| line + at);
+    SqlError { message: error.message[..place.get_match().start()].to_owned(), offset }
+}

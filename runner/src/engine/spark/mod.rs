@@ -1,0 +1,190 @@
+//! Apache Spark, through Spark Connect. Rows stay on the cluster; only counts and samples come back.
+
+mod csv;
+mod draft;
+mod errors;
+mod parse;
+mod session;
+mod shadow;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::path::Path;
+
+use rowgate_constraints::dialect::Spark;
+use rowgate_constraints::source::{Format, Source};
+use rowgate_constraints::{Column, Dialect, Relation, Storage, TableName};
+use spark_connect::{DataType, StructField};
+
+pub use parse::SparkParser;
+
+use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use crate::problem::Result;
+use crate::project::settings::Kind;
+use crate::project::{Config, Home, TableKey};
+use session::Session;
+use shadow::Shadow;
+
+pub struct Cluster {
+    session: Session,
+    home: Home,
+    /// Present in a dry run.
+    shadow: Option<Shadow>,
+    opened_files: Cell<usize>,
+}
+
+impl Cluster {
+    pub fn connect(address: &str, config: &Config, access: Access) -> Result<Self> {
+        let session = Session::open(address, config)?;
+        let mut names = session.query("SELECT current_catalog(), current_schema()")?.into_iter().flatten().flatten();
+        let home = Home { database: names.next().unwrap_or_default(), schema: names.next().unwrap_or_default() };
+        Ok(Self { session, home, shadow: (access == Access::DryRun).then(Shadow::new), opened_files: Cell::new(0) })
+    }
+
+    /// `sql`, reading what a dry run has built in place of what is published.
+    fn redirected(&self, sql: &str) -> String {
+        self.shadow.as_ref().map_or_else(|| sql.to_owned(), |shadow| shadow.redirect(sql, &self.home))
+    }
+
+    fn columns(&self, from: &str) -> SqlResult<Vec<Column>> {
+        let sql = self.redirected(&format!("SELECT * FROM {from}"));
+        match self.session.call(move |spark| Ok(spark.sql(&sql)?.schema()?)) {
+            Ok(DataType::Struct { fields }) => Ok(fields.into_iter().map(column).collect()),
+            Ok(_) => Err(SqlError::new(format!("Spark gave no columns for {from}"))),
+            Err(error) => Err(errors::located(error, "")),
+        }
+    }
+
+    /// A name for the files' rows, so that each mention in a query does not list and open the files again.
+    fn open_files(&self, list: &str, reader: &str) -> SqlResult<String> {
+        let name = format!("__rowgate_files{}", self.opened_files.replace(self.opened_files.get() + 1));
+        let (sql, view) = (format!("SELECT {list} FROM {reader}"), name.clone());
+        let opened = self.session.call(move |spark| Ok(spark.sql(&sql)?.create_or_replace_temp_view(&view)?));
+        opened.map(|()| name).map_err(|error| errors::located(error, ""))
+    }
+
+    /// The tables and views of a schema whose names match a pattern, each with its definition if it is a view.
+    fn definitions(&self, schema: &str, pattern: &str) -> SqlResult<Vec<(String, Option<String>)>> {
+        let sql = format!("SHOW TABLE EXTENDED IN {} LIKE {}", Spark.identifier(schema), Spark.string(pattern));
+        let entry = |row: Row| {
+            let [_, name, is_temporary, about] = <[_; 4]>::try_from(row).ok()?;
+            let text = about?.lines().find_map(|line| line.strip_prefix("View Text: ").map(str::to_owned));
+            (is_temporary? == "false").then_some((name?, text))
+        };
+        Ok(self.session.query(&sql)?.into_iter().filter_map(entry).collect())
+    }
+}
+
+fn column(field: StructField) -> Column {
+    let (sql_type, collated) = match &field.data_type {
+        DataType::String { collation } if !["", "UTF8_BINARY"].contains(&collation.as_str()) => {
+            (format!("STRING COLLATE {collation}"), true)
+        }
+        DataType::String { .. } | DataType::Char { .. } | DataType::Varchar { .. } => ("STRING".to_owned(), false),
+        nested @ (DataType::Struct { .. } | DataType::Array { .. } | DataType::Map { .. }) => {
+            (nested.simple_string(), false)
+        }
+        plain => (plain.simple_string().to_uppercase(), false),
+    };
+    Column::new(field.name, sql_type, collated)
+}
+
+/// A path as the server must be given it. Its working folder is not this program's.
+fn on_server(path: &str) -> SqlResult<String> {
+    if path.contains(":/") {
+        return Ok(path.to_owned());
+    }
+    let absolute = std::path::absolute(path).map_err(|error| SqlError::new(format!("cannot find {path}: {error}")))?;
+    Ok(absolute.display().to_string())
+}
+
+/// `"email" IS NOT NULL` is true of every row on Spark, so a check that was written for DuckDB would always pass.
+fn refuse_double_quotes(sql: &str) -> SqlResult<()> {
+    let tokens = Spark.lexicon().code(sql).map_err(|error| SqlError::new(error.message))?;
+    match tokens.iter().find(|token| token.text.starts_with('"')) {
+        None => Ok(()),
+        Some(token) => Err(SqlError::new(format!(
+            "Parser Error: {} is a column on DuckDB and text on Spark; write `{1}` for the column or '{1}' for the text",
+            token.text,
+            token.text.trim_matches('"')
+        ))),
+    }
+}
+
+impl Engine for Cluster {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &Spark
+    }
+
+    fn home(&self) -> &Home {
+        &self.home
+    }
+
+    fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
+        refuse_double_quotes(sql)?;
+        self.session.query(&self.redirected(sql))
+    }
+
+    fn execute(&self, sql: &str) -> SqlResult<()> {
+        self.session.execute(sql)
+    }
+
+    fn describe(&self, source: &Source) -> SqlResult<Relation> {
+        let from = match source {
+            Source::Table(name) => name.sql(&Spark),
+            Source::File { path, format: Format::Csv } => return csv::describe(self, source, &on_server(path)?),
+            Source::File { path, format: Format::Json } => {
+                let advice = "load it into a table, or check it on DuckDB";
+                return Err(SqlError::new(format!(
+                    "Spark gives JSON other types than DuckDB does, so {path} is refused; {advice}"
+                )));
+            }
+            Source::File { path, format } => self.open_files("*", &Spark.read_file(&on_server(path)?, *format, ""))?,
+        };
+        let (name, alias) = (source.to_string(), source.alias().to_owned());
+        Ok(Relation { name, alias, columns: self.columns(&from)?, from, storage: Storage::Columnar })
+    }
+
+    /// The executors write the rows, so the file is a folder of parts.
+    fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
+        let (sql, folder) = (self.redirected(sql), on_server(&path.display().to_string())?);
+        self.session.call(move |spark| Ok(spark.sql(&sql)?.write().mode("overwrite").parquet(&folder)?))?;
+        if !path.exists() {
+            return Err(SqlError::new(
+                "Spark wrote it on the cluster's file system, which this machine does not share",
+            ));
+        }
+        Ok(())
+    }
+
+    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>> {
+        let mut existing = HashMap::new();
+        for schema in self.session.column("SHOW SCHEMAS", 0)? {
+            // Other people's schemas may be closed. A draft looks again before it takes a name.
+            for (table, text) in self.definitions(schema.trim_matches('`'), "*").unwrap_or_default() {
+                let key = TableKey { schema: schema.trim_matches('`').to_lowercase(), table: table.to_lowercase() };
+                let marker = text.as_deref().and_then(Marker::parse);
+                // Every model is published as a view, and one that is adopted keeps its rows as a table would.
+                let is_view = marker.as_ref().is_some_and(|marker| marker.kind == Kind::View);
+                existing.insert(key, Existing { is_view, marker });
+            }
+        }
+        Ok(existing)
+    }
+
+    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
+        Ok(Box::new(draft::Version::begin(self, table, existing)?))
+    }
+
+    fn others(&self) -> Vec<Box<dyn Engine>> {
+        Vec::new()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        for schema in self.shadow.iter().flat_map(Shadow::schemas) {
+            let _ = self.session.execute(&format!("DROP SCHEMA IF EXISTS {} CASCADE", Spark.identifier(&schema)));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A dry run. Spark has no transaction to roll back, so models are built in schemas of the run's own, which are dropped
+//! at its end, and the queries that read those models are pointed there.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+
+use chrono::Utc;
+use rowgate_constraints::dialect::Spark;
+use rowgate_constraints::{Dialect, TableName};
+
+use crate::engine::tokens::mentions;
+use crate::project::{Home, TableKey};
+
+pub struct Shadow {
+    prefix: String,
+    schemas: RefCell<BTreeSet<String>>,
+    built: RefCell<HashSet<TableKey>>,
+}
+
+impl Shadow {
+    pub fn new() -> Self {
+        let prefix = format!("rowgate_dry_run_{}_", Utc::now().timestamp_micros());
+        Self { prefix, schemas: RefCell::default(), built: RefCell::default() }
+    }
+
+    /// The schema that stands in for a real one.
+    pub fn schema_for(&self, schema: &str) -> String {
+        let own = format!("{}{schema}", self.prefix);
+        self.schemas.borrow_mut().insert(own.clone());
+        own
+    }
+
+    pub fn schemas(&self) -> BTreeSet<String> {
+        self.schemas.borrow().clone()
+    }
+
+    pub fn add(&self, table: TableKey) {
+        self.built.borrow_mut().insert(table);
+    }
+
+    /// The table keeps its own name, by which the query may qualify its columns.
+    pub fn redirect(&self, sql: &str, home: &Home) -> String {
+        let mut redirected = sql.to_owned();
+        for (name, span) in mentions(&Spark.lexicon().code(sql).unwrap_or_default()).into_iter().rev() {
+            if let Some(key) = home.key(&name).filter(|key| self.built.borrow().contains(key)) {
+                let stand_in = TableName { parts: vec![self.schema_for(&key.schema), key.table] };
+                redirected.replace_range(span, &stand_in.sql(&Spark));
+            }
+        }
+        redirected
+    }
+}
