@@ -60,7 +60,7 @@ JOBS: dict[str, tuple[list[str], str, list[str]]] = {
         "duplicate_percent(k, 5) per g",
         [
             "SELECT sum(n - d) FROM (SELECT count(*) AS n, count(DISTINCT k) AS d FROM t GROUP BY g)",
-            "SELECT sum(s) FROM (SELECT sum(n - 1) AS s FROM (SELECT g, count(*) AS n FROM t GROUP BY g, k) GROUP BY g)",
+            "SELECT sum(s) FROM (SELECT sum(n - 1) s FROM (SELECT g, count(*) n FROM t GROUP BY g, k) GROUP BY g)",
         ],
     ),
     "matches": ([EMAILS], r"matches(k, [a-z]+\d+@[a-z.]+)", failing(r"NOT regexp_full_match(k, '[a-z]+\d+@[a-z.]+')")),

@@ -32,7 +32,8 @@ def measure(kind: str, directives: str, ids: str, write: str) -> None:
     rowgate("run", cwd=project)
     with connect(database) as db:
         db.execute(
-            f"DROP VIEW source; CREATE TABLE source AS SELECT {COLUMNS} FROM (SELECT {ids} AS i FROM range({BATCH}) r(n))"
+            "DROP VIEW source;"
+            f"CREATE TABLE source AS SELECT {COLUMNS} FROM (SELECT {ids} AS i FROM range({BATCH}) r(n))"
         )
     shutil.copy(database, loaded)
 

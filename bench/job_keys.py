@@ -17,9 +17,11 @@ SHAPES = {
     "sorted sparse 64-bit": f"SELECT i * 1000 + (hash(i) % 1000)::BIGINT AS k {NUMBERS}",
     "UUID text": f"SELECT md5(i::VARCHAR)::UUID::VARCHAR AS k {NUMBERS}",
     "UUID": f"SELECT md5(i::VARCHAR)::UUID AS k {NUMBERS}",
-    "e-mail, 5% repeated": f"SELECT 'user' || hash(i % {ROWS * 19 // 20}) % 10000000000000 || '@example.com' AS k {NUMBERS}",
+    "e-mail, 5% repeated": f"SELECT 'u' || hash(i % {ROWS * 19 // 20}) // 9999 || '@example.com' AS k {NUMBERS}",
     "two integers": f"SELECT i // 7 AS a, (i % 7)::INTEGER AS b {SHUFFLED}",
-    "integer, text and date": f"SELECT i // 50 AS a, 'sku-' || i % 5 AS b, DATE '2026-01-01' + (i // 5 % 10)::INT AS c {SHUFFLED}",
+    "integer, text and date": (
+        f"SELECT i // 50 AS a, 'sku-' || i % 5 AS b, DATE '2026-01-01' + (i // 5 % 10)::INT AS c {SHUFFLED}"
+    ),
     "20 distinct integers": f"SELECT (hash(i) % 20)::INTEGER AS k {NUMBERS}",
     "20 distinct texts": f"SELECT 'status number ' || hash(i) % 20 AS k {NUMBERS}",
     "100,000 distinct texts": f"SELECT 'city ' || hash(i) % 100000 AS k {NUMBERS}",

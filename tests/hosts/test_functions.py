@@ -127,7 +127,8 @@ def test_nothing_is_written_to_the_users_database(connect: Callable[..., Db], tm
 
 def test_the_shell_needs_no_prefix() -> None:
     shell = EXTENSION.parents[1] / ".deps" / "shell" / "duckdb_cli" / "duckdb"
-    sql = f"""LOAD '{EXTENSION}'; SET search_path = 'main,rowgate'; CREATE TABLE t AS SELECT 1 AS a, 2 AS b FROM range(2);
+    sql = f"""LOAD '{EXTENSION}'; SET search_path = 'main,rowgate';
+        CREATE TABLE t AS SELECT 1 AS a, 2 AS b FROM range(2);
         SELECT duplicate_rows FROM rowgate.unique('t', 'a'); SELECT passed FROM composite_unique('t', 'a, b');
         SELECT database_name FROM duckdb_tables();"""
     done = subprocess.run([shell, "-unsigned", "-csv", "-noheader", "-c", sql], capture_output=True, text=True)
