@@ -54,6 +54,22 @@ fn assert_counts(host: &Host, key: &str, setting: Setting) {
     assert_eq!(host.rows_under(setting, &ours), host.rows(&plain), "{key} under {setting:?}");
 }
 
+/// The filter that samples are found through keeps whole groups: all repeated ones, or some hundreds.
+fn assert_examples(host: &Host, key: &str) {
+    let native = if key.contains(',') { format!("struct_pack({key})") } else { key.to_owned() };
+    let groups =
+        |condition: &str| format!("SELECT {key}, count(*) FROM t WHERE {condition} GROUP BY {key} HAVING count(*) > 1");
+    let (all, kept) = (
+        groups("true"),
+        groups(&format!("rowgate_is_among((SELECT rowgate_key_counts({native}).hashes FROM t), {native})")),
+    );
+    let query = format!(
+        "WITH every AS MATERIALIZED ({all}), kept AS MATERIALIZED ({kept})
+         SELECT NOT EXISTS (FROM kept EXCEPT FROM every), (SELECT count(*) FROM kept) >= least(256, (SELECT count(*) FROM every))"
+    );
+    assert_eq!(host.rows(&query), ["true|true"], "{key}");
+}
+
 fn fill(host: &Host, types: &[&str], rows: u64, spread: u64, null_every: u64) -> String {
     let columns = types.iter().enumerate().map(|(at, value)| {
         let n = format!("SELECT (hash(i, {at}) % {spread})::BIGINT AS n");
@@ -132,9 +148,9 @@ fn every_path_and_every_switch_counts_as_group_by_does() {
     let host = Host::new();
     for shape in shapes {
         host.execute(&format!("CREATE OR REPLACE TABLE t AS SELECT {shape} AS k FROM range({ROWS}) r(i)"));
-        SETTINGS
-            .into_iter()
-            .for_each(|setting| assert_counts(&host, if shape.contains(" AS a") { "a, k" } else { "k" }, setting));
+        let key = if shape.contains(" AS a") { "a, k" } else { "k" };
+        SETTINGS.into_iter().for_each(|setting| assert_counts(&host, key, setting));
+        assert_examples(&host, key);
     }
 }
 

@@ -12,7 +12,7 @@ use crate::kernels::Budget;
 /// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
     const NAME: &'static str;
-    /// [`Type::Count`] or [`Type::Counts`].
+    /// A count, or a struct of them.
     const RETURNS: Type;
 
     fn new(budget: &'static Budget) -> Self;
@@ -172,7 +172,7 @@ unsafe extern "C" fn finalize<A: Aggregate>(
     unsafe {
         report(info, || {
             let fields: Vec<sys::duckdb_vector> = match A::RETURNS {
-                Type::Counts(names) => {
+                Type::Counts(names) | Type::CountsAndHashes(names) => {
                     (0..names.len()).map(|at| sys::duckdb_struct_vector_get_child(result, at as u64)).collect()
                 }
                 _ => vec![result],
@@ -186,8 +186,19 @@ unsafe extern "C" fn finalize<A: Aggregate>(
                 }
                 let mut guards = parts.iter().map(|part| lock(part)).collect::<Result<Vec<_>>>()?;
                 let values = A::finish(&mut guards.iter_mut().map(|guard| &mut **guard).collect::<Vec<_>>())?;
-                for (field, value) in fields.iter().zip(values) {
-                    sys::duckdb_vector_get_data(*field).cast::<u64>().add(offset as usize + at).write(value);
+                for (field, value) in fields.iter().zip(&values) {
+                    sys::duckdb_vector_get_data(*field).cast::<u64>().add(offset as usize + at).write(*value);
+                }
+                if let Type::CountsAndHashes(names) = A::RETURNS {
+                    let hashes: String = values.iter().skip(names.len()).map(|hash| format!("{hash:016x}")).collect();
+                    let (field, row) =
+                        (sys::duckdb_struct_vector_get_child(result, names.len() as u64), offset + at as u64);
+                    sys::duckdb_vector_assign_string_element_len(
+                        field,
+                        row,
+                        hashes.as_ptr().cast(),
+                        hashes.len() as u64,
+                    );
                 }
             }
             Ok(())

@@ -11,6 +11,8 @@ pub enum Type {
     Count,
     Text,
     Counts(&'static [&'static str]),
+    /// As `Counts`, with a last field `hashes` that holds any further values as 16 hex digits each.
+    CountsAndHashes(&'static [&'static str]),
 }
 
 pub(super) struct LogicalType(pub sys::duckdb_logical_type);
@@ -22,10 +24,12 @@ impl Type {
             Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
-            Self::Counts(fields) => {
-                let (count, names) =
-                    (Self::Count.logical(), fields.iter().map(|name| c_string(name)).collect::<Vec<_>>());
-                let mut types = vec![count.0; fields.len()];
+            Self::Counts(counts) | Self::CountsAndHashes(counts) => {
+                let hashes = matches!(self, Self::CountsAndHashes(_)).then_some(("hashes", Self::Text));
+                let fields = counts.iter().map(|name| (*name, Self::Count)).chain(hashes);
+                let (names, fields): (Vec<_>, Vec<_>) =
+                    fields.map(|(name, field)| (c_string(name), field.logical())).unzip();
+                let mut types: Vec<_> = fields.iter().map(|field| field.0).collect();
                 let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
                 // SAFETY: both arrays have one live entry for each field, and DuckDB copies them.
                 return LogicalType(unsafe {

@@ -1,4 +1,4 @@
-//! The native tests of text.
+//! The native predicates.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,7 +9,8 @@ use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Text, Type};
 use crate::kernels::{Matcher, text};
 
-pub static ALL: [Scalar; 4] = [
+pub static ALL: [Scalar; 5] = [
+    super::key_counts::IS_AMONG,
     predicate("rowgate_is_blank", |columns| Ok(test_each(&columns[0], |value| text::is_blank(value.bytes())))),
     predicate("rowgate_is_email", |columns| {
         Ok(test_distinct(&columns[0], |texts| texts.iter().map(|value| text::is_email(value)).collect()))

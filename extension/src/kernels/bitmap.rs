@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::Counts;
 use super::budget::Budget;
 use super::buffer::Buffer;
+use super::counter::EXAMPLES;
+use super::{Counts, Key};
 
 /// The 64-bit words that hold a range of keys. Working in words keeps every sum far from overflow.
 pub type Words = RangeInclusive<i64>;
@@ -169,6 +170,7 @@ impl Bitmap {
     pub fn count_together(bitmaps: &[&Self], words: Words, rows: u64) -> Counts {
         const STRIPE: usize = 1024;
         let (mut counts, last) = (Counts { rows, ..Counts::default() }, *words.end());
+        let (mut passed, mut stride) = (0_u64, 1);
         let ones = |plane: &[u64]| plane.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
         for start in words.step_by(STRIPE) {
             let stripe = start..=last.min(start + STRIPE as i64 - 1);
@@ -182,6 +184,20 @@ impl Bitmap {
             }
             counts.distinct += ones(&all_seen);
             counts.repeated_keys += ones(&all_again);
+            // The stride doubles whenever there are enough, so that the examples come from the whole range.
+            for (word, &again) in stripe.zip(&all_again).filter(|(_, again)| **again != 0) {
+                let keys = (0..64).filter(|bit| again >> bit & 1 == 1).map(|bit| (word << 6 | bit).hash());
+                counts.examples.extend(keys.take(if stride == 1 {
+                    64
+                } else {
+                    usize::from(passed & (stride - 1) == 0)
+                }));
+                passed += 1;
+                if counts.examples.len() >= 2 * EXAMPLES {
+                    counts.examples = counts.examples.iter().copied().step_by(2).collect();
+                    stride *= 2;
+                }
+            }
         }
         counts
     }

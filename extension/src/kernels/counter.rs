@@ -12,16 +12,21 @@ use crate::Result;
 /// Fewer keys than this fit the cache as they are.
 pub const FEW: usize = 1 << 16;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// How many repeated keys a count names.
+pub const EXAMPLES: usize = 256;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Counts {
     pub rows: u64,
     pub distinct: u64,
     pub repeated_keys: u64,
+    /// The hashes of all repeated keys or, if there are more than [`EXAMPLES`], of at least that many.
+    pub examples: Vec<u64>,
 }
 
 impl Counts {
     /// Needs no count for each key: every row is either a key's only one or repeated.
-    pub fn repeated_rows(self) -> u64 {
+    pub fn repeated_rows(&self) -> u64 {
         self.rows - (self.distinct - self.repeated_keys)
     }
 }
@@ -30,13 +35,12 @@ impl Counts {
 impl Add for Counts {
     type Output = Self;
 
-    fn add(self, other: Self) -> Self {
-        let Self { rows, distinct, repeated_keys } = self;
-        Self {
-            rows: rows + other.rows,
-            distinct: distinct + other.distinct,
-            repeated_keys: repeated_keys + other.repeated_keys,
-        }
+    fn add(mut self, other: Self) -> Self {
+        self.rows += other.rows;
+        self.distinct += other.distinct;
+        self.repeated_keys += other.repeated_keys;
+        self.examples.extend(other.examples.into_iter().take(2 * EXAMPLES - self.examples.len()));
+        self
     }
 }
 
@@ -70,8 +74,12 @@ impl<K: Key> Counter<K> {
         let rows = parts.iter().map(|part| part.rows).sum();
         let Some(budget) = parts.first().map(|part| part.store.budget) else { return Ok(Counts::default()) };
         if runs_are_apart(parts) {
-            return Ok(Counts { rows, distinct: rows, repeated_keys: 0 });
+            return Ok(Counts { rows, distinct: rows, ..Counts::default() });
         }
+        let mut frequent: Vec<_> =
+            parts.iter().flat_map(|part| part.frequent.held()).filter(|(_, rows)| *rows > 1).collect();
+        frequent.sort_unstable_by_key(|(_, rows)| std::cmp::Reverse(*rows));
+        let examples = frequent.iter().take(EXAMPLES / 8).map(|(key, _)| key.hash()).collect();
         for part in parts.iter_mut() {
             // Two rows of a key say all that more would.
             let held = part.frequent.held().flat_map(|(key, rows)| std::iter::repeat_n(key, rows.min(2) as usize));
@@ -90,7 +98,9 @@ impl<K: Key> Counter<K> {
             parallel::each(budget.threads, partitions.into_iter(), |finder: &mut RepeatFinder<K>, partition| {
                 finder.add(&Selection { stores: &stores, partition }, budget.working_bytes())
             })?;
-        Ok(finders.iter().fold(Counts { rows, ..Counts::default() }, |total, finder| total + finder.counts))
+        Ok(finders
+            .into_iter()
+            .fold(Counts { rows, examples, ..Counts::default() }, |total, finder| total + finder.counts))
     }
 }
 

@@ -77,10 +77,9 @@ impl Table {
     fn walk<const N: usize>(&self, texts: [&[u8]; N]) -> [bool; N] {
         let step = |state: u8, byte: u8| self.next[usize::from(state)][usize::from(byte)];
         let shared = texts.iter().map(|text| text.len()).min().unwrap_or(0);
-        let (heads, mut states) = (texts.map(|text| &text[..shared]), [0_u8; N]);
-        for at in 0..shared {
-            states = std::array::from_fn(|lane| step(states[lane], heads[lane][at]));
-        }
+        let heads = texts.map(|text| &text[..shared]);
+        let states =
+            (0..shared).fold([0; N], |states, at| std::array::from_fn(|lane| step(states[lane], heads[lane][at])));
         std::array::from_fn(|lane| {
             self.accepts[usize::from(texts[lane][shared..].iter().fold(states[lane], |state, byte| step(state, *byte)))]
         })

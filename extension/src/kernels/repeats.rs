@@ -3,6 +3,7 @@
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
+use super::counter::EXAMPLES;
 use super::store::Selection;
 use super::{Counts, Key};
 use crate::Result;
@@ -50,7 +51,7 @@ impl<K: Key> RepeatFinder<K> {
         };
         self.sieve.clear();
         self.sieve.resize(1 << (sieve_bits - 6), [u64::from(self.skip_sieve).wrapping_neg(); 2]);
-        let Self { sieve, suspects, table, .. } = self;
+        let Self { sieve, suspects, table, counts: Counts { examples, .. }, .. } = self;
         if !self.skip_sieve {
             keys.for_each(|keys| {
                 for &key in keys {
@@ -80,14 +81,19 @@ impl<K: Key> RepeatFinder<K> {
                         Entry::Vacant(slot) => drop(slot.insert((key, false))),
                         Entry::Occupied(slot) => {
                             surplus += 1;
-                            repeated_keys += u64::from(!std::mem::replace(&mut slot.into_mut().1, true));
+                            let is_second = !std::mem::replace(&mut slot.into_mut().1, true);
+                            repeated_keys += u64::from(is_second);
+                            if examples.len() < EXAMPLES && is_second {
+                                examples.push(key.hash());
+                            }
                         }
                     }
                 }
             })?;
         }
         self.skip_sieve = surplus + repeated_keys > len as u64 * 2 / 3;
-        self.counts = self.counts + Counts { rows: 0, distinct: len as u64 - surplus, repeated_keys };
+        self.counts.distinct += len as u64 - surplus;
+        self.counts.repeated_keys += repeated_keys;
         Ok(())
     }
 }
