@@ -16,7 +16,7 @@ PROGRAM = Path(sys.argv[1]).absolute()
 DBT = Path(sys.executable).with_name("dbt")
 ENVIRONMENT = {**os.environ, "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 
-# A line to add to a file, and the tests that then fail in dbt by the start of their names, each with what rowgate stops.
+# A file, a line to add to it, how the name of the dbt test that then fails starts, and what rowgate stops.
 FAULTS = [
     ("seeds/members.csv", "4,Dev,ada@example.com,2025-04-01,true,", "unique_stg_members_email", "stg_members"),
     ("seeds/members.csv", "4,Dev,,2025-04-01,true,9", "relationships_stg_members_sponsor", "stg_members"),

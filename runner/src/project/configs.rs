@@ -163,11 +163,16 @@ impl Configs {
     }
 
     /// Adds to what the directives have set. Says whether the model appends only because it lacks a key.
-    pub fn fill(&self, settings: &mut Settings) -> Result<bool> {
+    pub fn fill(&self, settings: &mut Settings, default: Option<Kind>) -> Result<bool> {
         settings.tags.extend(self.texts("tags"));
         let declared = settings.kind;
         let has_key = !settings.unique_key.is_empty() || !self.texts("unique_key").is_empty();
-        let kind = self.kind(declared, has_key)?;
+        let kind = self.kind(declared, has_key)?.or(default);
+        if self.text("materialized").is_none() && self.text("incremental_strategy").is_some() && default.is_none() {
+            let problem =
+                Problem::new("`incremental_strategy` does nothing here").help("add `materialized='incremental'`");
+            return Err(problem.at(self.place("incremental_strategy")));
+        }
         if declared.is_none() {
             settings.kind = kind;
             let place = self.place("incremental_strategy").or(self.place("materialized"));

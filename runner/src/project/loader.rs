@@ -147,10 +147,8 @@ impl Loader<'_> {
         // A setting that could not be read would only be reported again as missing.
         let has_bad_directive = problems.0.len() > known_problems && first.settings.write().is_err();
         let mut settings = if has_bad_directive { Settings::default() } else { first.settings };
-        let is_keyless = problems.note(entry.configs.fill(&mut settings))?;
-        if self.config.dbt.is_some() {
-            settings.kind.get_or_insert(Kind::View);
-        }
+        let default_kind = self.config.dbt.as_ref().map(|_| Kind::View);
+        let is_keyless = problems.note(entry.configs.fill(&mut settings, default_kind))?;
         let write = problems.note(settings.write())?;
         let mut later = None;
         if write.kind.is_incremental() && first.effects.asked_if_incremental {

@@ -39,9 +39,9 @@ pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut 
     }
     let (mut macros, mut library) = read_macros(config, problems);
     unsupported::read_packages(setup, &config.root, &mut library, problems);
-    unsupported::refuse(setup, &config.root, &library, problems);
     let templates = Templates::new(library, setup.globals(config, parser.home()));
     let reader = Reader { setup, loader: Loader { config, parser, macros: &macros, templates: &templates } };
+    unsupported::refuse(&reader, problems);
 
     let properties = reader.properties(problems);
     let entries = reader.entries(&properties, problems);

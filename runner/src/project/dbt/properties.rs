@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use minijinja::Value;
 
 use super::Reader;
+use super::unsupported::LEAVE_TO_DBT;
 use super::yaml::Yaml;
 use crate::problem::{Place, Problem, Problems, Result};
 use crate::project::configs::{Configs, pairs};
@@ -12,11 +13,7 @@ use crate::project::template::{Form, Relation};
 use crate::project::{file, loader, notify, regex};
 
 pub const TESTS: [&str; 2] = ["tests", "data_tests"];
-const UNSUPPORTED: [(&str, &str); 3] = [
-    ("unit_tests", "run them with `dbt test`, and give them `config: {enabled: false}` for rowgate"),
-    ("snapshots", "keep them with dbt, and declare their tables as sources"),
-    ("functions", "make them DuckDB macros"),
-];
+const UNSUPPORTED: [&str; 3] = ["unit_tests", "snapshots", "functions"];
 const OF_SOURCES: [&str; 8] = [
     "external_location",
     "formatter",
@@ -102,13 +99,15 @@ impl Reader<'_> {
             problems.0.extend(mistakes.0);
             found
         };
-        for (key, help) in UNSUPPORTED {
+        for key in UNSUPPORTED {
             for Described { name, node, .. } in named(root, key, problems) {
                 let mut configs = self.setup.inherited(key, folders, templates, problems);
                 configs.extend(node.configs(&[], templates, problems));
                 if configs.is_enabled() {
                     problems.push(
-                        Problem::new(format!("`{key}` are not supported: {name}")).help(help).at(name_place(&node)),
+                        Problem::new(format!("`{key}` are not supported: {name}"))
+                            .help(LEAVE_TO_DBT)
+                            .at(name_place(&node)),
                     );
                 }
             }

@@ -1,9 +1,12 @@
 //! A seed as a query on its CSV file, with the column types that dbt would give it.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::lexer::unquote;
 
 use crate::engine::{self, Access, Engine};
 use crate::problem::{Problem, Result};
@@ -12,6 +15,7 @@ use crate::project::file::Derived;
 use crate::project::{Config, Macros, SourceFile};
 
 pub const SETTINGS: [&str; 5] = ["column_types", "delimiter", "quote_columns", "fast", "full_refresh"];
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// Each type, with what all of a column's values `v` must be for it. The first that fits is taken, as in dbt, which
 /// however fails on a whole number too large for INTEGER.
@@ -46,27 +50,21 @@ impl Seeds {
     /// `in_project` is how the query will reach the file, once the project's folder is the working one.
     pub fn query(&self, path: &Path, in_project: &Path, configs: &Configs) -> Result<SourceFile> {
         let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
-        let delimiter = DuckDb.string(&configs.get("delimiter").map_or(",".to_owned(), ToString::to_string));
+        let separator = configs.get("delimiter").map_or(",".to_owned(), ToString::to_string);
+        let delimiter = DuckDb.string(&separator);
         let read = |path: &Path, more: &str| {
             // The reader takes these characters for a glob.
             let path = path.display().to_string().replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
             format!("read_csv({}, delim = {delimiter}, {OPTIONS}, {more})", DuckDb.string(&path))
         };
         let unreadable = |error: engine::SqlError| {
-            let cause: Vec<&str> = error
-                .message
-                .lines()
-                .take_while(|line| !line.starts_with("Possible") && !line.starts_with("The search space"))
-                .collect();
+            let cause: Vec<&str> = error.message.lines().take_while(|line| !line.starts_with("Possible")).collect();
             Problem::new(format!("cannot read the seed {shown}: {}", cause.join(" ").trim()))
         };
-        if path.metadata().is_ok_and(|file| file.len() == 0) {
-            return Err(Problem::new(format!("the seed {shown} is empty")).help("give it a line of column names"));
+        let names = header(path, &separator).map_err(|error| Problem::io("read", shown.as_ref(), &error))?;
+        if names.is_empty() {
+            return Err(Problem::new(format!("the seed {shown} has no column names in its first line")));
         }
-        // Padding keeps a ragged line from being taken for another layout; the strict read below then names that line.
-        let first_lines = read(path, "all_varchar = true, null_padding = true, sample_size = 1, ignore_errors = true");
-        let described = self.0.query(&format!("DESCRIBE FROM {first_lines}")).map_err(unreadable)?;
-        let names: Vec<String> = described.into_iter().filter_map(|row| row.into_iter().next()?).collect();
         let columns = |types: &[String]| {
             let typed =
                 names.iter().zip(types).map(|(name, own)| format!("{}: {}", DuckDb.string(name), DuckDb.string(own)));
@@ -85,6 +83,24 @@ impl Seeds {
         query.write(&sql, &header.into(), 0..0);
         Ok(query.into_file(&shown))
     }
+}
+
+/// The names in the first line. One that is empty gets its column's letter, as in dbt.
+fn header(path: &Path, separator: &str) -> std::io::Result<Vec<String>> {
+    let mut bytes = Vec::new();
+    BufReader::new(File::open(path)?.take(MAX_HEADER_BYTES)).read_until(b'\n', &mut bytes)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let (line, mut is_quoted) = (text.split(['\r', '\n']).next().unwrap_or_default(), false);
+    let fields = line.split(|ch: char| {
+        is_quoted ^= ch == '"';
+        !is_quoted && separator.starts_with(ch)
+    });
+    let name = |(field, letter): (&str, char)| match field.starts_with('"') {
+        _ if field.is_empty() || field == "\"\"" => letter.to_string(),
+        true => unquote(field),
+        false => field.to_owned(),
+    };
+    Ok(fields.zip(('a'..='z').cycle()).map(name).filter(|_| !line.is_empty()).collect())
 }
 
 /// Each column's position and type. One that has no value at all is left out.

@@ -157,6 +157,9 @@ impl Setup {
             let [path, alias, kind] = ["path", "alias", "type"].map(|key| attachment.text(key, templates, problems));
             let path = local(&path.unwrap_or_default());
             let alias = alias.unwrap_or_else(|| path.file_prefix().unwrap_or_default().to_string_lossy().into_owned());
+            if output.text("database", templates, problems).is_some_and(|database| database == alias) {
+                problems.push(attachment.problem("a `database` that is attached is not supported; make it the `path`"));
+            }
             let prefix = kind.filter(|kind| kind != "duckdb").map(|kind| kind + ":").unwrap_or_default();
             config.attach.entry(alias).or_insert(format!("{prefix}{}", path.display()));
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::yaml::Yaml;
-use super::{FILE_NAME, Setup};
+use super::{FILE_NAME, Reader, Setup};
 use crate::problem::{Problem, Problems};
 use crate::project::configs::texts;
 use crate::project::template::Library;
@@ -31,9 +31,11 @@ const MACHINERY: [&str; 17] = [
     "get_incremental_merge_sql",
     "get_incremental_delete_insert_sql",
 ];
+pub const LEAVE_TO_DBT: &str = "leave it to dbt: set `+enabled: false` for it in dbt_project.yml while rowgate runs";
 const FLAGS: [&str; 3] = ["warn_error", "warn_error_options", "duckdb_float_as_double"];
 
-pub fn refuse(setup: &Setup, root: &Path, library: &Library, problems: &mut Problems) {
+pub fn refuse(reader: &Reader, problems: &mut Problems) {
+    let (setup, library) = (reader.setup, reader.loader.templates.library());
     let project = &setup.project;
     for (key, hook) in project.entries().filter(|(key, hook)| key.starts_with("on-run-") && hook.is_set()) {
         problems.push(
@@ -61,19 +63,16 @@ pub fn refuse(setup: &Setup, root: &Path, library: &Library, problems: &mut Prob
         let problem = Problem::new(format!("a project's own `{}` is not supported", found.key));
         problems.push(problem.help("rowgate writes and checks tables itself").at(found.place.clone()));
     }
-    refuse_files(setup, root, problems);
+    refuse_files(reader, problems);
 }
 
-fn refuse_files(setup: &Setup, root: &Path, problems: &mut Problems) {
-    let kinds = [
-        ("snapshots", "sql", "snapshots are not supported", "keep them with dbt, and declare their tables as sources"),
-        ("models", "py", "Python models are not supported", "write it in SQL, or declare its table as a source"),
-    ];
-    for (folders, ending, message, help) in kinds {
-        for folder in setup.folders(folders) {
-            for path in file::find(&root.join(folder), &[ending], problems) {
+fn refuse_files(reader: &Reader, problems: &mut Problems) {
+    let root = &reader.loader.config.root;
+    for (kind, ending, what) in [("snapshots", "sql", "snapshots"), ("models", "py", "Python models")] {
+        for (path, parts) in reader.files(kind, &[ending], problems) {
+            if reader.setup.inherited(kind, &parts, reader.loader.templates, problems).is_enabled() {
                 let place = problems.note(SourceFile::read(&path)).map(|file| file.place(0..usize::MAX));
-                problems.push(Problem::new(message).help(help).at(place));
+                problems.push(Problem::new(format!("{what} are not supported")).help(LEAVE_TO_DBT).at(place));
             }
         }
     }

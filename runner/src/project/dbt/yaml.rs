@@ -50,8 +50,10 @@ impl Yaml {
             serde_saphyr::from_str_with_options(&file.text, options).map_err(|error| {
                 let message = error.to_string();
                 let cause = message.split(" at line ").next().unwrap_or_default();
-                Problem::new(format!("this is not valid YAML: {cause}"))
-                    .at(file.place(error.location().map_or(0..0, span)))
+                // A syntax error knows its place only in characters.
+                let at = error.location().and_then(|at| file.text.char_indices().nth(at.span().offset() as usize));
+                let at = at.map_or(file.text.trim_end().len(), |(at, _)| at);
+                Problem::new(format!("this is not valid YAML: {cause}")).at(file.place(at..at))
             })?;
         Ok(parsed.map_or(Self { data: Data::Map(Vec::new()), file: Arc::clone(&file), span: 0..0 }, |parsed| {
             Self::of(parsed, &file)

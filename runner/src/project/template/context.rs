@@ -30,16 +30,7 @@ const FUNCTIONS: [&str; 13] = [
     "builtins",
 ];
 /// The rest of dbt's context. Left undefined, these would print as nothing and test as false.
-const UNSUPPORTED: [&str; 27] = [
-    "run_query",
-    "statement",
-    "load_result",
-    "store_result",
-    "load_relation",
-    "load_cached_relation",
-    "get_columns_in_relation",
-    "get_columns_in_query",
-    "should_full_refresh",
+const UNSUPPORTED_VALUES: [&str; 11] = [
     "graph",
     "flags",
     "modules",
@@ -49,15 +40,18 @@ const UNSUPPORTED: [&str; 27] = [
     "selected_resources",
     "invocation_args_dict",
     "dbt_version",
-    "dbt_metadata_envs",
     "context",
     "thread_id",
-    "function",
-    "metric",
-    "fromyaml",
-    "toyaml",
-    "local_md5",
-    "set_sql_header",
+];
+const NEED_THE_DATABASE: [&str; 8] = [
+    "run_query",
+    "statement",
+    "load_result",
+    "load_relation",
+    "load_cached_relation",
+    "get_columns_in_relation",
+    "get_columns_in_query",
+    "should_full_refresh",
 ];
 
 /// What one rendering is for.
@@ -117,6 +111,7 @@ impl Object for Context {
         let (name, scope) = (key.as_str()?, &self.scope);
         let this = || scope.this.clone().unwrap_or_else(|| self.globals.relation(None, "main", &scope.name));
         let is_callable = FUNCTIONS.contains(&name)
+            || NEED_THE_DATABASE.contains(&name)
             || self.library.has_package(name)
             || self.globals.project.as_deref() == Some(name)
             || self.library.find(name, &self.globals).is_some();
@@ -132,7 +127,7 @@ impl Object for Context {
                 context! { name => scope.name.as_str(), database, schema, alias, config => scope.configs.to_value() }
             }
             _ if is_callable => self.callable(name.to_owned()),
-            _ if UNSUPPORTED.contains(&name) => unsupported(name).into(),
+            _ if UNSUPPORTED_VALUES.contains(&name) => unsupported(name).into(),
             _ => return None,
         })
     }
@@ -183,7 +178,9 @@ impl Context {
                 let name = text(0, "name")?;
                 self.setting(&name).ok_or_else(|| refuse(Problem::new(format!("the setting `{name}` is required"))))?
             }
-            "ref" if named.iter().any(|(_, version)| !version.is_none()) => return Err(unsupported("version")),
+            "ref" if named.iter().any(|(_, version)| !version.is_none()) => {
+                return Err(refuse(Problem::new("a `ref` with a `version` is not supported")));
+            }
             "ref" => self.model(from_args(values)?)?,
             "source" => self.source(&text(0, "source_name")?, &text(1, "table_name")?)?,
             "var" => self.variable(state, &text(0, "var_name")?, argument(1, "default"))?,
@@ -206,7 +203,7 @@ impl Context {
                 let found = self.library.dispatch(&name, Some(&package));
                 self.callable(found.ok_or_else(|| unsupported(&format!("{package}.{name}")))?.key.clone())
             }
-            _ if name.starts_with("adapter.") => return Err(unsupported(name)),
+            _ if name.starts_with("adapter.") || NEED_THE_DATABASE.contains(&name) => return Err(unsupported(name)),
             _ => {
                 let problem = Problem::new(format!("the macro `{name}` is unknown or not supported"));
                 return Err(refuse(problem.suggest(name, self.library.names())));

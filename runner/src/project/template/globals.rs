@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use minijinja::value::{Object, ObjectRepr, Serde, Value, ValueKind};
-use minijinja::{Environment, Error, ErrorKind, State, context};
+use minijinja::{Environment, Error, State, context};
 use rowgate_constraints::TableName;
 
 use super::{Form, Relation, refuse};
@@ -113,14 +113,17 @@ fn literal_of(value: &Value, kind: ValueKind) -> Result<Value, Error> {
 #[derive(Debug)]
 struct Moment(DateTime<Utc>);
 
+fn unsupported(member: &str) -> Error {
+    refuse(Problem::new(format!("`run_started_at.{member}` is not supported")).help("use `strftime`"))
+}
+
 impl Object for Moment {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
 
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let problem = Problem::new(format!("`run_started_at.{key}` is not supported")).help("use `strftime`");
-        Some(refuse(problem).into())
+        Some(unsupported(&key.to_string()).into())
     }
 
     fn call_method(self: &Arc<Self>, _: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
@@ -128,7 +131,7 @@ impl Object for Moment {
             ("strftime", [format]) => format.to_string().replace("%f", "%6f"),
             ("isoformat", []) => "%FT%T%.6f%:z".to_owned(),
             ("date", []) => "%F".to_owned(),
-            _ => return Err(ErrorKind::UnknownMethod.into()),
+            _ => return Err(unsupported(method)),
         };
         let mut text = String::new();
         write!(text, "{}", self.0.format(&format))

@@ -3,25 +3,49 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use minijinja::value::{Enumerator, Object, ObjectRepr, Value, ValueKind};
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State};
 
 use super::refuse;
 use crate::problem::Problem;
 use crate::project::configs::pairs;
 
-pub const FUNCTION: &str = "__mutable";
+pub const OF_LITERAL: &str = "__mutable";
+pub const OF_ASSIGNED: &str = "__settled";
 const MAX_NESTING: usize = 64;
 
 pub fn register(environment: &mut Environment) {
-    environment.add_function(FUNCTION, |state: &State, value: Value| {
-        admit(state, &value, &Value::UNDEFINED, 0)?;
-        Ok::<_, Error>(copy(&value))
-    });
-    environment.add_filter("list", |state: &State, value: Value| {
-        let items = value.try_iter()?.map(|item| state.consume_fuel(1).map(|()| item));
-        Ok::<_, Error>(Value::from_object(List(Mutex::new(items.collect::<Result<_, _>>()?))))
-    });
+    environment.add_function(OF_LITERAL, literal);
+    environment.add_function(OF_ASSIGNED, settled);
+    environment.add_function("dict", |state: &State, named: Kwargs| literal(state, named.into()));
+    environment.add_filter("list", list);
+}
+
+fn literal(state: &State, value: Value) -> Result<Value, Error> {
+    admit(state, &value, &Value::UNDEFINED, 0)?;
+    if value.kind() == ValueKind::Seq {
+        return list(state, value);
+    }
+    let map = Map::default();
+    for (key, value) in pairs(&value) {
+        map.put(key, settled(state, value)?);
+    }
+    Ok(Value::from_object(map))
+}
+
+fn list(state: &State, value: Value) -> Result<Value, Error> {
+    let items = value.try_iter()?.map(|item| state.consume_fuel(1).and_then(|()| settled(state, item)));
+    Ok(Value::from_object(List(Mutex::new(items.collect::<Result<_, _>>()?))))
+}
+
+/// A sum or a slice of lists is a view of them here, and would change with them. This makes it a list of its own.
+fn settled(state: &State, value: Value) -> Result<Value, Error> {
+    let is_own = value.is_tuple() || value.downcast_object_ref::<List>().is_some();
+    if is_own || !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
+        return Ok(value);
+    }
+    admit(state, &value, &Value::UNDEFINED, 0)?;
+    list(state, value)
 }
 
 /// A list or a map that can be changed without changing `value`. Anything else is given back.
@@ -40,16 +64,20 @@ pub fn copy(value: &Value) -> Value {
 /// Refuses a value that could not be printed or compared in the end: one that holds `owner`, or nests too deep.
 fn admit(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<(), Error> {
     state.consume_fuel(1)?;
-    let members = match value.kind() {
-        ValueKind::Seq => value.try_iter()?.collect(),
-        ValueKind::Map => pairs(value).into_iter().flat_map(<[Value; 2]>::from).collect(),
-        _ => Vec::new(),
-    };
     if depth > MAX_NESTING || is_same::<List>(value, owner) || is_same::<Map>(value, owner) {
         let message = format!("a list or a map holds itself, or nests deeper than the limit of {MAX_NESTING}");
         return Err(refuse(Problem::new(message)));
     }
-    members.iter().try_for_each(|member| admit(state, member, owner, depth + 1))
+    let admit_member = |member| admit(state, &member, owner, depth + 1);
+    match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.try_for_each(admit_member),
+        ValueKind::Map => pairs(value).into_iter().flat_map(<[Value; 2]>::from).try_for_each(admit_member),
+        _ => Ok(()),
+    }
+}
+
+fn admitted(state: &State, arguments: &[Value], owner: &Value) -> Result<Vec<Value>, Error> {
+    arguments.iter().map(|value| admit(state, value, owner, 1).and_then(|()| settled(state, value.clone()))).collect()
 }
 
 fn is_same<T: 'static>(one: &Value, other: &Value) -> bool {
@@ -82,7 +110,7 @@ impl Object for List {
 
     fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
-        arguments.iter().try_for_each(|argument| admit(state, argument, &own, 1))?;
+        let arguments = admitted(state, arguments, &own)?;
         let length = lock(&self.0).len();
         if !["append", "extend"].contains(&method) {
             state.consume_fuel(length as u64 / 16)?;
@@ -92,7 +120,7 @@ impl Object for List {
             let at = i64::try_from(at.clone())?;
             Ok::<_, Error>(usize::try_from(at).unwrap_or(length.saturating_sub(at.unsigned_abs() as usize)))
         };
-        match (method, arguments) {
+        match (method, arguments.as_slice()) {
             ("append", [item]) => lock(&self.0).push(item.clone()),
             ("extend", [items]) => {
                 let items: Vec<Value> = items.try_iter()?.collect();
@@ -147,8 +175,8 @@ impl Object for Map {
 
     fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
-        arguments.iter().try_for_each(|argument| admit(state, argument, &own, 1))?;
-        match (method, arguments) {
+        let arguments = admitted(state, arguments, &own)?;
+        match (method, arguments.as_slice()) {
             ("update", _) => arguments.iter().flat_map(pairs).for_each(|(key, value)| self.put(key, value)),
             ("copy", []) => return Ok(copy(&own)),
             ("setdefault", [key, default]) => {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use minijinja::value::{Object, ObjectRepr, Value};
-use minijinja::{Error, ErrorKind, State};
+use minijinja::{Error, State};
 use rowgate_constraints::TableName;
 
 use crate::problem::{Problem, Result};
@@ -46,12 +46,12 @@ impl Object for Relation {
             "schema" => self.schema.as_str().into(),
             "identifier" | "name" | "table" => self.identifier.as_str().into(),
             "is_cte" => (self.form == Form::Ephemeral).into(),
-            other => super::refuse(Problem::new(format!("a relation's `{other}` is not supported"))).into(),
+            other => unsupported(other).into(),
         })
     }
 
     fn call_method(self: &Arc<Self>, _: &mut State, method: &str, _: &[Value]) -> std::result::Result<Value, Error> {
-        if method == "render" { Ok(self.sql.as_str().into()) } else { Err(ErrorKind::UnknownMethod.into()) }
+        if method == "render" { Ok(self.sql.as_str().into()) } else { Err(unsupported(method)) }
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
@@ -62,6 +62,10 @@ impl Object for Relation {
             None => f.write_str(&self.sql),
         }
     }
+}
+
+fn unsupported(member: &str) -> Error {
+    super::refuse(Problem::new(format!("a relation's `{member}` is not supported")))
 }
 
 #[derive(Debug, Clone)]

@@ -1,4 +1,4 @@
-//! Rewrites a template so that its list and map literals can be changed in place, as Python's can.
+//! Rewrites a template so that its lists and maps behave as Python's do, and can be changed in place.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -40,8 +40,21 @@ pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: 
         to.copy(file, std::mem::replace(&mut copied, at)..at);
         to.write(text, file, token.clone());
     };
+    let (mut is_in_set, mut is_assigning) = (false, false);
     for ((previous, _), (token, at)) in tokens.iter().zip(tokens.iter().skip(1)) {
         match token {
+            Token::Ident("set") if matches!(previous, Token::BlockStart) => is_in_set = true,
+            Token::Pipe => is_in_set = false,
+            Token::Assign if std::mem::take(&mut is_in_set) => {
+                is_assigning = true;
+                insert(&format!(" {}((", mutable::OF_ASSIGNED), at.end, at);
+            }
+            Token::BlockEnd => {
+                is_in_set = false;
+                if std::mem::take(&mut is_assigning) {
+                    insert("))", at.start, at);
+                }
+            }
             Token::BracketOpen | Token::BraceOpen => {
                 let is_literal = match previous {
                     Token::Ident(word) => BEFORE_A_VALUE.contains(word),
@@ -51,7 +64,7 @@ pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: 
                 };
                 open_are_literals.push(is_literal);
                 if is_literal {
-                    insert(&format!(" {}(", mutable::FUNCTION), at.start, at);
+                    insert(&format!(" {}(", mutable::OF_LITERAL), at.start, at);
                 }
             }
             Token::BracketClose | Token::BraceClose if open_are_literals.pop() == Some(true) => insert(")", at.end, at),

@@ -2,7 +2,7 @@ with days as ({{ dbt.date_spine('day', "date '2025-12-20'", "date '2026-01-20'")
 
 select date_day,
     {% for part in ['day', 'week', 'month'] -%}
-        {{ dbt.datediff("'2026-01-06'", 'date_day', part) | replace("'2026-01-06'", "date '2026-01-06'") }} as {{ part }}s,
+        {{ dbt.datediff("date '2026-01-06'", 'date_day', part) }} as {{ part }}s,
     {% endfor -%}
     {{ dbt.last_day('date_day', 'quarter') }} as quarter_end,
     {{ dbt.dateadd('quarter', -1, 'date_day') }} as a_quarter_ago,
