@@ -57,9 +57,8 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
             output.finish(&report);
             output.print(&summary(models, findings.len(), report.errors.len()));
         }
-        // A format that has no place for findings must still show them as something wrong.
-        #[allow(unreachable_patterns)]
-        _ => {
+        // JUnit has no place for findings, and must still show them as something wrong.
+        Format::Junit => {
             let problems = report.errors.iter().cloned().chain(findings.iter().map(titled)).collect();
             output.finish(&Report::of_problems(Problems(problems)));
         }
