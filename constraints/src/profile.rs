@@ -46,7 +46,7 @@ pub fn counts<'a>(
     }
     let mut measure = |aggregate: String| plan.aggregate(relation, aggregate);
     let parts = |item: fn(usize, &str) -> String| key.iter().enumerate().map(move |(at, part)| item(at, &part.sql));
-    if dialect.kernel_limits().is_none() {
+    if dialect.is_cluster() {
         let has_null = parts(|_, part| format!("{part} IS NULL")).collect::<Vec<_>>().join(" OR ");
         let whole = format!("struct({})", parts(|_, part| part.to_owned()).collect::<Vec<_>>().join(", "));
         let (rows, nulls) = (measure("count(*)".to_owned()), measure(format!("count_if({has_null})")));

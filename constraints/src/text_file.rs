@@ -148,6 +148,7 @@ impl Column {
             Spelling::Ambiguous(cause) => {
                 format!("CAST({} AS {})", dialect.raise(&dialect.string(cause)), dialect.text_type())
             }
+            _ if class == Class::Boolean => format!("trim({text})"),
             _ => text.to_owned(),
         };
         let is_moment = class.is_moment() && matches!(self.spelling(), Spelling::Formats(_));

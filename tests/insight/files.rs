@@ -14,6 +14,7 @@ fn every_way_of_saving_gives_the_same_verdicts() {
     for text in [
         "id,total,day\n007,1.5,2026-02-01\n7,1234,2026-02-13\n8,2,2026-01-02\n",
         "\u{feff}ID , Total,Day\r\n007,1.5,2026-02-01\r\n\r\n7,1234,2026-02-13\r\n8,2,2026-01-02",
+        "id, total, day\n007, 1.5, 2026-02-01\n7, 1234, 2026-02-13\n8, 2, 2026-01-02\n",
         "id;total;day\n007;1,5;01.02.2026\n7;1.234;13.02.2026\n8;2;02.01.2026\n",
         "sep=;\nid;total;day\n007;1,50;1/2/26\n7;1 234,00;13/2/26\n8;2;2/1/26\n",
         "Orders, March\n\nid,total,day\n007,1.50,2/1/2026\n7,\"1,234.00\",2/13/2026\n8,2,1/2/2026\n",
@@ -37,6 +38,7 @@ fn what_cannot_be_read_for_certain_is_refused_with_its_cause() {
         (b"id,a\n1,\"x\n1,y\n", "unique(id)", "unterminated quote"),
         (b"id,a\n1,caf\xe9\n", "unique(id)", "not UTF-8"),
         (b"\xff\xfei\0d\0\n\x001\0\n\0", "unique(id)", "not UTF-8"),
+        (b"\"id\n1\n1\n", "row_count(<, 1)", "quote"),
         (b"", "unique(id)", "empty"),
         (b"1,ann\n1,bob\n", "unique(id)", "no header"),
         (b"id,ID\n1,1\n2,1\n", "unique(id)", "more than once"),
@@ -74,6 +76,8 @@ fn the_files_of_a_glob_are_matched_by_column_name() {
     project.write("in/day=1/a.csv", "id,total\n1,5\n");
     project.write("in/day=2/b.csv", "Export\nnote;ID\nx;1\n");
     project.write("in/day=2/c.csv", "");
+    project.write("[draft] a.csv", "id\n1\n");
+    check(&project, "[draft] a.csv", &["row_count(=, 1)"], 0);
     let report = check(&project, "in/*/*.csv", &["unique(id)", "composite_unique(day, id)", "between(total, 0, 9)"], 2);
     assert_eq!(check_statuses(&report), ["failed", "passed", "error"]);
     assert_mentions(&report["errors"].to_string(), &["b.csv has no column `total`"]);

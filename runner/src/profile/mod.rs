@@ -67,7 +67,7 @@ impl<'a> Profiler<'a> {
         let dialect = engine.dialect();
         let is_costly =
             matches!(source, Source::File { .. }) && relation.storage == rowgate_constraints::Storage::Streamed;
-        let rows = if is_costly && dialect.kernel_limits().is_some() {
+        let rows = if is_costly && !dialect.is_cluster() {
             let table = TableName { parts: ["temp", "main", "__rowgate_profiled"].map(str::to_owned).to_vec() };
             let list = relation.select_list(&relation.columns, dialect);
             let (name, from) = (table.sql(dialect), relation.aliased(dialect));

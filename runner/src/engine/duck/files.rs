@@ -84,6 +84,9 @@ fn layouts(session: &Session, path: &str) -> SqlResult<Vec<(Layout, Vec<String>)
         let lines: Vec<&str> = lines.iter().map(|line| line[0].as_deref().unwrap_or_default()).collect();
         let layout = match Layout::of(&lines) {
             Some(layout) => layout,
+            None if lines.iter().any(|line| line.contains('"')) => {
+                return Err(in_file("a quote in its header never closes"));
+            }
             None if lines.len() < HEAD_LINES => continue,
             None => return Err(in_file(&format!("its first {HEAD_LINES} lines are empty"))),
         };

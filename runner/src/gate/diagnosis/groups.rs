@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
-use rowgate_constraints::{Check, Column};
+use rowgate_constraints::{Check, Class, Column, Plan};
 
 use crate::engine::{Engine, Row};
 
-const MAX_GROUPS: usize = 200;
+const MAX_GROUPS: u64 = 200;
 const MAX_ROWS_IN_GROUP: usize = 20;
 /// Longer values are compared by their digest.
 const MAX_CHARS: usize = 100;
-/// The count of repeated keys and the group's number come before a row's values.
-const LEADING: usize = 2;
 
 pub struct Groups<'a> {
     /// How many keys repeat, examined or not.
@@ -20,6 +18,7 @@ pub struct Groups<'a> {
     pub picked: String,
     /// The columns outside the key.
     others: Vec<&'a Column>,
+    /// Each is its group's number, and then its values.
     rows: Vec<Row>,
 }
 
@@ -38,12 +37,21 @@ impl<'a> Groups<'a> {
         let picked = check.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>();
         let picked = picked.join(" AND ");
 
+        let stored = |column: &Column| relation.value(column, dialect);
+        let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
+        let mut plan = Plan::new(dialect);
+        let repeated_keys = plan.key_counts(relation, &values, Some(&picked)).repeated_keys;
+        let total = engine.query(&plan.select(&repeated_keys)).ok()?.concat().pop()??;
+        let total = total.parse::<u64>().ok().filter(|total| *total > 0)?;
+        // Where many keys repeat, a slice of the table has enough of them, and is much quicker to group.
+        let hashes_agree = values.iter().all(|part| !part.collated && part.class != Class::Other);
+        let slices = if hashes_agree { (total / (2 * MAX_GROUPS)).max(1) } else { 1 };
+
         let each = |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
-        let stored = |column: &Column| relation.value(column, dialect).sql;
         let parts = each(key.len(), &|at| format!("__k{at}")).join(", ");
         let list = [
-            each(key.len(), &|at| format!("{} AS __k{at}", stored(key[at]))),
-            each(others.len(), &|at| format!("{} AS __v{at}", stored(others[at]))),
+            each(key.len(), &|at| format!("{} AS __k{at}", values[at].sql)),
+            each(others.len(), &|at| format!("{} AS __v{at}", stored(others[at]).sql)),
         ];
         let rows = format!("(SELECT {} FROM {} WHERE {picked})", list.concat().join(", "), relation.aliased(dialect));
         let same = each(key.len(), &|at| format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")).join(" AND ");
@@ -53,23 +61,22 @@ impl<'a> Groups<'a> {
         });
         // The order of a hash picks the same groups each time, from all over the table.
         let sql = format!(
-            "SELECT __total, __group{} FROM (
-               SELECT __rows.*, __total, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth
+            "SELECT __group{} FROM (
+               SELECT __rows.*, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth
                FROM {rows} AS __rows JOIN (
                  SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
-                   SELECT {parts}, hash({parts}) AS __hash, count(*) OVER () AS __total FROM {rows} AS __all
+                   SELECT {parts}, hash({parts}) AS __hash FROM {rows} AS __all WHERE hash({parts}) % {slices} = 0
                    GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}) AS __chosen
                ) AS __keys ON {same}
              ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} ORDER BY __group",
             texts.concat()
         );
-        let rows = engine.query(&sql).ok()?;
-        let total = rows.first()?[0].as_ref()?.parse().ok()?;
+        let rows = engine.query(&sql).ok().filter(|rows| !rows.is_empty())?;
         Some(Self { total, picked, others, rows })
     }
 
     fn each(&self) -> impl Iterator<Item = &[Row]> {
-        self.rows.chunk_by(|row, next| row[1] == next[1])
+        self.rows.chunk_by(|row, next| row[0] == next[0])
     }
 
     pub fn len(&self) -> u64 {
@@ -84,7 +91,7 @@ impl<'a> Groups<'a> {
     pub fn columns(&self) -> impl Iterator<Item = Cells<'_>> {
         self.others.iter().enumerate().map(|(at, column)| Cells {
             column,
-            groups: self.each().map(|rows| rows.iter().map(|row| row[LEADING + at].as_deref()).collect()).collect(),
+            groups: self.each().map(|rows| rows.iter().map(|row| row[at + 1].as_deref()).collect()).collect(),
         })
     }
 }

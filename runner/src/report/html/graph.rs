@@ -7,7 +7,7 @@ const HEIGHT: usize = 26;
 const COLUMN: usize = WIDTH + 44;
 const ROW: usize = HEIGHT + 8;
 /// A taller layer goes on in a further column.
-const MAX_ROWS: usize = 40;
+const MAX_ROWS: usize = 64;
 const MAX_LABEL_CHARS: usize = 20;
 
 pub struct Model<'a> {
@@ -89,7 +89,7 @@ fn places(models: &[Model]) -> Vec<(usize, usize)> {
             let parents = &models[*id].parents;
             parents.iter().map(|parent| places[*parent].1).sum::<usize>() / parents.len().max(1)
         });
-        for ids in layer.chunks(MAX_ROWS) {
+        for ids in layer.chunks(layer.len().div_ceil(layer.len().div_ceil(MAX_ROWS))) {
             ids.iter().enumerate().for_each(|(row, id)| places[*id] = (column * COLUMN, row * ROW));
             column += 1;
         }

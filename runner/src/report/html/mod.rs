@@ -36,6 +36,8 @@ struct Card<'a> {
     status: &'static str,
     /// The latest record with a verdict.
     record: Option<&'a Recorded>,
+    /// Earlier than the record, if that one got no further than an error or a skip.
+    checked_at: Option<&'a str>,
     checks: Vec<(&'a CheckEntry, String)>,
     columns: Vec<(&'a ColumnEntry, String)>,
     charts: Vec<Chart>,
@@ -81,7 +83,11 @@ fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
     let latest_first = || subject.records.iter().rev();
     // A profile of the old table must not hide that the load was blocked.
     let record = latest_first().find(|record| record.command != "profile").or_else(|| latest_first().next());
-    let checks = record.map_or(&[][..], |record| &record.entry.checks);
+    let checked = match record.map(|record| record.entry.status) {
+        Some(Status::Skipped | Status::Error) => latest_first().find(|record| !record.entry.checks.is_empty()),
+        _ => record,
+    };
+    let checks = checked.map_or(&[][..], |record| &record.entry.checks);
     let columns = latest_first().map(|record| &record.entry.columns).find(|columns| !columns.is_empty());
     let status = match record.map(|record| record.entry.status) {
         Some(Status::Passed) if checks.iter().any(|check| check.status == Status::Warned) => Status::Warned.name(),
@@ -92,6 +98,7 @@ fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
         name: subject.name,
         status,
         record,
+        checked_at: checked.map(|record| record.recorded_at.as_str()),
         checks: checks.iter().map(|check| (check, check.measure())).collect(),
         columns: columns.into_iter().flatten().map(|column| (column, ratio(column.uniqueness))).collect(),
         charts: charts(subject.records),

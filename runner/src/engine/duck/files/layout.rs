@@ -13,6 +13,8 @@ const SEPARATORS: [char; 4] = [',', '|', ';', '\t'];
 #[derive(Debug, PartialEq, Eq)]
 pub struct Layout {
     pub separator: char,
+    /// Whether a space follows every separator, and so is no part of the values.
+    is_spaced: bool,
     /// The lines above the header.
     skip: usize,
     has_header: bool,
@@ -45,7 +47,7 @@ impl Record {
 }
 
 impl Layout {
-    /// `None` if no line holds anything.
+    /// `None` if no whole record holds anything.
     pub fn of(lines: &[&str]) -> Option<Self> {
         let several = SEPARATORS.into_iter().filter_map(|separator| Self::fit(lines, separator));
         let best = several.filter(|(layout, _)| layout.names.len() > 1).max_by_key(|(_, fitting)| *fitting);
@@ -69,7 +71,9 @@ impl Layout {
         let at = at.unwrap_or(0);
         let (Record { line, fields }, has_header) = (&records[at], is_header(at));
         let names = if has_header { fields.clone() } else { vec![String::new(); fields.len()] };
-        Some((Self { separator, skip: *line, has_header, names }, as_wide(fields.len()).count()))
+        let mut after_separators = lines[*line..].iter().flat_map(|line| line.split(separator).skip(1));
+        let is_spaced = fields.len() > 1 && after_separators.all(|rest| rest.starts_with(' '));
+        Some((Self { separator, is_spaced, skip: *line, has_header, names }, as_wide(fields.len()).count()))
     }
 
     pub fn times_named(&self, name: &str) -> usize {
@@ -96,10 +100,11 @@ impl Layout {
             format!("{}: 'VARCHAR'", DuckDb.identifier(&name))
         };
         format!(
-            "read_csv([{}], auto_detect = false, delim = '{}', quote = '\"', escape = '\"', skip = {}, header = {}, \
+            "read_csv([{}], auto_detect = false, delim = '{}{}', quote = '\"', escape = '\"', skip = {}, header = {}, \
              hive_types_autocast = false, columns = {{{}}})",
             files.iter().map(|file| DuckDb.string(file)).collect::<Vec<_>>().join(", "),
             self.separator,
+            if self.is_spaced { " " } else { "" },
             self.skip,
             self.has_header,
             self.names.iter().enumerate().map(column).collect::<Vec<_>>().join(", ")
