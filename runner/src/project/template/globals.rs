@@ -8,7 +8,8 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use minijinja::value::{Object, ObjectRepr, Serde, Value, ValueKind};
 use minijinja::{Environment, Error, State, context};
-use rowgate_constraints::TableName;
+use rowgate_constraints::dialect::{DuckDb, Spark};
+use rowgate_constraints::{Dialect, TableName};
 
 use super::{Form, Relation, refuse};
 use crate::problem::Problem;
@@ -42,8 +43,7 @@ impl Globals {
     }
 
     pub fn identifier(&self, name: &str) -> String {
-        let quote = if self.is_duckdb { "\"" } else { "`" };
-        format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+        if self.is_duckdb { DuckDb.identifier(name) } else { Spark.identifier(name) }
     }
 
     /// A table's name always has its schema, so that no common table expression can hide it. It has its own database
