@@ -63,6 +63,13 @@ fn values_far_past_the_sample_get_the_right_verdict() {
 }
 
 #[test]
+fn a_json_array_after_a_byte_order_mark_is_still_its_rows() {
+    let project = Sandbox::new();
+    project.write("a.json", "\u{feff}[\r\n{\"id\": 1},\r\n{\"id\": 1}]");
+    assert_eq!(check_statuses(&check(&project, "a.json", &["row_count(=, 2)", "unique(id)"], 1)), ["passed", "failed"]);
+}
+
+#[test]
 fn empty_rows_are_judged_and_named() {
     let project = Sandbox::new();
     project.write("a.csv", "id;a\n1;x\n;\n;\n");

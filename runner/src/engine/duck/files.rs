@@ -25,8 +25,15 @@ pub fn describe(session: &Session, source: &Source) -> SqlResult<Relation> {
         Source::File { path, .. } if source.is_text_file() => text_file(session, source, path)
             .map_err(|error| SqlError::new(format!("cannot read {path}: {}", reader_error(&error.message)))),
         _ => {
-            session.bind(&describe::probe(&source.sql("", &DuckDb)))?;
-            describe::take_source(source, "", |_| Spelling::Standard).map_err(SqlError::new)
+            let read = |options: &str| {
+                session.bind(&describe::probe(&source.sql(options, &DuckDb)))?;
+                describe::take_source(source, options, |_| Spelling::Standard).map_err(SqlError::new)
+            };
+            let relation = read("")?;
+            // After a byte-order mark, DuckDB takes a whole JSON array for one row.
+            let is_one_list =
+                matches!(relation.columns.as_slice(), [only] if only.name == "json" && only.sql_type.ends_with("[]"));
+            Ok(if is_one_list { read(", format = 'array'").unwrap_or(relation) } else { relation })
         }
     }
 }
