@@ -167,13 +167,14 @@ fn a_closed_pipe_does_not_stop_the_run_or_change_its_code() {
 
 #[test]
 fn quotes_and_escapes_in_names_and_data_stay_text() {
-    let (name, column) = ("it's \"x\"; --\u{1b}[31m", "\"a'); DROP TABLE keep;--\"\"\u{1b}]0;x\u{7}\"");
+    let (name, column) = ("it's \"x\"; --\u{1b}[31m", "\"a'); DROP TABLE keep; --\"\"\u{1b}]0;x\u{7}\"");
     let model = format!(
         "-- @kind: merge\n-- @unique_key: {column}\n-- @warning: in_list({column}, '''); DROP TABLE keep; --')\n--   owner: \u{1b}[2J\n\
          SELECT '\u{1b}[2J' || chr(155) || chr(0) || '''' AS {column}"
     );
     let project = Sandbox::with_models(&[(&format!("s'\"/{name}"), &model)]);
     project.execute("CREATE TABLE keep AS SELECT 1");
+    let own_styles = regex::Regex::new("\u{1b}\\[(0|1|32|33|9[0-7])m").unwrap();
     for arguments in [
         &["run"][..],
         &["run", "--failures", "it's"],
@@ -184,7 +185,7 @@ fn quotes_and_escapes_in_names_and_data_stay_text() {
         let output = project.command(arguments).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1").output().unwrap();
         let text = String::from_utf8(output.stdout).unwrap();
         assert_eq!(output.status.code(), Some(0), "{text}");
-        let without_own_styles = regex::Regex::new("\u{1b}\\[(0|1|32|33|9[0-7])m").unwrap().replace_all(&text, "");
+        let without_own_styles = own_styles.replace_all(&text, "");
         assert!(!without_own_styles.contains(|ch: char| ch.is_control() && ch != '\n'), "{without_own_styles:?}");
     }
     assert_eq!(project.rows("FROM keep"), ["1"]);

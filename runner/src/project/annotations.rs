@@ -134,7 +134,12 @@ impl Reader<'_> {
         match settings::NAMES.iter().find(|name| comment.has_at && **name == comment.word) {
             Some(name) => {
                 self.require_colon(comment)?;
-                let value = comment.value.split(" --").next().unwrap_or_default().trim_end_matches([' ', ';']);
+                let tokens = self.lexicon.tokens(comment.value).unwrap_or_default();
+                let end = tokens
+                    .iter()
+                    .find(|token| token.is_comment())
+                    .map_or(comment.value.len(), |token| token.span.start);
+                let value = comment.value[..end].trim_end_matches([' ', '\t', ';']);
                 settings.set(name, value, self.file.place(comment.value_span()))
             }
             None => self.refuse_near_miss(comment),

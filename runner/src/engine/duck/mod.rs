@@ -50,6 +50,9 @@ impl Duck {
             Access::ReadIfThere | Access::DryRun => !path.exists(),
             Access::Read | Access::Write => false,
         };
+        if let Some(folder) = path.parent().filter(|_| access == Access::Write) {
+            std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
+        }
         if !is_in_memory && matches!(access, Access::Read | Access::ReadIfThere) {
             settings.push(("access_mode".to_owned(), "read_only".to_owned()));
         }
