@@ -3,6 +3,7 @@
 import os
 import re
 from importlib import import_module
+from typing import Any
 
 # Scale 3.34 has 20 million rows. The harness reads this as it is imported.
 os.environ.setdefault("BENCH_TPCH_SCALE", "3.34")
@@ -15,14 +16,26 @@ FLAGS = [part for rule, _ in SUITE for part in ("-c", rule)]
 QUERIES = [re.sub(r"regexp_full_match\((\w+), '(.*)'\)", r"\1 RLIKE r'\\A\2\\z'", query) for _, query in SUITE]
 
 # By name, so that checking this file's types needs no Spark.
-spark = import_module("pyspark.sql").SparkSession.builder.remote(SERVER).getOrCreate()
-for table in ("lineitem", "orders", "part"):
-    spark.sql(f"CREATE TABLE IF NOT EXISTS {table} USING parquet LOCATION '{tpch() / table}.parquet'")
+SparkSession = import_module("pyspark.sql").SparkSession
+
+
+def in_new_session(queries: list[str]) -> list[Any]:
+    """As any program that has just started, rowgate included."""
+    spark = SparkSession.builder.remote(SERVER).create()
+    rows = [row for query in queries for row in spark.sql(query).collect()]
+    spark.stop()
+    return [row[0] for row in rows]
+
+
+TABLES = ("lineitem", "orders", "part")
+in_new_session(
+    [f"CREATE TABLE IF NOT EXISTS {name} USING parquet LOCATION '{tpch() / name}.parquet'" for name in TABLES]
+)
 
 # In turns, so that both meet a server that is as warm, and a machine that is as busy.
 ours, plain = [], []
 for _ in range(3):
-    seconds, counts = best(lambda: [spark.sql(query).collect()[0][0] for query in QUERIES], repeats=1)
+    seconds, counts = best(lambda: in_new_session(QUERIES), repeats=1)
     plain.append(seconds)
     seconds, report = best(lambda: rowgate("check", "lineitem", "--engine", SERVER, *FLAGS), repeats=1)
     ours.append(seconds)

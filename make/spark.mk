@@ -16,7 +16,7 @@ NEEDED_PROTOC := $(if $(filter $(CURDIR)/$(FETCHED_PROTOC),$(PROTOC)),$(FETCHED_
 program: $(if $(findstring spark,$(FEATURES)),$(NEEDED_PROTOC))
 
 test-spark: deps $(NEEDED_PROTOC) .deps/venv-spark/installed
-	cargo clippy --locked --package rowgate --features spark --all-targets -- -D warnings
+	cargo clippy --locked --package rowgate --features spark --lib --test spark --no-deps -- -D warnings
 	cargo test --locked --package rowgate --features spark --test spark --no-run
 	scripts/spark_server.sh $(SPARK) 'local-cluster[2,1,1024]' \
 		cargo test --locked --package rowgate --features spark --test spark

@@ -56,7 +56,10 @@ fn in_java(hir: &Hir) -> Option<String> {
         HirKind::Empty => String::new(),
         HirKind::Literal(bytes) => str::from_utf8(&bytes.0).ok()?.chars().map(escaped).collect(),
         HirKind::Class(Class::Unicode(class)) => {
-            let ranges = class.iter().map(|range| format!("{}-{}", escaped(range.start()), escaped(range.end())));
+            let ranges = class.iter().map(|range| match range.len() {
+                1 => escaped(range.start()),
+                _ => format!("{}-{}", escaped(range.start()), escaped(range.end())),
+            });
             format!("[{}]", ranges.collect::<String>())
         }
         HirKind::Class(Class::Bytes(class)) => class.ranges().is_empty().then(|| "(?!)".to_owned())?,

@@ -67,7 +67,11 @@ impl Dialect for Spark {
 
     fn has_shape(&self, text: &str, shape: Shape) -> String {
         match shape {
-            Shape::Blank => format!("(trim(LEADING {} FROM {}) = '')", self.string(SPACES), bytewise(text)),
+            // Most text starts with a visible ASCII character, which is much cheaper to see.
+            Shape::Blank => {
+                let (text, spaces) = (bytewise(text), self.string(SPACES));
+                format!("(({text} < '!' OR {text} > '~') AND trim(LEADING {spaces} FROM {text}) = '')")
+            }
             Shape::Email => full_match(text, EMAIL),
             Shape::Uuid => full_match(text, UUID),
         }
