@@ -47,7 +47,7 @@ pub enum Command {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// The project's folder [default: this one, or the nearest above it with a rowgate.toml]
+    /// The project's folder [default: this one, or the nearest above it with a rowgate.toml or dbt_project.yml]
     #[arg(long, global = true, value_name = "DIR")]
     pub project: Option<PathBuf>,
     /// The database [default: warehouse.duckdb in the project]

@@ -58,7 +58,7 @@ fn list() -> String {
 }
 
 fn models(selector: &str, config: &mut Config, no_such_constraint: Problem) -> Result<String, Problems> {
-    let project = Project::load(config, engine::parser(config)?.as_ref())?;
+    let (project, _) = crate::json_checks::load_project(config)?;
     let chosen = project.select(selector).map_err(|problem| Problem {
         message: format!("there is no model or constraint called `{selector}`"),
         help: problem.help.or(no_such_constraint.help),

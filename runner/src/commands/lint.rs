@@ -68,7 +68,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 
 fn project(common: &Common) -> Result<Linted, Problem> {
     let config = Config::load(common)?;
-    let (project, problems) = Project::read(&config, engine::parser(&config)?.as_ref())?;
+    let parser = engine::parser(&config)?;
+    let (mut project, mut problems) = Project::read(&config, parser.as_ref())?;
+    crate::json_checks::add_to(&mut project, &config, parser.as_ref(), &mut problems);
     Ok(Linted { models: project.models.len(), findings: project.findings, problems })
 }
 
@@ -79,7 +81,7 @@ fn titled(finding: &Finding) -> Problem {
 }
 
 fn summary(models: usize, findings: usize, errors: usize) -> String {
-    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    let count = |number: usize, noun: &str| crate::report::count(number as u64, noun);
     match (findings, errors) {
         (0, 0) => format!("{}: nothing found.\n", count(models, "model")),
         (_, 0) => format!("{}: {}.\n", count(models, "model"), count(findings, "finding")),

@@ -10,7 +10,7 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Ratio, Rule, closest, display_name};
 use serde_json::{Map, Value};
 
-use crate::engine;
+use crate::engine::{self, Parser};
 use crate::problem::{Problem, Problems, Result};
 use crate::project::{Config, Declared, Notes, Project, SourceFile, Stage, file};
 
@@ -71,22 +71,24 @@ pub fn load_project(config: &Config) -> std::result::Result<(Project, ByRelation
     let parser = engine::parser(config)?;
     let mut project = Project::load(config, parser.as_ref())?;
     let mut problems = Problems::default();
-    let paths = file::find(&config.root.join("checks"), &["json"], &mut problems);
+    let others = add_to(&mut project, config, parser.as_ref(), &mut problems);
+    problems.or((project, others))
+}
+
+pub fn add_to(project: &mut Project, config: &Config, parser: &dyn Parser, problems: &mut Problems) -> ByRelation {
+    let paths = file::find(&config.root.join("checks"), &["json"], problems);
     let mut others = ByRelation::new();
-    for check in load(&paths, config, &mut problems) {
+    for check in load(&paths, config, problems) {
         let Some(name) = problems.note(check.relation(config)) else { continue };
         let table = if let Ok(Source::Table(table)) = Source::parse(name) { Some(table) } else { None };
-        match table
-            .and_then(|table| project.graph.find(&table, parser.as_ref()))
-            .map(|index| &mut project.models[index])
-        {
+        match table.and_then(|table| project.graph.find(&table, parser)).map(|index| &mut project.models[index]) {
             Some(model) => std::iter::once(&mut model.body)
                 .chain(&mut model.incremental_body)
                 .for_each(|body| body.checks.push(check.declared.clone())),
             None => others.entry(name.to_owned()).or_default().push(check.declared.clone()),
         }
     }
-    problems.or((project, others))
+    others
 }
 
 fn read_file(file: &SourceFile, config: &Config, problems: &mut Problems) -> Vec<JsonCheck> {
