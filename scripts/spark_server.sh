@@ -19,6 +19,7 @@ export SPARK_HOME SPARK_LOCAL_IP=127.0.0.1 SPARK_SCALA_VERSION=2.13 SPARK_LOCAL_
 set -m
 (
     cd "$folder"
+    unset SPARK_REMOTE
     exec "$SPARK_HOME/bin/spark-submit" --master "$master" --driver-memory "${SPARK_DRIVER_MEMORY:-2g}" \
         --conf spark.connect.grpc.binding.address=127.0.0.1 --conf spark.connect.grpc.binding.port="$port" \
         --conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1 \
