@@ -53,6 +53,11 @@ fn no_plan_moves_all_rows_to_one_executor() {
         let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Unknown };
         let (check, mut plan) = (Check::bind(&rule, subject, &Spark).unwrap(), Plan::new(&Spark));
         let outputs = plan.add(&check);
+        if !check.key().is_empty() {
+            let before = plan.select("1");
+            plan.key_counts(&relation, check.key(), None);
+            assert_eq!(plan.select("1"), before, "a report's uniqueness must cost no further shuffle");
+        }
         let verdict = plan.select(&outputs.fields().into_iter().flatten().collect::<Vec<_>>().join(", "));
         let queries = [Some(verdict), check.samples(5).map(|samples| samples.sql), Some(check.offenders_sql())];
         for sql in queries.into_iter().flatten() {

@@ -1,7 +1,7 @@
 //! Chooses how each shape of test is measured, and writes its verdict.
 
 use super::keys::{self, KeyCounts};
-use super::scans::{Input, Scans};
+use super::scans::{Input, Scans, sql_of};
 use super::{PARENT, cluster, marked};
 use crate::test::{Counted, Predicate, Step, Test, Verdict};
 use crate::{Check, Class, Ratio, Storage, Value};
@@ -131,7 +131,10 @@ impl Planner<'_, '_> {
         let input = Input::of(cluster::notable_keys(self.check, key, counted == Counted::Surplus, self.scans)?);
         let (notable, rows) = (keys::over_each_key(self.scans, &input), self.row_count());
         let distinct_keys = format!("({rows} - {} + {})", notable.rows, notable.distinct_keys);
-        Some(KeyCounts { rows, distinct_keys, ..notable })
+        let counts = KeyCounts { rows, distinct_keys, ..notable };
+        let from = self.scans.rows(self.check.subject.relation, self.filter.as_deref());
+        self.scans.counted_keys.insert((from, sql_of(key), sql_of(&self.check.groups)), counts.clone());
+        Some(counts)
     }
 
     fn key_counts(&mut self, key: &[Value]) -> KeyCounts {

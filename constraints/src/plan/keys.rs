@@ -5,6 +5,7 @@ use super::scans::{Input, Scans, named, sql_of};
 use crate::{Relation, Value};
 
 /// SQL for each count. The `null_` counts are the part of the others that comes from keys with a NULL in them.
+#[derive(Clone)]
 pub struct KeyCounts {
     pub rows: String,
     pub distinct_keys: String,
@@ -38,6 +39,10 @@ pub fn counts<'a>(
     filter: Option<&str>,
     groups: &[Value],
 ) -> KeyCounts {
+    let rows = scans.rows(relation, filter);
+    if let Some(known) = scans.counted_keys.get(&(rows, sql_of(key), sql_of(groups))).filter(|_| !scans.in_groups) {
+        return known.clone();
+    }
     let key_parts = Value::new(key.len().to_string(), "INTEGER");
     let native = match groups {
         [] => scans.kernel("rowgate_key_counts", &key.iter().collect::<Vec<_>>()),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::figures::{self, Figures};
+use super::keys::KeyCounts;
 use crate::{Check, Dialect, Relation, Storage, Value};
 
 /// Past this, planning one more scan costs more than it can save.
@@ -58,6 +59,8 @@ pub struct Scans<'a> {
     pub in_groups: bool,
     /// Set once SQL that the planner cannot see may read any column.
     pub needs_all_columns: bool,
+    /// What a cluster's own plans have counted, by rows, key and groups, so that nobody shuffles those keys again.
+    pub counted_keys: HashMap<(String, Vec<String>, Vec<String>), KeyCounts>,
 }
 
 impl<'a> Scans<'a> {
@@ -69,6 +72,7 @@ impl<'a> Scans<'a> {
             streamed: Vec::new(),
             in_groups: false,
             needs_all_columns: false,
+            counted_keys: HashMap::new(),
         }
     }
 
