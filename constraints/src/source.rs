@@ -1,6 +1,7 @@
 //! What a user names as a relation: a table, or a file or glob.
 
 use std::fmt;
+use std::path::Path;
 
 use crate::{Dialect, Error, Result, TableName};
 
@@ -55,9 +56,24 @@ impl Source {
     pub fn sql(&self, options: &str, dialect: &dyn Dialect) -> String {
         match self {
             Self::Table(name) => name.sql(dialect),
-            Self::File { path, format } => dialect.read_file(path, *format, options),
+            Self::File { path, format } if is_glob(path) || dialect.is_cluster() => {
+                dialect.read_file(path, *format, options)
+            }
+            Self::File { path, format } => dialect.read_file(&literal_pattern(path), *format, options),
         }
     }
+}
+
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// A file of that very name comes before those that the name would match.
+pub fn is_glob(path: &str) -> bool {
+    path.contains(WILDCARDS) && !Path::new(path).is_file()
+}
+
+/// The glob that matches only this file, since DuckDB takes every path for a glob.
+pub fn literal_pattern(path: &str) -> String {
+    path.chars().map(|ch| if WILDCARDS.contains(&ch) { format!("[{ch}]") } else { ch.to_string() }).collect()
 }
 
 impl fmt::Display for Source {

@@ -56,16 +56,27 @@ pub(crate) struct Written {
     pub column: String,
     pub spelling: Spelling,
     pub doubt: Option<String>,
+    /// Notes on the lines that were left out.
+    pub skipped: Vec<String>,
 }
 
 impl Relation {
     /// This relation, whose `from` reads every column as text and whose columns have the types that they seem to hold.
-    pub fn into_text_file(mut self, spelling: impl Fn(&Column) -> Spelling, dialect: &dyn Dialect) -> Self {
+    pub fn into_text_file(self, spelling: impl Fn(&Column) -> Spelling, dialect: &dyn Dialect) -> Self {
+        self.with_text_columns(|column| Some(spelling(column)), dialect)
+    }
+
+    /// As [`Self::into_text_file`], where `from` reads as text only the columns that have a spelling.
+    pub fn with_text_columns(mut self, spelling: impl Fn(&Column) -> Option<Spelling>, dialect: &dyn Dialect) -> Self {
         let mut list = Vec::new();
         for (index, column) in self.columns.iter_mut().enumerate() {
             let name = dialect.identifier(&column.name);
             let text = format!("file.{name}");
-            let written = Written { column: format!("__written_{index}"), spelling: spelling(column), doubt: None };
+            let Some(spelling) = spelling(column) else {
+                list.push(text);
+                continue;
+            };
+            let written = Written { column: format!("__written_{index}"), spelling, doubt: None, skipped: Vec::new() };
             list.push(format!("{text} AS {}", written.column));
             column.written = Some(written);
             list.push(format!("{} AS {name}", column.typed(&text, dialect)));
@@ -74,6 +85,17 @@ impl Relation {
             from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from),
             storage: Storage::Streamed,
             ..self
+        }
+    }
+
+    /// Notes on the lines of a text file that no check sees.
+    pub fn skipped(&self) -> &[String] {
+        self.columns.first().and_then(|column| column.written.as_ref()).map_or(&[], |written| &written.skipped)
+    }
+
+    pub fn note_skipped(&mut self, notes: Vec<String>) {
+        if let Some(written) = self.columns.first_mut().and_then(|column| column.written.as_mut()) {
+            written.skipped = notes;
         }
     }
 
@@ -91,6 +113,7 @@ impl Relation {
             Class::Date if value.contains(':') => "TIMESTAMP",
             // It may be a number or date in another spelling, which is no reason to call it a violation.
             _ if value.contains(|ch: char| ch.is_ascii_digit()) && value.contains([',', '.', '/']) => return None,
+            class if class.is_moment() && value.find('-').is_some_and(|at| (1..4).contains(&at)) => return None,
             _ => "VARCHAR",
         };
         wider_type.clone_into(&mut column.sql_type);
@@ -102,6 +125,8 @@ impl Relation {
     }
 }
 
+/// A cast would take `13/01/26` for a day of the year 13.
+const SHORT_YEAR_FIRST: &str = " *[0-9]{1,3}[^0-9].*";
 const AFTER_MISFIT: &str = "', which cannot be read as ";
 
 impl Column {
@@ -114,6 +139,12 @@ impl Column {
         if let Some(written) = &mut self.written {
             written.doubt = doubt;
         }
+    }
+
+    /// An aggregate over the column's `text` that fails if a value does not fit the type that was guessed for it.
+    pub fn type_test(&self, text: &str, dialect: &dyn Dialect) -> Option<String> {
+        let is_guessed = self.written.is_some() && self.class() != Class::Text && self.ambiguity().is_none();
+        is_guessed.then(|| format!("count({})", self.typed(text, dialect)))
     }
 
     fn typed(&self, text: &str, dialect: &dyn Dialect) -> String {
@@ -160,6 +191,10 @@ impl Column {
             Class::Date => unless_rounded("TIMESTAMP"),
             _ => cast(sql_type),
         };
+        if class.is_moment() && *self.spelling() == Spelling::Standard {
+            let is_short = dialect.matches(text, SHORT_YEAR_FIRST).unwrap_or_default();
+            return Value::new(format!("CASE WHEN NOT ({is_short}) THEN {sql} END"), sql_type);
+        }
         Value::new(sql, sql_type)
     }
 

@@ -89,3 +89,91 @@ fn the_files_of_a_glob_are_matched_by_column_name() {
     assert_eq!(check_statuses(&report), ["failed", "passed", "error"]);
     assert_mentions(&report["errors"].to_string(), &["b.csv has no column `total`"]);
 }
+
+#[test]
+fn rows_are_never_skipped_as_a_title() {
+    let project = Sandbox::new();
+    for text in [
+        "id,v\n1,a\n1,b\nid,v,w\n2,c,d\n3,c,d\n",
+        "id,v\n1,a\n\nid,v,w\n2,c,d\n3,c,d\n",
+        "id\n1\n1\nid,v\n2,c\n3,c\n4,c\n",
+        "name\nSmith, John\nDoe, Jane\nRoe, Ann\n",
+        "id,name\nx,Doe,Jane\n2,Roe,Ann\n",
+    ] {
+        project.write("a.csv", text);
+        assert_mentions(&check(&project, "a.csv", &["row_count(>, 0)"], 2)["errors"].to_string(), &["Line: "]);
+    }
+}
+
+#[test]
+fn a_skipped_title_is_reported() {
+    let project = Sandbox::new();
+    project.write("a.csv", "Orders, March\nid,v,w\nA1,a,b\nA2,a,b\n");
+    let note = ["skipped line 1 of a.csv"];
+    assert_mentions(&check(&project, "a.csv", &["row_count(=, 2)"], 0)["warnings"].to_string(), &note);
+    assert_mentions(&project.text(&["profile", "a.csv"], 0), &note);
+}
+
+#[test]
+fn a_folders_name_never_replaces_a_column() {
+    let project = Sandbox::new();
+    for folder in ["own/id=1", "own/ID=2", "same/id=1", "same/id=2", "new/day=1", "new/day=2"] {
+        project.write(&format!("{folder}/a.csv"), "id,v\n7,1.5\n");
+        project.write(&format!("{folder}/a.json"), r#"{"id": 7, "v": 1.5}"#);
+        let parquet = project.path(&format!("{folder}/a.parquet"));
+        project.execute(&format!("COPY (SELECT 7 AS id) TO '{}'", parquet.display()));
+    }
+    for ending in ["csv", "json", "parquet"] {
+        check(&project, &format!("own/*/*.{ending}"), &["unique(id)"], 1);
+        check(&project, &format!("same/*/*.{ending}"), &["unique(id)"], 1);
+        check(&project, &format!("same/id=1/a.{ending}"), &["compare(id, =, 7)"], 0);
+        check(&project, &format!("new/*/*.{ending}"), &["unique(day)", "unique(id) where day > 1"], 0);
+    }
+}
+
+#[test]
+fn json_values_are_judged_as_they_are_written() {
+    let project = Sandbox::new();
+    project.write(
+        "a.json",
+        r#"[{"id": "A1", "n": 12345678901234567890123, "x": 1, "d": "01-02-2026", "iso": "2026-02-01", "no": null},
+            {"id": "7", "n": 12345678901234567890124, "x": 1.0, "list": [], "deep": {"a b": 1, "c": null}},
+            {"id": 7, "n": 1, "x": 2.5}, {"id": "", "n": 2, "x": 3}]"#,
+    );
+    let rules = [
+        "unique(id)",
+        "not_empty(id)",
+        "unique(x)",
+        "unique(n)",
+        "sum(x, =, 7.5)",
+        "check(y, year(iso) = 2026) where x = 1 and iso is not null",
+    ];
+    let report = check(&project, "a.json", &rules, 1);
+    assert_eq!(check_statuses(&report), ["failed", "failed", "failed", "passed", "passed", "passed"]);
+    for rule in ["compare(d, >, 2026-01-15)", "unique(id) where d > '2026-01-15'"] {
+        assert_mentions(&check(&project, "a.json", &[rule], 2)["errors"].to_string(), &["01-02-2026"]);
+    }
+    project.text(&["profile", "a.json"], 0);
+    project.write("a.json", r#"["7", 7, "a"]"#);
+    assert_eq!(checks(&check(&project, "a.json", &["unique(json)"], 1))[0]["violations"], 2);
+    project.write("a.json", r#"[{"id": 1.5}, {"ID": 1.5}]"#);
+    assert_mentions(&project.text(&["profile", "a.json"], 2), &["only in case"]);
+}
+
+#[test]
+fn a_file_of_that_very_name_comes_before_a_glob() {
+    let project = Sandbox::new();
+    for (ending, twice, once) in [("csv", "id\n1\n1\n", "id\n2\n"), ("json", r#"[{"id":1},{"id":1}]"#, r#"{"id":2}"#)] {
+        project.write(&format!("o[1].{ending}"), twice);
+        project.write(&format!("o1.{ending}"), once);
+        check(&project, &format!("o[1].{ending}"), &["row_count(=, 2)"], 0);
+        check(&project, &format!("o*.{ending}"), &["row_count(=, 3)"], 0);
+    }
+}
+
+#[test]
+fn a_standard_date_starts_with_its_whole_year() {
+    let project = Sandbox::new();
+    project.write("a.csv", format!("d\n{}13/01/26\n", "2019-01-01\n".repeat(2000)));
+    assert_mentions(&check(&project, "a.csv", &["compare(d, <, 2020-01-01)"], 2)["errors"].to_string(), &["13/01/26"]);
+}

@@ -43,6 +43,7 @@ fn a_filter_picks_the_rows_that_spark_would() {
         (r#"`the status` IN ("paid", 'it''s "so"')"#, 1, 0),
         (r#"`the status` != "paid" -- "note""#, 2, 1),
         ("`the status` <=> NULL", 1, 0),
+        ("NOT (substring(trim(upper(`the status`)), 1, 2) IN ('OP'))", 1, 0),
     ] {
         assert_eq!(checks(&check(&project, &json!({"filter": filter}), code))[0]["row_count"], rows, "{filter}");
     }
@@ -55,6 +56,10 @@ fn a_slip_never_switches_a_check_off() {
         (json!({"filter": r#""the status" = 'open'"#}), "backticks"),
         (json!({"filter": r"`the status` LIKE 'op\_n'"}), "backslash"),
         (json!({"filter": "concat(`the status`, 'x') = 'x'"}), "concat"),
+        (json!({"filter": "extract(dayofweek from current_date) = 7"}), "`extract`"),
+        (json!({"filter": "date_part('dow', current_date) = 7"}), "`date_part`"),
+        (json!({"filter": "substring(`the status`, 0, 2) = 'op'"}), "`substring`"),
+        (json!({"filter": "ltrim('o', `the status`) = 'pen'"}), "`ltrim`"),
         (json!({"filter": "id ^ 1 = 0"}), "^"),
         (json!({"filtr": "id > 1"}), "did you mean `filter`"),
         (json!({"status": "Actve"}), "not a status"),

@@ -1,6 +1,7 @@
 //! Profiles, diagnosis, history, reports and data files.
 
 mod diagnosis;
+mod extension_files;
 mod files;
 mod history;
 mod json_checks;

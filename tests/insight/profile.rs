@@ -103,3 +103,13 @@ fn files_and_globs_are_profiled() {
         assert_eq!((each(&found, "row_count"), each(&found, "distinct_count")), (json!([3]), json!([2])), "{file}");
     }
 }
+
+#[test]
+fn a_type_fits_every_row_of_a_text_file() {
+    let project = Sandbox::new();
+    project.write("a.csv", format!("a,b,c,d\n{}1.5,x,\"1,5\",2\n", "1,1,1,1\n".repeat(5000)));
+    let report = project.json(&["profile", "a.csv", "--suggest"], 0);
+    let columns = report["models"][0]["profile"]["columns"].as_array().unwrap();
+    let types: Vec<_> = columns.iter().map(|column| &column["column_type"]).collect();
+    assert_eq!(types, ["DOUBLE", "VARCHAR", "VARCHAR", "BIGINT"]);
+}

@@ -97,3 +97,20 @@ fn the_page_shows_the_graph_and_keeps_users_text_as_text() {
     assert_eq!(page(&[]).matches(r#"<path class="edge" d="M170"#).count(), 1);
     assert_mentions(&project.text(&["report", "-o", "warehouse.duckdb"], 2), &["is no web page"]);
 }
+
+#[test]
+fn junit_holds_only_characters_that_xml_allows() {
+    let project = Sandbox::new();
+    project.write("a.csv", "id\na\u{ffff}\u{fffe}\na\u{ffff}\u{fffe}\n");
+    let xml = project.text(&["check", "a.csv", "-c", "unique(id)", "--format", "junit"], 1);
+    assert!(xml.contains("values") && !xml.contains(['\u{ffff}', '\u{fffe}']), "{xml}");
+}
+
+#[test]
+fn a_models_private_columns_stay_masked_in_other_checks() {
+    let model = "-- @constraint: not_null(email)\n--   tags: pii\nSELECT 'ann@example.com' AS email FROM range(2)";
+    let project = Sandbox::with_models(&[("c", model)]);
+    project.text(&["run"], 0);
+    let text = project.text(&["check", "main.c", "-c", "unique(email)"], 1);
+    assert!(text.contains("1 of 1 check") && text.contains("***") && !text.contains("ann@"), "{text}");
+}

@@ -50,8 +50,8 @@ fn options(source: &Source) -> &'static str {
 }
 
 fn probe(call: &Call) -> String {
-    let probes =
-        sources(call).into_iter().map(|source| format!("({})", describe::probe(&source.sql(options(source), &DuckDb))));
+    let probes = sources(call).into_iter().flat_map(|source| describe::probes(source, options(source)));
+    let probes = probes.map(|probe| format!("({probe})"));
     format!("SELECT NULL AS __probe FROM {} WHERE false", probes.collect::<Vec<_>>().join(", "))
 }
 

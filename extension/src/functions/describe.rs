@@ -5,11 +5,13 @@
 //! through a native function that leaves a note on the binding thread. The planner takes the note right after. No row is
 //! read, and a missing note is an error, never a guess.
 
+mod json;
+
 use std::cell::RefCell;
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
-use rowgate_constraints::source::{Format, Source};
+use rowgate_constraints::source::{Format, Source, is_glob, literal_pattern};
 use rowgate_constraints::{Column, Dialect, Relation, Spelling, Storage};
 
 use super::limits;
@@ -82,15 +84,38 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
     Ok(Relation { name: name.to_owned(), alias: alias.to_owned(), from: from.to_owned(), columns, storage })
 }
 
-/// As [`take`], after a probe of `source.sql(options)`.
+/// Keeps DuckDB from putting a folder's `id=1` in place of the file's own `id`.
+const OWN_COLUMNS: &str = ", hive_partitioning = false";
+
+/// A reader whose columns, after the first, are those that the file's folders name. Binding it opens no file.
+fn folders(source: &Source) -> Option<String> {
+    let Source::File { path, .. } = source else { return None };
+    let path = DuckDb.string(&if is_glob(path) { path.clone() } else { literal_pattern(path) });
+    Some(format!("read_csv({path}, auto_detect = false, columns = {{__line: 'VARCHAR'}})"))
+}
+
+/// What must be bound before [`take_source`].
+pub fn probes(source: &Source, options: &str) -> Vec<String> {
+    let own = source.sql(&format!("{options}{OWN_COLUMNS}"), &DuckDb);
+    std::iter::once(own).chain(folders(source)).map(|from| probe(&from)).collect()
+}
+
+/// As [`take`], after the source's [`probes`].
 pub fn take_source(source: &Source, options: &str, spelling: impl Fn(&Column) -> Spelling) -> Result<Relation> {
-    let relation = take(&source.sql(options, &DuckDb), &source.to_string(), source.alias())?;
-    Ok(match source {
-        Source::File { format: Format::Parquet, .. } => Relation { storage: Storage::Columnar, ..relation },
-        Source::File { format: Format::Csv, .. } => {
-            let from = source.sql(&format!("{options}, all_varchar = true"), &DuckDb);
+    let (name, own_options) = (source.to_string(), format!("{options}{OWN_COLUMNS}"));
+    let mut relation = take(&source.sql(&own_options, &DuckDb), &name, source.alias())?;
+    let (Source::File { format, .. }, Some(folders)) = (source, folders(source)) else { return Ok(relation) };
+    let (own, partitions) = (relation.columns.clone(), take(&folders, &name, "")?.columns.split_off(1));
+    let is_shadowed = partitions.iter().any(|column| relation.find(&column.name).is_some());
+    let options = if is_shadowed { &own_options } else { options };
+    relation.columns.extend(partitions.into_iter().filter(|_| !is_shadowed));
+    let reader = |more: &str| source.sql(&format!("{options}{more}"), &DuckDb);
+    Ok(match format {
+        Format::Parquet => Relation { from: reader(""), storage: Storage::Columnar, ..relation },
+        Format::Json => json::as_written(relation, &own, reader)?,
+        Format::Csv => {
+            let from = reader(", all_varchar = true, hive_types_autocast = false");
             Relation { from, ..relation }.into_text_file(spelling, &DuckDb)
         }
-        _ => relation,
     })
 }

@@ -13,7 +13,7 @@ use crate::gate::{Judge, Listing, Rows};
 use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
-use crate::project::{self, Config, Declared, Macros, Selectors, Stage};
+use crate::project::{self, Config, Declared, Macros, Project, Selectors, Stage};
 use crate::report::{Action, ModelReport, Output, Report};
 
 const EXAMPLES: &str = "\
@@ -54,11 +54,14 @@ struct Target {
     report: ModelReport,
     source: Source,
     checks: Vec<Declared>,
+    /// Its model's own checks, when others are run in their place. Their tags say which columns are private.
+    unrun: Vec<Declared>,
 }
 
 impl Target {
     fn of_relation((name, checks): (String, Vec<Declared>)) -> Result<Self, Problem> {
-        Ok(Self { source: Source::parse(&name)?, report: ModelReport { name, ..ModelReport::default() }, checks })
+        let source = Source::parse(&name)?;
+        Ok(Self { source, report: ModelReport { name, ..ModelReport::default() }, checks, unrun: Vec::new() })
     }
 
     fn reads_only_files(&self) -> bool {
@@ -93,9 +96,11 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         false => Access::ReadIfThere,
     };
     let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
-    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted));
+    let mut warnings = Vec::new();
+    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted, &mut warnings));
     let mut report =
         Report::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
+    report.warnings.extend(warnings);
     if !options.files.is_empty() && report.models.iter().all(|model| model.checks.is_empty() && model.problem.is_none())
     {
         report.warnings.push(Problem::new("nothing was checked: no check has the status Active"));
@@ -138,10 +143,29 @@ fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Mac
                 relations.entry(name.to_owned()).or_default().push(check.declared.clone());
             }
         }
-        config.enter()?;
     }
     let targets = relations.into_iter().filter_map(|relation| problems.note(Target::of_relation(relation))).collect();
-    problems.or((targets, macros))
+    let mut targets: Vec<Target> = problems.or(targets)?;
+    add_unrun(&mut targets, config)?;
+    if options.targets.is_empty() {
+        config.enter()?;
+    }
+    Ok((targets, macros))
+}
+
+fn add_unrun(targets: &mut [Target], config: &Config) -> Result<(), Problems> {
+    if !Project::is_at(config) || targets.iter().all(|target| matches!(target.source, Source::File { .. })) {
+        return Ok(());
+    }
+    let (parser, (project, _)) = (engine::parser(config)?, json_checks::load_project(config)?);
+    for target in targets {
+        if let Source::Table(table) = &target.source
+            && let Some(index) = project.graph.find(table, parser.as_ref())
+        {
+            target.unrun.clone_from(&project.models[index].body_when(true).checks);
+        }
+    }
+    Ok(())
 }
 
 fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Macros), Problems> {
@@ -158,14 +182,21 @@ fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, 
         report: ModelReport::of_model(model),
         source: Source::Table(model.table.clone()),
         checks: model.body_when(true).checks.clone(),
+        unrun: Vec::new(),
     });
     let wants_all = options.targets.is_empty() && options.selectors.select.is_empty();
     let others = others.into_iter().filter(|_| wants_all).map(Target::of_relation);
     Ok((models.map(Ok).chain(others).collect::<Result<_, _>>()?, project.macros))
 }
 
-fn check(target: Target, engine: &dyn Engine, listing: &Listing, is_wanted: impl Fn(&Declared) -> bool) -> ModelReport {
-    let (Target { mut report, source, checks }, started) = (target, Instant::now());
+fn check(
+    target: Target,
+    engine: &dyn Engine,
+    listing: &Listing,
+    is_wanted: impl Fn(&Declared) -> bool,
+    warnings: &mut Vec<Problem>,
+) -> ModelReport {
+    let (Target { mut report, source, checks, unrun }, started) = (target, Instant::now());
     progress::show(format!("checking {}", report.name));
     match engine.describe(&source) {
         Err(error) if report.kind.is_some() => {
@@ -177,7 +208,11 @@ fn check(target: Target, engine: &dyn Engine, listing: &Listing, is_wanted: impl
             let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
             let published = || engine.existing().ok()?.remove(own_table.as_ref()?)?.marker?.rows;
             let baseline = needs_baseline.then(published).flatten().map_or(Baseline::Unknown, Baseline::Rows);
-            let judge = Judge { engine, name: &report.name, own_table, declared: &checks, listing };
+            warnings.extend(relation.skipped().iter().map(Problem::new));
+            let (own, declared) = (checks.len(), [checks, unrun].concat());
+            let is_wanted =
+                |check: &Declared| is_wanted(check) && !declared[own..].iter().any(|unrun| std::ptr::eq(unrun, check));
+            let judge = Judge { engine, name: &report.name, own_table, declared: &declared, listing };
             let judged = judge.judge(Rows::all_of(&relation, baseline), is_wanted);
             report.row_count = judged.table_rows;
             report.checks = judged.reports.into_iter().map(|(_, report)| report).collect();

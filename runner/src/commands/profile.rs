@@ -92,7 +92,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     report.profile = Some(profile);
     report.settle(started);
     output.model(Action::Profile, &report);
-    Ok(output.finish(&options.recording.keep(Report::new(Action::Profile, vec![report]), engine)))
+    let mut report = Report::new(Action::Profile, vec![report]);
+    report.warnings.extend(relation.skipped().iter().map(Problem::new));
+    Ok(output.finish(&options.recording.keep(report, engine)))
 }
 
 /// The model that builds the table, which declares its keys and its private columns.

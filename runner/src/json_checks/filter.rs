@@ -8,20 +8,16 @@ use rowgate_constraints::dialect::DuckDb;
 
 use crate::problem::{Problem, Result};
 
-/// Functions that both engines have, with another meaning.
-const DIFFERENT: [&str; 11] = [
-    "concat",
-    "dayofweek",
-    "weekday",
-    "dow",
-    "log",
-    "hash",
-    "split",
-    "regexp_extract",
-    "regexp_replace",
-    "rlike",
-    "regexp",
-];
+/// Functions that mean the same in both engines.
+const AGREEING: &str = "abs cast ceil ceiling char_length coalesce contains current_date day dayofmonth dayofyear floor \
+    greatest hour if ifnull instr isnan lcase least length lower minute month nullif quarter replace sign try_cast ucase \
+    upper year";
+/// Those that agree when they have one argument.
+const AGREEING_ON_ONE: &str = "date ltrim round rtrim trim";
+/// Those that agree when their further arguments are whole numbers from 1 up.
+const AGREEING_ON_COUNTS: &str = "left right substr substring";
+/// Words that may stand before a bracket, and are no function.
+const KEYWORDS: &str = "and between case decimal else from ilike in like not or then when";
 const INTEGER_TYPES: [&str; 6] = ["int", "integer", "bigint", "smallint", "tinyint", "long"];
 /// What may stand before a value, but seldom before a column.
 const BEFORE_VALUE: [&str; 17] = [
@@ -61,7 +57,8 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
     for (at, token) in tokens.iter().enumerate() {
         let lower = token.to_lowercase();
         let back = |steps: usize| before.len().checked_sub(steps).map_or("", |at| before[at].as_str());
-        let next = tokens[at + 1..].iter().copied().find(is_code).unwrap_or_default();
+        let rest = || tokens[at + 1..].iter().copied().filter(is_code);
+        let next = rest().next().unwrap_or_default();
         let inner = || &token[1..token.len() - 1];
         let is_value = BEFORE_VALUE.contains(&back(1))
             || (back(2), back(1)) == ("in", "(")
@@ -78,8 +75,14 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
             Some('"') if token.len() > 1 && is_value => DuckDb.string(inner()),
             Some('"') => return Err(refuse(token, "put a string in single quotes, and a column in backticks")),
             Some('^' | '[') => return Err(refuse(&format!("`{token}`"), "write it another way")),
-            _ if DIFFERENT.contains(&lower.as_str()) && (next == "(" || next.starts_with(['\'', '"'])) => {
-                return Err(refuse(&format!("`{token}`"), "write it another way, or as a constraint in DuckDB's SQL"));
+            Some(first)
+                if first.is_alphabetic()
+                    && (next == "(" && !agrees(&lower, rest()) || is_in("rlike regexp", &lower)) =>
+            {
+                return Err(Problem::new(format!(
+                    "the filter is Spark SQL, and DuckDB is not known to read this use of `{token}` in the same way"
+                ))
+                .help("write it another way, or as a constraint in DuckDB's SQL"));
             }
             _ if INTEGER_TYPES.contains(&lower.as_str()) && matches!(back(1), "as" | ":") => {
                 return Err(refuse(
@@ -93,4 +96,24 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
         before.extend(is_code(token).then_some(lower));
     }
     Ok(sql)
+}
+
+fn is_in(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// Whether both engines give this call the same value. `call` starts at its opening bracket.
+fn agrees<'a>(function: &str, call: impl Iterator<Item = &'a str>) -> bool {
+    let mut depth = 0;
+    let with_depth = call.map(|token| {
+        depth += i32::from(token == "(") - i32::from(token == ")");
+        (token, depth)
+    });
+    let arguments = with_depth.take_while(|(_, depth)| *depth > 0);
+    let mut further = arguments.skip_while(|(token, depth)| *depth > 1 || !is_in(", from", token));
+    let is_count = |(token, _): (&str, i32)| is_in(", from for", token) || token.parse::<u32>().is_ok_and(|n| n > 0);
+    is_in(AGREEING, function)
+        || is_in(KEYWORDS, function)
+        || (is_in(AGREEING_ON_ONE, function) && further.next().is_none())
+        || (is_in(AGREEING_ON_COUNTS, function) && further.all(is_count))
 }

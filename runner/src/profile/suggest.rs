@@ -38,7 +38,7 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
     let declared: Vec<Declared> = rules.map(|rule| Declared::new(rule, Stage::Constraint, None)).collect();
     let (engine, listing) = (profiler.engine, &Listing::NotOffered);
     let judge = Judge { engine, name: &profiler.original.name, own_table: None, declared: &declared, listing };
-    let holding = judge.holding(Rows::all_of(profiler.original, Baseline::Unknown));
+    let holding = judge.holding(Rows::all_of(&profiler.original, Baseline::Unknown));
     let annotation = |check: &Declared| {
         let stage = if check.rule.definition.name == "row_count" { "audit" } else { "constraint" };
         format!("-- @{stage}: {}", check.rule.text)

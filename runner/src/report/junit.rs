@@ -15,7 +15,8 @@ pub fn document(report: &Report) -> String {
         suite.add_test_cases(report.own_errors.iter().map(|problem| case("rowgate", "start", in_error(problem))));
         document.add_test_suite(suite);
     }
-    document.to_string().unwrap_or_default()
+    // XML has no way to hold these two.
+    document.to_string().unwrap_or_default().replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
 fn suite(model: &ModelReport) -> TestSuite {

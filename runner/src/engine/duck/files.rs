@@ -7,7 +7,7 @@ mod layout;
 mod spelling;
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::source::Source;
+use rowgate_constraints::source::{Source, is_glob, literal_pattern};
 use rowgate_constraints::{Column, Dialect, Relation, Spelling, reader_error};
 use rowgate_extension::describe;
 
@@ -26,7 +26,7 @@ pub fn describe(session: &Session, source: &Source) -> SqlResult<Relation> {
             .map_err(|error| SqlError::new(format!("cannot read {path}: {}", reader_error(&error.message)))),
         _ => {
             let read = |options: &str| {
-                session.bind(&describe::probe(&source.sql(options, &DuckDb)))?;
+                describe::probes(source, options).iter().try_for_each(|probe| session.bind(probe))?;
                 describe::take_source(source, options, |_| Spelling::Standard).map_err(SqlError::new)
             };
             let relation = read("")?;
@@ -70,12 +70,13 @@ fn text_file(session: &Session, source: &Source, path: &str) -> SqlResult<Relati
     };
     let mut relation = relation.into_text_file(spelling, &DuckDb);
     relation.columns.iter_mut().for_each(|column| column.cast_doubt(doubt(&column.name, &layouts)));
+    relation.note_skipped(layouts.iter().filter_map(|(layout, files)| layout.skipped(files)).collect());
     Ok(relation)
 }
 
 /// The files that the path or glob matches, by layout.
 fn layouts(session: &Session, path: &str) -> SqlResult<Vec<(Layout, Vec<String>)>> {
-    let is_glob = path.contains(['*', '?', '[']);
+    let is_glob = is_glob(path);
     let matches = || session.query(&format!("FROM glob({})", DuckDb.string(path))).map(|rows| rows.concat());
     let files: Vec<String> = if is_glob { matches()?.into_iter().flatten().collect() } else { vec![path.to_owned()] };
     let mut layouts: Vec<(Layout, Vec<String>)> = Vec::new();
@@ -85,7 +86,7 @@ fn layouts(session: &Session, path: &str) -> SqlResult<Vec<(Layout, Vec<String>)
         let lines = session.query(&format!(
             "FROM read_csv({}, auto_detect = false, header = false, delim = '\u{1}', quote = '', escape = '',
                strict_mode = false, hive_partitioning = false, columns = {{line: 'VARCHAR'}}) LIMIT {HEAD_LINES}",
-            DuckDb.string(file)
+            DuckDb.string(&literal_pattern(file))
         ));
         let lines = lines.map_err(|error| in_file(&error.message))?;
         let lines: Vec<&str> = lines.iter().map(|line| line[0].as_deref().unwrap_or_default()).collect();

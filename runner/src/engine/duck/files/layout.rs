@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::source::literal_pattern;
 
 use super::spelling::is_number_or_date;
 
@@ -44,6 +45,15 @@ impl Record {
         let is_name = |field: &str| !field.is_empty() && !is_number_or_date(field);
         self.fields.iter().zip(&next.fields).any(|(own, below)| is_name(own) && is_number_or_date(below))
     }
+
+    /// Whether a field is a plain word, where each value under it has a digit or an `@`.
+    fn stands_out_from(&self, below: &[Self]) -> bool {
+        let is_coded = |field: &String| field.contains(|ch: char| ch.is_ascii_digit() || ch == '@');
+        self.fields.iter().enumerate().any(|(at, own)| {
+            let mut values = below.iter().filter_map(|row| row.fields.get(at)).filter(|field| !field.is_empty());
+            !own.is_empty() && !is_coded(own) && values.next().is_some_and(is_coded) && values.all(is_coded)
+        })
+    }
 }
 
 impl Layout {
@@ -68,7 +78,7 @@ impl Layout {
         let is_full = |record: &Record| record.fields.len() == usual && record.reach() * 2 > reach;
         let is_title = |record: &Record| record.fields.len() < usual || record.reach() * 2 <= reach;
         let at = records.iter().position(is_full).filter(|at| is_header(*at) && records[..*at].iter().all(is_title));
-        let at = at.unwrap_or(0);
+        let at = at.filter(|at| can_be_title(&records, *at, lines, separator)).unwrap_or(0);
         let (Record { line, fields }, has_header) = (&records[at], is_header(at));
         let names = if has_header { fields.clone() } else { vec![String::new(); fields.len()] };
         let mut after_separators = lines[*line..].iter().flat_map(|line| line.split(separator).skip(1));
@@ -89,6 +99,17 @@ impl Layout {
         }
     }
 
+    /// Says which lines of these files are not judged.
+    pub fn skipped(&self, files: &[String]) -> Option<String> {
+        let lines = match self.skip {
+            0 => return None,
+            1 => "line 1".to_owned(),
+            last => format!("lines 1 to {last}"),
+        };
+        let others = if files.len() > 1 { " and of the files like it" } else { "" };
+        Some(format!("skipped {lines} of {}{others} as a title, above the header on line {}", files[0], self.skip + 1))
+    }
+
     /// SQL that reads these files, with every column as text.
     pub fn reader(&self, files: &[String]) -> String {
         let mut taken = HashSet::new();
@@ -99,17 +120,36 @@ impl Layout {
             }
             format!("{}: 'VARCHAR'", DuckDb.identifier(&name))
         };
+        // DuckDB would put a folder's `id=1` in place of the file's own `id`.
+        let mut folders = files.iter().flat_map(|file| file.split(['/', '\\']).filter_map(|part| part.split_once('=')));
+        let is_shadowed = folders.any(|(key, _)| self.times_named(key) > 0);
         format!(
             "read_csv([{}], auto_detect = false, delim = '{}{}', quote = '\"', escape = '\"', skip = {}, header = {}, \
-             hive_types_autocast = false, columns = {{{}}})",
-            files.iter().map(|file| DuckDb.string(file)).collect::<Vec<_>>().join(", "),
+             {} = false, columns = {{{}}})",
+            files.iter().map(|file| DuckDb.string(&literal_pattern(file))).collect::<Vec<_>>().join(", "),
             self.separator,
             if self.is_spaced { " " } else { "" },
             self.skip,
             self.has_header,
+            if is_shadowed { "hive_partitioning" } else { "hive_types_autocast" },
             self.names.iter().enumerate().map(column).collect::<Vec<_>>().join(", ")
         )
     }
+}
+
+/// Whether the short records above `records[at]` are neither a table of their own nor the start of a ragged one.
+fn can_be_title(records: &[Record], at: usize, lines: &[&str], separator: char) -> bool {
+    let (header, below) = (&records[at], &records[at + 1..]);
+    let is_remark = |record: &&Record| ["#", "sep="].iter().any(|start| lines[record.line].starts_with(start));
+    let title: Vec<&Record> = records[..at].iter().filter(|record| !is_remark(record)).collect();
+    let Some(last) = title.last() else { return true };
+    let is_table = title.iter().filter(|record| record.reach() > 1).count() > 1
+        || title[1..].iter().any(|record| is_number_or_date(&record.fields[0]));
+    let is_set_apart = lines[header.line - 1].trim_matches([separator, ' ']).is_empty();
+    let is_padded = last.fields.len() == header.fields.len();
+    let is_prose = |record: &Record| lines[record.line].contains(&format!("{separator} "));
+    let is_phrase = last.reach() == 1 || (is_prose(last) && !is_prose(header));
+    !is_table && (is_set_apart || is_padded || (is_phrase && header.stands_out_from(below)))
 }
 
 /// Splits lines as the reader will: a quote opens only at a field's start, and may hold separators and line ends.
