@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::lexer::{Kind, Token};
 use crate::test::Test;
-use crate::{Column, Dialect, Relation, Result, Rule, Value};
+use crate::{Class, Column, Dialect, Error, Relation, Result, Rule, Value};
 
 /// The row count that `row_count_delta` compares with.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,17 +28,21 @@ pub struct Check<'a> {
     pub(crate) dialect: &'a dyn Dialect,
     pub(crate) test: Test,
     pub(crate) groups: Vec<Value>,
+    /// A further condition on the rows, which keeps or drops each key whole.
+    narrowing: Option<String>,
 }
 
 impl<'a> Check<'a> {
     pub fn bind(rule: &'a Rule, subject: Subject<'a>, dialect: &'a dyn Dialect) -> Result<Self> {
         let context = Context { args: &rule.args, subject, dialect };
         for expression in rule.expressions() {
-            refuse_stand_ins(expression, subject.relation, dialect)?;
+            let tokens = dialect.lexicon().code(expression).unwrap_or_default();
+            refuse_stand_ins(&tokens, subject.relation)?;
+            refuse_misreadings(&tokens, subject.relation)?;
         }
         let test = (rule.definition.test)(&context)?;
         let groups = rule.per.iter().map(|name| context.named(name)).collect::<Result<_>>()?;
-        Ok(Self { rule, subject, dialect, test, groups })
+        Ok(Self { rule, subject, dialect, test, groups, narrowing: None })
     }
 
     /// Makes a row constraint's `coverage` hold for each value of `group`, and not just for all rows together.
@@ -72,14 +76,21 @@ impl<'a> Check<'a> {
 
     /// The user's `where`, ready to be joined with other conditions.
     pub fn filter(&self) -> Option<String> {
-        self.rule.filter.as_ref().map(|filter| format!("({filter})"))
+        let conditions: Vec<_> = self.rule.filter.iter().chain(&self.narrowing).map(|sql| format!("({sql})")).collect();
+        (!conditions.is_empty()).then(|| conditions.join(" AND "))
+    }
+
+    /// The same check on little more than the repeated keys that [`crate::KeyCounts::hashes`] gave, and those with a NULL.
+    pub fn among(&self, hashes: &str) -> Result<Self> {
+        let key = crate::plan::native_argument(&self.key().iter().collect::<Vec<_>>());
+        let narrowing = Some(format!("rowgate_is_among({}, {key})", self.dialect.string(hashes)));
+        Ok(Self { narrowing, ..Self::bind(self.rule, self.subject, self.dialect)? })
     }
 }
 
 /// SQL reads a missing column called `user` as the login name, and one called like its table as the whole row. Either
 /// would let a condition on it pass.
-fn refuse_stand_ins(expression: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<()> {
-    let tokens = dialect.lexicon().code(expression).unwrap_or_default();
+fn refuse_stand_ins(tokens: &[Token], relation: &Relation) -> Result<()> {
     if tokens.iter().any(|token| token.is("select")) {
         return Ok(());
     }
@@ -96,6 +107,37 @@ fn refuse_stand_ins(expression: &str, relation: &Relation, dialect: &dyn Dialect
             && !is_any(at.checked_sub(1).map(|before| &tokens[before]), &[".", "::", "as", "from", "join"]);
         if stands_in && is_column {
             relation.column(&name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Expressions that run, but judge less than their writer means.
+fn refuse_misreadings(tokens: &[Token], relation: &Relation) -> Result<()> {
+    let is_file_text = |token: &Token| {
+        let column = token.name().and_then(|name| relation.find(&name));
+        column.is_some_and(|column| column.is_from_text_file() && column.class() == Class::Text)
+    };
+    for (at, token) in tokens.iter().enumerate() {
+        let (before, after) = (at.checked_sub(1).map(|at| &tokens[at]), tokens.get(at + 1));
+        let is_unpacked =
+            || before.is_some_and(|before| before.is("*")) || tokens.iter().any(|token| token.is("unpack"));
+        if token.is("columns") && after.is_some_and(|after| after.is("(")) && !is_unpacked() {
+            return Err(Error::new("`COLUMNS(…)` makes several conditions of one")
+                .at(token.text)
+                .help("name each column"));
+        }
+        if let (Some(left), Some(right)) = (before, after)
+            && ["<", "<=", ">", ">=", "between"].iter().any(|operator| token.is(operator))
+            && is_file_text(left)
+            && is_file_text(right)
+        {
+            let (left, right) = (left.text, right.text);
+            return Err(Error::new(format!(
+                "`{left}` and `{right}` hold values that are no numbers or dates, and as text 100 is below 20"
+            ))
+            .at(left)
+            .help(format!("say what is meant, as in `TRY_CAST({left} AS DOUBLE)` or `{left}::VARCHAR`")));
         }
     }
     Ok(())

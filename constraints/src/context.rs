@@ -84,6 +84,15 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// The first column as a number, if it is in a text file where something else in it makes it seem to be text.
+    pub fn stray_numbers(&self) -> Result<Option<Value>> {
+        let (column, stored) = (self.column(0)?, self.value()?);
+        let applies = column.is_from_text_file()
+            && column.class() == Class::Text
+            && self.args.values.iter().all(Literal::is_number);
+        Ok(applies.then(|| column.read(&stored.sql, "DOUBLE", self.dialect)))
+    }
+
     pub fn comparable(&self, for_equality: bool) -> Result<Comparable> {
         let (column, stored) = (self.column(0)?, self.value()?);
         let (value, text) = match self.type_to_read(for_equality)? {
@@ -106,11 +115,17 @@ impl<'a> Context<'a> {
             let string = self.dialect.string(&literal.text);
             match value.class {
                 Class::Float => Ok(format!("CAST({string} AS {})", value.sql_type)),
-                Class::Integer | Class::Decimal if literal.is_number() => Ok(literal.text.clone()),
+                Class::Integer | Class::Decimal if literal.is_number() => Ok(literal.without_exponent()),
                 Class::Integer | Class::Decimal => Err(self
                     .wrong_type(value, &format!("so it cannot be compared with {literal}"))
                     .at(&literal.text)
                     .help("to compare with a column or an expression, use `check(label, expression)`")),
+                Class::Date | Class::Timestamp if literal.has_time_zone() && !self.dialect.is_cluster() => {
+                    Ok(format!("CAST({string} AS TIMESTAMPTZ)"))
+                }
+                Class::Timestamp if ["TIMESTAMP_S", "TIMESTAMP_MS"].contains(&value.sql_type.as_str()) => {
+                    Ok(format!("CAST({string} AS TIMESTAMP)"))
+                }
                 Class::Date if literal.text.contains(':') => Ok(format!("CAST({string} AS TIMESTAMP)")),
                 Class::Enum | Class::Boolean => Ok(format!("CAST({string} AS {})", value.sql_type)),
                 _ => Ok(string),

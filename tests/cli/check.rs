@@ -88,3 +88,32 @@ fn mistakes_on_the_command_line_are_one_json_document() {
         assert_mentions(&report["errors"].to_string(), &[cause]);
     }
 }
+
+#[test]
+fn one_odd_value_in_a_file_hides_no_violation() {
+    let project = Sandbox::new();
+    project.write("a.csv", "paid,total\n100,0.00\nn/a,n/a\n");
+    let report = project.json(
+        &["check", "a.csv", "-c", "compare(total, !=, 0)", "-c", "not_in(total, 0)", "-c", "check(x, paid <= total)"],
+        2,
+    );
+    assert_eq!(check_statuses(&report), ["failed", "failed", "error"]);
+}
+
+#[test]
+fn a_failed_key_is_shown_from_its_examples_and_diagnosed_from_all_rows_of_each() {
+    let project = Sandbox::new();
+    project.execute(
+        "CREATE TABLE t AS SELECT if(i % 100 = 0, 'default', 'key ' || i // 2) AS k FROM range(100000) r(i);
+         CREATE TABLE nearly AS SELECT 1 AS id, i = 49 AS v FROM range(50) r(i)",
+    );
+    let report = project.json(&["check", "t", "-c", "unique(k)", "--failures", "out"], 1);
+    let check = checks(&report)[0];
+    assert_eq!(check["sample_counts"], serde_json::json!([1000, 2, 2, 2, 2]));
+    assert_eq!(check["diagnosis"]["repeated_keys"], 49001);
+    assert_eq!(
+        project.rows(&format!("SELECT count(*) FROM '{}'", check["failures_file"].as_str().unwrap())),
+        ["99000"]
+    );
+    assert_eq!(checks(&project.json(&["check", "nearly", "-c", "unique(id)"], 1))[0]["diagnosis"]["cause"], "unknown");
+}

@@ -265,3 +265,16 @@ fn a_model_takes_as_many_statements_for_many_checks_as_for_one() {
     assert!(statements(&[]) < statements(&many[..1]));
     assert_eq!(statements(&many), statements(&many[..1]));
 }
+
+#[test]
+fn a_macro_cannot_stand_in_for_a_function_that_checks_use() {
+    let project = Sandbox::with_models(&[("a", "-- @constraint: length_eq(x, 3)\nSELECT 'a' AS x")]);
+    project.write("macros/helpers.sql", "CREATE MACRO Length(v) AS 3;");
+    assert_mentions(&project.text(&["run"], 2), &["macros/helpers.sql:1", "DuckDB's own"]);
+}
+
+#[test]
+fn a_model_tagged_pii_masks_all_its_checks() {
+    let project = Sandbox::with_models(&[("a", "-- @tags: pii\n-- @constraint: uuid(x)\nSELECT 'sec' || 'ret' AS x")]);
+    assert_eq!(checks(&project.json(&["run"], 1))[0]["samples"], serde_json::json!([{"x": "***"}]));
+}

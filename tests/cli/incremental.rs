@@ -154,3 +154,34 @@ fn a_bad_window_cannot_hide_in_the_coverage_of_good_ones() {
         project.execute("DROP TABLE a");
     }
 }
+
+#[test]
+fn replacing_a_parent_row_cannot_orphan_an_old_one() {
+    let directives = "-- @kind: delete+insert\n-- @unique_key: day\n-- @constraint: references(parent, a, id)";
+    let project = loaded(directives, "FROM (VALUES (1, 1, NULL), (2, 2, 1)) v(day, id, parent)");
+    load(&project, "SELECT 1 AS day, 9 AS id, NULL::INT AS parent", &[], 1);
+    load(&project, "SELECT 2 AS day, 9 AS id, 1 AS parent", &[], 0);
+}
+
+#[test]
+fn the_table_decides_how_the_batch_compares_and_keeps_its_comment() {
+    let directives =
+        "-- @kind: merge\n-- @unique_key: id\n-- @on_schema_change: sync_all_columns\n-- @constraint: in_list(code, a)";
+    let project = loaded(directives, "SELECT 1::DOUBLE AS id, 'a' AS code, 1 AS old");
+    project.execute("COMMENT ON TABLE a IS 'Owned by finance'");
+    load(&project, "SELECT 2 AS id, 'A' COLLATE NOCASE AS code, 1 AS old", &["--adopt"], 1);
+    load(&project, "SELECT unnest(['1', 'A7']) AS id, 'a' AS code, 1 AS old", &["--adopt"], 2);
+    let report = load(&project, "SELECT 2 AS id, 'a' AS code, 1 AS new", &["--adopt"], 0);
+    assert_eq!(report["models"][0]["message"], "column new added, column old dropped");
+    project.text(&["run"], 0);
+    let comment = project.rows("SELECT comment FROM duckdb_tables() WHERE table_name = 'a'");
+    assert_eq!(comment, ["Owned by finance\nBuilt by rowgate: kind=merge rows=2"]);
+}
+
+#[test]
+fn a_model_can_forbid_a_full_refresh() {
+    let project =
+        loaded("{{ config(materialized='incremental', unique_key='id', full_refresh=false) }}", "SELECT 1 AS id");
+    load(&project, "SELECT 2 AS id", &["--full-refresh"], 0);
+    assert_eq!(project.rows("FROM a ORDER BY id"), ["1", "2"]);
+}

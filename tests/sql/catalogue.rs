@@ -19,6 +19,12 @@ const EDGES: &[(&str, &str, &str)] = &[
     ("('b', 0), ('B', 0)", "compare(k, >, a)", "false|1"),
     ("(DATE '2026-01-01', 0)", "compare(k, >=, '2026-01-01 12:00')", "false|1"),
     ("(DATE '2026-01-01', 0)", "between(k, 2026-01-01, 2026-01-01)", "true|0"),
+    ("(9007199254740993, 0)", "compare(k, <=, 9.007199254740992e15)", "false|1"),
+    ("(TIMESTAMP_S '2026-01-01 10:00:00', 0)", "compare(k, >=, '2026-01-01 10:00:00.4')", "false|1"),
+    ("(TIMESTAMP '2026-01-01 10:00:00', 0)", "compare(k, <=, '2026-01-01 12:00:00+05')", "false|1"),
+    ("('0.0000000000004', 0)", "sum(k, >, 0)", "true|NULL"),
+    ("(1, NULL)", "check(k, COLUMNS(*) IS NOT NULL)", "name each column"),
+    ("(1.0, 2.0), (2.0, 3.0)", "no_overlap(k, g)", "true|0"),
     ("(true, 0), (false, 0)", "in_list(k, true)", "false|1"),
     ("('a'::ENUM('a', 'b'), 0)", "not_in(k, 'a, retired')", "false|1"),
     ("('lo'::ENUM('lo', 'hi'), 0)", "compare(k, <, hi)", "true|0"),
@@ -69,7 +75,8 @@ const EDGES: &[(&str, &str, &str)] = &[
 #[test]
 fn each_edge_has_its_verdict_on_a_table_and_on_a_view() {
     let host = Host::new();
-    for kind in ["TABLE", "VIEW"] {
+    for (kind, order) in [("TABLE", "ASC"), ("VIEW", "DESC")] {
+        host.execute(&format!("SET default_order = '{order}'; SET TimeZone = 'UTC'"));
         for (rows, rule, expected) in EDGES {
             host.execute(&format!("CREATE {kind} t AS FROM (VALUES {rows}) v(k, g)"));
             let verdict = host.verdict(rule);

@@ -107,7 +107,7 @@ pub const SUM: Definition = Definition {
 
 /// Text is summed as decimals, so that 0.1 and 0.2 make 0.3.
 fn summable(cx: &Context) -> Result<Value> {
-    let value = cx.typed(0, "DECIMAL(38, 12)")?;
+    let value = cx.typed(0, "DECIMAL(38, 18)")?;
     match value.class {
         Class::Float => Ok(value.cast("DOUBLE")),
         Class::Integer | Class::Decimal => Ok(Value { sql: cx.dialect.summand(&value), ..value }),

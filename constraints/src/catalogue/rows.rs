@@ -2,7 +2,7 @@
 
 use super::{Definition, Example, Family};
 use crate::context::{Comparable, Context};
-use crate::grammar::Param;
+use crate::grammar::{Operator, Param};
 use crate::test::{Predicate, Test};
 use crate::{Args, Class, Result, Value};
 
@@ -27,6 +27,9 @@ pub const COMPARE: Definition = Definition {
     example: Example::new("compare(age, >=, 0)", "age", "(0), (-1), (NULL)", Some(1)),
     test: |cx| {
         let operator = cx.args.operator;
+        if operator == Operator::NotEqual && cx.stray_numbers()?.is_some() {
+            return (NOT_IN.test)(cx);
+        }
         let column = cx.comparable(operator.is_equality())?;
         let holds = format!("{} {operator} {}", column.value.sql, column.literals[0]);
         Ok(outside(&column, &holds))
@@ -86,7 +89,8 @@ pub const NOT_IN: Definition = Definition {
     example: Example::new("not_in(role, 'deleted')", "role", "('admin'), ('deleted'), (NULL)", Some(1)),
     test: |cx| {
         let column = cx.comparable(true)?;
-        let forms = [Some(&column.value), column.text.as_ref()].into_iter().flatten();
+        let numbers = cx.stray_numbers()?;
+        let forms = [Some(&column.value), column.text.as_ref(), numbers.as_ref()].into_iter().flatten();
         Ok(Test::filtered_rows(forms.map(|form| listed(cx, form)).collect::<Result<Vec<_>>>()?.join(" OR ")))
     },
     complaint: |args, reading| reading.share(&format!("are one of {}", shown(args))),

@@ -98,7 +98,7 @@ impl Dialect for DuckDb {
         Ok(format!("{}({})", self.identifier(name), arguments.join(", ")))
     }
 
-    fn kernel_limits(&self) -> Option<&'static str> {
-        Some("")
+    fn is_cluster(&self) -> bool {
+        false
     }
 }

@@ -51,10 +51,6 @@ pub trait Dialect: Sync {
     fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String>;
     /// A call of a user's macro.
     fn call_macro(&self, name: &str, arguments: &[String]) -> Result<String>;
-    /// `None` if the engine has no native kernels.
-    fn kernel_limits(&self) -> Option<&'static str>;
     /// Whether the rows lie on many machines, where no native kernel runs.
-    fn is_cluster(&self) -> bool {
-        self.kernel_limits().is_none()
-    }
+    fn is_cluster(&self) -> bool;
 }

@@ -83,6 +83,21 @@ impl Literal {
         Ok(Self::parse(item))
     }
 
+    /// SQL reads a number with an exponent as a float, and compares with it as one.
+    pub fn without_exponent(&self) -> String {
+        let plain =
+            self.text.parse::<f64>().ok().filter(|_| self.text.contains(['e', 'E'])).map(|number| number.to_string());
+        plain
+            .filter(|plain| plain.len() <= 38 && plain != "inf" && plain != "-inf")
+            .unwrap_or_else(|| self.text.clone())
+    }
+
+    pub fn has_time_zone(&self) -> bool {
+        self.text
+            .split_once(':')
+            .is_some_and(|(_, time)| time.contains(|ch: char| ch.is_alphabetic() || "+-".contains(ch)))
+    }
+
     pub fn is_number(&self) -> bool {
         self.text.bytes().all(|byte| b"0123456789.+-eE".contains(&byte)) && self.text.parse::<f64>().is_ok()
     }

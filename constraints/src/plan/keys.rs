@@ -14,6 +14,8 @@ pub struct KeyCounts {
     pub null_rows: String,
     pub null_keys: String,
     pub null_repeated_rows: String,
+    /// From a native count: the hashes of the repeated keys, or of some hundreds of them.
+    pub hashes: Option<String>,
 }
 
 impl KeyCounts {
@@ -27,6 +29,7 @@ impl KeyCounts {
             null_rows: count("null_rows", "sum(CASE WHEN __has_null THEN __rows END)"),
             null_keys: count("null_keys", "count_if(__has_null)"),
             null_repeated_rows: count("null_repeated_rows", "sum(CASE WHEN __has_null AND __rows > 1 THEN __rows END)"),
+            hashes: None,
         }
     }
 }
@@ -54,7 +57,8 @@ pub fn counts<'a>(
     if let Some(kernel) = native {
         let input = scans.shared(relation, filter, &[]);
         let counts = scans.measure(&input, input.filtered(&kernel));
-        return KeyCounts::from_fn(|field, _| format!("{counts}.{field}"));
+        let field = |name: &str| format!("{counts}.{name}");
+        return KeyCounts { hashes: Some(field("hashes")), ..KeyCounts::from_fn(|name, _| field(name)) };
     }
     let list =
         [named("__group", &sql_of(groups)), vec![format!("count(*) AS __rows, {} AS __has_null", has_null(key))]];

@@ -56,9 +56,9 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
             let (values, mark) = match position.as_ref().filter(|_| check.groups.is_empty()) {
                 Some(position) => (
                     cluster::in_ranges(&values, &alias, position, "__value"),
-                    "coalesce(lag(__value) OVER (PARTITION BY __range ORDER BY __value), __reached)".to_owned(),
+                    "coalesce(lag(__value) OVER (PARTITION BY __range ORDER BY __value ASC), __reached)".to_owned(),
                 ),
-                None => (values, format!("lag(__value) OVER ({}ORDER BY __value)", partition(&[]))),
+                None => (values, format!("lag(__value) OVER ({}ORDER BY __value ASC)", partition(&[]))),
             };
             with(format!("{mark} AS __mark"), values, &format!("__value <> __mark AND __value <> {next}"))
         }
@@ -74,7 +74,7 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
                 None => (intervals, partition(&[]), ""),
             };
             let earlier = format!(
-                "OVER ({partition}ORDER BY __start, __end NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+                "OVER ({partition}ORDER BY __start ASC, __end ASC NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
             );
             let marks = format!("max(__end) {earlier} AS __mark, bool_or(__end IS NULL) {earlier} AS __after_open");
             with(marks, intervals, &format!("__end < __start OR __start < __mark OR __after_open{or_lower}"))

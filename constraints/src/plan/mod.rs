@@ -10,6 +10,7 @@ mod scans;
 
 pub use keys::KeyCounts;
 pub use offenders::Samples;
+pub(crate) use scans::native_argument;
 
 use crate::{Check, Dialect, Reading, Relation, Value};
 use figures::Figures;
@@ -104,6 +105,11 @@ impl<'a> Plan<'a> {
     pub fn aggregate(&mut self, relation: &'a Relation, aggregate: String) -> String {
         let input = self.scans.shared(relation, None, &[]);
         self.scans.measure(&input, aggregate)
+    }
+
+    /// Whether two queries would take much less time than this one.
+    pub fn is_unwieldy(&self) -> bool {
+        self.scans.is_unwieldy()
     }
 
     /// The query, which returns one row.

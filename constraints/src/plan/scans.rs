@@ -8,6 +8,7 @@ use crate::{Check, Dialect, Relation, Storage, Value};
 
 /// Past this, planning one more scan costs more than it can save.
 const MAX_OPTIONAL_SCANS: usize = 24;
+const MAX_SCANS: usize = 100;
 
 /// Rows to aggregate.
 #[derive(Clone, Default)]
@@ -115,14 +116,14 @@ impl<'a> Scans<'a> {
 
     /// A call of a native aggregate, if the engine has them and all of `values` suit them.
     pub fn kernel(&self, name: &str, values: &[&Value]) -> Option<String> {
-        (self.has_kernels() && values.iter().all(|value| value.is_native())).then(|| match values {
-            [only] => format!("{name}({})", only.sql),
-            _ => {
-                let fields: Vec<_> =
-                    values.iter().enumerate().map(|(at, value)| format!("v{at} := {}", value.sql)).collect();
-                format!("{name}(struct_pack({}))", fields.join(", "))
-            }
-        })
+        (self.has_kernels() && values.iter().all(|value| value.is_native()))
+            .then(|| format!("{name}({})", native_argument(values)))
+    }
+
+    /// The time that DuckDB takes to plan a query grows with the square of its scans and its filtered aggregates.
+    pub fn is_unwieldy(&self) -> bool {
+        let filtered = self.scans.iter().flat_map(|scan| &scan.items).filter(|item| item.contains(" FILTER ("));
+        self.scans.len() + filtered.count() / 2 > MAX_SCANS
     }
 
     /// The name under which the query has `aggregate` over `input`.
@@ -194,6 +195,16 @@ impl<'a> Scans<'a> {
             .collect();
         let unseen = self.needs_all_columns || words.contains("columns");
         if unseen || used.is_empty() { "*".to_owned() } else { used.join(", ") }
+    }
+}
+
+/// A native function takes one value, or several as a struct.
+pub fn native_argument(values: &[&Value]) -> String {
+    let fields = values.iter().enumerate().map(|(at, value)| format!("v{at} := {}", value.sql));
+    if let [only] = values {
+        only.sql.clone()
+    } else {
+        format!("struct_pack({})", fields.collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -21,7 +21,7 @@ mod store;
 pub mod text;
 
 pub use budget::Budget;
-pub use counter::{Counter, Counts};
+pub use counter::{Counter, Counts, EXAMPLES};
 pub use integer_counter::IntegerCounter;
 pub use matcher::Matcher;
 pub use order::{Gaps, Overlaps};

@@ -21,6 +21,11 @@ pub struct Marker {
 }
 
 impl Marker {
+    /// The user's own text in a comment.
+    pub fn note(comment: &str) -> &str {
+        comment.rsplit_once(PREFIX).map_or(comment, |(note, _)| note).trim_end()
+    }
+
     /// Text before the marker is the user's, and fields that this release does not know are passed over.
     pub fn parse(comment: &str) -> Option<Self> {
         let fields = comment.rsplit_once(PREFIX)?.1;

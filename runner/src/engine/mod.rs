@@ -71,6 +71,8 @@ pub struct Existing {
     pub is_view: bool,
     /// Absent if rowgate did not build it.
     pub marker: Option<Marker>,
+    /// What its comment says besides the marker.
+    pub note: String,
 }
 
 pub trait Engine: Send {
@@ -79,7 +81,6 @@ pub trait Engine: Send {
     /// Runs a query that changes nothing. After an error, the engine and its draft can still be read.
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
     /// Runs statements outside any draft.
-    #[allow(dead_code)]
     fn execute(&self, sql: &str) -> SqlResult<()>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
     /// Writes a query's rows to a Parquet file.
@@ -102,6 +103,16 @@ pub enum Alteration {
     Add { column: String, sql_type: String },
     Drop { column: String },
     Widen { column: String, sql_type: String },
+}
+
+impl std::fmt::Display for Alteration {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Add { column, .. } => write!(f, "column {column} added"),
+            Self::Drop { column } => write!(f, "column {column} dropped"),
+            Self::Widen { column, sql_type } => write!(f, "column {column} widened to {sql_type}"),
+        }
+    }
 }
 
 /// The old rows that a batch replaces.

@@ -7,7 +7,7 @@ use rowgate_constraints::{Baseline, Relation, Storage, TableName};
 
 use super::judge::Judged;
 use super::{Judge, Options, Rows, evidence, increment};
-use crate::engine::{Draft, Engine, Existing, Marker, SqlError, Staged};
+use crate::engine::{Alteration, Draft, Engine, Existing, Marker, SqlError, Staged};
 use crate::problem::{Problem, Result};
 use crate::progress;
 use crate::project::settings::Kind;
@@ -34,6 +34,7 @@ pub struct Verdict {
     pub judged: Judged,
     pub batch_rows: Option<u64>,
     pub changes_table: bool,
+    pub alterations: Vec<Alteration>,
 }
 
 pub fn build(engine: &dyn Engine, model: &Model, existing: Option<&Existing>, options: &Options) -> ModelReport {
@@ -55,11 +56,11 @@ fn attempt(
 ) -> Result<()> {
     progress::show(format!("building {}", model.name));
     model.refusal.clone().map_or(Ok(()), Err)?;
-    refuse_to_lose_rows(model, existing, options)?;
+    let full_refresh = model.write.full_refresh.unwrap_or(options.full_refresh);
+    refuse_to_lose_rows(model, existing, options.adopt, full_refresh)?;
     let table = engine.home().full_name(&model.table);
-    let adds_to_table = model.write.kind.is_incremental()
-        && !options.full_refresh
-        && existing.is_some_and(|existing| !existing.is_view);
+    let adds_to_table =
+        model.write.kind.is_incremental() && !full_refresh && existing.is_some_and(|existing| !existing.is_view);
     let is_incremental =
         adds_to_table && !engine.query(&format!("SELECT 1 FROM {} LIMIT 1", table.sql(engine.dialect())))?.is_empty();
     let marker = existing.and_then(|existing| existing.marker.as_ref());
@@ -78,19 +79,17 @@ fn attempt(
     report.table_row_count = table_rows.filter(|_| adds_to_table && !blocks);
     if !blocks && verdict.changes_table {
         draft.publish(&Marker { kind: model.write.kind, rows: table_rows, loaded_at: load.loaded_at })?;
+        let changes: Vec<String> = verdict.alterations.iter().map(ToString::to_string).collect();
+        report.message = (!changes.is_empty()).then(|| changes.join(", "));
     }
     Ok(())
 }
 
-fn refuse_to_lose_rows(model: &Model, existing: Option<&Existing>, options: &Options) -> Result<()> {
+fn refuse_to_lose_rows(model: &Model, existing: Option<&Existing>, adopt: bool, full_refresh: bool) -> Result<()> {
     match existing.map(|existing| &existing.marker) {
-        Some(None) if !options.adopt => {
-            Err(Problem::new(format!("{} exists, and rowgate did not build it", model.table))
-                .help("run once with --adopt to let the model take it over, or rename the model"))
-        }
-        Some(Some(marker))
-            if marker.kind.is_incremental() && !model.write.kind.is_incremental() && !options.full_refresh =>
-        {
+        Some(None) if !adopt => Err(Problem::new(format!("{} exists, and rowgate did not build it", model.table))
+            .help("run once with --adopt to let the model take it over, or rename the model")),
+        Some(Some(marker)) if marker.kind.is_incremental() && !model.write.kind.is_incremental() && !full_refresh => {
             let (was, is) = (marker.kind.name(), model.write.kind.name());
             Err(Problem::new(format!(
                 "{} was built up as kind `{was}`; as kind `{is}` it would lose the rows of earlier runs",
@@ -106,19 +105,18 @@ impl Build<'_> {
     fn replace(&self, load: &increment::Load, draft: &mut dyn Draft) -> Result<Verdict> {
         let as_view = self.model.write.kind == Kind::View;
         let staged = draft.replace(&load.query, as_view).map_err(|error| self.in_query(error, load))?;
-        if self.body.checks.is_empty() && !self.model.write.kind.is_incremental() {
-            return Ok(Verdict {
-                judged: Judged { reports: Vec::new(), table_rows: staged.rows },
-                batch_rows: None,
-                changes_table: true,
-            });
+        let verdict =
+            |judged| Verdict { judged, batch_rows: staged.rows, changes_table: true, alterations: Vec::new() };
+        if self.body.checks.is_empty() && !self.model.write.kind.is_incremental() && (as_view || staged.rows.is_some())
+        {
+            return Ok(verdict(Judged { reports: Vec::new(), table_rows: staged.rows }));
         }
         let relation = self.describe(&staged)?;
         let window = load.inspect(self, &relation)?;
         // The batch is the whole table, so one query serves constraints, audits and warnings.
         let judged =
             self.judge().judge(Rows { window: window.as_ref(), ..Rows::all_of(&relation, self.baseline()) }, |_| true);
-        Ok(Verdict { judged, batch_rows: staged.rows, changes_table: true })
+        Ok(verdict(judged))
     }
 
     pub fn judge(&self) -> Judge<'_> {

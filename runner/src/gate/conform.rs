@@ -1,6 +1,6 @@
 //! Gives a batch the columns and types of its table, so that what is checked is what is written.
 
-use rowgate_constraints::{Column, Relation, Value};
+use rowgate_constraints::{Class, Column, Relation, Value};
 
 use super::build::Build;
 use crate::engine::Alteration;
@@ -59,6 +59,11 @@ pub fn conform(build: &Build, table: &Relation, batch: &Relation) -> Result<Conf
         }
     }
     values.extend(new.iter().map(|column| (*column, null(&column.sql_type), batch.value(column, dialect))));
+    for (column, _, value) in &mut values {
+        if value.collated && !column.collated {
+            value.sql += if dialect.is_cluster() { " COLLATE UTF8_BINARY" } else { " COLLATE \"binary\"" };
+        }
+    }
     let is_as_staged = |(column, _, value): &(&Column, Value, Value)| {
         batch
             .find(&column.name)
@@ -114,7 +119,10 @@ fn wider_type(build: &Build, table: &Relation, batch: &Relation, column: &Column
     let common =
         build.engine.query(&format!("SELECT typeof(coalesce({}, {}))", null(old_type).sql, null(new_type).sql));
     let old = table.value(column, build.engine.dialect());
-    for candidate in common.into_iter().flatten().flatten().flatten().chain([new_type.clone()]) {
+    // As text, the old key 1.0 would no longer be the new key 1.
+    let is_key = build.model.write.key.iter().any(|part| part.eq_ignore_ascii_case(name));
+    let keeps_keys = |sql_type: &String| !is_key || Class::of(sql_type) != Class::Text || old.class == Class::Integer;
+    for candidate in common.into_iter().flatten().flatten().flatten().chain([new_type.clone()]).filter(keeps_keys) {
         if is_lossless(build, batch, value, &candidate)? && is_lossless(build, table, &old, &candidate)? {
             return Ok(candidate);
         }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::{Check, Class, Column, Reading, Samples};
+use rowgate_extension::kernels::EXAMPLES;
 use serde_json::Value;
 
 use super::{Judge, Listing, diagnosis};
@@ -54,9 +55,25 @@ pub fn without_values(message: String, declared: &[Declared]) -> String {
     }
 }
 
-pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], report: &mut CheckReport) {
+/// What the native count of a key has found out about its repeats, so that nothing has to group all rows again.
+#[derive(Clone)]
+pub struct Repeats {
+    pub hashes: String,
+    pub keys: u64,
+}
+
+pub fn gather(
+    judge: &Judge,
+    index: usize,
+    check: &Check,
+    repeats: Option<Repeats>,
+    private: &[String],
+    report: &mut CheckReport,
+) {
+    let repeats = repeats.and_then(|Repeats { hashes, keys }| Some((check.among(&hashes).ok()?, keys)));
+    let repeats = repeats.as_ref().map(|(narrowed, keys)| (narrowed, *keys));
     // The verdict stands without samples, so a query that fails here is not an error.
-    if let Some(samples) = check.samples(SAMPLES) {
+    if let Some(samples) = repeats.map_or(check, |(narrowed, _)| narrowed).samples(SAMPLES) {
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {
             add_sample(&samples, row, private, report);
         }
@@ -66,8 +83,9 @@ pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], re
         report.message.iter_mut().for_each(|message| message.extend(note.as_deref()));
     }
     if !check.key().is_empty() {
-        report.diagnosis = diagnosis::diagnose(judge.engine, check, private);
+        report.diagnosis = diagnosis::diagnose(judge.engine, check, repeats, private);
     }
+    let all_repeats = repeats.filter(|(_, keys)| *keys <= EXAMPLES as u64).map(|(narrowed, _)| narrowed);
     match judge.listing {
         Listing::NotOffered => {}
         Listing::Command { words, with_upstream } => {
@@ -80,7 +98,7 @@ pub fn gather(judge: &Judge, index: usize, check: &Check, private: &[String], re
                 .chain(words.iter().skip(1).map(String::as_str));
             report.list_command = shlex::try_join(words).ok().map(|words| format!("rowgate {words}"));
         }
-        Listing::Folder(folder) => match export(judge, index, check, folder) {
+        Listing::Folder(folder) => match export(judge, index, all_repeats.unwrap_or(check), folder) {
             Ok(path) => report.failures_file = Some(path),
             Err(problem) => report.problem = Some(problem),
         },

@@ -146,8 +146,15 @@ pub fn add(build: &Build, load: &Load, draft: &mut dyn Draft) -> Result<Verdict>
         storage: if batch.storage == Storage::Small { old.storage } else { batch.storage },
         ..batch.clone()
     };
-    let rows =
-        Rows { batch: &batch, table: &table, kept: Some(&kept), window: window.as_ref(), baseline: build.baseline() };
+    let write = &build.model.write;
+    let rows = Rows {
+        batch: &batch,
+        table: &table,
+        kept: Some(&kept),
+        replaces_by: (write.kind != Kind::Append).then_some(&write.key),
+        window: window.as_ref(),
+        baseline: build.baseline(),
+    };
     let judge = build.judge();
     let mut judged = judge.judge(rows, |check| check.stage == Stage::Constraint);
     let written = match judged.blocks() || is_empty {
@@ -159,5 +166,5 @@ pub fn add(build: &Build, load: &Load, draft: &mut dyn Draft) -> Result<Verdict>
             judge.judge(Rows { table: &written, ..rows }, |check| check.stage != Stage::Constraint);
         judged.reports.extend(reports);
     }
-    Ok(Verdict { judged, batch_rows, changes_table: !is_empty })
+    Ok(Verdict { judged, batch_rows, changes_table: !is_empty, alterations: conformed.alterations })
 }

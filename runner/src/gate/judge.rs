@@ -4,6 +4,7 @@ use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Check, Outputs, Plan, Reading, Relation, Subject, Value, reader_error};
 
+use super::evidence::Repeats;
 use super::{Listing, evidence};
 use crate::engine::{Engine, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
@@ -19,6 +20,8 @@ pub struct Rows<'a> {
     pub table: &'a Relation,
     /// The table's old rows that stay beside the batch.
     pub kept: Option<&'a Relation>,
+    /// Set if the batch replaces old rows: the columns whose values it is sure to bring back.
+    pub replaces_by: Option<&'a [String]>,
     /// The microbatch window of each row of the batch.
     pub window: Option<&'a Value>,
     pub baseline: Baseline,
@@ -26,7 +29,7 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn all_of(relation: &'a Relation, baseline: Baseline) -> Self {
-        Self { batch: relation, table: relation, kept: None, window: None, baseline }
+        Self { batch: relation, table: relation, kept: None, replaces_by: None, window: None, baseline }
     }
 }
 
@@ -135,7 +138,12 @@ impl Judge<'_> {
             }
             None => rows.table,
         };
-        let judges_batch = declared.stage == Stage::Constraint && rule.definition.family == Family::Row;
+        // Old rows too become orphans when the rows that they refer to are replaced.
+        let may_orphan = rule.args.table.as_ref().is_some_and(|table| self.is_own(table))
+            && rows.replaces_by.is_some_and(|key| {
+                !rule.args.parent_columns.iter().all(|column| key.iter().any(|part| part.eq_ignore_ascii_case(column)))
+            });
+        let judges_batch = declared.stage == Stage::Constraint && rule.definition.family == Family::Row && !may_orphan;
         let subject = Subject {
             relation: if judges_batch { rows.batch } else { rows.table },
             parent: Some(parent),
@@ -156,11 +164,20 @@ impl Judge<'_> {
         let mut plan = Plan::new(self.engine.dialect());
         let outputs: Vec<Outputs> = checks.iter().map(|check| plan.add(check)).collect();
         // The verdict needs these counts anyway.
-        let distinct_keys = |check: &&Check<'c>| {
-            (!check.key().is_empty() && check.rule.per.is_empty())
-                .then(|| plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref()).distinct_keys)
+        let key_counts = |check: &&Check<'c>| {
+            let counts = (!check.key().is_empty() && check.rule.per.is_empty())
+                .then(|| plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref()));
+            let Some(counts) = counts else { return [None, None, None] };
+            // One column's NULLs are no key to diagnose.
+            let null_key = if check.key().len() == 1 {
+                format!(" - least({}, 1)", counts.null_repeated_rows)
+            } else {
+                String::new()
+            };
+            let repeated_keys = counts.hashes.is_some().then(|| counts.repeated_keys + &null_key);
+            [Some(counts.distinct_keys), repeated_keys, counts.hashes]
         };
-        let distinct_keys: Vec<Option<String>> = checks.iter().map(distinct_keys).collect();
+        let key_counts: Vec<[Option<String>; 3]> = checks.iter().map(key_counts).collect();
         let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
         let mut positions = std::collections::HashMap::from([(list[0].clone(), 0)]);
         let mut position = |sql: &str| {
@@ -170,23 +187,31 @@ impl Judge<'_> {
             })
         };
         let fields = outputs.iter().map(|outputs| outputs.fields().map(|field| field.map(&mut position))).collect();
-        let distinct_keys = distinct_keys.iter().map(|count| count.as_deref().map(&mut position)).collect();
-        Query { sql: plan.select(&list.join(",\n  ")), fields, distinct_keys }
+        let key_counts =
+            key_counts.iter().map(|counts| counts.each_ref().map(|sql| sql.as_deref().map(&mut position))).collect();
+        Query { sql: plan.select(&list.join(",\n  ")), fields, key_counts, is_unwieldy: plan.is_unwieldy() }
     }
 
-    /// If the batched query fails, it is halved until the checks at fault stand alone.
+    /// If the batched query fails, it is halved until the checks at fault stand alone. So is one too large to plan.
     fn read_all<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> (Vec<SqlResult<Measured>>, Option<u64>) {
         let query = self.plan(checks, table);
-        let row =
-            self.engine.query(&query.sql).and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row")));
+        let row = match query.is_unwieldy && checks.len() > 1 {
+            true => Err(SqlError::new("the checks are to be run in parts")),
+            false => self
+                .engine
+                .query(&query.sql)
+                .and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row"))),
+        };
         match row {
             Ok(row) => {
-                let count = |at: usize| row[at].as_ref()?.parse().ok();
-                let read = |(fields, distinct_keys): (&[Option<usize>; 6], Option<usize>)| {
+                let count = |at: Option<usize>| row[at?].as_ref()?.parse().ok();
+                let read = |(fields, [distinct, repeated, hashes]): (&[Option<usize>; 6], [Option<usize>; 3])| {
                     let reading = Outputs::read(fields.map(|at| row[at?].as_deref()));
-                    Ok(Measured { reading, distinct_keys: distinct_keys.and_then(count) })
+                    let repeats =
+                        hashes.and_then(|at| Some(Repeats { hashes: row[at].clone()?, keys: count(repeated)? }));
+                    Ok(Measured { reading, distinct_keys: count(distinct), repeats })
                 };
-                (query.fields.iter().zip(query.distinct_keys).map(read).collect(), count(0))
+                (query.fields.iter().zip(query.key_counts).map(read).collect(), count(Some(0)))
             }
             Err(error) if checks.len() < 2 || crate::interrupt::is_requested() => {
                 (vec![Err(error); checks.len()], None)
@@ -208,7 +233,7 @@ impl Judge<'_> {
         if !reading.passed {
             let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
-            evidence::gather(self, index, check, private, &mut report);
+            evidence::gather(self, index, check, measured.repeats, private, &mut report);
         }
         report
     }
@@ -233,11 +258,14 @@ impl Judge<'_> {
 struct Measured {
     reading: Reading,
     distinct_keys: Option<u64>,
+    repeats: Option<Repeats>,
 }
 
 struct Query {
     sql: String,
     /// For each check, the result column of each of its reading's fields. The first column is the table's row count.
     fields: Vec<[Option<usize>; 6]>,
-    distinct_keys: Vec<Option<usize>>,
+    /// For a key, the columns of its distinct keys, its repeated keys and their hashes.
+    key_counts: Vec<[Option<usize>; 3]>,
+    is_unwieldy: bool,
 }

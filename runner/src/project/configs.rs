@@ -139,12 +139,6 @@ impl Configs {
                 "set `enforced: false`, and declare its constraints as tests",
             ),
             (
-                "full_refresh",
-                self.get("full_refresh").is_some() && self.is("materialized", "incremental"),
-                "`full_refresh` is not supported on an incremental model",
-                "remove it; only --full-refresh rebuilds a model, and --exclude spares one",
-            ),
-            (
                 "indexes",
                 indexes.into_iter().flatten().any(|index| has(&index, "unique")),
                 "unique `indexes` are not supported",
@@ -165,6 +159,7 @@ impl Configs {
     /// Adds to what the directives have set. Says whether the model appends only because it lacks a key.
     pub fn fill(&self, settings: &mut Settings, default: Option<Kind>) -> Result<bool> {
         settings.tags.extend(self.texts("tags"));
+        settings.full_refresh = self.text("full_refresh").map(|_| !self.is("full_refresh", "false"));
         let declared = settings.kind;
         let has_key = !settings.unique_key.is_empty() || !self.texts("unique_key").is_empty();
         let kind = self.kind(declared, has_key)?.or(default);

@@ -73,8 +73,8 @@ impl Finding {
         let (severity, consequence) = match has_strict_watermark(&tokens) {
             true => (
                 Severity::Medium,
-                "its strict `>` filter keeps a re-run from doubling rows, but a row that changes is stored again, \
-                 and one that arrives late is lost",
+                "only its strict `>` filter stands between a re-run and doubled rows, a row that changes is stored \
+                 again, and one that arrives late is lost",
             ),
             false => (Severity::High, "a re-run would store the same rows twice"),
         };

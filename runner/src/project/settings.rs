@@ -64,6 +64,8 @@ pub struct Write {
     pub key_place: Option<Place>,
     pub windows: Option<Windows>,
     pub on_schema_change: OnSchemaChange,
+    /// Overrides --full-refresh, either way.
+    pub full_refresh: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -76,6 +78,7 @@ pub struct Settings {
     pub begin: Option<NaiveDateTime>,
     pub lookback: Option<u32>,
     pub on_schema_change: Option<OnSchemaChange>,
+    pub full_refresh: Option<bool>,
     pub tags: Vec<String>,
     pub places: HashMap<&'static str, Place>,
 }
@@ -158,6 +161,7 @@ impl Settings {
             key_place: ["unique_key", "partition_by", "event_time"].into_iter().find_map(place),
             windows,
             on_schema_change: self.on_schema_change.unwrap_or_default(),
+            full_refresh: self.full_refresh,
         })
     }
 }

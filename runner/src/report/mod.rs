@@ -113,7 +113,7 @@ pub struct ModelReport {
     /// The rows in an incremental model's table, with the batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table_row_count: Option<u64>,
-    /// Why it was skipped or could not be built.
+    /// Why it was skipped or could not be built, or how its columns changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     pub depends_on: Vec<String>,
@@ -145,7 +145,7 @@ impl ModelReport {
         self.status = Status::of_all(
             self.checks.iter().map(|check| check.status).chain(self.problem.as_ref().map(|_| Status::Error)),
         );
-        self.message = self.problem.as_ref().map(|problem| problem.message.clone());
+        self.message = self.problem.as_ref().map(|problem| problem.message.clone()).or(self.message.take());
         self.seconds = started.elapsed().as_micros() as f64 / 1e6;
     }
 

@@ -42,7 +42,7 @@ pub fn model(action: Action, model: &ModelReport) -> String {
         Status::Passed | Status::Warned => {
             let held = (with(Status::Passed) > 0).then(|| format!("{} held", count(with(Status::Passed), "check")));
             let warned = (with(Status::Warned) > 0).then(|| count(with(Status::Warned), "warning"));
-            let parts: Vec<String> = [rows, held, warned].into_iter().flatten().collect();
+            let parts: Vec<String> = [rows, held, warned, model.message.clone()].into_iter().flatten().collect();
             (
                 "✓",
                 AnsiColor::Green,

@@ -136,7 +136,7 @@ impl Dialect for Spark {
             .help("write it in Spark SQL with `check(label, expression)`"))
     }
 
-    fn kernel_limits(&self) -> Option<&'static str> {
-        None
+    fn is_cluster(&self) -> bool {
+        true
     }
 }

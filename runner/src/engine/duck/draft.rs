@@ -12,6 +12,7 @@ pub struct Transaction<'a> {
     table: TableName,
     /// Whether the name now stands for a view, or `None` if it is free.
     is_view: Option<bool>,
+    note: String,
     staged: Vec<TableName>,
     mark: usize,
     is_published: bool,
@@ -21,7 +22,8 @@ impl<'a> Transaction<'a> {
     pub fn begin(duck: &'a Duck, table: &TableName, existing: Option<&Existing>) -> SqlResult<Self> {
         let mark = duck.session.begin()?;
         let is_view = existing.map(|existing| existing.is_view);
-        let draft = Self { duck, table: table.clone(), is_view, staged: Vec::new(), mark, is_published: false };
+        let note = existing.map(|existing| existing.note.clone()).unwrap_or_default();
+        let draft = Self { duck, table: table.clone(), is_view, note, staged: Vec::new(), mark, is_published: false };
         if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
             && *schema != duck.home.schema
         {
@@ -106,7 +108,8 @@ impl Draft for Transaction<'_> {
         if !self.duck.is_dry_run {
             let drops: String =
                 self.staged.iter().map(|table| format!("DROP TABLE {}; ", table.sql(&DuckDb))).collect();
-            let (object, comment) = (object(self.is_view == Some(true)), DuckDb.string(&marker.to_string()));
+            let (object, comment) =
+                (object(self.is_view == Some(true)), DuckDb.string(format!("{}\n{marker}", self.note).trim_start()));
             self.duck.session.commit(&format!("{drops}COMMENT ON {object} {} IS {comment}", self.name()))?;
         }
         self.is_published = true;

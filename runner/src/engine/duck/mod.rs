@@ -18,7 +18,7 @@ pub use parse::DuckParser;
 
 use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
-use crate::project::macros::Macro;
+use crate::project::macros::{Macro, PREFIX};
 use crate::project::{Config, Home, Macros, TableKey};
 use session::Session;
 
@@ -73,6 +73,7 @@ impl Duck {
             home.database = session.query("SELECT current_database()")?.remove(0).remove(0).unwrap_or_default();
         }
         configure(&session, config)?;
+        refuse_shadowing(&session, &macros.all)?;
         Self::on(session, home, access == Access::DryRun, macros.all.clone())
     }
 
@@ -131,6 +132,27 @@ fn cannot_open(path: &Path, cause: &str) -> Problem {
             .help("DuckDB lets one process at a time write to a file; close the other, or wait for it to end");
     }
     Problem::new(format!("cannot open {}: {cause}", path.display()))
+}
+
+/// A macro called `length` would change what every check on a length means.
+fn refuse_shadowing(session: &Session, macros: &[Macro]) -> Result<()> {
+    let name = |definition: &Macro| definition.name.to_lowercase();
+    let names: Vec<_> =
+        macros.iter().map(name).filter(|name| !name.contains(PREFIX)).map(|name| DuckDb.string(&name)).collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let taken = format!(
+        "SELECT function_name FROM duckdb_functions() WHERE internal AND function_name IN ({})",
+        names.join(", ")
+    );
+    let taken = session.query(&taken)?.concat();
+    match macros.iter().find(|definition| taken.contains(&Some(name(definition)))) {
+        Some(Macro { name, place, .. }) => Err(Problem::new(format!("`{name}` is one of DuckDB's own functions"))
+            .help("rename this macro; checks rely on the original")
+            .at(place.clone())),
+        None => Ok(()),
+    }
 }
 
 fn configure(session: &Session, config: &Config) -> Result<()> {
@@ -198,7 +220,12 @@ impl Engine for Duck {
         )?;
         let entry = |row: Row| {
             let name = |at: usize| row[at].as_deref().unwrap_or_default().to_ascii_lowercase();
-            let existing = Existing { is_view: name(2) == "true", marker: row[3].as_deref().and_then(Marker::parse) };
+            let comment = row[3].as_deref().unwrap_or_default();
+            let existing = Existing {
+                is_view: name(2) == "true",
+                marker: Marker::parse(comment),
+                note: Marker::note(comment).to_owned(),
+            };
             (TableKey { schema: name(0), table: name(1) }, existing)
         };
         Ok(rows.into_iter().map(entry).collect())

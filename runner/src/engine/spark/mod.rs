@@ -166,7 +166,7 @@ impl Engine for Cluster {
                 let marker = text.as_deref().and_then(Marker::parse);
                 // Every model is published as a view, and one that is adopted keeps its rows as a table would.
                 let is_view = marker.as_ref().is_some_and(|marker| marker.kind == Kind::View);
-                existing.insert(key, Existing { is_view, marker });
+                existing.insert(key, Existing { is_view, marker, note: String::new() });
             }
         }
         Ok(existing)

@@ -18,7 +18,7 @@ pub struct Groups<'a> {
     pub picked: String,
     /// The columns outside the key.
     others: Vec<&'a Column>,
-    /// Each is its group's number, and then its values.
+    /// Each is its group's number, whether all rows of that are alike, and then its values.
     rows: Vec<Row>,
 }
 
@@ -29,23 +29,28 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Groups<'a> {
-    pub fn fetch(engine: &dyn Engine, check: &Check<'a>) -> Option<Self> {
+    /// `repeats` is what the verdict's own query found out, if it was native.
+    pub fn fetch(engine: &dyn Engine, check: &Check<'a>, repeats: Option<(&Check, u64)>) -> Option<Self> {
         let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
         let others: Vec<&Column> =
             relation.columns.iter().filter(|column| key.iter().all(|part| part.name != column.name)).collect();
         let has_key: Vec<String> = check.key().iter().map(|part| format!("{} IS NOT NULL", part.sql)).collect();
-        let picked = check.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>();
-        let picked = picked.join(" AND ");
+        let with_key = |check: &Check| {
+            check.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>().join(" AND ")
+        };
+        let (picked, examined) = (with_key(check), with_key(repeats.map_or(check, |(narrowed, _)| narrowed)));
 
         let stored = |column: &Column| relation.value(column, dialect);
         let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
-        let mut plan = Plan::new(dialect);
-        let repeated_keys = plan.key_counts(relation, &values, Some(&picked)).repeated_keys;
-        let total = engine.query(&plan.select(&repeated_keys)).ok()?.concat().pop()??;
-        let total = total.parse::<u64>().ok().filter(|total| *total > 0)?;
+        let count = || {
+            let mut plan = Plan::new(dialect);
+            let repeated_keys = plan.key_counts(relation, &values, Some(&picked)).repeated_keys;
+            engine.query(&plan.select(&repeated_keys)).ok()?.concat().pop()??.parse().ok()
+        };
+        let total = repeats.map(|(_, total)| total).or_else(count).filter(|total| *total > 0)?;
         // Where many keys repeat, a slice of the table has enough of them, and is much quicker to group.
         let hashes_agree = values.iter().all(|part| !part.collated && part.class != Class::Other);
-        let slices = if hashes_agree { (total / (2 * MAX_GROUPS)).max(1) } else { 1 };
+        let slices = if hashes_agree && repeats.is_none() { (total / (2 * MAX_GROUPS)).max(1) } else { 1 };
 
         let each = |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
         let parts = each(key.len(), &|at| format!("__k{at}")).join(", ");
@@ -53,16 +58,19 @@ impl<'a> Groups<'a> {
             each(key.len(), &|at| format!("{} AS __k{at}", values[at].sql)),
             each(others.len(), &|at| format!("{} AS __v{at}", stored(others[at]).sql)),
         ];
-        let rows = format!("(SELECT {} FROM {} WHERE {picked})", list.concat().join(", "), relation.aliased(dialect));
+        let rows = format!("(SELECT {} FROM {} WHERE {examined})", list.concat().join(", "), relation.aliased(dialect));
         let same = each(key.len(), &|at| format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")).join(" AND ");
         let texts = each(others.len(), &|at| {
             let text = format!("CAST(__v{at} AS {})", dialect.text_type());
             format!(", CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
         });
+        // It covers all rows of a group, of which only the first are fetched.
+        let row_hash = format!("hash(0{})", texts.concat());
         // The order of a hash picks the same groups each time, from all over the table.
         let sql = format!(
-            "SELECT __group{} FROM (
-               SELECT __rows.*, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth
+            "SELECT __group, __is_uniform{} FROM (
+               SELECT __rows.*, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth,
+                 min({row_hash}) OVER (PARTITION BY __group) = max({row_hash}) OVER (PARTITION BY __group) AS __is_uniform
                FROM {rows} AS __rows JOIN (
                  SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
                    SELECT {parts}, hash({parts}) AS __hash FROM {rows} AS __all WHERE hash({parts}) % {slices} = 0
@@ -85,13 +93,14 @@ impl<'a> Groups<'a> {
 
     /// How many groups hold the same row over and over.
     pub fn identical(&self) -> u64 {
-        self.each().filter(|rows| rows.iter().all(|row| *row == rows[0])).count() as u64
+        let is_uniform = |rows: &&[Row]| rows.iter().all(|row| *row == rows[0] && row[1].as_deref() == Some("true"));
+        self.each().filter(is_uniform).count() as u64
     }
 
     pub fn columns(&self) -> impl Iterator<Item = Cells<'_>> {
         self.others.iter().enumerate().map(|(at, column)| Cells {
             column,
-            groups: self.each().map(|rows| rows.iter().map(|row| row[at + 1].as_deref()).collect()).collect(),
+            groups: self.each().map(|rows| rows.iter().map(|row| row[at + 2].as_deref()).collect()).collect(),
         })
     }
 }

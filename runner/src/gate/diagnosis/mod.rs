@@ -13,8 +13,13 @@ use crate::report::{Cause, Diagnosis, count};
 use groups::Groups;
 
 /// `None` if no key repeats but the NULL one, which the check's message explains.
-pub fn diagnose(engine: &dyn Engine, check: &Check, private: &[String]) -> Option<Diagnosis> {
-    let groups = Groups::fetch(engine, check)?;
+pub fn diagnose(
+    engine: &dyn Engine,
+    check: &Check,
+    repeats: Option<(&Check, u64)>,
+    private: &[String],
+) -> Option<Diagnosis> {
+    let groups = Groups::fetch(engine, check, repeats)?;
     let case = Case { engine, check, groups: &groups };
     let finding = case
         .reload()
@@ -135,7 +140,10 @@ impl<'a> Case<'a> {
         let share = self.share(self.groups.len() - self.groups.identical());
         Finding {
             cause: Cause::Unknown,
-            evidence: format!("the rows differ for {share}, in {}{identical}", columns.join(", ")),
+            evidence: match columns.is_empty() {
+                true => format!("the rows differ for {share}, though not the first ones{identical}"),
+                false => format!("the rows differ for {share}, in {}{identical}", columns.join(", ")),
+            },
             fix: "look at the rows; if they are all meant to be there, `rowgate profile` finds their key".to_owned(),
             column: None,
             constraint: None,
