@@ -28,3 +28,10 @@ fn a_date_with_a_short_year_is_refused() {
     project.write("a.csv", "id,d\n1,13/01/26\n");
     assert_mentions(&failure(&project, "a.csv", "compare(d, <, 2020-01-01)").unwrap(), &["'13/01/26'"]);
 }
+
+#[test]
+fn a_ragged_file_is_not_read_as_one_column() {
+    let project = Sandbox::new();
+    project.write("a.csv", "id,name\nA1,Ann\nA1,Ann\nA2,Doe, Jane\n");
+    assert_mentions(&failure(&project, "a.csv", "row_count(>, 0)").unwrap(), &["more or fewer values"]);
+}

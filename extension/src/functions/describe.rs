@@ -114,8 +114,24 @@ pub fn take_source(source: &Source, options: &str, spelling: impl Fn(&Column) ->
         Format::Parquet => Relation { from: reader(""), storage: Storage::Columnar, ..relation },
         Format::Json => json::as_written(relation, &own, reader)?,
         Format::Csv => {
+            refuse_unsplit(&relation)?;
             let from = reader(", all_varchar = true, hive_types_autocast = false");
             Relation { from, ..relation }.into_text_file(spelling, &DuckDb)
         }
+    })
+}
+
+/// DuckDB makes a ragged file fit by reading each line as one value.
+fn refuse_unsplit(relation: &Relation) -> Result<()> {
+    const SEPARATORS: [char; 4] = [',', ';', '|', '\t'];
+    let is_whole_header = |name: &&String| {
+        let is_known = |part| relation.find(part).is_some();
+        name.contains(SEPARATORS) && (relation.columns.len() == 1 || name.split(SEPARATORS).all(is_known))
+    };
+    relation.columns.iter().map(|column| &column.name).find(is_whole_header).map_or(Ok(()), |header| {
+        Err(format!(
+            "cannot read {}: a row has more or fewer values than the header `{header}`; `rowgate check` gives its line",
+            relation.name
+        ))
     })
 }
