@@ -117,3 +117,21 @@ fn a_failed_key_is_shown_from_its_examples_and_diagnosed_from_all_rows_of_each()
     );
     assert_eq!(checks(&project.json(&["check", "nearly", "-c", "unique(id)"], 1))[0]["diagnosis"]["cause"], "unknown");
 }
+
+#[test]
+fn a_table_can_be_checked_whatever_the_models_are_like() {
+    let project = Sandbox::with_models(&[("warehouse/a", "-- @constraint: unique(id)\nSELECT 1 AS id")]);
+    project.text(&["run"], 0);
+    project.text(&["check"], 0);
+    project.model("broken", "SELEC 1");
+    project.text(&["check", "warehouse.warehouse.a", "-c", "unique(id)"], 0);
+}
+
+#[test]
+fn an_unreadable_line_is_not_quoted_to_a_check_tagged_pii() {
+    let project = Sandbox::new();
+    project.write("a.csv", "id,email\n1,a\n2,secret@example.com,z\n3,b\n");
+    project.write("a.json", r#"{"rule": "unique", "fields": ["email"], "tags": ["pii"]}"#);
+    let text = project.text(&["check", "a.csv", "--checks", "a.json"], 2);
+    assert!(text.contains("a.csv") && !text.contains("secret"), "{text}");
+}

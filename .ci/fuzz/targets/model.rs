@@ -20,7 +20,8 @@ use rowgate::project::{Body, Macros, SourceFile};
 use rowgate_constraints::lexer::Lexicon;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (file, lexicon) = (SourceFile::new("a.sql".into(), text.into()), Lexicon { backslash_escapes: text.len() % 4 == 0 });
+    let (file, lexicon) =
+        (SourceFile::new("a.sql".into(), text.into()), Lexicon { backslash_escapes: text.len() % 4 == 0 });
     let (mut macros, mut settings, mut problems) = (Macros::default(), Settings::default(), Default::default());
     macros.add_file(&file, &mut problems);
     let checks = Reader { file: &file, customs: &macros.customs, lexicon }.read(&mut settings, &mut problems);

@@ -24,7 +24,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let names = [&rule.args.columns[..], &rule.args.parent_columns, &rule.per].concat();
     let column = |name: &String| Column::new(name.clone(), types[name.len() % types.len()].to_owned(), false);
     let columns = names.iter().map(column).collect();
-    let relation = Relation { name: "t".into(), alias: "t".into(), from: "t".into(), columns, storage: Storage::Streamed };
+    let relation =
+        Relation { name: "t".into(), alias: "t".into(), from: "t".into(), columns, storage: Storage::Streamed };
     let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Rows(9) };
     let Ok(check) = Check::bind(&rule, subject, &DuckDb) else { return };
     let mut plan = Plan::new(&DuckDb);

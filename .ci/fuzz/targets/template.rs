@@ -15,6 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let templates = Templates::new(library, Globals::of(&Config::default(), &home));
     templates.is_template(model, Default::default());
     let (rendered, _) = templates.render(&Arc::new(SourceFile::new("a.sql".into(), model.into())), Scope::default());
-    let place = rendered.map_or_else(|problem| problem.place, |file| Some(file.place(file.text.len() / 2..usize::MAX).into()));
+    let place =
+        rendered.map_or_else(|problem| problem.place, |file| Some(file.place(file.text.len() / 2..usize::MAX).into()));
     assert!(place.is_none_or(|place| place.text.get(place.span.clone()).is_some()));
 });

@@ -74,7 +74,13 @@ impl Dialect for DuckDb {
     }
 
     fn read_text(&self, text: &str, sql_type: &str) -> String {
-        format!("TRY_CAST({text} AS {sql_type})")
+        let cast = format!("TRY_CAST({text} AS {sql_type})");
+        if sql_type != "TIMESTAMP" {
+            return cast;
+        }
+        // That cast would drop an offset without applying it.
+        let has_zone = format!("rowgate_matches({text}, '(?s).*:.*[A-Za-z+-].*')");
+        format!("CASE WHEN {has_zone} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS TIMESTAMP) ELSE {cast} END")
     }
 
     fn read_moment(&self, text: &str, formats: &[String]) -> String {

@@ -9,7 +9,7 @@ use rowgate_constraints::{Baseline, Rule};
 use super::{Outcome, Recording};
 use crate::cli::Common;
 use crate::engine::{self, Access, Engine};
-use crate::gate::{Judge, Listing, Rows};
+use crate::gate::{self, Judge, Listing, Rows};
 use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
@@ -157,7 +157,10 @@ fn add_unrun(targets: &mut [Target], config: &Config) -> Result<(), Problems> {
     if !Project::is_at(config) || targets.iter().all(|target| matches!(target.source, Source::File { .. })) {
         return Ok(());
     }
-    let (parser, (project, _)) = (engine::parser(config)?, json_checks::load_project(config)?);
+    // A mistake in some model must not keep anyone from checking a table.
+    let parser = engine::parser(config)?;
+    let (mut project, mut problems) = Project::read(config, parser.as_ref())?;
+    json_checks::add_to(&mut project, config, parser.as_ref(), &mut problems);
     for target in targets {
         if let Source::Table(table) = &target.source
             && let Some(index) = project.graph.find(table, parser.as_ref())
@@ -198,11 +201,16 @@ fn check(
 ) -> ModelReport {
     let (Target { mut report, source, checks, unrun }, started) = (target, Instant::now());
     progress::show(format!("checking {}", report.name));
+    let source = match source {
+        // A model's schema may be called like a database.
+        Source::Table(table) if report.kind.is_some() => Source::Table(engine.home().full_name(&table)),
+        other => other,
+    };
     match engine.describe(&source) {
         Err(error) if report.kind.is_some() => {
             report.problem = Some(Problem::from(error).help("build it with `rowgate run`"))
         }
-        Err(error) => report.problem = Some(error.into()),
+        Err(error) => report.problem = Some(Problem::new(gate::without_values(error.message, &checks))),
         Ok(relation) => {
             let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
             let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
