@@ -18,7 +18,7 @@ COMMAND = re.compile(r"(?:.*\\\n)*(?:.*<<-? ?'?(\w+)'?.*\n(?:.*\n)*?\1|.+)")
 def run(command: str, folder: Path) -> None:
     # These build the checkout, and have tests of their own. Here, each only has to exist.
     if re.match(r"(\w+=\S+ )*make |git clone|pip install|cargo ", command):
-        for targets in re.findall(r"\bmake (?:-C \S+ )?([^#&\n]*)", command):
+        for targets in re.findall(r"\bmake (?:-C \S+ )?([^&]*)", command.split("#")[0]):
             subprocess.run(f"make --dry-run {targets}", shell=True, cwd=ROOT, check=True, capture_output=True)
         return
     environment = {"PATH": PATH, "HOME": str(folder)}

@@ -19,10 +19,6 @@ pub fn read_text(text: &str, sql_type: &str) -> String {
         Class::Integer => (NUMBER.to_owned(), cast(&format!("round(TRY_CAST({text} AS DECIMAL(38, 18)))")), ODD_NUMBER),
         Class::Decimal => (NUMBER.to_owned(), cast(text), ODD_NUMBER),
         Class::Float => (format!("{NUMBER}|{NOT_FINITE}"), cast(text), ODD_NUMBER),
-        // DuckDB's plain timestamp drops an offset.
-        Class::Timestamp if sql_type == "TIMESTAMP" => {
-            (MOMENT.to_owned(), cast(&format!("TRY_CAST({text} AS TIMESTAMP_NTZ)")), ODD_MOMENT)
-        }
         Class::Date | Class::Timestamp => (MOMENT.to_owned(), cast(text), ODD_MOMENT),
         Class::Boolean => {
             return format!("CASE WHEN {} THEN {} END", full_match(text, "(?i)[tfyn01]|true|false|yes|no"), cast(text));
