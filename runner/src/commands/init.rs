@@ -30,7 +30,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let paths = FILES.map(|(name, _)| folder.join(name));
     if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Problem::new(format!("{} exists already", taken.display()))
-            .help("name a new folder, as in `rowgate init shop`")
+            .help("name a folder that holds no project")
             .into());
     }
     for (path, (_, text)) in paths.iter().zip(FILES) {

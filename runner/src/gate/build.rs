@@ -43,6 +43,9 @@ pub fn build(engine: &dyn Engine, model: &Model, existing: Option<&Existing>, op
     if let Err(problem) = attempt(engine, model, existing, options, &mut report) {
         report.problem = Some(problem.at(model.body.place(None)));
     }
+    if crate::interrupt::is_requested() && report.problems().next().is_some() {
+        (report.checks, report.problem) = (Vec::new(), Some(Problem::new("it was interrupted, and rolled back")));
+    }
     report.settle(started);
     report
 }

@@ -166,5 +166,6 @@ fn export(judge: &Judge, index: usize, check: &Check, folder: &Path) -> Result<S
     judge.engine.export(&check.offenders_sql(), &path).map_err(|error| {
         Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, judge.declared)))
     })?;
-    Ok(path.display().to_string())
+    // Spark writes a folder of parts.
+    Ok(if path.is_dir() { path.join("*.parquet") } else { path }.display().to_string())
 }
