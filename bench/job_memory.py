@@ -1,10 +1,8 @@
 """Peak memory and growth of `rowgate check`, as a whole process, on keys that a view makes up as it is read."""
 
 import json
-import os
 import subprocess
 import sys
-import time
 
 from harness import PROGRAM, ROWS, THREADS, agree, connect, fresh_folder
 
@@ -13,16 +11,27 @@ DATABASE = FOLDER / "keys.duckdb"
 KEYS = {"dense": "i", "64-bit": "hash(i)", "text": "'customer-' || i"}
 
 
-def check(relation: str, rows: int, *options: str) -> tuple[float, int]:
-    """Seconds and peak bytes."""
+# A child's peak starts at its parent's size, so the parent must be a process that holds no data.
+WATCH = """import os, subprocess, sys, time
+started = time.perf_counter()
+_, _, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)"""
+
+
+def check_once(relation: str, rows: int, *options: str) -> tuple[float, int]:
     command = [str(PROGRAM), "check", relation, "--db", str(DATABASE), "-c", "unique(k)", "--format", "json"]
-    started = time.perf_counter()
-    with subprocess.Popen([*command, "--threads", str(THREADS), *options], stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        (found,) = json.load(process.stdout)["models"][0]["checks"]
-        _, _, usage = os.wait4(process.pid, 0)
+    command += ["--threads", str(THREADS), *options]
+    done = subprocess.run([sys.executable, "-c", WATCH, *command], capture_output=True, text=True)
+    (found,) = json.loads(done.stdout)["models"][0]["checks"]
     agree(relation, {"rowgate": (found["row_count"], found["violations"]), "expected": (rows, 0)})
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    seconds, peak = done.stderr.split()
+    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)
+
+
+def check(relation: str, rows: int, *options: str) -> tuple[float, int]:
+    """The least seconds and the most bytes of three runs."""
+    seconds, peaks = zip(*(check_once(relation, rows, *options) for _ in range(3)), strict=True)
+    return min(seconds), max(peaks)
 
 
 def made_up(key: str, rows: int) -> tuple[float, int]:

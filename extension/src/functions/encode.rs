@@ -12,13 +12,13 @@ use crate::kernels::Fingerprint;
 /// Random, so that no data can be chosen to collide.
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
 
-#[inline]
+#[inline(always)]
 fn fingerprint(bytes: &[u8], seed: u64) -> Fingerprint {
     let hash = xxh3_128_with_seed(bytes, seed);
     [hash as u64, (hash >> 64) as u64]
 }
 
-#[inline]
+#[inline(always)]
 fn of_words(words: &[u64], seed: u64) -> Fingerprint {
     // Another seed than that of texts, whose bytes might spell the same words.
     fingerprint(bytemuck::cast_slice(words), !seed)
@@ -140,6 +140,12 @@ impl Encoder {
         }
         let is_pair = pair.is_some();
         let (seed, width) = (*SEED, self.lay_out(columns));
+        // With a length that the compiler knows, the hash is a few multiplications and no branch.
+        match width {
+            3 if !has_nulls => return self.hash_rows::<3>(seed),
+            4 if !has_nulls => return self.hash_rows::<4>(seed),
+            _ => {}
+        }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {
             let has_null = |columns: &[Column]| has_nulls && columns.iter().any(|column| !column.is_valid(row));
             if has_null(columns) {
@@ -151,6 +157,10 @@ impl Encoder {
                 self.fingerprints.push(of_words(words, seed));
             }
         }
+    }
+
+    fn hash_rows<const WIDTH: usize>(&mut self, seed: u64) {
+        self.fingerprints.extend(self.rows.as_chunks::<WIDTH>().0.iter().map(|words| of_words(words, seed)));
     }
 
     /// A fingerprint for every row, NULLs included.
