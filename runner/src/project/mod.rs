@@ -7,6 +7,7 @@ mod dbt;
 mod ephemeral;
 pub mod file;
 pub mod graph;
+mod home;
 pub mod keyless;
 mod loader;
 pub mod macros;
@@ -24,8 +25,9 @@ use regex::Regex;
 pub use config::Config;
 pub use file::SourceFile;
 pub use graph::Graph;
+pub use home::{Home, TableKey};
 pub use macros::Macros;
-pub use model::{Body, Declared, Home, Model, Notes, Stage, TableKey};
+pub use model::{Body, Declared, Model, Notes, Stage};
 pub use select::Selectors;
 
 use crate::engine::Parser;

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod gates;
+mod packages;
 mod properties;
 mod seed;
 mod setup;
@@ -38,7 +39,7 @@ pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut 
         problems.push(Problem::new("a dbt project runs on DuckDB only").help("leave out --engine"));
     }
     let (mut macros, mut library) = read_macros(config, problems);
-    unsupported::read_packages(setup, &config.root, &mut library, problems);
+    packages::read(setup, &config.root, &mut library, problems);
     let templates = Templates::new(library, setup.globals(config, parser.home()));
     let reader = Reader { setup, loader: Loader { config, parser, macros: &macros, templates: &templates } };
     unsupported::refuse(&reader, problems);
