@@ -1,4 +1,4 @@
-//! `rowgate profile` and `rowgate.profile()`.
+//! `rowgate profile`
 
 use serde_json::{Value, json};
 

@@ -94,10 +94,7 @@ fn a_failed_test_leaves_the_old_rows() {
         assert!(!report.to_string().contains("hush"));
         assert_eq!(sandbox.rows("FROM a"), ["1"]);
         sandbox.text(&["run", "--failures", "out"], 1);
-        assert_mentions(
-            &sandbox.rows(&format!("FROM '{}'", sandbox.path("out/*").display()).replace('*', "*.parquet"))[0],
-            &["hush2"],
-        );
+        assert_mentions(&sandbox.rows(&format!("FROM '{}'", sandbox.path("out/*.parquet").display()))[0], &["hush2"]);
     }
 }
 

@@ -3,7 +3,6 @@
 use petgraph::Direction::Incoming;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Relation, catalogue, manual};
-use serde_json::json;
 
 use super::Outcome;
 use crate::cli::Common;
@@ -41,7 +40,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         }
     };
     match output.format {
-        Format::Json => output.print_json(&json!({"version": 1, "status": Status::Passed, "errors": [], "text": text})),
+        Format::Json => output.print_result("text", &text),
         _ => output.print(&text.lines().map(|line| printable(&line.replace('\t', "    ")) + "\n").collect::<String>()),
     }
     Ok(Status::Passed)

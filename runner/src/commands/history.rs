@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 
 use anstyle::Style;
-use serde_json::json;
 
 use super::Outcome;
 use crate::cli::Common;
@@ -39,9 +38,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     }
     records.retain(|record| options.names.is_empty() || options.names.iter().any(|name| is_named(record, name)));
     match output.format {
-        Format::Json => {
-            output.print_json(&json!({"version": 1, "status": Status::Passed, "errors": [], "history": records}));
-        }
+        Format::Json => output.print_result("history", &records),
         _ if records.is_empty() => {
             output.print("Nothing is recorded yet. `rowgate run` records, and so does --record.\n")
         }

@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use super::Outcome;
 use crate::cli::Common;
 use crate::problem::Problem;
@@ -39,7 +37,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     }
     let names = paths.map(|path| path.display().to_string());
     if output.format == Format::Json {
-        output.print_json(&json!({"version": 1, "status": Status::Passed, "errors": [], "files": names}));
+        output.print_result("files", &names);
     } else {
         let enter = folder.to_str().filter(|name| !name.is_empty()).and_then(|name| shlex::try_quote(name).ok());
         let enter = enter.map(|name| format!("cd {} && ", printable(&name))).unwrap_or_default();

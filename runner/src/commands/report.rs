@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use super::Outcome;
 use crate::cli::Common;
 use crate::engine;
@@ -53,7 +51,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     written.map_err(|error| Problem::io("write", path, &error))?;
     let path = path.display().to_string();
     match output.format {
-        Format::Json => output.print_json(&json!({"version": 1, "status": Status::Passed, "errors": [], "file": path})),
+        Format::Json => output.print_result("file", &path),
         _ => output.print(&format!("Wrote {}\n", printable(&path))),
     }
     Ok(Status::Passed)

@@ -7,6 +7,7 @@ use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 
 use crate::problem::{Problem, Result};
+use crate::project::regex;
 
 /// Functions that mean the same in both engines.
 const AGREEING: &str = "abs cast ceil ceiling char_length coalesce contains current_date day dayofmonth dayofyear floor \
@@ -41,9 +42,7 @@ const BEFORE_VALUE: [&str; 17] = [
 ];
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r#"(?s)--[^\n]*|/\*.*?\*/|`(?:[^`]|``)*`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\w+|<=>|[<>=!]=|<>|\s+|."#;
-    Regex::new(pattern).expect("a fixed pattern")
+    regex(r#"(?s)--[^\n]*|/\*.*?\*/|`(?:[^`]|``)*`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\w+|<=>|[<>=!]=|<>|\s+|."#)
 });
 
 /// The filter as DuckDB spells it, or a problem where that is not certain.

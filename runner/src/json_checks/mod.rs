@@ -5,14 +5,13 @@ mod filter;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use regex::Regex;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Ratio, Rule, closest, display_name};
 use serde_json::{Map, Value};
 
 use crate::engine::{self, Parser};
 use crate::problem::{Problem, Problems, Result};
-use crate::project::{Config, Declared, Notes, Project, SourceFile, Stage, file};
+use crate::project::{Config, Declared, Notes, Project, SourceFile, Stage, file, regex};
 
 const KEYS: [&str; 13] = [
     "rule",
@@ -103,7 +102,7 @@ fn read_file(file: &SourceFile, config: &Config, problems: &mut Problems) -> Vec
         }
     };
     // The parser keeps no places, but each check has one `rule`.
-    let rules = Regex::new(r#""rule"\s*:\s*"[^"]*""#).expect("a fixed pattern");
+    let rules = regex(r#""rule"\s*:\s*"[^"]*""#);
     let spans: Vec<_> = rules.find_iter(&file.text).map(|found| found.range()).collect();
     let checks = items.iter().enumerate().filter_map(|(index, item)| {
         let place = file.place(if spans.len() == items.len() { spans[index].clone() } else { 0..0 });

@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rowgate_constraints::lexer::{Lexicon, Token};
+
 use crate::problem::{Place, Problem, Problems, Result};
 
 /// A model of this size is far past anything written by hand or by a sane generator.
@@ -76,6 +78,13 @@ impl SourceFile {
             }
             None => Ok(file),
         }
+    }
+
+    /// The tokens of each statement, without comments. None is empty.
+    pub fn statements(&self, lexicon: Lexicon) -> Result<Vec<Vec<Token<'_>>>> {
+        let tokens = lexicon.code(&self.text);
+        let tokens = tokens.map_err(|error| Problem::new(error.message).at(self.place(error.offset..usize::MAX)))?;
+        Ok(tokens.split(|token| token.is(";")).filter(|tokens| !tokens.is_empty()).map(<[_]>::to_vec).collect())
     }
 
     /// The number of the line that holds the byte, from 1.

@@ -26,12 +26,8 @@ pub struct Macros {
 
 impl Macros {
     pub fn add_file(&mut self, file: &SourceFile, problems: &mut Problems) {
-        let tokens = Lexicon::default().code(&file.text);
-        let tokens = tokens.map_err(|error| Problem::new(error.message).at(file.place(error.offset..usize::MAX)));
-        for statement in
-            problems.note(tokens).unwrap_or_default().split(|token| token.is(";")).filter(|tokens| !tokens.is_empty())
-        {
-            problems.note(self.add(file, statement));
+        for statement in problems.note(file.statements(Lexicon::default())).unwrap_or_default() {
+            problems.note(self.add(file, &statement));
         }
     }
 

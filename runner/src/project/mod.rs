@@ -136,7 +136,7 @@ fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
 }
 
 /// Tells of something that is left out and changes no table or verdict.
-fn notify(notice: &Problem) {
+fn warn_left_out(notice: &Problem) {
     Output::new(Format::Text, None).warn(notice);
 }
 

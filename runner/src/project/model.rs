@@ -69,10 +69,7 @@ pub struct Body {
 
 impl Body {
     pub fn new(file: SourceFile, checks: Vec<Declared>, lexicon: Lexicon) -> Result<Self> {
-        let tokens = lexicon
-            .code(&file.text)
-            .map_err(|error| Problem::new(error.message).at(file.place(error.offset..usize::MAX)))?;
-        let mut statements = tokens.split(|token| token.is(";")).filter(|statement| !statement.is_empty());
+        let mut statements = file.statements(lexicon)?.into_iter();
         let Some(query) = statements.next() else {
             return Err(Problem::new("this model has no query").at(file.place(0..0)));
         };

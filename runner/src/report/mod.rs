@@ -24,6 +24,9 @@ use crate::problem::{Place, Problem, Problems};
 use crate::profile::Profile;
 use crate::project::{Declared, Model, Notes, Stage};
 
+/// That of every JSON document.
+const VERSION: u32 = 1;
+
 /// From best to worst.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,7 +89,7 @@ impl Report {
         let errors: Vec<Problem> = models.iter().flat_map(ModelReport::problems).cloned().collect();
         let status =
             Status::of_all(models.iter().map(|model| model.status).chain(errors.first().map(|_| Status::Error)));
-        Self { version: 1, status, errors, warnings: Vec::new(), models, action, own_errors: Vec::new() }
+        Self { version: VERSION, status, errors, warnings: Vec::new(), models, action, own_errors: Vec::new() }
     }
 
     pub fn of_problems(problems: Problems) -> Self {

@@ -62,7 +62,7 @@ fn payload(report: &Report) -> String {
     lines.extend((total > MAX_FAILURES).then(|| format!("and {} more", total - MAX_FAILURES)));
     // Slack reads these as markup, with which a name could mention everyone.
     let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    json!({"text": text, "version": 1, "status": report.status, "failures": failures}).to_string()
+    json!({"text": text, "version": report.version, "status": report.status, "failures": failures}).to_string()
 }
 
 fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {

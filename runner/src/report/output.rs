@@ -4,10 +4,13 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
+use regex::Captures;
 use serde::Serialize;
+use serde_json::json;
 
-use super::{Action, ModelReport, Report, Status, junit, notify, text};
+use super::{Action, ModelReport, Report, Status, VERSION, junit, notify, text};
 use crate::problem::Problem;
+use crate::project::regex;
 use crate::{interrupt, progress};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -44,15 +47,15 @@ impl Output {
 
     pub fn print_json(&self, document: &impl Serialize) {
         // JSON leaves these as they are, and some terminals obey them.
-        let escape = |ch: char| {
-            if ('\u{7f}'..='\u{9f}').contains(&ch) { format!("\\u{:04x}", u32::from(ch)) } else { ch.into() }
-        };
         let json = serde_json::to_string_pretty(document).unwrap_or_default() + "\n";
-        self.print(&if json.contains(|ch| ('\u{7f}'..='\u{9f}').contains(&ch)) {
-            json.chars().map(escape).collect()
-        } else {
-            json
-        });
+        let escape =
+            |found: &Captures| found[0].chars().map(|ch| format!("\\u{:04x}", u32::from(ch))).collect::<String>();
+        self.print(&regex(r"[\x7f-\x9f]").replace_all(&json, escape));
+    }
+
+    /// The document of a command that judges nothing, and went well.
+    pub fn print_result(&self, field: &str, value: &impl Serialize) {
+        self.print_json(&json!({"version": VERSION, "status": Status::Passed, "errors": [], field: value}));
     }
 
     /// Tells of something on standard error, in every format.

@@ -10,7 +10,7 @@ use super::yaml::Yaml;
 use crate::problem::{Place, Problem, Problems, Result};
 use crate::project::configs::{Configs, pairs};
 use crate::project::template::{Form, Relation};
-use crate::project::{file, loader, notify, regex};
+use crate::project::{file, loader, regex, warn_left_out};
 
 pub const TESTS: [&str; 2] = ["tests", "data_tests"];
 const UNSUPPORTED: [&str; 3] = ["unit_tests", "snapshots", "functions"];
@@ -83,6 +83,7 @@ impl Reader<'_> {
         let templates = self.loader.templates;
         root.refuse_near_misses(&["models", "seeds", "sources"], problems);
         let named = |owner: &Yaml, key: &str, problems: &mut Problems| -> Vec<Described> {
+            let nodes = owner.list(key, problems);
             let describe = |node: &Yaml| {
                 let name = node.text("name", templates, problems);
                 let name =
@@ -94,10 +95,7 @@ impl Reader<'_> {
                     path: self.loader.in_project(path),
                 })
             };
-            let mut mistakes = Problems::default();
-            let found = owner.list(key, &mut mistakes).iter().filter_map(describe).collect();
-            problems.0.extend(mistakes.0);
-            found
+            nodes.iter().filter_map(describe).collect()
         };
         for key in UNSUPPORTED {
             for Described { name, node, .. } in named(root, key, problems) {
@@ -124,7 +122,7 @@ impl Reader<'_> {
                     "the `freshness` of the source `{}` is not checked, as in `dbt build`",
                     source.name
                 ));
-                notify(&notice.help("a `dbt_utils.recency` test makes it a gate"));
+                warn_left_out(&notice.help("a `dbt_utils.recency` test makes it a gate"));
             }
             all.sources.extend(tables.into_iter().map(|table| self.source(&source, table, problems)));
         }

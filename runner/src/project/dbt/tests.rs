@@ -14,7 +14,7 @@ use crate::project::configs::{Configs, pairs};
 use crate::project::ephemeral::Ephemerals;
 use crate::project::file::Derived;
 use crate::project::template::{Arguments, Effects, Form, Names, Relation, Scope, has_tags};
-use crate::project::{Body, Notes, SourceFile, notify, regex};
+use crate::project::{Body, Notes, SourceFile, regex, warn_left_out};
 
 const SETTINGS: [&str; 14] = [
     "severity",
@@ -94,7 +94,7 @@ impl Reader<'_> {
         if let Some(test) = tests.iter().find(stores) {
             let notice = Problem::new("`store_failures` makes no tables here")
                 .help("--failures writes the failing rows to files");
-            notify(&notice.at(test.configs.place("store_failures").or(test.configs.place("store_failures_as"))));
+            warn_left_out(&notice.at(test.configs.place("store_failures").or(test.configs.place("store_failures_as"))));
         }
         tests
     }

@@ -6,6 +6,8 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use regex::Regex;
 use rowgate_constraints::Spelling;
 
+use crate::project::regex;
+
 /// Values that do not tell day from month, or a decimal mark from one between thousands.
 pub const READS_EITHER_WAY: &str = r"(0?\d|1[0-2])[-/](0?\d|1[0-2])[-/].*|[+-]?\d{1,3}([.,]\d{3})?";
 
@@ -29,7 +31,7 @@ const DATES: [&[&str]; 14] = [
 const TIMES: [&str; 5] = ["", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p"];
 
 fn whole(pattern: &str) -> Regex {
-    Regex::new(&format!("(?-u)^(?:{pattern})$")).expect("a fixed pattern")
+    regex(&format!("(?-u)^(?:{pattern})$"))
 }
 
 /// The types that a cast reads, from narrow to wide. Zeros in front and long runs of digits make an identifier.
@@ -48,7 +50,7 @@ static STANDARD: LazyLock<[(&str, Regex); 7]> = LazyLock::new(|| {
 static NUMBERS: LazyLock<[(Spelling, Regex); 2]> = LazyLock::new(|| {
     [Spelling::Thousands, Spelling::DecimalComma].map(|spelling| {
         let pattern = spelling.number_pattern().unwrap_or_default();
-        (spelling, Regex::new(&format!("^(?:{pattern})$")).expect("a fixed pattern"))
+        (spelling, regex(&format!("^(?:{pattern})$")))
     })
 });
 
