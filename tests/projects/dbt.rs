@@ -220,3 +220,14 @@ fn mistakes_in_yaml_are_placed() {
         assert_eq!(error_places(&sandbox, &["run"]), [format!("models/s.yml:{line}")], "{yaml}");
     }
 }
+
+#[test]
+fn the_projects_file_does_not_see_its_own_vars() {
+    let sandbox = dbt_project(
+        "vars: {level: warn}\ndata_tests: {+severity: \"{{ var('level', 'error') }}\"}",
+        &[("models/a.sql", "select '{{ var('level') }}' as level"), ("tests/any.sql", "from {{ ref('a') }}")],
+    );
+    sandbox.text(&["run"], 1);
+    sandbox.text(&["run", "--var", "level=WARN"], 0);
+    assert_eq!(sandbox.rows("FROM a"), ["WARN"]);
+}

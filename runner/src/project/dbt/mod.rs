@@ -19,7 +19,7 @@ pub use setup::Setup;
 
 use super::configs::Configs;
 use super::loader::{Entry, Loader};
-use super::template::{Arguments, Names, Reference, Scope, Templates};
+use super::template::{Arguments, Library, Names, Reference, Scope, Templates};
 use super::{Config, Graph, Project, read_macros};
 use crate::engine::Parser;
 use crate::problem::{Problem, Problems, Result};
@@ -31,6 +31,8 @@ pub const FILE_NAME: &str = "dbt_project.yml";
 struct Reader<'a> {
     setup: &'a Setup,
     loader: Loader<'a>,
+    /// Renders the values in `dbt_project.yml`.
+    in_project_file: Templates,
 }
 
 pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Project {
@@ -40,8 +42,12 @@ pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut 
     }
     let (mut macros, mut library) = read_macros(config, problems);
     packages::read(setup, &config.root, &mut library, problems);
-    let templates = Templates::new(library, setup.globals(config, parser.home()));
-    let reader = Reader { setup, loader: Loader { config, parser, macros: &macros, templates: &templates } };
+    let mut globals = setup.globals(config, parser.home());
+    let in_project_file = Templates::new(Library::default(), globals.clone());
+    globals.vars = setup.vars().chain(globals.vars).collect();
+    let templates = Templates::new(library, globals);
+    let loader = Loader { config, parser, macros: &macros, templates: &templates };
+    let reader = Reader { setup, loader, in_project_file };
     unsupported::refuse(&reader, problems);
 
     let properties = reader.properties(problems);
@@ -76,6 +82,22 @@ fn names(entries: &[Entry], properties: &Properties, problems: &mut Problems) ->
 }
 
 impl Reader<'_> {
+    /// The settings that the project's file hands down to what is at this path under the section.
+    fn inherited(&self, section: &str, path: &[String], problems: &mut Problems) -> Configs {
+        let (mut configs, mut level) = (Configs::default(), self.setup.project.get(section));
+        let mut steps = std::iter::once(&self.setup.name).chain(path);
+        while let Some(node) = level {
+            for (key, value) in node.entries() {
+                // Without a plus, a map is a folder, and null is a folder that sets nothing.
+                if key.starts_with('+') || !value.is_map() && !value.is_null() {
+                    value.configure(key.trim_start_matches(['+', ' ']), &mut configs, &self.in_project_file, problems);
+                }
+            }
+            level = steps.next().and_then(|step| node.get(step));
+        }
+        configs
+    }
+
     /// The seeds and the models, each with its table named.
     fn entries(&self, properties: &Properties, problems: &mut Problems) -> Vec<Entry> {
         let (loader, mut entries, mut seeds) = (&self.loader, Vec::new(), None);
@@ -89,7 +111,7 @@ impl Reader<'_> {
         for (kind, ending) in [("seeds", "csv"), ("models", "sql")] {
             for (path, parts) in self.files(kind, &[ending], problems) {
                 let name = parts.last().cloned().unwrap_or_default();
-                let mut configs = self.setup.inherited(kind, &parts, loader.templates, problems);
+                let mut configs = self.inherited(kind, &parts, problems);
                 for model in described.get(&name.to_lowercase()).into_iter().flatten() {
                     configs.extend(model.node.configs(&[], loader.templates, problems));
                 }

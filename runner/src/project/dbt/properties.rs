@@ -99,7 +99,7 @@ impl Reader<'_> {
         };
         for key in UNSUPPORTED {
             for Described { name, node, .. } in named(root, key, problems) {
-                let mut configs = self.setup.inherited(key, folders, templates, problems);
+                let mut configs = self.inherited(key, folders, problems);
                 configs.extend(node.configs(&[], templates, problems));
                 if configs.is_enabled() {
                     problems.push(
@@ -131,7 +131,7 @@ impl Reader<'_> {
     fn source(&self, source: &Described, table: Described, problems: &mut Problems) -> Source {
         let templates = self.loader.templates;
         let path = [source.folders.as_slice(), &[source.name.clone(), table.name.clone()]].concat();
-        let mut configs = self.setup.inherited("sources", &path, templates, problems);
+        let mut configs = self.inherited("sources", &path, problems);
         for node in [&source.node, &table.node] {
             configs.extend(node.configs(&["meta"], templates, problems));
         }

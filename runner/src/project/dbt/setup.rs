@@ -7,7 +7,7 @@ use minijinja::{Value, context};
 use super::FILE_NAME;
 use super::yaml::Yaml;
 use crate::problem::{Problem, Problems, Result};
-use crate::project::configs::{Configs, pairs, texts};
+use crate::project::configs::{pairs, texts};
 use crate::project::template::{Globals, Library, Templates};
 use crate::project::{Config, Home};
 
@@ -175,13 +175,16 @@ impl Setup {
         self.folders("macros").iter().cloned().chain(generic_tests).collect()
     }
 
-    pub fn globals(&self, config: &Config, home: &Home) -> Globals {
-        let mut globals = Globals::of(config, home);
+    /// The project's `vars`, with those under its own name last, since they win.
+    pub fn vars(&self) -> impl Iterator<Item = (String, Value)> {
         let vars = self.project.get("vars");
         let scoped = vars.and_then(|vars| vars.get(&self.name));
-        for (name, value) in scoped.into_iter().chain(vars).flat_map(Yaml::entries) {
-            globals.vars.entry(name.to_owned()).or_insert_with(|| value.value());
-        }
+        vars.into_iter().chain(scoped).flat_map(Yaml::entries).map(|(name, value)| (name.to_owned(), value.value()))
+    }
+
+    /// What the project's file is rendered with. As in dbt, its own `vars` are not among them.
+    pub fn globals(&self, config: &Config, home: &Home) -> Globals {
+        let mut globals = Globals::of(config, home);
         let Target { name, profile, schema, threads } = &self.target;
         globals.target = context! {
             name, schema, threads,
@@ -193,22 +196,6 @@ impl Setup {
         };
         globals.project = Some(self.name.clone());
         globals
-    }
-
-    /// The settings that the project's file hands down to what is at this path under the section.
-    pub fn inherited(&self, section: &str, path: &[String], templates: &Templates, problems: &mut Problems) -> Configs {
-        let (mut configs, mut level) = (Configs::default(), self.project.get(section));
-        let mut steps = std::iter::once(&self.name).chain(path);
-        while let Some(node) = level {
-            for (key, value) in node.entries() {
-                // Without a plus, a map is a folder, and null is a folder that sets nothing.
-                if key.starts_with('+') || !value.is_map() && !value.is_null() {
-                    value.configure(key.trim_start_matches(['+', ' ']), &mut configs, templates, problems);
-                }
-            }
-            level = steps.next().and_then(|step| node.get(step));
-        }
-        configs
     }
 }
 

@@ -104,7 +104,7 @@ impl Tests<'_> {
     fn inherited(&self, path: &[String], problems: &mut Problems) -> Configs {
         let mut configs = Configs::default();
         for section in TESTS {
-            configs.extend(self.reader.setup.inherited(section, path, self.reader.loader.templates, problems));
+            configs.extend(self.reader.inherited(section, path, problems));
         }
         configs
     }

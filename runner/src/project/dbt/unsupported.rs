@@ -69,7 +69,7 @@ fn refuse_files(reader: &Reader, problems: &mut Problems) {
     let root = &reader.loader.config.root;
     for (kind, ending, what) in [("snapshots", "sql", "snapshots"), ("models", "py", "Python models")] {
         for (path, parts) in reader.files(kind, &[ending], problems) {
-            if reader.setup.inherited(kind, &parts, reader.loader.templates, problems).is_enabled() {
+            if reader.inherited(kind, &parts, problems).is_enabled() {
                 let place = problems.note(SourceFile::read(&path)).map(|file| file.place(0..usize::MAX));
                 problems.push(Problem::new(format!("{what} are not supported")).help(LEAVE_TO_DBT).at(place));
             }

@@ -15,7 +15,7 @@ use super::{Form, Relation, refuse};
 use crate::problem::Problem;
 use crate::project::{Config, Home};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Globals {
     pub vars: BTreeMap<String, Value>,
     pub target: Value,
