@@ -7,7 +7,7 @@ const ROWS: &str = "from (values (1, 'Y', null, 1, 2, 'a'), (2, 'N', null, 2, 4,
     v(id, flag, spare, low, high, part)";
 
 /// A test of the model `t`, and its status.
-const CASES: [(&str, &str); 47] = [
+const CASES: [(&str, &str); 50] = [
     ("unique: {column_name: flag}", "passed"),
     ("unique: {column_name: id}", "failed"),
     ("unique: {column_name: spare, where: id < 3}", "passed"),
@@ -18,6 +18,8 @@ const CASES: [(&str, &str); 47] = [
     ("not_null: {column_name: spare, config: {severity: warn, warn_if: '> 2'}}", "passed"),
     ("not_null: {column_name: spare, config: {error_if: '>= 2', warn_if: '>= 2'}}", "failed"),
     ("not_null: {column_name: id, config: {error_if: '= 0', warn_if: '= 0'}}", "failed"),
+    ("not_null: {column_name: spare, config: {fail_calc: sum(spare)}}", "failed"),
+    ("not_null: {column_name: id, config: {fail_calc: sum(id)}}", "passed"),
     ("accepted_values: {column_name: flag, values: [Y, N, 'no']}", "passed"),
     ("accepted_values: {column_name: flag, values: [Y, N, no]}", "failed"),
     ("accepted_values: {column_name: part, values: ['a,b', ' ']}", "failed"),
@@ -56,6 +58,10 @@ const CASES: [(&str, &str); 47] = [
     ("dbt_utils.fewer_rows_than: {compare_model: ref('json')}", "failed"),
     ("dbt_utils.equality: {compare_model: ref('t')}", "passed"),
     ("dbt_utils.equality: {compare_model: ref('json'), compare_columns: [id]}", "failed"),
+    (
+        "dbt_utils.equality: {compare_model: ref('json'), compare_columns: [id], error_if: '> 1', warn_if: '> 1'}",
+        "failed",
+    ),
     ("dbt_utils.cardinality_equality: {column_name: id, to: ref('json'), field: id}", "failed"),
     ("dbt_utils.relationships_where: {column_name: id, to: ref('json'), field: id, to_condition: id < 3}", "failed"),
 ];
@@ -146,4 +152,45 @@ fn a_test_of_a_source_stops_what_reads_it_and_one_of_nothing_still_runs() {
         [("b", "skipped"), ("source:raw.t", "failed"), ("test:of_nothing", "passed")].into()
     );
     assert!(check_statuses(&report).contains(&"warned"));
+}
+
+const TWO_ROWS: (&str, &str) = ("models/t.sql", "from (values (1, 'ann', null), (2, 'ANN', null)) v(id, name, spare)");
+
+#[test]
+fn the_projects_file_reaches_a_test_by_its_name() {
+    let settings = "data_tests: {+severity: warn, p: {own: &on {+severity: error}, accepted_values_t_name__1__a_b: *on,
+        dbt_utils_source_at_least_one_raw_u_spare: *on}}";
+    for (yaml, code) in [
+        ("models: [{name: t, columns: [{name: spare, tests: [not_null]}]}]", 0),
+        ("models: [{name: t, columns: [{name: spare, tests: [{not_null: {name: own}}]}]}]", 1),
+        ("models: [{name: t, tests: [{accepted_values: {values: [1, a.b], column_name: name}}]}]", 1),
+        ("sources: [{name: raw, tables: [{name: u, columns: [{name: spare, tests: [dbt_utils.at_least_one]}]}]}]", 1),
+    ] {
+        let sandbox = dbt_project(settings, &[TWO_ROWS, ("models/s.yml", yaml)]);
+        sandbox.execute("CREATE SCHEMA raw; CREATE TABLE raw.u AS SELECT NULL AS spare");
+        sandbox.text(&["run"], code);
+    }
+}
+
+#[test]
+fn arguments_override_the_column_and_a_macro_may_set_a_filter() {
+    let yaml = "models: [{name: t, tests: [early],
+        columns: [{name: name, tests: [{not_null: {column_name: spare}}, {unique: {arguments: {column_name: lower(name)}}}]}]}]";
+    let early = "{% test early(model) %}{{ config(where='id < 1') }} from {{ model }}{% endtest %}";
+    let sandbox = dbt_project("", &[TWO_ROWS, ("analyses/s.yml", yaml), ("tests/generic/early.sql", early)]);
+    assert_eq!(check_statuses(&sandbox.json(&["run"], 1)), ["passed", "passed", "failed"]);
+}
+
+#[test]
+fn a_private_tag_masks_every_test_that_it_covers() {
+    let test = "tests: [{accepted_values: {column_name: name, values: [bo]}}]";
+    for yaml in [
+        format!("models: [{{name: t, {test}, columns: [{{name: Name, tags: [pii]}}]}}]"),
+        format!("sources: [{{name: raw, tags: [pii], tables: [{{name: u, {test}}}]}}]"),
+    ] {
+        let sandbox = dbt_project("", &[TWO_ROWS, ("models/s.yml", &yaml)]);
+        sandbox.execute("CREATE SCHEMA raw; CREATE TABLE raw.u AS SELECT 'ann' AS name");
+        let text = sandbox.text(&["run"], 1);
+        assert!(text.contains("***") && !text.contains("'ann'"), "{yaml}: {text}");
+    }
 }

@@ -100,6 +100,10 @@ impl Configs {
         self.text(name).is_some_and(|own| own.eq_ignore_ascii_case(text))
     }
 
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.texts("tags").iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+
     pub fn is_enabled(&self) -> bool {
         !self.is("enabled", "false")
     }

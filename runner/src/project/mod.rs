@@ -40,6 +40,8 @@ use template::{Globals, Library, Names, Templates};
 
 /// Holds rowgate's own tables.
 pub const OWN_SCHEMA: &str = "_rowgate";
+/// The tag that masks values.
+pub const PII: &str = "pii";
 
 pub struct Project {
     pub models: Vec<Model>,

@@ -187,6 +187,7 @@ fn as_queries(test: &Test, macros: &mut Macros) -> Result<Vec<(Rule, bool)>> {
 }
 
 /// Gives a message beside each of the test's rows if they meet the condition, and otherwise no row.
+/// A measure that is NULL fails, unless there are no rows to measure.
 fn as_query(test: &Test, condition: &str) -> Result<Rule> {
     let measure = test.configs.text("fail_calc").unwrap_or("count(*)".to_owned());
     let limit = test.configs.text("limit").map(|limit| format!(" LIMIT {limit}")).unwrap_or_default();
@@ -199,7 +200,8 @@ fn as_query(test: &Test, condition: &str) -> Result<Rule> {
     };
     let sql = format!(
         "WITH __found AS (SELECT * FROM ({}\n){limit}) SELECT {} AS __failure, __found.* \
-         FROM (SELECT {measure} {condition} AS __fails FROM __found) LEFT JOIN __found ON true WHERE __fails",
+         FROM (SELECT {measure} {condition} AS __fails FROM __found) LEFT JOIN __found ON true \
+         WHERE coalesce(__fails, EXISTS (FROM __found))",
         test.query.query(),
         DuckDb.string(&message),
     );

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod gates;
+mod listed;
 mod packages;
 mod properties;
 mod seed;

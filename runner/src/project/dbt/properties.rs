@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use minijinja::Value;
+use rowgate_constraints::lexer::unquote;
 
 use super::Reader;
 use super::unsupported::LEAVE_TO_DBT;
 use super::yaml::Yaml;
 use crate::problem::{Place, Problem, Problems, Result};
 use crate::project::configs::{Configs, pairs};
-use crate::project::template::{Form, Relation};
-use crate::project::{file, loader, regex, warn_left_out};
+use crate::project::template::{Form, Relation, Templates};
+use crate::project::{PII, file, loader, regex, warn_left_out};
 
 pub const TESTS: [&str; 2] = ["tests", "data_tests"];
 const UNSUPPORTED: [&str; 3] = ["unit_tests", "snapshots", "functions"];
@@ -47,11 +48,25 @@ impl Described {
         }
         tests
     }
+
+    /// The columns that are tagged `pii`, in lower case.
+    pub fn private_columns(&self, templates: &Templates) -> Vec<String> {
+        // A mistake in a column matters only to its own tests, which report it.
+        let unreported = &mut Problems::default();
+        let name_if_private = |column: &Yaml| {
+            let is_private = column.configs(&["tags"], templates, unreported).has_tag(PII);
+            column.text("name", templates, unreported).filter(|_| is_private).map(|name| unquote(&name).to_lowercase())
+        };
+        self.node.list("columns", &mut Problems::default()).iter().filter_map(name_if_private).collect()
+    }
 }
 
 pub struct Source {
     pub described: Described,
+    /// Absent if it is disabled.
     pub relation: Option<Relation>,
+    /// Its tests have them too.
+    pub tags: Vec<String>,
 }
 
 #[derive(Default)]
@@ -65,7 +80,7 @@ pub struct Properties {
 impl Reader<'_> {
     pub fn properties(&self, problems: &mut Problems) -> Properties {
         let mut properties = Properties::default();
-        let kinds = ["models", "seeds", "snapshots", "tests", "macros"]
+        let kinds = ["models", "seeds", "snapshots", "analyses", "tests", "macros"]
             .map(|kind| self.files(kind, &["yml", "yaml"], problems));
         let mut files = kinds.concat();
         files.sort();
@@ -133,7 +148,7 @@ impl Reader<'_> {
         let path = [source.folders.as_slice(), &[source.name.clone(), table.name.clone()]].concat();
         let mut configs = self.inherited("sources", &path, problems);
         for node in [&source.node, &table.node] {
-            configs.extend(node.configs(&["meta"], templates, problems));
+            configs.extend(node.configs(&["meta", "tags"], templates, problems));
         }
         let name = format!("{}.{}", source.name, table.name);
         let schema = source.node.text("schema", templates, problems).unwrap_or(source.name.clone());
@@ -150,7 +165,8 @@ impl Reader<'_> {
                 relation = Relation { sql, form: Form::External, ..relation };
             }
         }
-        Source { relation: configs.is_enabled().then_some(relation), described: Described { name, ..table } }
+        let (relation, tags) = (configs.is_enabled().then_some(relation), configs.texts("tags"));
+        Source { described: Described { name, ..table }, relation, tags }
     }
 
     /// The files of one kind of folder, each with the folders that lead to it and its name.

@@ -16,12 +16,13 @@ const OF_TARGET: [&str; 7] = ["type", "path", "schema", "extensions", "settings"
 const WITHOUT_EFFECT: [&str; 6] =
     ["threads", "database", "keep_open", "retries", "disable_transactions", "external_root"];
 /// Each kind of folder's key, its older key and its default.
-const FOLDERS: [(&str, &str, &str); 6] = [
+const FOLDERS: [(&str, &str, &str); 7] = [
     ("model-paths", "source-paths", "models"),
     ("seed-paths", "data-paths", "seeds"),
     ("test-paths", "", "tests"),
     ("macro-paths", "", "macros"),
     ("snapshot-paths", "", "snapshots"),
+    ("analysis-paths", "", "analyses"),
     ("packages-install-path", "modules-path", "dbt_packages"),
 ];
 

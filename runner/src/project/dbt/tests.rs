@@ -1,39 +1,21 @@
 //! dbt's data tests, each rendered to the query that returns its failing rows.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use minijinja::Value;
-use regex::Regex;
 
-use super::properties::{Described, Properties, TESTS, name_place};
+use super::listed::{COLUMN, Listed, Owner, SETTINGS};
+use super::properties::{Properties, TESTS, name_place};
 use super::yaml::Yaml;
 use super::{Reader, catalogue};
 use crate::problem::{Place, Problem, Problems, Result};
 use crate::project::configs::{Configs, pairs};
 use crate::project::ephemeral::Ephemerals;
 use crate::project::file::Derived;
+use crate::project::loader::Loader;
 use crate::project::template::{Arguments, Effects, Form, Names, Relation, Scope, has_tags};
-use crate::project::{Body, Notes, SourceFile, regex, warn_left_out};
-
-const SETTINGS: [&str; 14] = [
-    "severity",
-    "where",
-    "limit",
-    "warn_if",
-    "error_if",
-    "fail_calc",
-    "enabled",
-    "tags",
-    "meta",
-    "store_failures",
-    "store_failures_as",
-    "database",
-    "schema",
-    "alias",
-];
-/// An argument of this form is Jinja even without braces.
-static BARE_CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"^\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*$"));
+use crate::project::{Body, Notes, PII, SourceFile, warn_left_out};
 
 pub struct Test {
     pub name: String,
@@ -49,6 +31,12 @@ pub struct Test {
     pub notes: Notes,
     /// What it reads by name, its subject too.
     pub used: Vec<Relation>,
+}
+
+struct Rendered {
+    sql: String,
+    constraint: Option<String>,
+    column: String,
 }
 
 /// What all tests are read with.
@@ -67,21 +55,25 @@ impl Reader<'_> {
         problems: &mut Problems,
     ) -> Vec<Test> {
         let (reader, mut tests) = (Tests { reader: self, names, ephemerals }, Vec::new());
-        let models = properties.models.iter().map(|model| (model, names.model(&model.name)));
-        let sources = properties.sources.iter().map(|source| (&source.described, Ok(source.relation.as_ref())));
-        for (described, subject) in models.chain(sources) {
-            let listed = described.tests(problems);
+        let models = properties.models.iter().map(|model| (model, None, names.model(&model.name)));
+        let sources =
+            properties.sources.iter().map(|source| (&source.described, Some(source), Ok(source.relation.as_ref())));
+        for (described, source, relation) in models.chain(sources) {
+            let nodes = described.tests(problems);
+            if nodes.is_empty() {
+                continue;
+            }
             // dbt only warns of this, and the tests then never run.
-            let subject = subject.map_err(|problem| {
+            let relation = relation.map_err(|problem| {
                 Problem { message: format!("{}, so its tests would never run", problem.message), ..problem }
                     .at(name_place(&described.node))
             });
-            if let Some(subject) = (!listed.is_empty()).then(|| problems.note(subject)).flatten().flatten() {
-                tests.extend(
-                    listed
-                        .into_iter()
-                        .filter_map(|(node, column)| reader.generic(node, column, described, subject, problems)),
-                );
+            let Some(relation) = problems.note(relation).flatten() else { continue };
+            let private_columns = described.private_columns(self.loader.templates);
+            let owner = Owner { described, source, relation, private_columns };
+            for (node, column) in nodes {
+                let listed = problems.note(Listed::read(node, column));
+                tests.extend(listed.and_then(|listed| reader.generic(&listed, &owner, problems)));
             }
         }
         for (path, parts) in self.files("tests", &["sql"], problems) {
@@ -142,102 +134,68 @@ impl Tests<'_> {
         Some(Test { name, place, path, subject: None, query, constraint: None, configs, notes, used: effects.used })
     }
 
-    fn generic(
-        &self,
-        node: &Yaml,
-        column: Option<&Yaml>,
-        owner: &Described,
-        subject: &Relation,
-        problems: &mut Problems,
-    ) -> Option<Test> {
-        let (templates, (kind, node)) = (self.reader.loader.templates, problems.note(kind_of(node))?);
-        let (place, nested) = (node.get("test_name").unwrap_or(node).place(), node.get("arguments"));
-        let mut own = Configs::default();
-        // A column's tags are its tests' too, so `pii` masks their samples.
-        if let Some(column) = column.map(|column| column.configs(&["tags"], templates, problems)) {
-            own.set("tags", column.texts("tags").into(), place.clone());
-        }
-        nested.into_iter().chain([node]).for_each(|part| own.extend(part.configs(&SETTINGS, templates, problems)));
-        let mut configs = self.inherited(&owner.folders, problems);
-        let mut visible = configs.clone();
-        visible.extend(own.clone());
-        if !visible.is_enabled() {
-            return None;
-        }
-        let (mut effects, scope) =
-            (Effects { used: vec![subject.clone()], ..Effects::default() }, self.scope(&owner.name, &visible));
-        let arguments = self.arguments(node, column, &scope, &mut effects);
-        let rendered = arguments.and_then(|mut arguments| {
-            let (key, is_built_in) = self.macro_of(&kind).map_err(|problem| problem.at(place.clone()))?;
-            let constraint =
-                is_built_in.then(|| catalogue::constraint(&key, &arguments, visible.text("where"))).flatten();
-            let model = match visible.text("where") {
-                Some(filter) => format!("(select * from {} where {filter}\n) dbt_subquery", subject.sql).into(),
-                None => Value::from_object(subject.clone()),
-            };
-            arguments.push(("model".to_owned(), model));
-            let (sql, more) =
-                templates.call(&key, Arguments { in_order: Vec::new(), named: arguments.clone() }, &place, scope);
-            effects.add(more);
-            Ok((sql?.to_string(), constraint, arguments))
-        });
+    fn generic(&self, listed: &Listed, owner: &Owner, problems: &mut Problems) -> Option<Test> {
+        let (Loader { templates, parser, .. }, Listed { kind, node, place, .. }) = (&self.reader.loader, listed);
+        let own_name = node.text("name", templates, problems);
+        let dbt_name = own_name.clone().unwrap_or_else(|| listed.dbt_name(owner));
+        let inherited = self.inherited(&[owner.described.folders.as_slice(), &[dbt_name]].concat(), problems);
+        let mut own = listed.configs(templates, problems);
+        own.set("tags", owner.source.map_or(Vec::new(), |source| source.tags.clone()).into(), place.clone());
         // What the test's macro sets is a default for each use of it.
-        effects.settings.iter().for_each(|(name, value)| configs.set(name, value.clone(), place.clone()));
-        configs.extend(own);
+        let with_defaults = |defaults: &[(String, Value)]| {
+            let mut configs = inherited.clone();
+            defaults.iter().for_each(|(name, value)| configs.set(name, value.clone(), place.clone()));
+            configs.extend(own.clone());
+            configs
+        };
+        let mut configs = Some(with_defaults(&[])).filter(Configs::is_enabled)?;
+        let (mut rendered, mut effects) = self.render(listed, owner, &configs);
+        if !effects.settings.is_empty() {
+            configs = with_defaults(&effects.settings);
+            (rendered, effects) = self.render(listed, owner, &configs);
+        }
         if effects.used_disabled || !configs.is_enabled() {
             return None;
         }
-        let (sql, constraint, arguments) = problems.note(rendered)?;
+        let Rendered { sql, constraint, column } = problems.note(rendered)?;
+        let mut names = parser.lexicon().code(&sql).unwrap_or_default().into_iter().filter_map(|token| token.name());
+        if names.any(|name| owner.private_columns.contains(&name.to_lowercase())) && !configs.has_tag(PII) {
+            configs.set("tags", PII.into(), place.clone());
+        }
         let mut file = Derived::default();
         node.stand_for(&sql, &mut file);
-        let query = problems.note(self.query(file.into_file(&place.file), &effects.used))?;
-        let column = arguments.iter().find(|(name, _)| name == "column_name").map(|(_, column)| column.to_string());
-        let name = node.text("name", templates, problems).unwrap_or(format!("{kind}({})", column.unwrap_or_default()));
-        // A constraint's own SQL has no common table expressions to find an ephemeral model in.
-        let constraint = constraint.filter(|_| effects.used[1..].iter().all(|other| other.form != Form::Ephemeral));
-        let (notes, path, subject) = (notes(Some(node), &configs, problems), owner.path.clone(), Some(subject.clone()));
-        Some(Test { name, place, path, subject, query, constraint, configs, notes, used: effects.used })
+        Some(Test {
+            name: own_name.unwrap_or_else(|| format!("{kind}({column})")),
+            place: place.clone(),
+            path: owner.described.path.clone(),
+            subject: Some(owner.relation.clone()),
+            query: problems.note(self.query(file.into_file(&place.file), &effects.used))?,
+            // A constraint's own SQL has no common table expressions to find an ephemeral model in.
+            constraint: constraint.filter(|_| effects.used[1..].iter().all(|other| other.form != Form::Ephemeral)),
+            notes: notes(Some(node), &configs, problems),
+            configs,
+            used: effects.used,
+        })
     }
 
-    fn arguments(
-        &self,
-        node: &Yaml,
-        column: Option<&Yaml>,
-        scope: &Scope,
-        effects: &mut Effects,
-    ) -> Result<Vec<(String, Value)>> {
-        let templates = self.reader.loader.templates;
-        let is_argument = |key: &str| {
-            !SETTINGS.contains(&key) && !["config", "arguments", "name", "test_name", "description"].contains(&key)
-        };
-        let mut arguments = Vec::new();
-        for (key, given) in node.entries().chain(node.get("arguments").into_iter().flat_map(Yaml::entries)) {
-            if !is_argument(key) {
-                continue;
-            }
-            let value = given.map_texts(&mut |at, text| {
-                let text =
-                    if BARE_CALL.is_match(text) { format!("{{{{ {} }}}}", text.trim()) } else { text.to_owned() };
-                if !has_tags(&text) {
-                    return Ok(text.into());
-                }
-                let (value, more) = templates.evaluate(&text, &at.place(), scope.clone());
-                effects.add(more);
-                value
-            });
-            arguments.push((key.to_owned(), value?));
-        }
-        if let Some(column) = column {
-            let name =
-                column.get("name").ok_or_else(|| column.problem("a column needs a `name`"))?.rendered(templates)?;
-            let is_quoted = column.get("quote").is_some_and(Yaml::is_set);
-            arguments.retain(|(key, _)| key != "column_name");
-            arguments.push((
-                "column_name".to_owned(),
-                if is_quoted { templates.globals().identifier(&name.to_string()).into() } else { name },
-            ));
-        }
-        Ok(arguments)
+    /// The first that it has `used` is its owner.
+    fn render(&self, listed: &Listed, owner: &Owner, configs: &Configs) -> (Result<Rendered>, Effects) {
+        let (templates, scope) = (self.reader.loader.templates, self.scope(&owner.described.name, configs));
+        let mut effects = Effects { used: vec![owner.relation.clone()], ..Effects::default() };
+        let rendered = listed.arguments(templates, &scope, &mut effects).and_then(|mut named| {
+            let (key, is_built_in) = self.macro_of(&listed.kind).map_err(|problem| problem.at(listed.place.clone()))?;
+            let constraint = is_built_in.then(|| catalogue::constraint(&key, &named, configs.text("where"))).flatten();
+            let column = named.iter().find(|(name, _)| name == COLUMN).map(|(_, column)| column.to_string());
+            let model = match configs.text("where") {
+                Some(filter) => format!("(select * from {} where {filter}\n) dbt_subquery", owner.relation.sql).into(),
+                None => Value::from_object(owner.relation.clone()),
+            };
+            named.push(("model".to_owned(), model));
+            let (sql, more) = templates.call(&key, Arguments { in_order: Vec::new(), named }, &listed.place, scope);
+            effects.add(more);
+            Ok(Rendered { sql: sql?.to_string(), constraint, column: column.unwrap_or_default() })
+        });
+        (rendered, effects)
     }
 
     /// The key of the macro that is the test, and whether that is rowgate's own.
@@ -260,19 +218,6 @@ impl Tests<'_> {
         let mut query = Body::new(file, Vec::new(), self.reader.loader.parser.lexicon())?;
         self.ephemerals.inline(&mut query, used)?;
         Ok(query)
-    }
-}
-
-/// Which test it is, and the node that holds its arguments.
-fn kind_of(node: &Yaml) -> Result<(String, &Yaml)> {
-    let entries: Vec<_> = node.entries().collect();
-    match (node.get("test_name"), entries.as_slice(), node.value().as_str()) {
-        (Some(name), ..) => Ok((name.value().to_string(), node)),
-        (_, [(kind, arguments)], _) if arguments.is_map() || arguments.is_null() => Ok(((*kind).to_owned(), arguments)),
-        (_, _, Some(kind)) => Ok((kind.to_owned(), node)),
-        _ => Err(node
-            .problem("a test is a name, or a name with a map under it")
-            .help("indent its arguments further than its name")),
     }
 }
 
