@@ -90,3 +90,11 @@ fn a_projects_json_checks_gate_its_models() {
     assert_eq!(check_statuses(&project.json(&["check", "--checks", "checks/keys.json"], 0)), ["passed", "passed"]);
     assert_eq!(check_statuses(&project.json(&["check", "m", "--checks", "checks/keys.json"], 0)), ["passed"]);
 }
+
+#[test]
+fn a_private_model_masks_its_json_checks() {
+    let project = Sandbox::with_models(&[("m", &format!("-- @tags: pii\n{ROWS}"))]);
+    project.write("checks/key.json", json!({"rule": "unique", "fields": ["id"], "container_id": 3}).to_string());
+    project.write("rowgate.toml", "[containers]\n3 = 'm'");
+    assert_eq!(checks(&project.json(&["run"], 1))[0]["samples"], json!([{"id": "***"}]));
+}

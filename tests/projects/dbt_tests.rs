@@ -186,6 +186,7 @@ fn a_private_tag_masks_every_test_that_it_covers() {
     let test = "tests: [{accepted_values: {column_name: name, values: [bo]}}]";
     for yaml in [
         format!("models: [{{name: t, {test}, columns: [{{name: Name, tags: [pii]}}]}}]"),
+        format!("models: [{{name: t, {test}, config: {{tags: pii}}}}]"),
         format!("sources: [{{name: raw, tags: [pii], tables: [{{name: u, {test}}}]}}]"),
     ] {
         let sandbox = dbt_project("", &[TWO_ROWS, ("models/s.yml", &yaml)]);

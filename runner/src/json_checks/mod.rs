@@ -81,9 +81,7 @@ pub fn add_to(project: &mut Project, config: &Config, parser: &dyn Parser, probl
         let Some(name) = problems.note(check.relation(config)) else { continue };
         let table = if let Ok(Source::Table(table)) = Source::parse(name) { Some(table) } else { None };
         match table.and_then(|table| project.graph.find(&table, parser)).map(|index| &mut project.models[index]) {
-            Some(model) => std::iter::once(&mut model.body)
-                .chain(&mut model.incremental_body)
-                .for_each(|body| body.checks.push(check.declared.clone())),
+            Some(model) => model.add_check(check.declared.clone()),
             None => others.entry(name.to_owned()).or_default().push(check.declared.clone()),
         }
     }

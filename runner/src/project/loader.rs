@@ -160,8 +160,7 @@ impl Loader<'_> {
         }
         for body in std::iter::once(&mut first.body).chain(later.as_mut().map(|later| &mut later.body)) {
             problems.note(imply_key(&write, &mut body.checks));
-            let private = settings.tags.iter().find(|tag| tag.eq_ignore_ascii_case("pii"));
-            body.checks.iter_mut().for_each(|check| check.notes.tags.extend(private.cloned()));
+            body.checks.iter_mut().for_each(|check| check.notes.inherit_privacy(&settings.tags));
         }
         let finding = is_keyless.then(|| {
             let query = later.as_ref().map_or(&first.body, |later| &later.body).query();

@@ -8,8 +8,8 @@ use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::{Rule, TableName};
 use serde::Serialize;
 
-use super::SourceFile;
 use super::settings::Write;
+use super::{PII, SourceFile};
 use crate::problem::{Place, Problem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -38,6 +38,13 @@ pub struct Notes {
 impl Notes {
     pub fn has_tag(&self, tag: &str) -> bool {
         self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
+    }
+
+    /// Of a model's tags, only the one that masks values counts for its checks.
+    pub fn inherit_privacy(&mut self, model_tags: &[String]) {
+        if !self.has_tag(PII) {
+            self.tags.extend(model_tags.iter().find(|tag| tag.eq_ignore_ascii_case(PII)).cloned());
+        }
     }
 }
 
@@ -119,6 +126,13 @@ pub struct Model {
 impl Model {
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         std::iter::once(&self.body).chain(&self.incremental_body)
+    }
+
+    /// Adds a check that is declared outside the model's file.
+    pub fn add_check(&mut self, mut check: Declared) {
+        check.notes.inherit_privacy(&self.tags);
+        self.incremental_body.iter_mut().for_each(|body| body.checks.push(check.clone()));
+        self.body.checks.push(check);
     }
 
     pub fn body_when(&self, is_incremental: bool) -> &Body {

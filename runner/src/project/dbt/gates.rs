@@ -135,9 +135,10 @@ pub fn attach(
                 (false, true) => Stage::Constraint,
                 (false, false) => Stage::Audit,
             };
-            let check = Declared { notes: test.notes.clone(), ..Declared::new(rule, stage, Some(test.place.clone())) };
-            model.incremental_body.iter_mut().for_each(|body| body.checks.push(check.clone()));
-            model.body.checks.push(check);
+            model.add_check(Declared {
+                notes: test.notes.clone(),
+                ..Declared::new(rule, stage, Some(test.place.clone()))
+            });
         }
     }
     graph.sort();
