@@ -27,6 +27,7 @@ fn the_library_gets_the_tables_and_types_that_dbt_gives_it() {
     assert_eq!(types("members"), "INTEGER VARCHAR VARCHAR DATE BOOLEAN INTEGER");
     assert_eq!(types("loans"), "INTEGER INTEGER INTEGER TIMESTAMP DOUBLE VARCHAR");
     assert_eq!(types("spellings"), format!("INTEGER INTEGER DOUBLE INTEGER TIMESTAMP{} INTEGER", " VARCHAR".repeat(7)));
+    assert_eq!(sandbox.rows("SELECT DISTINCT unreadable FROM calendar"), ["NULL"]);
     assert_eq!(sandbox.rows("FROM main_raw.branches"), ["N|01234|1999", "S|99887|2004"]);
     assert_eq!(sandbox.rows("FROM main_reports.totals WHERE name = 'Ada'"), ["Ada|1|1|1|0|main_reports.totals|North"]);
 }
@@ -143,7 +144,7 @@ fn an_installed_package_lends_its_macros_and_tests() {
 #[test]
 fn all_that_is_not_supported_is_named_at_once_before_anything_runs() {
     let sandbox = dbt_project(
-        "on-run-end: ['checkpoint']\nmodels: {p: {+post-hook: [], hooked: {+pre-hook: 'select {{ this }}'}}}",
+        "on-run-end: ['checkpoint']\nmodels: {p: {+post-hook: [], fine: {+contract: {enforced: true}}, hooked: {+pre-hook: 'select {{ this }}'}}}",
         &[
             ("packages.yml", "packages: [{package: acme/reports}]"),
             ("snapshots/history.sql", "{% snapshot history %}{% endsnapshot %}"),
@@ -168,7 +169,7 @@ models:
   - name: fnie
     tests: [unique]
   - name: fine
-    config: {contract: {enforced: true}}
+    config: {contract: {alias_types: false}, full_refresh: 0}
     columns:
       - name: id
         test: [unique]
@@ -194,6 +195,7 @@ models:
         "adds_up",
         "no model `fnie`",
         "`contract`",
+        "`full_refresh` must",
         "`test` means nothing",
         "`dbt_expectations.expect_much`",
         "no argument `value`",

@@ -59,7 +59,9 @@ impl Configs {
         let name = name.replace('-', "_");
         let value = match (name.as_str(), self.get(&name)) {
             ("tags", Some(old)) => texts(old).into_iter().chain(texts(&value)).collect(),
-            ("column_types" | "meta", Some(old)) => Value::from_pairs(pairs(old).into_iter().chain(pairs(&value))),
+            ("column_types" | "contract" | "meta", Some(old)) => {
+                Value::from_pairs(pairs(old).into_iter().chain(pairs(&value)))
+            }
             (name, Some(old)) if HOOKS.contains(&name) && old.is_true() => return,
             _ => value,
         };
@@ -114,8 +116,10 @@ impl Configs {
 
     /// Refuses each setting that is neither known nor without effect.
     pub fn allow_only(&self, known: &[&str], problems: &mut Problems) {
-        if self.get("enabled").is_some() && self.is_enabled() && !self.is("enabled", "true") {
-            problems.push(Problem::new("`enabled` must be true or false").at(self.place("enabled")));
+        for flag in ["enabled", "full_refresh"] {
+            if self.get(flag).is_some() && !self.is(flag, "true") && !self.is(flag, "false") {
+                problems.push(Problem::new(format!("`{flag}` must be true or false")).at(self.place(flag)));
+            }
         }
         let known = || known.iter().copied().chain(OF_ALL).chain(WITHOUT_EFFECT);
         let is_set = |value: &Value| value.is_true() || value.kind() == ValueKind::Bool;

@@ -9,5 +9,6 @@ select date_day,
     {{ dbt.hash(dbt.concat(['date_day::text', dbt.string_literal('x')])) }} as hashed,
     {{ dbt.split_part('date_day::text', "'-'", 2) }} as month_text,
     {{ dbt.safe_cast("'1.5'", dbt.type_numeric()) }} as exact, {{ dbt.cast('1.5', dbt.type_float()) }} as inexact,
+    {{ dbt.safe_cast("'x'", dbt.type_int()) }} as unreadable,
     '{{ [1, none, true] }} {{ 7 / 2 }} {{ 7 // 2 }} {{ "a,b".split(",") | last | upper }}' as printed
 from days
