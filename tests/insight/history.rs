@@ -76,3 +76,12 @@ fn a_later_format_is_left_alone_and_does_not_stop_a_run() {
     assert_eq!(project.rows("SELECT count(*) FROM _rowgate.runs"), ["1"]);
     assert_mentions(&project.text(&["history"], 2), &["format 2", "later release"]);
 }
+
+#[test]
+fn an_ephemeral_model_may_be_called_like_a_table_of_the_history() {
+    let model = format!("{KEYED}{{{{ config(materialized='ephemeral') }}}} FROM range(4) r(id)");
+    let project = Sandbox::with_models(&[("profiles", &model)]);
+    project.text(&["run"], 0);
+    project.text(&["run", "--adopt"], 0);
+    assert_eq!(field(&project, "profiles", "/row_count"), json!([4, 4]));
+}

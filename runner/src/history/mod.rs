@@ -4,7 +4,7 @@ mod store;
 
 use serde::{Deserialize, Serialize};
 
-pub use store::{read, record};
+pub use store::{has_table, read, record};
 
 use crate::problem::{Problem, Result};
 use crate::project::Config;

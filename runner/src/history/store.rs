@@ -35,6 +35,11 @@ const PROFILES: Table = Table(
     "model VARCHAR, ordinal INTEGER, column_name VARCHAR, row_count BIGINT, null_count BIGINT, distinct_count BIGINT, \
      uniqueness DOUBLE, is_estimate BOOLEAN",
 );
+const TABLES: [Table; 4] = [RUNS, MODELS, CHECKS, PROFILES];
+
+pub fn has_table(name: &str) -> bool {
+    TABLES.iter().map(|Table(own, _)| *own).chain(["format"]).any(|own| own.eq_ignore_ascii_case(name))
+}
 
 /// A row that belongs to an entry.
 #[derive(Serialize, Deserialize)]
@@ -84,8 +89,8 @@ impl<'a> Store<'a> {
 
     fn create(&self) -> String {
         let schema = &self.schema;
-        let tables = [RUNS, MODELS, CHECKS, PROFILES]
-            .map(|Table(name, columns)| format!("CREATE TABLE {schema}.{name} (run_id BIGINT, {columns});"));
+        let tables =
+            TABLES.map(|Table(name, columns)| format!("CREATE TABLE {schema}.{name} (run_id BIGINT, {columns});"));
         format!(
             "CREATE SCHEMA IF NOT EXISTS {schema}; CREATE TABLE {schema}.format AS SELECT {FORMAT} AS version; {}",
             tables.concat()

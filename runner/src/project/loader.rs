@@ -12,6 +12,7 @@ use super::settings::{Kind, Settings, Write};
 use super::template::{self, Effects, Form, Names, Reference, Relation, Scope, Templates};
 use super::{Body, Config, Declared, Macros, Model, OWN_SCHEMA, SourceFile, Stage, annotations};
 use crate::engine::Parser;
+use crate::history;
 use crate::problem::{Problem, Problems, Result};
 
 pub struct Loader<'a> {
@@ -60,7 +61,9 @@ impl Loaded {
 }
 
 pub fn stand_in(name: &str) -> TableName {
-    TableName { parts: vec![OWN_SCHEMA.to_owned(), name.to_owned()] }
+    // The history's tables are in the same schema.
+    let view = if history::has_table(name) { format!("model:{name}") } else { name.to_owned() };
+    TableName { parts: vec![OWN_SCHEMA.to_owned(), view] }
 }
 
 pub fn is_stand_in(model: &Model) -> bool {
