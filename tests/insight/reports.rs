@@ -114,3 +114,12 @@ fn a_models_private_columns_stay_masked_in_other_checks() {
     let text = project.text(&["check", "main.c", "-c", "unique(email)"], 1);
     assert!(text.contains("1 of 1 check") && text.contains("***") && !text.contains("ann@"), "{text}");
 }
+
+#[test]
+fn the_lint_posts_its_findings_in_every_format() {
+    let project = Sandbox::with_models(&[("m", "{{ config(materialized='incremental') }} SELECT 1")]);
+    for format in ["text", "json", "junit"] {
+        let (_, body) = notified(&project, &["lint", "--format", format], Some("200 OK"), 1);
+        assert_mentions(&body, &["1 failure", "incremental-without-unique-key"]);
+    }
+}

@@ -50,19 +50,19 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         linted.unwrap_or_else(|problem| Linted { problems: problem.into(), ..Linted::default() });
     let mut report = Report::of_problems(problems);
     report.status = Status::of_all(findings.first().map(|_| Status::Failed).into_iter().chain([report.status]));
+    // JUnit and notifications have no place for findings, and must still show them as something wrong.
+    let all = Problems(report.errors.iter().cloned().chain(findings.iter().map(titled)).collect());
+    let with_findings = Report { status: report.status, ..Report::of_problems(all) };
     match output.format {
         Format::Json => output.print_json(&Document { report: &report, findings: &findings }),
         Format::Text => {
             findings.iter().for_each(|finding| output.warn(&titled(finding)));
-            output.finish(&report);
+            output.show(&report);
             output.print(&summary(models, findings.len(), report.errors.len()));
         }
-        // JUnit has no place for findings, and must still show them as something wrong.
-        Format::Junit => {
-            let problems = report.errors.iter().cloned().chain(findings.iter().map(titled)).collect();
-            output.finish(&Report::of_problems(Problems(problems)));
-        }
+        Format::Junit => output.show(&with_findings),
     }
+    output.notify(&with_findings);
     Ok(report.status)
 }
 

@@ -71,6 +71,12 @@ impl Output {
     }
 
     pub fn finish(&self, report: &Report) -> Status {
+        self.show(report);
+        self.notify(report);
+        report.status
+    }
+
+    pub fn show(&self, report: &Report) {
         match self.format {
             Format::Json => self.print_json(report),
             Format::Junit => self.print(&junit::document(report)),
@@ -79,9 +85,13 @@ impl Output {
                 self.print(&text::summary(report));
             }
         }
-        let unsent = self.webhook.as_ref().and_then(|url| notify::post(url, report).err());
-        report.warnings.iter().chain(&unsent).for_each(|problem| self.warn(problem));
-        report.status
+        report.warnings.iter().for_each(|problem| self.warn(problem));
+    }
+
+    pub fn notify(&self, report: &Report) {
+        if let Some(Err(problem)) = self.webhook.as_ref().map(|url| notify::post(url, report)) {
+            self.warn(&problem);
+        }
     }
 
     pub fn exit_code(&self, mut status: Status) -> ExitCode {
