@@ -61,6 +61,7 @@ fn a_slip_never_switches_a_check_off() {
         (json!({"filter": "substring(`the status`, 0, 2) = 'op'"}), "`substring`"),
         (json!({"filter": "ltrim('o', `the status`) = 'pen'"}), "`ltrim`"),
         (json!({"filter": "id ^ 1 = 0"}), "^"),
+        (json!({"filter": "cast(id / 3 AS DECIMAL) = 0"}), "no scale"),
         (json!({"filtr": "id > 1"}), "did you mean `filter`"),
         (json!({"status": "Actve"}), "not a status"),
         (json!({"coverage": 99.5}), "from 0 to 1"),

@@ -125,3 +125,9 @@ fn errors_and_findings_come_in_one_document() {
     assert_eq!(severities(&report), [("c", "high")].into());
     assert_mentions(&report["errors"].to_string(), &["did you mean `unique`", "a → b → a"]);
 }
+
+#[test]
+fn a_missing_at_sign_is_found_with_a_space_before_the_arguments() {
+    let sandbox = Sandbox::with_models(&[("a", "-- constraint: unique (id)\nSELECT 1 AS id")]);
+    assert_mentions(&sandbox.text(&["lint"], 2), &["has no `@`"]);
+}

@@ -20,6 +20,8 @@ const AGREEING_ON_COUNTS: &str = "left right substr substring";
 /// Words that may stand before a bracket, and are no function.
 const KEYWORDS: &str = "and between case decimal else from ilike in like not or then when";
 const INTEGER_TYPES: [&str; 6] = ["int", "integer", "bigint", "smallint", "tinyint", "long"];
+/// With no scale, these have no fraction in Spark and three digits of one in DuckDB.
+const DECIMAL_TYPES: &str = "dec decimal numeric";
 /// What may stand before a value, but seldom before a column.
 const BEFORE_VALUE: [&str; 17] = [
     "=",
@@ -88,6 +90,9 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
                     "a cast to an integer",
                     "Spark truncates and DuckDB rounds; use floor() or round()",
                 ));
+            }
+            _ if is_in(DECIMAL_TYPES, &lower) && matches!(back(1), "as" | ":") && next != "(" => {
+                return Err(refuse("a cast to a decimal with no scale", "give one, as in DECIMAL(10, 2)"));
             }
             _ if *token == "<=>" => " IS NOT DISTINCT FROM ".to_owned(),
             _ => (*token).to_owned(),

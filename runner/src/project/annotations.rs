@@ -154,7 +154,7 @@ impl Reader<'_> {
         let joined = stages.into_iter().find(|stage| word.starts_with(stage) && comment.value.starts_with('('));
         let meant = if !comment.has_at {
             let is_kind = word == "kind" && comment.has_colon && settings::Kind::parse(comment.value).is_ok();
-            near.filter(|near| is_kind || stages.contains(near) && self.is_call(comment.value))
+            near.filter(|near| is_kind || stages.contains(near) && self.is_call(&comment.value.replacen(" (", "(", 1)))
         } else if OTHER_NAMES_FOR_KIND.contains(&word) {
             Some("kind")
         } else {
