@@ -137,12 +137,24 @@ fn every_path_and_every_switch_counts_as_group_by_does() {
         "i * 1000",
         "i * 1000 % 614400000",
         "if(i = 2048, 2047, i) * 100000",
+        "i // 3 * 100000",
+        "i // 5000 * 10000000000",
+        "(i - i // 50000) * 100000",
+        "(i - 350000) * 13000000000000",
+        "if(i = 699999, 100000, i * 100000)",
+        "i % 368640 * 100000",
+        "i * 3",
+        "hash(hash(i) % 9000)",
+        "hash(hash(i) % 70000)",
         "if(i % 3 = 0, hash(i), 42)",
         "if(i < 400000, hash(i), i % 7)",
         "nullif(hash(i % 600000), hash(3))",
         "'key ' || i % 690000",
         "'a long key, number ' || hash(i) % 30000",
+        "nullif('k' || hash(i) % 7, 'k3')",
+        "if(i % 300000 < 9000, 'k' || i % 1000, ['a listed long text', 'another listed text'][i % 2 + 1])",
         "i // 4 AS a, i % 4 - 2",
+        "i // 4 AS a, if(i % 100000 = 7, 5000000000, i % 3)",
         "i % 1000 * 10000000 AS a, nullif(i // 1001, 5)",
     ];
     let host = Host::new();
@@ -162,6 +174,22 @@ fn keys_that_do_not_fit_spill_and_leave_nothing_behind() {
     assert_eq!(std::fs::read_dir(host.folder.path()).unwrap().count(), 0);
     host.execute("SET temp_directory = ''");
     assert!(host.verdict("unique(k)").unwrap_err().contains("temp_directory is not set"));
+}
+
+#[test]
+fn a_column_is_constant_until_its_last_row_differs() {
+    let host = Host::new();
+    for (value, verdict) in [
+        ("NULL::VARCHAR", "false|NULL"),
+        ("if(i > 5000, 'same', NULL)", "false|NULL"),
+        ("if(i < 299999, 'same', 'other')", "true|NULL"),
+        ("if(i % 2 = 0, 'nan', '-nan')::DOUBLE", "false|NULL"),
+        ("if(i % 2 = 0, '0', '-0.0')::DOUBLE", "false|NULL"),
+    ] {
+        host.execute(&format!("CREATE OR REPLACE TABLE t AS SELECT i, {value} AS k FROM range(300000) r(i)"));
+        assert_eq!(host.verdict("not_constant(k)").unwrap(), verdict, "{value}");
+        assert_eq!(host.verdict("not_constant(k) where i < 299999").unwrap(), "false|NULL", "{value}");
+    }
 }
 
 #[test]

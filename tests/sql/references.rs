@@ -10,6 +10,7 @@ fn every_path_agrees_with_an_anti_join() {
         (0, "i % 9"),
         (900, "(hash(i) % 1000)::BIGINT"),
         (290_000, "(hash(i) % 300000)::BIGINT"),
+        (290_000, "299999 - i"),
         (290_000, "if(i % 4 = 0, i, 290001 - i % 4)"),
     ];
     let host = Host::new();

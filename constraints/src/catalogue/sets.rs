@@ -2,8 +2,8 @@
 
 use super::{Definition, Example, Family};
 use crate::grammar::Param;
-use crate::test::{Test, Verdict};
-use crate::{Args, Class, Ratio};
+use crate::test::{Limit, Test, Verdict};
+use crate::{Args, Ratio};
 
 const COLUMN: Param = Param::Column("column");
 
@@ -39,21 +39,8 @@ pub const NOT_CONSTANT: Definition = Definition {
     summary: "Holds when there are two or more distinct values that are not NULL. It fails when there are no rows.",
     example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
     test: |cx| {
-        let key = cx.value()?;
-        // Spark keeps the least text in a slow kind of aggregate, which would hold up the whole shared scan.
-        if !key.is_native() || key.class == Class::Text && cx.dialect.is_cluster() {
-            let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
-            return Ok(Test::Distinct { key, expects_few: true, verdict });
-        }
-        let verdict = Verdict {
-            holds: Box::new(|ends| format!("{} <> {}", ends[0], ends[1])),
-            observed: Box::new(|ends| {
-                format!("CASE WHEN {0} = {1} THEN 1 WHEN {0} IS NULL THEN 0 END", ends[0], ends[1])
-            }),
-            holds_for_nothing: false,
-        };
-        let aggregates = vec![format!("min({})", key.sql), format!("max({})", key.sql)];
-        Ok(Test::Aggregates { aggregates, from_statistics: true, verdict })
+        let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
+        Ok(Test::Distinct { key: cx.value()?, limit: Limit::Two, verdict })
     },
     complaint: |_, reading| {
         format!("the count of distinct values is {}; it must be 2 or more", reading.observed.as_deref().unwrap_or("0"))
@@ -67,7 +54,8 @@ pub const DISTINCT_COUNT: Definition = Definition {
     summary: "Holds when the count of distinct values that are not NULL compares true.",
     example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),
     test: |cx| {
-        Ok(Test::Distinct { key: cx.value()?, expects_few: cx.args.counts[0] <= 256, verdict: count_verdict(cx.args) })
+        let limit = if cx.args.counts[0] <= 256 { Limit::Few } else { Limit::Many };
+        Ok(Test::Distinct { key: cx.value()?, limit, verdict: count_verdict(cx.args) })
     },
     complaint: |args, reading| {
         let count = reading.observed.as_deref().unwrap_or("0");

@@ -3,7 +3,7 @@
 use super::keys::{self, KeyCounts};
 use super::scans::{Input, Scans, sql_of};
 use super::{PARENT, cluster, marked};
-use crate::test::{Counted, Predicate, Step, Test, Verdict};
+use crate::test::{Counted, Limit, Predicate, Step, Test, Verdict};
 use crate::{Check, Class, Ratio, Storage, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
@@ -35,7 +35,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
         Test::Rows(predicate) => planner.rows(predicate),
         Test::Orphans(pairs) => planner.orphans(pairs),
         Test::Keys { key, counted } => planner.keys(key, *counted),
-        Test::Distinct { key, expects_few, verdict } => planner.distinct(key, *expects_few, verdict),
+        Test::Distinct { key, limit, verdict } => planner.distinct(key, *limit, verdict),
         Test::Aggregates { aggregates, from_statistics, verdict } => {
             planner.aggregates(aggregates, *from_statistics, verdict)
         }
@@ -152,9 +152,14 @@ impl Planner<'_, '_> {
         self.within_tolerance(rows, violations, Some(from_nulls))
     }
 
-    fn distinct(&mut self, key: &Value, expects_few: bool, verdict: &Verdict) -> Figures {
+    fn distinct(&mut self, key: &Value, limit: Limit, verdict: &Verdict) -> Figures {
+        if limit == Limit::Two && key.is_native() {
+            let count = self.distinct_up_to_two(key);
+            return judged(self.row_count(), &[count], verdict);
+        }
         // A short list of texts is stored as a dictionary, which SQL can count from and a kernel cannot see.
-        let suits_sql = expects_few && key.class == Class::Text && self.scans.may_rescan(self.check.subject.relation);
+        let suits_sql =
+            limit != Limit::Many && key.class == Class::Text && self.scans.may_rescan(self.check.subject.relation);
         // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper. On a
         // cluster it is not: it would shuffle the rest of the shared scan with it.
         if key.is_native() && (suits_sql || self.scans.in_groups) {
@@ -162,6 +167,28 @@ impl Planner<'_, '_> {
         }
         let KeyCounts { rows, distinct_keys, null_keys, .. } = self.key_counts(std::slice::from_ref(key));
         judged(rows, &[format!("({distinct_keys} - {null_keys})")], verdict)
+    }
+
+    fn distinct_up_to_two(&mut self, key: &Value) -> String {
+        let (relation, value) = (self.check.subject.relation, &key.sql);
+        // Spark keeps the least text in a slow kind of aggregate, which would hold up the whole shared scan.
+        let may_stop_early = self.scans.may_rescan(relation)
+            || self.check.dialect.is_cluster() && key.class == Class::Text && !self.scans.in_groups;
+        if !may_stop_early {
+            let input = self.shared();
+            let [least, most] =
+                ["min", "max"].map(|end| self.scans.measure(&input, input.filtered(&format!("{end}({value})"))));
+            return format!("CASE WHEN {least} <> {most} THEN 2 WHEN {least} = {most} THEN 1 ELSE 0 END");
+        }
+        let rows = self.scans.rows(relation, self.filter.as_deref());
+        let first_where = |condition: &str| {
+            format!(
+                "(SELECT __value FROM (SELECT {value} AS __value FROM {rows}) AS __values WHERE {condition} LIMIT 1)"
+            )
+        };
+        let first = first_where("__value IS NOT NULL");
+        let found = format!("({first} UNION ALL {}) AS __found", first_where(&format!("__value <> {first}")));
+        self.scans.measure(&Input::of(found), "count(*)".to_owned())
     }
 
     fn aggregates(&mut self, aggregates: &[String], from_statistics: bool, verdict: &Verdict) -> Figures {

@@ -7,7 +7,7 @@ use libduckdb_sys as sys;
 use super::limits::free;
 use super::{Column, Connection, Limits, Type, c_string, guarded, vector};
 use crate::Result;
-use crate::kernels::Budget;
+use crate::kernels::{Budget, vectorised};
 
 /// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
@@ -130,7 +130,7 @@ unsafe extern "C" fn update<A: Aggregate, const STATE_FOR_EACH_ROW: bool>(
                 return feed(*slots, &columns);
             }
             let slots = std::slice::from_raw_parts(slots, len);
-            if slots.iter().fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr())) == 0 {
+            if vectorised(|| slots.iter().fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr()))) == 0 {
                 return feed(slots[0], &columns);
             }
             let mut start = 0;

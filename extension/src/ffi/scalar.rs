@@ -67,9 +67,7 @@ unsafe extern "C" fn call(info: sys::duckdb_function_info, input: sys::duckdb_da
             match ((scalar.call)(&columns)?, scalar.returns) {
                 (Output::Flags(flags), Type::Boolean) if flags.len() == first.len => {
                     copy_to(result, &flags);
-                    if first.may_have_nulls() {
-                        (0..first.len).filter(|row| !first.is_valid(*row)).for_each(|row| set_null(result, row));
-                    }
+                    first.null_rows().for_each(|row| set_null(result, row));
                 }
                 (Output::Texts(texts), Type::Text) if texts.len() == first.len => {
                     for (row, text) in texts.iter().enumerate() {

@@ -75,6 +75,26 @@ impl<'a> Column<'a> {
         self.validity.is_some()
     }
 
+    pub fn null_rows(&self) -> impl Iterator<Item = usize> {
+        (0..if self.may_have_nulls() { self.len } else { 0 }).filter(|row| !self.is_valid(*row))
+    }
+
+    /// Whether a value takes more than 64 bits.
+    pub fn is_wide(&self) -> bool {
+        matches!(self.values, Values::I128(_) | Values::Text)
+    }
+
+    /// Visits each row that holds a text, in a tighter loop than [`Self::texts`] gives.
+    #[inline(always)]
+    pub fn for_each_text(&self, mut visit: impl FnMut(usize, Text<'a>)) {
+        let has_nulls = self.may_have_nulls();
+        for (row, handle) in self.texts.iter().enumerate() {
+            if !has_nulls || self.is_valid(row) {
+                visit(row, Text(handle));
+            }
+        }
+    }
+
     /// Each row's text, or `None` for NULL. Empty for a column of another type.
     pub fn texts(self) -> impl ExactSizeIterator<Item = Option<Text<'a>>> {
         self.texts.iter().enumerate().map(move |(row, handle)| self.is_valid(row).then_some(Text(handle)))

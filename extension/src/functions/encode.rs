@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::repeated_texts::Thinner;
 use crate::ffi::{Column, Text, Values};
-use crate::kernels::Fingerprint;
+use crate::kernels::{Fingerprint, vectorised};
 
 /// Random, so that no data can be chosen to collide.
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
@@ -24,30 +25,35 @@ fn of_words(words: &[u64], seed: u64) -> Fingerprint {
     fingerprint(bytemuck::cast_slice(words), !seed)
 }
 
+#[inline(always)]
+fn of_text(text: Text, seed: u64) -> Fingerprint {
+    if text.is_short() { of_words(&text.handle(), seed) } else { fingerprint(text.bytes(), seed) }
+}
+
 /// Two words that are equal for equal texts.
-#[inline]
+#[inline(always)]
 fn text_words(text: Text, seed: u64) -> [u64; 2] {
     if text.is_short() { text.handle() } else { fingerprint(text.bytes(), seed) }
 }
 
 /// The column's values as integers that are equal when `GROUP BY` says so, or `None` if they are wider than that.
 pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'a [i64]> {
-    fn widen<T: Copy + Into<i64>>(values: &[T], into: &mut Vec<i64>) {
-        into.extend(values.iter().map(|&value| value.into()));
+    fn convert<T: Copy>(values: &[T], into: &mut Vec<i64>, integer: impl Fn(T) -> i64) {
+        into.resize(values.len(), 0);
+        vectorised(|| into.iter_mut().zip(values).for_each(|(wide, &value)| *wide = integer(value)));
     }
     // Adding zero turns -0.0 into 0.0.
     let of_float = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits() as i64;
-    scratch.clear();
     match column.values {
         Values::I64(values) => return Some(values),
-        Values::I8(values) => widen(values, scratch),
-        Values::I16(values) => widen(values, scratch),
-        Values::I32(values) => widen(values, scratch),
-        Values::U8(values) => widen(values, scratch),
-        Values::U16(values) => widen(values, scratch),
-        Values::U32(values) => widen(values, scratch),
-        Values::F32(values) => scratch.extend(values.iter().map(|&value| of_float(value.into()))),
-        Values::F64(values) => scratch.extend(values.iter().map(|&value| of_float(value))),
+        Values::I8(values) => convert(values, scratch, i64::from),
+        Values::I16(values) => convert(values, scratch, i64::from),
+        Values::I32(values) => convert(values, scratch, i64::from),
+        Values::U8(values) => convert(values, scratch, i64::from),
+        Values::U16(values) => convert(values, scratch, i64::from),
+        Values::U32(values) => convert(values, scratch, i64::from),
+        Values::F32(values) => convert(values, scratch, |value| of_float(value.into())),
+        Values::F64(values) => convert(values, scratch, of_float),
         Values::I128(_) | Values::Text => return None,
     }
     Some(scratch)
@@ -66,6 +72,8 @@ pub struct Keys<'a> {
     pub partial: &'a [Fingerprint],
     /// Keys of one column that are NULL.
     pub nulls: u64,
+    /// Rows that are left out, because two before them have their key.
+    pub omitted: u64,
 }
 
 /// Holds the buffers, so that a batch allocates nothing.
@@ -77,27 +85,34 @@ pub struct Encoder {
     widened: [Vec<i64>; 2],
     /// Each row's words, one row after another.
     rows: Vec<u64>,
+    thinner: Option<Thinner>,
 }
 
 impl Encoder {
+    /// For those who need to know whether a key repeats, but not how often.
+    pub fn thinning() -> Self {
+        Self { thinner: Some(Thinner::default()), ..Self::default() }
+    }
+
     /// A NULL in the first `key_parts` columns makes a key partial. In the others it is a value like any other.
     pub fn keys<'a>(&'a mut self, columns: &[Column<'a>], key_parts: usize) -> Keys<'a> {
         self.integers.clear();
         self.fingerprints.clear();
         self.partial.clear();
-        let mut nulls = 0;
+        let (mut nulls, mut omitted) = (0, 0);
         match columns {
-            [only] if !only.may_have_nulls() && !matches!(only.values, Values::I128(_) | Values::Text) => {
-                let integers = integers(only, &mut self.integers).unwrap_or_default();
-                return Keys { integers, fingerprints: &[], partial: &[], nulls };
+            [only] if !only.may_have_nulls() && !only.is_wide() => {
+                let integers = integers(only, &mut self.widened[0]).unwrap_or_default();
+                return Keys { integers, fingerprints: &[], partial: &[], nulls, omitted };
             }
             [only] => {
                 self.single(only);
-                nulls = (only.len - self.integers.len() - self.fingerprints.len()) as u64;
+                nulls = only.null_rows().count() as u64;
+                omitted = (only.len - self.integers.len() - self.fingerprints.len()) as u64 - nulls;
             }
             _ => self.composite(columns, key_parts),
         }
-        Keys { integers: &self.integers, fingerprints: &self.fingerprints, partial: &self.partial, nulls }
+        Keys { integers: &self.integers, fingerprints: &self.fingerprints, partial: &self.partial, nulls, omitted }
     }
 
     fn single(&mut self, column: &Column) {
@@ -114,10 +129,10 @@ impl Encoder {
                 }
             }
         } else {
-            let of_text = |text: Text| {
-                if text.is_short() { of_words(&text.handle(), seed) } else { fingerprint(text.bytes(), seed) }
-            };
-            self.fingerprints.extend(column.texts().flatten().map(of_text));
+            match self.thinner.as_mut().and_then(|thinner| thinner.thin(column)) {
+                Some(texts) => self.fingerprints.extend(texts.into_iter().map(|text| of_text(text, seed))),
+                None => column.for_each_text(|_, text| self.fingerprints.push(of_text(text, seed))),
+            }
         }
     }
 
@@ -129,21 +144,33 @@ impl Encoder {
             _ => None,
         };
         // Two integers of 32 bits make one exact key, which rises when they do.
-        let overflow = |value: i64| value.wrapping_add(1 << 31) >> 32;
-        let pack = |left: i64, right: i64| (left << 32).wrapping_add(right + (1 << 31));
-        if let Some((left, right)) = pair
-            && !has_nulls
-            && left.iter().chain(right).fold(0, |any, &value| any | value.wrapping_add(1 << 31)) >> 32 == 0
-        {
-            self.integers.extend(left.iter().zip(right).map(|(&left, &right)| pack(left, right)));
-            return;
+        let overflow = |value: i64| value.wrapping_add(1 << 31) as u64 >> 32;
+        let pack = |left: i64, right: i64| (left << 32).wrapping_add(right.wrapping_add(1 << 31));
+        if let Some((left, right)) = pair.filter(|_| !has_nulls) {
+            self.integers.resize(left.len(), 0);
+            let packed = self.integers.iter_mut().zip(left.iter().zip(right));
+            let overflows = vectorised(|| {
+                packed.fold(0, |any, (key, (&left, &right))| {
+                    *key = pack(left, right);
+                    any | overflow(left) | overflow(right)
+                })
+            });
+            if overflows == 0 {
+                return;
+            }
+            self.integers.clear();
         }
         let is_pair = pair.is_some();
+        let fits = |words: &[u64; 2]| overflow(words[0] as i64) | overflow(words[1] as i64) == 0;
         let (seed, width) = (*SEED, self.lay_out(columns));
         // With a length that the compiler knows, the hash is a few multiplications and no branch.
         match width {
-            3 if !has_nulls => return self.hash_rows::<3>(seed),
-            4 if !has_nulls => return self.hash_rows::<4>(seed),
+            _ if has_nulls || is_pair && self.rows.as_chunks().0.iter().any(fits) => {}
+            2 => return self.hash_rows::<2>(seed),
+            3 => return self.hash_rows::<3>(seed),
+            4 => return self.hash_rows::<4>(seed),
+            5 => return self.hash_rows::<5>(seed),
+            6 => return self.hash_rows::<6>(seed),
             _ => {}
         }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {
@@ -151,7 +178,7 @@ impl Encoder {
             if has_null(columns) {
                 let form = if has_null(&columns[..key_parts]) { &mut self.partial } else { &mut self.fingerprints };
                 form.push(with_nulls(words, columns, row, seed));
-            } else if is_pair && overflow(words[0] as i64) | overflow(words[1] as i64) == 0 {
+            } else if is_pair && fits(&[words[0], words[1]]) {
                 self.integers.push(pack(words[0] as i64, words[1] as i64));
             } else {
                 self.fingerprints.push(of_words(words, seed));
@@ -177,20 +204,23 @@ impl Encoder {
     /// Fills `rows`, with zeros for NULL, and returns the words in a row. Each part has a fixed width, so that parts
     /// cannot run into each other.
     fn lay_out(&mut self, columns: &[Column]) -> usize {
-        let width_of = |column: &Column| if matches!(column.values, Values::I128(_) | Values::Text) { 2 } else { 1 };
+        let width_of = |column: &Column| if column.is_wide() { 2 } else { 1 };
         let (seed, width) = (*SEED, columns.iter().map(width_of).sum::<usize>().max(1));
-        self.rows.clear();
         self.rows.resize(width * columns.first().map_or(0, |column| column.len), 0);
         let mut at = 0;
         for column in columns {
-            let rows = self.rows.chunks_exact_mut(width).enumerate().filter(|(row, _)| column.is_valid(*row));
+            let rows = self.rows.chunks_exact_mut(width);
             if let Some(values) = integers(column, &mut self.widened[0]) {
-                rows.for_each(|(row, words)| words[at] = values[row] as u64);
+                rows.zip(values).for_each(|(words, &value)| words[at] = value as u64);
             } else if let Values::I128(values) = column.values {
-                rows.for_each(|(row, words)| words[at..at + 2].copy_from_slice(&values[row]));
+                rows.zip(values).for_each(|(words, value)| words[at..at + 2].copy_from_slice(value));
             } else {
-                let words_of = |row| column.text(row).map_or([0; 2], |text| text_words(text, seed));
-                rows.for_each(|(row, words)| words[at..at + 2].copy_from_slice(&words_of(row)));
+                column.for_each_text(|row, text| {
+                    self.rows[row * width + at..][..2].copy_from_slice(&text_words(text, seed))
+                });
+            }
+            for row in column.null_rows() {
+                self.rows[row * width + at..][..width_of(column)].fill(0);
             }
             at += width_of(column);
         }

@@ -12,6 +12,7 @@ pub struct KeyCounts<const GROUPED: bool> {
     fingerprints: Counter<Fingerprint>,
     partial: Counter<Fingerprint>,
     nulls: u64,
+    omitted: u64,
 }
 
 impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
@@ -29,7 +30,7 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
     fn new(budget: &'static Budget) -> Self {
         let (integers, fingerprints, partial) =
             (IntegerCounter::new(budget), Counter::new(budget), Counter::new(budget));
-        Self { encoder: Encoder::default(), integers, fingerprints, partial, nulls: 0 }
+        Self { encoder: Encoder::thinning(), integers, fingerprints, partial, nulls: 0, omitted: 0 }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
@@ -42,6 +43,7 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
         }
         let keys = self.encoder.keys(columns, key_parts);
         self.nulls += keys.nulls;
+        self.omitted += keys.omitted;
         self.integers.push(keys.integers)?;
         self.fingerprints.push(keys.fingerprints)?;
         self.partial.push(keys.partial)
@@ -55,6 +57,7 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
         let null_counts = [with_null.rows, with_null.distinct, with_null.repeated_rows()];
         let all = IntegerCounter::finish(&mut each(parts, |part| &mut part.integers))?
             + Counter::finish(&mut each(parts, |part| &mut part.fingerprints))?
+            + Counts { rows: parts.iter().map(|part| part.omitted).sum(), ..Counts::default() }
             + with_null;
         Ok([&[all.rows, all.distinct, all.repeated_rows(), all.repeated_keys][..], &null_counts, &all.examples]
             .concat())

@@ -11,6 +11,7 @@ mod order;
 mod orphans;
 mod predicates;
 mod profile;
+mod repeated_texts;
 
 use crate::Result;
 use crate::ffi::Connection;

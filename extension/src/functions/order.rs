@@ -5,7 +5,7 @@
 use super::encode::{Encoder, integer_at, integers};
 use super::key_counts::each;
 use crate::Result;
-use crate::ffi::{Aggregate, Column, Type, Values};
+use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::{Budget, Fingerprint, Gaps, Overlaps};
 
 /// Sorts a batch's rows by the width of their group.
@@ -29,7 +29,7 @@ impl Groups {
         match groups {
             [] if !value.may_have_nulls() => self.bare.extend(0..value.len),
             [] => self.bare.extend(rows),
-            [only] if !matches!(only.values, Values::Text | Values::I128(_)) => {
+            [only] if !only.is_wide() => {
                 let groups = integers(only, &mut self.scratch).unwrap_or_default();
                 self.bare.extend(rows.clone().take_while(|_| only.may_have_nulls()).filter(|row| !only.is_valid(*row)));
                 self.by_integer.extend(rows.filter(|row| only.is_valid(*row)).map(|row| ([groups[row] as u64], row)));

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use rowgate_constraints::pattern;
 
+use super::repeated_texts::test_distinct;
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Text, Type};
 use crate::kernels::{Matcher, text};
@@ -24,37 +25,9 @@ const fn predicate(name: &'static str, call: fn(&[Column]) -> Result<Output>) ->
 }
 
 fn test_each(column: &Column, mut test: impl FnMut(Text) -> bool) -> Output {
-    Output::Flags(column.texts().map(|value| value.is_some_and(&mut test)).collect())
-}
-
-/// Tests each text once, as far as their handles tell them apart. DuckDB's dictionaries give equal texts the same one.
-fn test_distinct(column: &Column, test: impl Fn(&[&[u8]]) -> Vec<bool>) -> Output {
-    const SLOT_BITS: u32 = 8;
-    const TRIAL: usize = 64;
-    // No text has this handle, since its length would be 4 GiB with no pointer.
-    let mut recent = [([u64::from(u32::MAX), 0], 0); 1 << SLOT_BITS];
-    // The first stands in for NULL.
-    let (mut distinct, mut places) = (Vec::with_capacity(column.len + 1), Vec::with_capacity(column.len));
-    distinct.push(&b""[..]);
-    for (row, value) in column.texts().enumerate() {
-        if row == TRIAL && distinct.len() > TRIAL {
-            return Output::Flags(test(
-                &column.texts().map(|value| value.map_or(&b""[..], Text::bytes)).collect::<Vec<_>>(),
-            ));
-        }
-        places.push(value.map_or(0, |value| {
-            let [low, high] = value.handle();
-            let slot = &mut recent
-                [((low ^ high.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize];
-            if slot.0 != [low, high] {
-                *slot = ([low, high], distinct.len());
-                distinct.push(value.bytes());
-            }
-            slot.1
-        }));
-    }
-    let answers = test(&distinct);
-    Output::Flags(places.into_iter().map(|place| answers[place]).collect())
+    let mut flags = vec![false; column.len];
+    column.for_each_text(|row, text| flags[row] = test(text));
+    Output::Flags(flags)
 }
 
 thread_local! {

@@ -45,7 +45,7 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
             partial: Counter::new(budget),
         });
         let (whole, partial) = Default::default();
-        Self { encoder: Encoder::default(), rows: 0, nulls: 0, whole, partial, has_null_key: false, exact }
+        Self { encoder: Encoder::thinning(), rows: 0, nulls: 0, whole, partial, has_null_key: false, exact }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::budget::Budget;
 use super::buffer::Buffer;
 use super::counter::EXAMPLES;
+use super::simd::vectorised;
 use super::{Counts, Key};
 
 /// The 64-bit words that hold a range of keys. Working in words keeps every sum far from overflow.
@@ -64,6 +65,14 @@ impl Bitmap {
 
     /// Adds keys up to the first that is out of range, and returns the rest.
     pub fn insert<'a>(&mut self, keys: &'a [i64]) -> &'a [i64] {
+        vectorised(
+            #[inline(always)]
+            || self.insert_batch(keys),
+        )
+    }
+
+    #[inline(always)]
+    fn insert_batch<'a>(&mut self, keys: &'a [i64]) -> &'a [i64] {
         if self.insert_run(keys) || self.recent == Repeats::All && self.count_in(&self.again, keys) == keys.len() as u64
         {
             return &[];
@@ -82,6 +91,7 @@ impl Bitmap {
         &keys[done..]
     }
 
+    #[inline(always)]
     fn insert_each<const MIXED: bool>(&mut self, keys: &[i64]) -> (usize, usize) {
         let (first_word, seen) = (self.first_word, self.seen.items_mut::<u64>());
         let again = &mut self.again.items_mut::<u64>()[..seen.len()];
@@ -107,6 +117,7 @@ impl Bitmap {
     }
 
     /// Takes a short cut if the keys are all equal, or count up by one.
+    #[inline(always)]
     fn insert_run(&mut self, keys: &[i64]) -> bool {
         let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return true };
         if first == last && keys.len() > 2 && keys.iter().fold(0, |odd, key| odd | (key ^ first)) == 0 {
@@ -167,15 +178,24 @@ impl Bitmap {
     }
 
     /// Counts the keys that the bitmaps hold between them in `words`, a cache-sized stripe at a time.
-    pub fn count_together(bitmaps: &[&Self], words: Words, rows: u64) -> Counts {
+    pub fn count_together(bitmaps: &[&Self], words: Words) -> Counts {
         const STRIPE: usize = 1024;
-        let (mut counts, last) = (Counts { rows, ..Counts::default() }, *words.end());
+        let (mut counts, last) = (Counts::default(), *words.end());
         let (mut passed, mut stride) = (0_u64, 1);
-        let ones = |plane: &[u64]| plane.iter().map(|word| u64::from(word.count_ones())).sum::<u64>();
+        let ones = |plane: &[u64]| vectorised(|| plane.iter().map(|word| u64::from(word.count_ones())).sum::<u64>());
         for start in words.step_by(STRIPE) {
             let stripe = start..=last.min(start + STRIPE as i64 - 1);
+            let planes = || bitmaps.iter().filter_map(|bitmap| bitmap.planes_in(&stripe));
+            let mut filled = planes().map(|(_, seen, again)| (ones(seen), again)).filter(|(keys, _)| *keys > 0);
+            // Sorted keys leave most stripes to one thread, and so need no merging.
+            if let (keys, []) = filled.next().unwrap_or_default()
+                && filled.next().is_none()
+            {
+                counts.distinct += keys;
+                continue;
+            }
             let [mut all_seen, mut all_again] = [[0_u64; STRIPE]; 2];
-            for (at, seen, again) in bitmaps.iter().filter_map(|bitmap| bitmap.planes_in(&stripe)) {
+            for (at, seen, again) in planes() {
                 for ((all_seen, all_again), seen) in all_seen[at..].iter_mut().zip(&mut all_again[at..]).zip(seen) {
                     *all_again |= *all_seen & seen;
                     *all_seen |= seen;
@@ -187,11 +207,8 @@ impl Bitmap {
             // The stride doubles whenever there are enough, so that the examples come from the whole range.
             for (word, &again) in stripe.zip(&all_again).filter(|(_, again)| **again != 0) {
                 let keys = (0..64).filter(|bit| again >> bit & 1 == 1).map(|bit| (word << 6 | bit).hash());
-                counts.examples.extend(keys.take(if stride == 1 {
-                    64
-                } else {
-                    usize::from(passed & (stride - 1) == 0)
-                }));
+                let wanted = if stride == 1 { 64 } else { usize::from(passed & (stride - 1) == 0) };
+                counts.examples.extend(keys.take(wanted));
                 passed += 1;
                 if counts.examples.len() >= 2 * EXAMPLES {
                     counts.examples = counts.examples.iter().copied().step_by(2).collect();
@@ -212,9 +229,14 @@ impl Bitmap {
     }
 
     pub fn count_missing(&self, keys: &[i64]) -> u64 {
-        keys.len() as u64 - self.count_in(&self.seen, keys)
+        keys.len() as u64
+            - vectorised(
+                #[inline(always)]
+                || self.count_in(&self.seen, keys),
+            )
     }
 
+    #[inline(always)]
     fn count_in(&self, plane: &Buffer, keys: &[i64]) -> u64 {
         let (words, first_word) = (plane.items::<u64>(), self.first_word);
         keys.iter()

@@ -48,43 +48,29 @@ pub struct Counter<K> {
     rows: u64,
     store: Store<K>,
     frequent: Frequent<K>,
-    /// The first and last key of each batch, for as long as every batch has been strictly rising.
-    runs: Option<Vec<(K, K)>>,
 }
 
 impl<K: Key> Counter<K> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { rows: 0, store: Store::new(budget), frequent: Frequent::new(), runs: Some(Vec::new()) }
+        Self { rows: 0, store: Store::new(budget), frequent: Frequent::new(budget) }
     }
 
     pub fn push(&mut self, keys: &[K]) -> Result<()> {
-        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return Ok(()) };
         self.rows += keys.len() as u64;
-        if let Some(runs) = &mut self.runs
-            && keys.is_sorted_by(|key, next| key < next)
-        {
-            runs.push((first, last));
-            return self.store.push(keys);
-        }
-        self.runs = None;
         self.store.push_partitioned(self.frequent.filter(keys), K::partition)
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
         let rows = parts.iter().map(|part| part.rows).sum();
-        let Some(budget) = parts.first().map(|part| part.store.budget) else { return Ok(Counts::default()) };
-        if runs_are_apart(parts) {
-            return Ok(Counts { rows, distinct: rows, ..Counts::default() });
-        }
-        let mut frequent: Vec<_> =
-            parts.iter().flat_map(|part| part.frequent.held()).filter(|(_, rows)| *rows > 1).collect();
-        frequent.sort_unstable_by_key(|(_, rows)| std::cmp::Reverse(*rows));
-        let examples = frequent.iter().take(EXAMPLES / 8).map(|(key, _)| key.hash()).collect();
+        let Some(budget) = parts.first().filter(|_| rows > 0).map(|part| part.store.budget) else {
+            return Ok(Counts::default());
+        };
+        let examples = commonest(parts.iter().flat_map(|part| part.frequent.held()));
         for part in parts.iter_mut() {
-            // Two rows of a key say all that more would.
-            let held = part.frequent.held().flat_map(|(key, rows)| std::iter::repeat_n(key, rows.min(2) as usize));
-            part.store.push_partitioned(&held.collect::<Vec<_>>(), K::partition)?;
-            part.frequent.clear();
+            for (key, rows) in std::mem::replace(&mut part.frequent, Frequent::new(budget)).held() {
+                // Two rows of a key say all that more would.
+                part.store.push_partitioned(&[key; 2][..rows.min(2) as usize], K::partition)?;
+            }
         }
         let mut stores: Vec<_> = parts.iter_mut().map(|part| &mut part.store).collect();
         let partitions: Vec<_> = if stores.iter().map(|store| store.len()).sum::<usize>() < FEW {
@@ -104,10 +90,12 @@ impl<K: Key> Counter<K> {
     }
 }
 
-/// Whether the keys came in rising batches of which no two overlap, and so are all different.
-fn runs_are_apart<K: Key>(parts: &[&mut Counter<K>]) -> bool {
-    let Some(runs) = parts.iter().map(|part| part.runs.as_deref()).collect::<Option<Vec<_>>>() else { return false };
-    let mut runs = runs.concat();
-    runs.sort_unstable();
-    runs.is_sorted_by(|run, next| run.1 < next.0)
+/// The hashes of the few keys that have the most rows.
+fn commonest<K: Key>(keys: impl Iterator<Item = (K, u64)>) -> Vec<u64> {
+    const KEPT: usize = EXAMPLES / 8;
+    let mut repeated: Vec<_> = keys.filter(|(_, rows)| *rows > 1).collect();
+    if repeated.len() > KEPT {
+        repeated.select_nth_unstable_by_key(KEPT, |(_, rows)| std::cmp::Reverse(*rows));
+    }
+    repeated.iter().take(KEPT).map(|(key, _)| key.hash()).collect()
 }

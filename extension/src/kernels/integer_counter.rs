@@ -1,8 +1,9 @@
-//! Counts integer keys in a bitmap while they are dense, and in partitions once they are not.
+//! Counts integer keys in a bitmap while they are dense, as runs while they are sorted, and otherwise in partitions.
 
 use super::bitmap::{self, Bitmap, Words};
 use super::budget::Budget;
-use super::{Counter, Counts};
+use super::runs::Runs;
+use super::{Counter, Counts, parallel};
 use crate::Result;
 
 /// Keys wait until there are enough to tell how dense they are. The question is put again each time that they double.
@@ -13,8 +14,9 @@ const BATCH: usize = 2048;
 enum Keys {
     Waiting(Vec<i64>),
     Dense(Bitmap),
+    Sorted(Box<Runs>),
     /// In the counter.
-    Sparse,
+    Scattered,
 }
 
 pub struct IntegerCounter {
@@ -31,8 +33,16 @@ impl IntegerCounter {
 
     pub fn push(&mut self, keys: &[i64]) -> Result<()> {
         self.rows += keys.len() as u64;
+        self.add(keys)
+    }
+
+    fn add(&mut self, keys: &[i64]) -> Result<()> {
         match &mut self.keys {
-            Keys::Sparse => self.counter.push(keys),
+            Keys::Scattered => self.counter.push(keys),
+            Keys::Sorted(runs) => match runs.push(keys)? {
+                true => Ok(()),
+                false => self.scatter()?.push(keys),
+            },
             Keys::Dense(bitmap) => match bitmap.insert(keys) {
                 [] => Ok(()),
                 outside => self.widen_for(outside),
@@ -49,7 +59,7 @@ impl IntegerCounter {
         let Keys::Waiting(waiting) = &self.keys else { return Ok(()) };
         let Some(words) = bitmap::words_of(waiting) else { return Ok(()) };
         // Keys that come in order already show how far apart they are.
-        let is_spread = bitmap::length(&words) > self.rows / 2 && waiting.is_sorted_by(|key, next| key < next);
+        let is_spread = bitmap::length(&words) > self.rows / 2 && waiting.is_sorted();
         if !is_spread && let Some(mut bitmap) = self.bitmap_for(&words) {
             bitmap.insert(waiting);
             self.keys = Keys::Dense(bitmap);
@@ -57,7 +67,7 @@ impl IntegerCounter {
             || waiting.len() >= LAST_LOOK
             || bitmap::length(&words) > bitmap::worthwhile_words(LAST_LOOK as u64)
         {
-            self.sparse()?;
+            self.make_sparse()?;
         }
         Ok(())
     }
@@ -89,32 +99,53 @@ impl IntegerCounter {
             self.keys = Keys::Dense(wider);
             return Ok(());
         }
-        self.sparse()?.push(keys)
+        self.make_sparse()?;
+        self.add(keys)
     }
 
-    /// Moves the keys to the partitions, unless they are there.
-    fn sparse(&mut self) -> Result<&mut Counter<i64>> {
-        match std::mem::replace(&mut self.keys, Keys::Sparse) {
-            Keys::Sparse => {}
-            Keys::Waiting(waiting) => waiting.chunks(BATCH).try_for_each(|keys| self.counter.push(keys))?,
+    /// Gives up on a bitmap.
+    fn make_sparse(&mut self) -> Result<()> {
+        match std::mem::replace(&mut self.keys, Keys::Sorted(Box::new(Runs::new(self.budget)))) {
+            Keys::Waiting(waiting) => waiting.chunks(BATCH).try_for_each(|keys| self.add(keys))?,
             Keys::Dense(bitmap) => {
                 let mut keys = bitmap.keys().peekable();
                 while keys.peek().is_some() {
-                    self.counter.push(&keys.by_ref().take(BATCH).collect::<Vec<_>>())?;
+                    self.add(&keys.by_ref().take(BATCH).collect::<Vec<_>>())?;
                 }
             }
+            sparse => self.keys = sparse,
+        }
+        Ok(())
+    }
+
+    /// Gives up on the order of sparse keys.
+    fn scatter(&mut self) -> Result<&mut Counter<i64>> {
+        if let Keys::Sorted(mut runs) = std::mem::replace(&mut self.keys, Keys::Scattered) {
+            runs.keys.drain(|keys| self.counter.push(keys))?;
         }
         Ok(&mut self.counter)
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
         let rows = parts.iter().map(|part| part.rows).sum();
-        if let Some(counts) = Self::count_dense(parts, rows) {
+        let counts = match Self::count_dense(parts, rows) {
+            Some(counts) => counts,
+            None if rows == 0 => Counts::default(),
+            None => Self::count_sparse(parts, rows)?,
+        };
+        // A bitmap hands over no more than two rows of a key, so any later total is too low.
+        Ok(Counts { rows, ..counts })
+    }
+
+    fn count_sparse(parts: &mut [&mut Self], rows: u64) -> Result<Counts> {
+        let threads = if rows < LAST_LOOK as u64 { 1 } else { parts[0].budget.threads };
+        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| part.make_sparse())?;
+        let runs = parts.iter().map(|part| if let Keys::Sorted(runs) = &part.keys { Some(&**runs) } else { None });
+        if let Some(counts) = runs.collect::<Option<Vec<_>>>().and_then(|runs| Runs::count_together(&runs)) {
             return Ok(counts);
         }
-        let mut counters = parts.iter_mut().map(|part| part.sparse()).collect::<Result<Vec<_>>>()?;
-        // A bitmap hands over no more than two rows of a key, so the counters' own total is too low.
-        Ok(Counts { rows, ..Counter::finish(&mut counters)? })
+        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| part.scatter().map(drop))?;
+        Counter::finish(&mut parts.iter_mut().map(|part| &mut part.counter).collect::<Vec<_>>())
     }
 
     /// `None` unless the keys of all parts are dense together.
@@ -122,7 +153,7 @@ impl IntegerCounter {
         let words_of = |part: &&mut Self| match &part.keys {
             Keys::Waiting(waiting) => Some(bitmap::words_of(waiting)),
             Keys::Dense(bitmap) => Some(bitmap.filled_words()),
-            Keys::Sparse => None,
+            Keys::Sorted(_) | Keys::Scattered => None,
         };
         let words = bitmap::spanning(parts.iter().map(words_of).collect::<Option<Vec<_>>>()?.into_iter().flatten())?;
         if bitmap::length(&words) > bitmap::worthwhile_words(rows) {
@@ -140,6 +171,6 @@ impl IntegerCounter {
             }
         }
         bitmaps.extend(&late);
-        Some(Bitmap::count_together(&bitmaps, words, rows))
+        Some(Bitmap::count_together(&bitmaps, words))
     }
 }

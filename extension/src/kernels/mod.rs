@@ -12,9 +12,12 @@ mod integer_counter;
 mod matcher;
 mod order;
 mod orphans;
+mod packed;
 mod parallel;
 mod radix;
 mod repeats;
+mod runs;
+mod simd;
 pub mod sketch;
 mod sorter;
 mod store;
@@ -27,6 +30,7 @@ pub use matcher::Matcher;
 pub use order::{Gaps, Overlaps};
 pub use orphans::Orphans;
 pub use parallel::cancel;
+pub use simd::vectorised;
 
 /// A key that is too wide to keep, as a seeded 128-bit hash. Equal keys always have equal fingerprints. The odds that
 /// any two of ten billion different keys share one are near 10⁻¹⁹.

@@ -6,6 +6,7 @@ use super::bitmap::{self, Bitmap};
 use super::budget::Budget;
 use super::counter::FEW;
 use super::frequent::Frequent;
+use super::packed::Packed;
 use super::repeats::{is_in_pass, passes};
 use super::store::{PARTITIONS, Selection, Store};
 use super::{Key, parallel};
@@ -14,12 +15,19 @@ use crate::Result;
 pub struct Orphans<K> {
     parents: Store<K>,
     children: Store<K>,
+    /// Integers are most often looked up in a bitmap, so they are put in partitions only once that is ruled out.
+    packed_children: Packed,
     frequent_children: Frequent<K>,
 }
 
 impl<K: Key> Orphans<K> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { parents: Store::new(budget), children: Store::new(budget), frequent_children: Frequent::new() }
+        Self {
+            parents: Store::new(budget),
+            children: Store::new(budget),
+            packed_children: Packed::new(budget),
+            frequent_children: Frequent::new(budget),
+        }
     }
 
     pub fn push_parents(&mut self, keys: &[K]) -> Result<()> {
@@ -28,8 +36,10 @@ impl<K: Key> Orphans<K> {
 
     pub fn push_children(&mut self, keys: &[K]) -> Result<()> {
         let rest = self.frequent_children.filter(keys);
-        // Integers are most often looked up in a bitmap, which needs no partitions.
-        if K::IS_INTEGER { self.children.push(rest) } else { self.children.push_partitioned(rest, K::partition) }
+        match K::IS_INTEGER {
+            true => self.packed_children.push(bytemuck::cast_slice(rest)),
+            false => self.children.push_partitioned(rest, K::partition),
+        }
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
@@ -69,20 +79,25 @@ fn count_unpartitioned<K: Key>(
     budget: &Budget,
     missing: impl Fn(&[K]) -> u64 + Sync,
 ) -> Result<u64> {
-    let pieces: Vec<_> =
-        parts.iter().flat_map(|part| (0..part.children.pieces()).map(|index| (&part.children, index))).collect();
+    let pieces = |part: &Orphans<K>| part.children.pieces().max(part.packed_children.pieces());
+    let pieces: Vec<_> = parts.iter().flat_map(|part| (0..pieces(part)).map(move |index| (part, index))).collect();
     let threads = if pieces.len() > parts.len() { budget.threads } else { 1 };
-    let totals =
-        parallel::each(threads, pieces.into_iter(), |(total, scratch): &mut (u64, Vec<K>), (store, index)| {
-            *total += missing(store.piece(index, scratch)?);
+    let totals = parallel::each(threads, pieces.into_iter(), |(total, scratch): &mut (u64, Vec<K>), (part, index)| {
+        *total += missing(part.children.piece(index, scratch)?);
+        part.packed_children.read(index, |keys| {
+            *total += missing(bytemuck::cast_slice(keys));
             Ok(())
-        })?;
+        })
+    })?;
     let frequent =
         parts.iter().flat_map(|part| part.frequent_children.held()).map(|(key, rows)| rows * missing(&[key]));
     Ok(totals.iter().map(|(total, _)| *total).chain(frequent).sum())
 }
 
 fn count_by_partition<K: Key>(parts: &mut [&mut Orphans<K>], budget: &Budget) -> Result<u64> {
+    parallel::each(budget.threads, parts.iter_mut(), |(): &mut (), Orphans { children, packed_children, .. }| {
+        packed_children.drain(|keys| children.push_partitioned(bytemuck::cast_slice(keys), K::partition))
+    })?;
     Store::partition_all(&mut parts.iter_mut().map(|part| &mut part.parents).collect::<Vec<_>>(), false, K::partition)?;
     Store::partition_all(
         &mut parts.iter_mut().map(|part| &mut part.children).collect::<Vec<_>>(),

@@ -12,6 +12,10 @@ pub fn cancel() {
     CANCELLED.store(true, Ordering::Relaxed);
 }
 
+pub fn stop_if_cancelled() -> Result<()> {
+    if CANCELLED.load(Ordering::Relaxed) { Err("interrupted".to_owned()) } else { Ok(()) }
+}
+
 /// Runs `work` on every job, and returns the state of each thread that took part.
 pub fn each<J: Send, S: Default + Send>(
     threads: usize,
@@ -24,9 +28,7 @@ pub fn each<J: Send, S: Default + Send>(
     let worker = || {
         let mut state = S::default();
         while let Some(job) = next() {
-            if CANCELLED.load(Ordering::Relaxed) {
-                return Err("interrupted".to_owned());
-            }
+            stop_if_cancelled()?;
             work(&mut state, job)?;
         }
         Ok(state)

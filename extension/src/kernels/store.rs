@@ -51,10 +51,15 @@ impl<T: Pod + Send + Sync> Store<T> {
 
     /// Appends items in the order given.
     pub fn push(&mut self, items: &[T]) -> Result<()> {
-        self.stage(items, |staged, block| {
-            block.copy_from_slice(staged);
-            None
-        })
+        self.stage(items, copy)
+    }
+
+    /// Appends a few items, all to one piece.
+    pub fn push_whole(&mut self, items: &[T]) -> Result<()> {
+        if self.staged.len() + items.len() > Self::BLOCK_LEN {
+            self.seal(copy)?;
+        }
+        self.push(items)
     }
 
     /// Appends items and groups each block as it fills, while it is still in the cache.
@@ -123,6 +128,7 @@ impl<T: Pod + Send + Sync> Store<T> {
     fn partition(&mut self, afresh: bool, partition: &impl Fn(T) -> u8) -> Result<()> {
         let (mut scratch, mut grouped) = (Vec::new(), Vec::new());
         for index in 0..self.blocks.len() {
+            parallel::stop_if_cancelled()?;
             let block = &self.blocks[index];
             if block.bounds.is_some() && !afresh {
                 continue;
@@ -147,8 +153,22 @@ impl<T: Pod + Send + Sync> Store<T> {
         self.blocks.len() + 1
     }
 
+    /// A piece past the last is empty.
     pub fn piece<'a>(&'a self, index: usize, scratch: &'a mut Vec<T>) -> Result<&'a [T]> {
-        self.blocks.get(index).map_or(Ok(&self.staged), |block| self.read(block, 0..block.len, scratch))
+        match self.blocks.get(index) {
+            Some(block) => self.read(block, 0..block.len, scratch),
+            None => Ok(if index == self.blocks.len() { &self.staged } else { &[] }),
+        }
+    }
+
+    /// Hands over each piece, and frees it.
+    pub fn drain(&mut self, mut visit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        let mut scratch = Vec::new();
+        for block in std::mem::take(&mut self.blocks) {
+            parallel::stop_if_cancelled()?;
+            visit(self.read(&block, 0..block.len, &mut scratch)?)?;
+        }
+        visit(&std::mem::take(&mut self.staged))
     }
 }
 
@@ -181,6 +201,11 @@ impl<T: Pod + Send + Sync> Selection<'_, T> {
         }
         Ok(())
     }
+}
+
+fn copy<T: Copy>(items: &[T], block: &mut [T]) -> Option<Bounds> {
+    block.copy_from_slice(items);
+    None
 }
 
 /// Copies `items` into `block`, grouped by partition.

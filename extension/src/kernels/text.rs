@@ -1,7 +1,12 @@
 //! Tests of a text's form. The text is valid UTF-8.
 
 /// Whether the text is empty or all spaces, in the sense of SQL's `trim`: Unicode's space separators.
+#[inline]
 pub fn is_blank(text: &[u8]) -> bool {
+    !text.first().is_some_and(u8::is_ascii_graphic) && is_all_spaces(text)
+}
+
+fn is_all_spaces(text: &[u8]) -> bool {
     let is_space = |ch: char| ch.is_whitespace() && !ch.is_control() && !matches!(ch, '\u{2028}' | '\u{2029}');
     match text.iter().position(|byte| *byte != b' ') {
         None => true,
