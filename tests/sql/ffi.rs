@@ -22,6 +22,17 @@ fn states_are_combined_shared_and_finished_without_changing() {
 }
 
 #[test]
+fn a_list_is_written_for_each_state() {
+    let host = Host::new();
+    host.execute(
+        "CREATE TABLE t AS SELECT i % 300 AS part, hash(i) % 9 AS g, hash(i, 1) % 3 AS k FROM range(6000) r(i)",
+    );
+    let ours = "SELECT part, list_sum([tally.distinct_keys * tally.occurrences FOR tally IN tallies])
+                FROM (SELECT part, rowgate_group_tallies({n: 1, k: k, g: g}) AS tallies FROM t GROUP BY part) ORDER BY part";
+    assert_eq!(host.rows(ours), host.rows("SELECT part, count(DISTINCT (g, k)) FROM t GROUP BY part ORDER BY part"));
+}
+
+#[test]
 fn an_error_part_of_the_way_through_leaves_the_connection_whole() {
     let host = Host::new();
     host.execute("CREATE VIEW t AS SELECT if(i < 9000, i, error('broken source')) AS k FROM range(10000) r(i)");

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod ffi;
+mod groups;
 mod host;
 mod keys;
 mod order;

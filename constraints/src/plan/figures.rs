@@ -55,6 +55,20 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
     }
 }
 
+/// The figures of groups that a kernel has counted, as [`keys::tallies`] gives them.
+pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input, Figures)> {
+    match &check.test {
+        Test::Keys { key, counted } => {
+            keys::tallies(check, key, scans).map(|(input, counts)| (input, of_keys(check, counts, *counted)))
+        }
+        Test::Distinct { key, limit: Limit::Few | Limit::Many, verdict } => {
+            let (input, counts) = keys::tallies(check, std::slice::from_ref(key), scans)?;
+            Some((input, of_distinct(counts, verdict)))
+        }
+        _ => None,
+    }
+}
+
 struct Planner<'p, 'a> {
     check: &'p Check<'a>,
     scans: &'p mut Scans<'a>,
@@ -81,7 +95,7 @@ impl Planner<'_, '_> {
         let noted =
             predicate.unreadable.as_ref().map(|unreadable| self.scans.measure(&input, input.count_if(unreadable)));
         let rows = self.row_count();
-        self.within_tolerance(rows, violations, noted)
+        within_tolerance(self.check, rows, violations, noted)
     }
 
     /// Counts the violating rows in plain SQL, in a scan of their own.
@@ -121,7 +135,7 @@ impl Planner<'_, '_> {
             _ => self.count_marked(),
         };
         let rows = self.row_count();
-        self.within_tolerance(rows, violations, None)
+        within_tolerance(self.check, rows, violations, None)
     }
 
     fn key_counts_on_cluster(&mut self, key: &[Value], counted: Counted) -> Option<KeyCounts> {
@@ -142,14 +156,8 @@ impl Planner<'_, '_> {
     }
 
     fn keys(&mut self, key: &[Value], counted: Counted) -> Figures {
-        let KeyCounts { rows, distinct_keys, repeated_rows, null_rows, null_keys, null_repeated_rows, .. } =
-            self.key_counts_on_cluster(key, counted).unwrap_or_else(|| self.key_counts(key));
-        let (violations, from_nulls) = match counted {
-            Counted::Repeated => (repeated_rows, null_repeated_rows),
-            Counted::RepeatedOrNull => (format!("({repeated_rows} - {null_repeated_rows} + {null_rows})"), null_rows),
-            Counted::Surplus => (format!("({rows} - {distinct_keys})"), format!("({null_rows} - {null_keys})")),
-        };
-        self.within_tolerance(rows, violations, Some(from_nulls))
+        let counts = self.key_counts_on_cluster(key, counted).unwrap_or_else(|| self.key_counts(key));
+        of_keys(self.check, counts, counted)
     }
 
     fn distinct(&mut self, key: &Value, limit: Limit, verdict: &Verdict) -> Figures {
@@ -165,8 +173,7 @@ impl Planner<'_, '_> {
         if key.is_native() && (suits_sql || self.scans.in_groups) {
             return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
         }
-        let KeyCounts { rows, distinct_keys, null_keys, .. } = self.key_counts(std::slice::from_ref(key));
-        judged(rows, &[format!("({distinct_keys} - {null_keys})")], verdict)
+        of_distinct(self.key_counts(std::slice::from_ref(key)), verdict)
     }
 
     fn distinct_up_to_two(&mut self, key: &Value) -> String {
@@ -211,7 +218,7 @@ impl Planner<'_, '_> {
             None => self.count_marked(),
         };
         let rows = self.row_count();
-        self.within_tolerance(rows, violations, None)
+        within_tolerance(self.check, rows, violations, None)
     }
 
     fn table_macro(&mut self, name: &str, arguments: &[String]) -> Figures {
@@ -220,19 +227,31 @@ impl Planner<'_, '_> {
         let violations = self.scans.measure(&input, "count(*)".to_owned());
         let observed = self.scans.measure(&input, "first(__message)".to_owned());
         let rows = self.row_count();
-        Figures { observed: Some(observed), ..self.within_tolerance(rows, violations, None) }
+        Figures { observed: Some(observed), ..within_tolerance(self.check, rows, violations, None) }
     }
+}
 
-    fn within_tolerance(&self, rows: String, violations: String, noted: Option<String>) -> Figures {
-        let wide = self.check.dialect.wide_integer_type();
-        let holds = match self.check.rule.tolerance {
-            Ratio { parts: 0, .. } => format!("{violations} = 0"),
-            Ratio { parts, whole } => {
-                format!("CAST({violations} AS {wide}) * {whole} <= CAST({rows} AS {wide}) * {parts}")
-            }
-        };
-        Figures { rows, violations: Some(violations), noted, observed: None, holds }
-    }
+fn of_keys(check: &Check, counts: KeyCounts, counted: Counted) -> Figures {
+    let KeyCounts { rows, distinct_keys, repeated_rows, null_rows, null_keys, null_repeated_rows, .. } = counts;
+    let (violations, from_nulls) = match counted {
+        Counted::Repeated => (repeated_rows, null_repeated_rows),
+        Counted::RepeatedOrNull => (format!("({repeated_rows} - {null_repeated_rows} + {null_rows})"), null_rows),
+        Counted::Surplus => (format!("({rows} - {distinct_keys})"), format!("({null_rows} - {null_keys})")),
+    };
+    within_tolerance(check, rows, violations, Some(from_nulls))
+}
+
+fn of_distinct(KeyCounts { rows, distinct_keys, null_keys, .. }: KeyCounts, verdict: &Verdict) -> Figures {
+    judged(rows, &[format!("({distinct_keys} - {null_keys})")], verdict)
+}
+
+fn within_tolerance(check: &Check, rows: String, violations: String, noted: Option<String>) -> Figures {
+    let wide = check.dialect.wide_integer_type();
+    let holds = match check.rule.tolerance {
+        Ratio { parts: 0, .. } => format!("{violations} = 0"),
+        Ratio { parts, whole } => format!("CAST({violations} AS {wide}) * {whole} <= CAST({rows} AS {wide}) * {parts}"),
+    };
+    Figures { rows, violations: Some(violations), noted, observed: None, holds }
 }
 
 fn judged(rows: String, measured: &[String], verdict: &Verdict) -> Figures {

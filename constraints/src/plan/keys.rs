@@ -2,7 +2,7 @@
 //! honours collations on every version.
 
 use super::scans::{Input, Scans, named, sql_of};
-use crate::{Relation, Value};
+use crate::{Check, Relation, Value};
 
 /// SQL for each count. The `null_` counts are the part of the others that comes from keys with a NULL in them.
 #[derive(Clone)]
@@ -46,13 +46,9 @@ pub fn counts<'a>(
     if let Some(known) = scans.counted_keys.get(&(rows, sql_of(key), sql_of(groups))).filter(|_| !scans.in_groups) {
         return known.clone();
     }
-    let key_parts = Value::new(key.len().to_string(), "INTEGER");
     let native = match groups {
         [] => scans.kernel("rowgate_key_counts", &key.iter().collect::<Vec<_>>()),
-        _ => scans.kernel(
-            "rowgate_grouped_key_counts",
-            &[&key_parts].into_iter().chain(key).chain(groups).collect::<Vec<_>>(),
-        ),
+        _ => grouped_kernel(scans, "rowgate_grouped_key_counts", key, groups),
     };
     if let Some(kernel) = native {
         let input = scans.shared(relation, filter, &[]);
@@ -70,6 +66,20 @@ pub fn counts<'a>(
     );
     let input = Input { groups: (0..groups.len()).map(|index| format!("__group{index}")).collect(), ..Input::of(from) };
     over_each_key(scans, &input)
+}
+
+fn grouped_kernel(scans: &Scans, name: &str, key: &[Value], groups: &[Value]) -> Option<String> {
+    let key_parts = Value::new(key.len().to_string(), "INTEGER");
+    scans.kernel(name, &[&key_parts].into_iter().chain(key).chain(groups).collect::<Vec<_>>())
+}
+
+/// If a kernel suits: an input with a row for each set of counts that the check's groups have, which says in how many
+/// it has `occurrences`.
+pub fn tallies<'a>(check: &Check<'a>, key: &[Value], scans: &mut Scans<'a>) -> Option<(Input, KeyCounts)> {
+    let kernel = grouped_kernel(scans, "rowgate_group_tallies", key, &check.groups)?;
+    let rows = scans.rows(check.subject.relation, check.filter().as_deref());
+    let from = format!("(SELECT unnest({kernel}, recursive := true) FROM {rows}) AS __tallies");
+    Some((Input::of(from), KeyCounts::from_fn(|name, _| name.to_owned())))
 }
 
 /// The counts over an input that has `__rows` and `__has_null` for each key.

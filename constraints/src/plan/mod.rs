@@ -80,13 +80,16 @@ impl<'a> Plan<'a> {
                 failed_groups: None,
             };
         }
-        let (groups, figures) = self.scans.grouped(check);
-        let mut total = |sql: String| self.scans.measure(&groups, format!("coalesce({sql}, 0)"));
-        let rows = total(format!("sum({})", figures.rows));
-        let violations = figures.violations.map(|count| total(format!("sum({count})")));
-        let noted = figures.noted.map(|count| total(format!("sum({count})")));
+        let ((groups, figures), times) = match figures::of_tallies(check, &mut self.scans) {
+            Some(tallies) => (tallies, " * occurrences"),
+            None => (self.scans.grouped(check), ""),
+        };
+        let mut total = |sql: &str| self.scans.measure(&groups, format!("coalesce(sum({sql}{times}), 0)"));
+        let rows = total(&figures.rows);
+        let violations = figures.violations.as_deref().map(&mut total);
+        let noted = figures.noted.as_deref().map(&mut total);
         let fails = format!("({}) IS NOT TRUE", figures.holds);
-        let failed_groups = total(format!("count_if({fails})"));
+        let failed_groups = total(&format!("CASE WHEN {fails} THEN 1 END"));
         let observed = figures
             .observed
             .map(|figure| as_text(self.scans.measure(&groups, format!("min(CASE WHEN {fails} THEN {figure} END)"))));

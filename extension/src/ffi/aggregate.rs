@@ -12,7 +12,7 @@ use crate::kernels::{Budget, vectorised};
 /// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
     const NAME: &'static str;
-    /// A count, or a struct of them.
+    /// One of the types that hold counts.
     const RETURNS: Type;
 
     fn new(budget: &'static Budget) -> Self;
@@ -171,12 +171,6 @@ unsafe extern "C" fn finalize<A: Aggregate>(
     // SAFETY: there are `count` states, and the result has the registered type and room for them past `offset`.
     unsafe {
         report(info, || {
-            let fields: Vec<sys::duckdb_vector> = match A::RETURNS {
-                Type::Counts(names) | Type::CountsAndHashes(names) => {
-                    (0..names.len()).map(|at| sys::duckdb_struct_vector_get_child(result, at as u64)).collect()
-                }
-                _ => vec![result],
-            };
             for at in 0..count as usize {
                 let mut parts = state::<A>(*slots.add(at))?.parts().to_vec();
                 // Threads that finish overlapping windows must take their locks in one order.
@@ -186,20 +180,7 @@ unsafe extern "C" fn finalize<A: Aggregate>(
                 }
                 let mut guards = parts.iter().map(|part| lock(part)).collect::<Result<Vec<_>>>()?;
                 let values = A::finish(&mut guards.iter_mut().map(|guard| &mut **guard).collect::<Vec<_>>())?;
-                for (field, value) in fields.iter().zip(&values) {
-                    sys::duckdb_vector_get_data(*field).cast::<u64>().add(offset as usize + at).write(*value);
-                }
-                if let Type::CountsAndHashes(names) = A::RETURNS {
-                    let hashes: String = values.iter().skip(names.len()).map(|hash| format!("{hash:016x}")).collect();
-                    let (field, row) =
-                        (sys::duckdb_struct_vector_get_child(result, names.len() as u64), offset + at as u64);
-                    sys::duckdb_vector_assign_string_element_len(
-                        field,
-                        row,
-                        hashes.as_ptr().cast(),
-                        hashes.len() as u64,
-                    );
-                }
+                super::result::write(result, offset + at as u64, A::RETURNS, &values);
             }
             Ok(())
         });

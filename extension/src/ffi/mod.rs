@@ -5,6 +5,7 @@ mod database;
 #[cfg(feature = "loadable")]
 mod entry;
 mod limits;
+mod result;
 mod scalar;
 mod types;
 mod vector;

@@ -13,6 +13,8 @@ pub enum Type {
     Counts(&'static [&'static str]),
     /// As `Counts`, with a last field `hashes` that holds any further values as 16 hex digits each.
     CountsAndHashes(&'static [&'static str]),
+    /// A list of `Counts`, each with a last field `occurrences`.
+    Histogram(&'static [&'static str]),
 }
 
 pub(super) struct LogicalType(pub sys::duckdb_logical_type);
@@ -24,22 +26,26 @@ impl Type {
             Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
-            Self::Counts(counts) | Self::CountsAndHashes(counts) => {
-                let hashes = matches!(self, Self::CountsAndHashes(_)).then_some(("hashes", Self::Text));
-                let fields = counts.iter().map(|name| (*name, Self::Count)).chain(hashes);
-                let (names, fields): (Vec<_>, Vec<_>) =
-                    fields.map(|(name, field)| (c_string(name), field.logical())).unzip();
-                let mut types: Vec<_> = fields.iter().map(|field| field.0).collect();
-                let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-                // SAFETY: both arrays have one live entry for each field, and DuckDB copies them.
-                return LogicalType(unsafe {
-                    sys::duckdb_create_struct_type(types.as_mut_ptr(), names.as_mut_ptr(), fields.len() as u64)
-                });
+            Self::Counts(counts) => return structure(counts, None),
+            Self::CountsAndHashes(counts) => return structure(counts, Some(("hashes", Self::Text))),
+            Self::Histogram(counts) => {
+                let item = structure(counts, Some(("occurrences", Self::Count)));
+                // SAFETY: the item's type is live, and DuckDB copies it.
+                return LogicalType(unsafe { sys::duckdb_create_list_type(item.0) });
             }
         };
         // SAFETY: the id is that of a type with no parameters.
         LogicalType(unsafe { sys::duckdb_create_logical_type(id) })
     }
+}
+
+fn structure(counts: &[&str], last: Option<(&str, Type)>) -> LogicalType {
+    let fields = counts.iter().map(|name| (*name, Type::Count)).chain(last);
+    let (names, fields): (Vec<_>, Vec<_>) = fields.map(|(name, field)| (c_string(name), field.logical())).unzip();
+    let mut types: Vec<_> = fields.iter().map(|field| field.0).collect();
+    let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+    // SAFETY: both arrays have one live entry for each field, and DuckDB copies them.
+    LogicalType(unsafe { sys::duckdb_create_struct_type(types.as_mut_ptr(), names.as_mut_ptr(), fields.len() as u64) })
 }
 
 impl Drop for LogicalType {

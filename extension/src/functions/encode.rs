@@ -163,15 +163,8 @@ impl Encoder {
         let is_pair = pair.is_some();
         let fits = |words: &[u64; 2]| overflow(words[0] as i64) | overflow(words[1] as i64) == 0;
         let (seed, width) = (*SEED, self.lay_out(columns));
-        // With a length that the compiler knows, the hash is a few multiplications and no branch.
-        match width {
-            _ if has_nulls || is_pair && self.rows.as_chunks().0.iter().any(fits) => {}
-            2 => return self.hash_rows::<2>(seed),
-            3 => return self.hash_rows::<3>(seed),
-            4 => return self.hash_rows::<4>(seed),
-            5 => return self.hash_rows::<5>(seed),
-            6 => return self.hash_rows::<6>(seed),
-            _ => {}
+        if !has_nulls && !(is_pair && self.rows.as_chunks().0.iter().any(fits)) {
+            return self.hash_rows(width, seed);
         }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {
             let has_null = |columns: &[Column]| has_nulls && columns.iter().any(|column| !column.is_valid(row));
@@ -186,18 +179,25 @@ impl Encoder {
         }
     }
 
-    fn hash_rows<const WIDTH: usize>(&mut self, seed: u64) {
-        self.fingerprints.extend(self.rows.as_chunks::<WIDTH>().0.iter().map(|words| of_words(words, seed)));
+    fn hash_rows(&mut self, width: usize, seed: u64) {
+        // With a length that the compiler knows, the hash is a few multiplications and no branch.
+        fn hash<const WIDTH: usize>(encoder: &mut Encoder, seed: u64) {
+            encoder.fingerprints.extend(encoder.rows.as_chunks::<WIDTH>().0.iter().map(|words| of_words(words, seed)));
+        }
+        match [hash::<1>, hash::<2>, hash::<3>, hash::<4>, hash::<5>, hash::<6>].get(width - 1) {
+            Some(hash) => hash(self, seed),
+            None => self.fingerprints.extend(self.rows.chunks_exact(width).map(|words| of_words(words, seed))),
+        }
     }
 
     /// A fingerprint for every row, NULLs included.
     pub fn groups(&mut self, columns: &[Column]) -> &[Fingerprint] {
-        let (seed, width, has_nulls) = (*SEED, self.lay_out(columns), columns.iter().any(Column::may_have_nulls));
+        let (seed, width) = (*SEED, self.lay_out(columns));
         self.fingerprints.clear();
-        self.fingerprints.extend(self.rows.chunks_exact(width).enumerate().map(|(row, words)| {
-            let has_null = has_nulls && columns.iter().any(|column| !column.is_valid(row));
-            if has_null { with_nulls(words, columns, row, seed) } else { of_words(words, seed) }
-        }));
+        self.hash_rows(width, seed);
+        for row in columns.iter().flat_map(Column::null_rows) {
+            self.fingerprints[row] = with_nulls(&self.rows[row * width..][..width], columns, row, seed);
+        }
         &self.fingerprints
     }
 

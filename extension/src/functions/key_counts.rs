@@ -5,7 +5,17 @@ use crate::Result;
 use crate::ffi::{Aggregate, Column, Output, Scalar, Text, Type};
 use crate::kernels::{Budget, Counter, Counts, Fingerprint, IntegerCounter, Key};
 
-/// With `GROUPED`, the first column says how many of the others are the key. The rest are its group.
+pub const COUNTS: &[&str] =
+    &["row_count", "distinct_keys", "repeated_rows", "repeated_keys", "null_rows", "null_keys", "null_repeated_rows"];
+
+/// The first column says how many of the others are the key. The rest are its group.
+pub fn key_and_group<'c, 'a>(columns: &'c [Column<'a>]) -> Option<(usize, &'c [Column<'a>])> {
+    let (parts, rest) = columns.split_first()?;
+    let key_parts = usize::try_from(integer_at(parts, 0)?).ok()?;
+    (1..=rest.len()).contains(&key_parts).then_some((key_parts, rest))
+}
+
+/// With `GROUPED`, the columns are as [`key_and_group`] reads them.
 pub struct KeyCounts<const GROUPED: bool> {
     encoder: Encoder,
     integers: IntegerCounter,
@@ -17,15 +27,7 @@ pub struct KeyCounts<const GROUPED: bool> {
 
 impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
     const NAME: &'static str = if GROUPED { "rowgate_grouped_key_counts" } else { "rowgate_key_counts" };
-    const RETURNS: Type = Type::CountsAndHashes(&[
-        "row_count",
-        "distinct_keys",
-        "repeated_rows",
-        "repeated_keys",
-        "null_rows",
-        "null_keys",
-        "null_repeated_rows",
-    ]);
+    const RETURNS: Type = Type::CountsAndHashes(COUNTS);
 
     fn new(budget: &'static Budget) -> Self {
         let (integers, fingerprints, partial) =
@@ -34,13 +36,8 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let (key_parts, columns) = match columns {
-            [parts, rest @ ..] if GROUPED => (integer_at(parts, 0).unwrap_or(0) as usize, rest),
-            _ => (columns.len(), columns),
-        };
-        if !(1..=columns.len()).contains(&key_parts) {
-            return Err(format!("{} needs a key", Self::NAME));
-        }
+        let key = if GROUPED { key_and_group(columns) } else { Some((columns.len(), columns)) };
+        let (key_parts, columns) = key.ok_or_else(|| format!("{} needs a key", Self::NAME))?;
         let keys = self.encoder.keys(columns, key_parts);
         self.nulls += keys.nulls;
         self.omitted += keys.omitted;

@@ -12,6 +12,7 @@ mod orphans;
 mod predicates;
 mod profile;
 mod repeated_texts;
+mod tallies;
 
 use crate::Result;
 use crate::ffi::Connection;
@@ -20,6 +21,7 @@ use crate::ffi::Connection;
 pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<key_counts::KeyCounts<false>>()?;
     connection.register_aggregate::<key_counts::KeyCounts<true>>()?;
+    connection.register_aggregate::<tallies::GroupTallies>()?;
     connection.register_aggregate::<orphans::OrphanCount>()?;
     connection.register_aggregate::<order::GapCount>()?;
     connection.register_aggregate::<order::OverlapCount>()?;

@@ -21,6 +21,7 @@ mod simd;
 pub mod sketch;
 mod sorter;
 mod store;
+pub mod tallies;
 pub mod text;
 
 pub use budget::Budget;
