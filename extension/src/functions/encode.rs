@@ -21,6 +21,11 @@ fn fingerprint(bytes: &[u8], seed: u64) -> Fingerprint {
 
 #[inline(always)]
 fn of_words(words: &[u64], seed: u64) -> Fingerprint {
+    if let [word] = words {
+        // Each step can be undone, so no two words collide.
+        let mixed = (word ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        return [(mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9), seed];
+    }
     // Another seed than that of texts, whose bytes might spell the same words.
     fingerprint(bytemuck::cast_slice(words), !seed)
 }

@@ -38,11 +38,16 @@ impl<'a> Transaction<'a> {
     }
 
     /// Runs `head` followed by a user's query, and makes an error's offset one into that query.
-    fn run(&self, head: &str, query: &str) -> SqlResult<Option<u64>> {
+    fn run(&self, head: &str, query: &str) -> SqlResult<()> {
         self.duck.make_macros_for(query)?;
         let in_query =
             |error: SqlError| SqlError { offset: error.offset.and_then(|at| at.checked_sub(head.len())), ..error };
-        self.duck.session.write(&format!("{head}{query}")).map_err(in_query)
+        self.duck.session.execute(&format!("{head}{query}")).map_err(in_query)
+    }
+
+    fn counted(&self, table: TableName) -> SqlResult<Staged> {
+        let count = self.duck.session.query(&format!("SELECT count(*) FROM {}", table.sql(&DuckDb)))?.concat().pop();
+        Ok(Staged { table, rows: count.flatten().and_then(|count| count.parse().ok()) })
     }
 }
 
@@ -56,17 +61,17 @@ impl Draft for Transaction<'_> {
             self.duck.session.execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
         }
         self.is_view = Some(as_view);
-        let rows = self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query)?;
-        Ok(Staged { table: self.table.clone(), rows: rows.filter(|_| !as_view) })
+        self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query)?;
+        if as_view { Ok(Staged { table: self.table.clone(), rows: None }) } else { self.counted(self.table.clone()) }
     }
 
     fn stage(&mut self, query: &str) -> SqlResult<Staged> {
         let table = TableName {
             parts: vec!["temp".to_owned(), "main".to_owned(), format!("__rowgate_batch{}", self.staged.len())],
         };
-        let rows = self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query)?;
+        self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query)?;
         self.staged.push(table.clone());
-        Ok(Staged { table, rows })
+        self.counted(table)
     }
 
     fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String> {

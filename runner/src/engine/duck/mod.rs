@@ -208,8 +208,9 @@ impl Engine for Duck {
     }
 
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
-        self.query(&format!("COPY ({sql}) TO {} (FORMAT parquet)", DuckDb.string(&path.display().to_string())))
-            .map(drop)
+        self.make_macros_for(sql)?;
+        let path = DuckDb.string(&path.display().to_string());
+        self.session.execute_once(&format!("COPY ({sql}) TO {path} (FORMAT parquet)"))
     }
 
     fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>> {

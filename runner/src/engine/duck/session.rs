@@ -51,9 +51,10 @@ impl Session {
 
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         self.attempt(|connection| {
-            let mut statement = connection.prepare(sql)?;
+            // DuckDB plans a prepared query twice, unless it gets the text only as it runs.
+            let mut statement = connection.prepare_cached("FROM query(?)")?;
             let rows = statement
-                .query_map([], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
+                .query_map([sql], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
             rows.collect()
         })
     }
@@ -63,21 +64,15 @@ impl Session {
         self.attempt(|connection| connection.prepare(sql).map(drop))
     }
 
+    /// Runs a statement that is no part of what the transaction stages.
+    pub fn execute_once(&self, sql: &str) -> SqlResult<()> {
+        self.attempt(|connection| connection.execute_batch(sql))
+    }
+
     pub fn execute(&self, sql: &str) -> SqlResult<()> {
-        self.attempt(|connection| connection.execute_batch(sql))?;
-        self.remember(sql);
-        Ok(())
-    }
-
-    /// Runs one statement that writes rows, and says how many.
-    pub fn write(&self, sql: &str) -> SqlResult<Option<u64>> {
-        let rows = self.query(sql)?;
-        self.remember(sql);
-        Ok(rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok()))
-    }
-
-    fn remember(&self, sql: &str) {
+        self.execute_once(sql)?;
         self.journal.borrow_mut().iter_mut().for_each(|journal| journal.push(sql.to_owned()));
+        Ok(())
     }
 
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> duckdb::Result<T>) -> SqlResult<T> {
@@ -122,7 +117,7 @@ impl Session {
         if self.was_rebuilt.get() || self.is_aborted.get() {
             return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
         }
-        self.attempt(|connection| connection.execute_batch(&format!("{last}; COMMIT")))?;
+        self.execute_once(&format!("{last}; COMMIT"))?;
         self.journal.take();
         Ok(())
     }
