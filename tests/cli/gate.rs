@@ -278,3 +278,40 @@ fn a_model_tagged_pii_masks_all_its_checks() {
     let project = Sandbox::with_models(&[("a", "-- @tags: pii\n-- @constraint: uuid(x)\nSELECT 'sec' || 'ret' AS x")]);
     assert_eq!(checks(&project.json(&["run"], 1))[0]["samples"], serde_json::json!([{"x": "***"}]));
 }
+
+#[test]
+fn a_private_model_is_masked_by_every_command_without_a_check_of_its_own() {
+    for tag in ["-- @tags: pii", "{{ config(tags='x, pii') }}", "{{ config(tags=['PII x']) }}"] {
+        let project = Sandbox::with_models(&[("a", &format!("{tag}\nSELECT 'sec' || 'ret' AS x FROM range(4)"))]);
+        project.write("macros/m.sql", "CREATE MACRO constraint_quoted(t) AS TABLE SELECT x FROM query_table(t);");
+        project.text(&["run"], 0);
+        let rules = ["-c", "unique(x)", "-c", "max(x, <, a)", "-c", "quoted()", "-c", "check(n, x::INT > 0)"];
+        let check = [&["check", "a"], &rules[..]].concat();
+        for text in [project.text(&check, 2), project.text(&["profile", "a", "--suggest"], 0)] {
+            assert!(text.contains("***") && !text.contains("secret"), "{tag}: {text}");
+        }
+        project.model("a", &format!("{tag}\nSELECT ('sec' || 'ret')::INT AS x"));
+        assert!(!project.text(&["run"], 2).contains("secret"), "{tag}");
+        project.model("a", &format!("{tag}\nSELECT {{{{ nope() }}}}"));
+        assert!(!project.text(&check, 2).contains("secret"), "{tag}");
+    }
+}
+
+#[test]
+fn a_macro_that_is_given_a_private_column_shows_no_message() {
+    let model = "-- @constraint: not_null(x)\n--   tags: pii\n-- @constraint: quoted(x)\n-- @constraint: quoted(y)\n\
+                 SELECT 'sec' || 'ret' AS x, 'pub' || 'lic' AS y";
+    let project = Sandbox::with_models(&[("a", model)]);
+    project.write(
+        "macros/m.sql",
+        "CREATE MACRO constraint_quoted(t, c) AS TABLE FROM query('SELECT ' || c || ' FROM ' || t);",
+    );
+    let text = project.text(&["run"], 1);
+    assert!(text.contains("public") && !text.contains("secret"), "{text}");
+}
+
+#[test]
+fn commas_part_the_tags_in_a_config() {
+    let project = Sandbox::with_models(&[("a", "{{ config(tags='x, y') }} SELECT 1"), ("b", "SELECT 1")]);
+    assert_eq!(model_statuses(&project.json(&["run", "tag:y"], 0)), [("a", "passed")].into());
+}

@@ -195,3 +195,20 @@ fn a_private_tag_masks_every_test_that_it_covers() {
         assert!(text.contains("***") && !text.contains("'ann'"), "{yaml}: {text}");
     }
 }
+
+#[test]
+fn a_private_column_without_a_test_is_masked_and_no_other() {
+    let columns = "columns: [{name: Name, tags: [pii]}]";
+    let yaml = format!("models: [{{name: t, {columns}}}]\nsources: [{{name: raw, tables: [{{name: u, {columns}}}]}}]");
+    let model = "-- @warning: uuid(name)\nSELECT 'sec' || 'ret' AS name, 'public' AS city FROM range(4)";
+    let sandbox = dbt_project("", &[("models/t.sql", model), ("models/s.yml", &yaml)]);
+    let text = sandbox.text(&["run"], 0);
+    assert!(text.contains("***") && !text.contains("secret"), "{text}");
+    sandbox.execute("CREATE SCHEMA raw; CREATE TABLE raw.u AS FROM t");
+    for table in ["t", "raw.u"] {
+        let checked = sandbox.text(&["check", table, "-c", "composite_unique(name, city)"], 1);
+        for text in [checked, sandbox.text(&["profile", table, "--suggest"], 0)] {
+            assert!(text.contains("public") && !text.contains("secret"), "{text}");
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! `rowgate check`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use rowgate_constraints::source::Source;
@@ -13,7 +13,7 @@ use crate::gate::{self, Judge, Listing, Rows};
 use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
-use crate::project::{self, Config, Declared, Macros, Project, Selectors, Stage};
+use crate::project::{self, Config, Declared, Macros, Privacy, Project, Selectors, Stage};
 use crate::report::{Action, ModelReport, Output, Report};
 
 const EXAMPLES: &str = "\
@@ -54,14 +54,14 @@ struct Target {
     report: ModelReport,
     source: Source,
     checks: Vec<Declared>,
-    /// Its model's own checks, when others are run in their place. Their tags say which columns are private.
-    unrun: Vec<Declared>,
+    /// What the project keeps private in it, besides what these checks do.
+    privacy: Privacy,
 }
 
 impl Target {
     fn of_relation((name, checks): (String, Vec<Declared>)) -> Result<Self, Problem> {
         let source = Source::parse(&name)?;
-        Ok(Self { source, report: ModelReport { name, ..ModelReport::default() }, checks, unrun: Vec::new() })
+        Ok(Self { source, report: ModelReport { name, ..ModelReport::default() }, checks, privacy: Privacy::Nothing })
     }
 
     fn reads_only_files(&self) -> bool {
@@ -146,27 +146,29 @@ fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Mac
     }
     let targets = relations.into_iter().filter_map(|relation| problems.note(Target::of_relation(relation))).collect();
     let mut targets: Vec<Target> = problems.or(targets)?;
-    add_unrun(&mut targets, config)?;
+    add_privacy(&mut targets, config)?;
     if options.targets.is_empty() {
         config.enter()?;
     }
     Ok((targets, macros))
 }
 
-fn add_unrun(targets: &mut [Target], config: &Config) -> Result<(), Problems> {
+fn add_privacy(targets: &mut [Target], config: &Config) -> Result<(), Problems> {
     if !Project::is_at(config) || targets.iter().all(|target| matches!(target.source, Source::File { .. })) {
         return Ok(());
     }
     // A mistake in some model must not keep anyone from checking a table.
     let parser = engine::parser(config)?;
     let (mut project, mut problems) = Project::read(config, parser.as_ref())?;
-    json_checks::add_to(&mut project, config, parser.as_ref(), &mut problems);
+    let others = json_checks::add_to(&mut project, config, parser.as_ref(), &mut problems);
+    let faulty_files = || problems.0.iter().filter_map(|problem| Path::new(&problem.place.as_ref()?.file).file_stem());
     for target in targets {
-        if let Source::Table(table) = &target.source
-            && let Some(index) = project.graph.find(table, parser.as_ref())
-        {
-            target.unrun.clone_from(&project.models[index].body_when(true).checks);
-        }
+        let Source::Table(table) = &target.source else { continue };
+        // The mistake may have hidden the tag.
+        target.privacy = match faulty_files().any(|stem| stem.eq_ignore_ascii_case(table.table())) {
+            true => Privacy::Everything,
+            false => json_checks::privacy_of(table, &project, &others, parser.as_ref()),
+        };
     }
     Ok(())
 }
@@ -180,12 +182,13 @@ fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, 
     let (project, others) = json_checks::load_project(config)?;
     let chosen = options.selectors.choose(&options.targets, &project)?;
     config.enter()?;
+    let lexicon = engine::lexicon(config);
     let models = project.graph.order.iter().filter(|index| chosen.contains(index)).map(|index| &project.models[*index]);
     let models = models.map(|model| Target {
         report: ModelReport::of_model(model),
         source: Source::Table(model.table.clone()),
         checks: model.body_when(true).checks.clone(),
-        unrun: Vec::new(),
+        privacy: model.privacy(lexicon),
     });
     let wants_all = options.targets.is_empty() && options.selectors.select.is_empty();
     let others = others.into_iter().filter(|_| wants_all).map(Target::of_relation);
@@ -199,7 +202,8 @@ fn check(
     is_wanted: impl Fn(&Declared) -> bool,
     warnings: &mut Vec<Problem>,
 ) -> ModelReport {
-    let (Target { mut report, source, checks, unrun }, started) = (target, Instant::now());
+    let (Target { mut report, source, checks, privacy }, started) = (target, Instant::now());
+    let privacy = privacy.with_checks(&checks, engine.dialect().lexicon());
     progress::show(format!("checking {}", report.name));
     let source = match source {
         // A model's schema may be called like a database.
@@ -210,17 +214,14 @@ fn check(
         Err(error) if report.kind.is_some() => {
             report.problem = Some(Problem::from(error).help("build it with `rowgate run`"))
         }
-        Err(error) => report.problem = Some(Problem::new(gate::without_values(error.message, &checks))),
+        Err(error) => report.problem = Some(Problem::new(gate::without_values(error.message, &privacy))),
         Ok(relation) => {
             let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
             let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
             let published = || engine.existing().ok()?.remove(own_table.as_ref()?)?.marker?.rows;
             let baseline = needs_baseline.then(published).flatten().map_or(Baseline::Unknown, Baseline::Rows);
             warnings.extend(relation.skipped().iter().map(Problem::new));
-            let (own, declared) = (checks.len(), [checks, unrun].concat());
-            let is_wanted =
-                |check: &Declared| is_wanted(check) && !declared[own..].iter().any(|unrun| std::ptr::eq(unrun, check));
-            let judge = Judge { engine, name: &report.name, own_table, declared: &declared, listing };
+            let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy, listing };
             let judged = judge.judge(Rows::all_of(&relation, baseline), is_wanted);
             report.row_count = judged.table_rows;
             report.checks = judged.reports.into_iter().map(|(_, report)| report).collect();

@@ -97,7 +97,9 @@ fn plan(model: &Model, relation: &Relation, engine: &dyn Engine) -> Result<Strin
         return Ok(text + "\n-- It has no checks.\n");
     }
     let own_table = engine.home().key_of_model(model);
-    let judge = Judge { engine, name: &model.name, own_table, declared: checks, listing: &Listing::NotOffered };
+    let privacy = model.privacy(engine.dialect().lexicon());
+    let judge =
+        Judge { engine, name: &model.name, own_table, declared: checks, privacy, listing: &Listing::NotOffered };
     text += "\n-- One query judges:\n";
     text.extend(checks.iter().map(|check| format!("--   {}\n", printable(&check.rule.text))));
     Ok(format!("{text}{};\n", judge.sql(Rows::all_of(relation, Baseline::FirstRun))?))

@@ -13,7 +13,7 @@ use crate::engine::{self, Access};
 use crate::gate::{self, Judge, Listing, Rows};
 use crate::problem::{Problem, Problems, Result};
 use crate::profile::{self, Key, Profile, Profiler};
-use crate::project::{Config, Declared, Macros, Project, Stage};
+use crate::project::{Config, Declared, Macros, Privacy, Project, Stage};
 use crate::report::{Action, ModelReport, Output, Report};
 use crate::{json_checks, progress};
 
@@ -55,10 +55,8 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let (started, source) = (Instant::now(), Source::parse(&options.relation)?);
     let mut config = Config::load(common)?;
-    let (mut report, mut declared, macros) = match model(&source, &mut config)? {
-        Some(model) => model,
-        None => (ModelReport { name: options.relation.clone(), ..Default::default() }, Vec::new(), Macros::default()),
-    };
+    let Known { model, mut declared, privacy, macros } = known(&source, &mut config)?;
+    let mut report = model.unwrap_or_else(|| ModelReport { name: options.relation.clone(), ..Default::default() });
     for key in &options.keys {
         let names: Vec<String> = column_list(key)?.iter().map(|name| display_name(name)).collect();
         let rule = format!("{}({})", if names.len() == 1 { "unique" } else { "composite_unique" }, names.join(", "));
@@ -73,16 +71,16 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     progress::show(format!("profiling {}", report.name));
     let relation = engine.describe(&source).map_err(Problem::from)?;
     let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
-    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, listing };
+    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, privacy, listing };
     let (rows, is_key) =
         (Rows::all_of(&relation, Baseline::Unknown), |check: &Declared| check.rule.definition.family == Family::Key);
     let keys =
         declared.iter().filter(|check| is_key(check)).map(|check| positions(&check.rule.args.columns, &relation));
-    let (keys, private) = (keys.collect::<Result<Vec<Key>>>()?, judge.private_columns(rows));
-    let profile = Profiler::new(engine, &source, &relation, &private)
+    let keys = keys.collect::<Result<Vec<Key>>>()?;
+    let profile = Profiler::new(engine, &source, &relation, &judge.privacy)
         .and_then(|profiler| options.profile(&profiler, &relation, &keys))
         .map_err(|problem| Problem {
-            message: gate::without_values(reader_error(&problem.message), &declared),
+            message: gate::without_values(reader_error(&problem.message), &judge.privacy),
             ..problem
         })?;
     if !keys.is_empty() {
@@ -97,18 +95,27 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     Ok(output.finish(&options.recording.keep(report, engine)))
 }
 
-/// The model that builds the table, which declares its keys and its private columns.
-fn model(
-    source: &Source,
-    config: &mut Config,
-) -> std::result::Result<Option<(ModelReport, Vec<Declared>, Macros)>, Problems> {
-    let (Source::Table(table), true) = (source, Project::is_at(config)) else { return Ok(None) };
+/// What the project says about the relation.
+#[derive(Default)]
+struct Known {
+    model: Option<ModelReport>,
+    declared: Vec<Declared>,
+    privacy: Privacy,
+    macros: Macros,
+}
+
+fn known(source: &Source, config: &mut Config) -> std::result::Result<Known, Problems> {
+    let (Source::Table(table), true) = (source, Project::is_at(config)) else { return Ok(Known::default()) };
     let parser = engine::parser(config)?;
-    let (project, _) = json_checks::load_project(config)?;
+    let (project, others) = json_checks::load_project(config)?;
     // A view's paths start at the project.
     config.enter()?;
-    let model = project.graph.find(table, parser.as_ref()).map(|index| &project.models[index]);
-    Ok(model.map(|model| (ModelReport::of_model(model), model.body_when(true).checks.clone(), project.macros)))
+    let privacy = json_checks::privacy_of(table, &project, &others, parser.as_ref());
+    let Some(model) = project.graph.find(table, parser.as_ref()).map(|index| &project.models[index]) else {
+        return Ok(Known { privacy, ..Known::default() });
+    };
+    let declared = model.body_when(true).checks.clone();
+    Ok(Known { model: Some(ModelReport::of_model(model)), declared, privacy, macros: project.macros })
 }
 
 fn positions(names: &[String], relation: &Relation) -> Result<Key> {

@@ -129,6 +129,7 @@ impl Build<'_> {
             name: &self.model.name,
             own_table: self.engine.home().key(&self.table),
             declared: &self.body.checks,
+            privacy: self.model.privacy(self.engine.dialect().lexicon()),
             listing: &self.options.listing,
         }
     }
@@ -146,6 +147,7 @@ impl Build<'_> {
 
     pub fn in_query(&self, error: SqlError, load: &increment::Load) -> Problem {
         let offset = error.offset.and_then(|offset| offset.checked_sub(load.query_start?));
-        Problem::new(evidence::without_values(error.message, &self.body.checks)).at(self.body.place(offset))
+        let privacy = self.model.privacy(self.engine.dialect().lexicon());
+        Problem::new(evidence::without_values(error.message, &privacy)).at(self.body.place(offset))
     }
 }

@@ -10,23 +10,19 @@ use serde_json::Value;
 use super::{Judge, Listing, diagnosis};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
-use crate::project::Declared;
+use crate::project::{Declared, Privacy, has_pii};
 use crate::report::{CheckReport, Shareable, count, without_quoted_values};
 
 const SAMPLES: u64 = 5;
 const MAX_SAMPLE_CHARS: usize = 200;
-const PII: &str = "pii";
 const MASK: &str = "***";
 
-/// The columns that such a check names are masked in every check.
-pub fn is_private(declared: &Declared) -> bool {
-    declared.notes.has_tag(PII)
-}
-
 /// Hides a measure that is itself one of the column's values, and a custom macro's message.
-pub fn masked(reading: Reading, declared: &Declared, check: &Check, private: &[String]) -> Reading {
-    let is_private =
-        is_private(declared) || check.columns().iter().any(|column| private.contains(&column.name.to_lowercase()));
+pub fn masked(reading: Reading, declared: &Declared, check: &Check, privacy: &Privacy) -> Reading {
+    let is_private = *privacy == Privacy::Everything
+        || has_pii(&declared.notes.tags)
+        || privacy.is_passed_to(&declared.rule)
+        || check.columns().iter().any(|column| privacy.hides(&column.name));
     let definition = declared.rule.definition;
     let shows_value =
         definition.family == Family::Measure && !declared.rule.args.columns.is_empty() || definition.is_custom();
@@ -46,10 +42,10 @@ pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
 }
 
 /// An engine's error may quote the value that it choked on, and nothing says which column that came from.
-pub fn without_values(message: String, declared: &[Declared]) -> String {
+pub fn without_values(message: String, privacy: &Privacy) -> String {
     match without_quoted_values(&message) {
-        start if start != message && declared.iter().any(is_private) => {
-            format!("{start} (the details are hidden, because a check is tagged pii)")
+        start if start != message && *privacy != Privacy::Nothing => {
+            format!("{start} (the details are hidden, because of the tag pii)")
         }
         _ => message,
     }
@@ -62,20 +58,13 @@ pub struct Repeats {
     pub keys: u64,
 }
 
-pub fn gather(
-    judge: &Judge,
-    index: usize,
-    check: &Check,
-    repeats: Option<Repeats>,
-    private: &[String],
-    report: &mut CheckReport,
-) {
+pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeats>, report: &mut CheckReport) {
     let repeats = repeats.and_then(|Repeats { hashes, keys }| Some((check.among(&hashes).ok()?, keys)));
     let repeats = repeats.as_ref().map(|(narrowed, keys)| (narrowed, *keys));
     // The verdict stands without samples, so a query that fails here is not an error.
     if let Some(samples) = repeats.map_or(check, |(narrowed, _)| narrowed).samples(SAMPLES) {
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {
-            add_sample(&samples, row, private, report);
+            add_sample(&samples, row, &judge.privacy, report);
         }
     }
     if report.samples.is_empty() || report.samples.iter().any(|sample| sample.values().all(Value::is_null)) {
@@ -83,19 +72,15 @@ pub fn gather(
         report.message.iter_mut().for_each(|message| message.extend(note.as_deref()));
     }
     if !check.key().is_empty() {
-        report.diagnosis = diagnosis::diagnose(judge.engine, check, repeats, private);
+        report.diagnosis = diagnosis::diagnose(judge.engine, check, repeats, &judge.privacy);
     }
     let all_repeats = repeats.filter(|(_, keys)| *keys <= EXAMPLES as u64).map(|(narrowed, _)| narrowed);
     match judge.listing {
         Listing::NotOffered => {}
         Listing::Command { words, with_upstream } => {
             let name = format!("{}{}", if *with_upstream { "+" } else { "" }, judge.name);
-            let words = words
-                .iter()
-                .take(1)
-                .map(String::as_str)
-                .chain([name.as_str()])
-                .chain(words.iter().skip(1).map(String::as_str));
+            let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+            words.insert(1, &name);
             report.list_command = shlex::try_join(words).ok().map(|words| format!("rowgate {words}"));
         }
         Listing::Folder(folder) => match export(judge, index, all_repeats.unwrap_or(check), folder) {
@@ -105,19 +90,19 @@ pub fn gather(
     }
 }
 
-fn add_sample(samples: &Samples, mut row: Row, private: &[String], report: &mut CheckReport) {
+fn add_sample(samples: &Samples, mut row: Row, privacy: &Privacy, report: &mut CheckReport) {
     if samples.counted {
         report.sample_counts.extend(row.pop().flatten().and_then(|count| count.parse::<u64>().ok()));
     }
-    let field = |(column, text): (&&Column, Option<String>)| (column.name.clone(), shown_value(column, text, private));
+    let field = |(column, text): (&&Column, Option<String>)| (column.name.clone(), shown_value(column, text, privacy));
     report.samples.push(samples.columns.iter().zip(row).map(field).collect());
 }
 
 /// A column's value as a report may show it.
-pub fn shown_value(column: &Column, text: Option<String>, private: &[String]) -> Value {
+pub fn shown_value(column: &Column, text: Option<String>, privacy: &Privacy) -> Value {
     match text {
         None => Value::Null,
-        Some(_) if private.contains(&column.name.to_lowercase()) => MASK.into(),
+        Some(_) if privacy.hides(&column.name) => MASK.into(),
         Some(text) => typed(column, text),
     }
 }
@@ -164,7 +149,7 @@ fn export(judge: &Judge, index: usize, check: &Check, folder: &Path) -> Result<S
     ));
     std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
     judge.engine.export(&check.offenders_sql(), &path).map_err(|error| {
-        Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, judge.declared)))
+        Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, &judge.privacy)))
     })?;
     // Spark writes a folder of parts.
     Ok(if path.is_dir() { path.join("*.parquet") } else { path }.display().to_string())

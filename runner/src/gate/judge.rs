@@ -8,7 +8,7 @@ use super::evidence::Repeats;
 use super::{Listing, evidence};
 use crate::engine::{Engine, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
-use crate::project::{Declared, Stage, TableKey};
+use crate::project::{Declared, Privacy, Stage, TableKey};
 use crate::report::{CheckReport, Status};
 
 /// The rows that checks judge.
@@ -39,8 +39,9 @@ pub struct Judge<'a> {
     pub name: &'a str,
     /// The table that the rows are, or will be, published as.
     pub own_table: Option<TableKey>,
-    /// All of its checks, of which a call may judge some.
+    /// Its checks, of which a call may judge some.
     pub declared: &'a [Declared],
+    pub privacy: Privacy,
     pub listing: &'a Listing,
 }
 
@@ -70,14 +71,14 @@ impl Judge<'_> {
         if let Some(wider) = errors.find_map(|error| rows.table.widened(&error.message, self.engine.dialect())) {
             return self.judge(Rows::all_of(&wider, rows.baseline), wanted);
         }
-        let (mut readings, private) = (readings.into_iter(), self.private_columns(rows));
+        let mut readings = readings.into_iter();
         let reports = chosen.iter().zip(&bound).map(|(&(index, declared), check)| {
             let report = match check.as_ref().map(|check| (check, readings.next())) {
-                Ok((check, Some(Ok(measured)))) => self.report(index, check, measured, rows, &private),
+                Ok((check, Some(Ok(measured)))) => self.report(index, check, measured, rows),
                 Ok((_, reading)) => {
                     let message = reading.and_then(SqlResult::err).map(|error| reader_error(&error.message));
                     let message = message.unwrap_or_default();
-                    let problem = Problem::new(evidence::without_values(message, self.declared));
+                    let problem = Problem::new(evidence::without_values(message, &self.privacy));
                     CheckReport::of_problem(declared, problem.at(declared.place.clone()))
                 }
                 Err(problem) => CheckReport::of_problem(declared, problem.clone()),
@@ -95,16 +96,6 @@ impl Judge<'_> {
         let measured = self.read_all(&checks.iter().collect::<Vec<_>>(), rows.table).0;
         let holds = |measured: &SqlResult<Measured>| measured.as_ref().is_ok_and(|measured| measured.reading.passed);
         declared.into_iter().zip(measured).filter(|(_, measured)| holds(measured)).map(|(check, _)| check).collect()
-    }
-
-    /// The columns whose values no output may show, in lower case.
-    pub fn private_columns(&self, rows: Rows) -> Vec<String> {
-        let tagged = || self.declared.iter().filter(|declared| evidence::is_private(declared));
-        let parents = self.parents(tagged());
-        let named = tagged().flat_map(|declared| declared.rule.args.columns.iter().chain(&declared.rule.args.label));
-        let bound = tagged().filter_map(|declared| self.bind(declared, rows, &parents).ok());
-        let read = bound.flat_map(|check| check.columns()).map(|column| &column.name);
-        named.chain(read).map(|name| name.to_lowercase()).collect()
     }
 
     /// The one query that [`Self::judge`] would run for all checks.
@@ -224,16 +215,16 @@ impl Judge<'_> {
         }
     }
 
-    fn report(&self, index: usize, check: &Check, measured: Measured, rows: Rows, private: &[String]) -> CheckReport {
+    fn report(&self, index: usize, check: &Check, measured: Measured, rows: Rows) -> CheckReport {
         let declared = &self.declared[index];
-        let reading = evidence::masked(measured.reading, declared, check, private);
+        let reading = evidence::masked(measured.reading, declared, check, &self.privacy);
         let mut report = CheckReport::of_reading(declared, &reading);
         report.uniqueness = measured.distinct_keys.map(|keys| keys.max(1) as f64 / reading.rows.max(1) as f64);
         report.shareable = evidence::shareable(&reading, declared);
         if !reading.passed {
             let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
-            evidence::gather(self, index, check, measured.repeats, private, &mut report);
+            evidence::gather(self, index, check, measured.repeats, &mut report);
         }
         report
     }

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Ratio, Rule, closest, display_name};
+use rowgate_constraints::{Ratio, Rule, TableName, closest, display_name};
 use serde_json::{Map, Value};
 
 use crate::engine::{self, Parser};
 use crate::problem::{Problem, Problems, Result};
-use crate::project::{Config, Declared, Notes, Project, SourceFile, Stage, file, regex};
+use crate::project::{Config, Declared, Notes, Privacy, Project, SourceFile, Stage, file, regex};
 
 const KEYS: [&str; 13] = [
     "rule",
@@ -86,6 +86,13 @@ pub fn add_to(project: &mut Project, config: &Config, parser: &dyn Parser, probl
         }
     }
     others
+}
+
+/// What the project keeps private in the table, with the tags of the checks that are for no model.
+pub fn privacy_of(table: &TableName, project: &Project, others: &ByRelation, parser: &dyn Parser) -> Privacy {
+    let is_own = |name: &str| TableName::parse(name).is_ok_and(|name| name.table().eq_ignore_ascii_case(table.table()));
+    let checks = others.iter().filter(|(name, _)| is_own(name)).flat_map(|(_, checks)| checks);
+    project.privacy_of(table, parser).with_checks(checks, parser.lexicon())
 }
 
 fn read_file(file: &SourceFile, config: &Config, problems: &mut Problems) -> Vec<JsonCheck> {

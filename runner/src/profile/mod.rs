@@ -15,6 +15,7 @@ pub use suggest::suggest;
 use crate::engine::{Engine, Row};
 use crate::gate::shown_value;
 use crate::problem::Result;
+use crate::project::Privacy;
 
 /// Each aggregate has buffers of its own, so a query holds no more than this.
 const KEYS_IN_QUERY: usize = 64;
@@ -59,11 +60,11 @@ pub struct Profiler<'a> {
     original: Relation,
     /// The same rows and columns, cheap to read again and again.
     rows: Relation,
-    private: &'a [String],
+    privacy: &'a Privacy,
 }
 
 impl<'a> Profiler<'a> {
-    pub fn new(engine: &'a dyn Engine, source: &Source, relation: &'a Relation, private: &'a [String]) -> Result<Self> {
+    pub fn new(engine: &'a dyn Engine, source: &Source, relation: &'a Relation, privacy: &'a Privacy) -> Result<Self> {
         let dialect = engine.dialect();
         let is_costly =
             matches!(source, Source::File { .. }) && relation.storage == rowgate_constraints::Storage::Streamed;
@@ -79,7 +80,7 @@ impl<'a> Profiler<'a> {
         } else {
             relation.clone()
         };
-        Ok(Self { engine, original, rows, private })
+        Ok(Self { engine, original, rows, privacy })
     }
 
     /// The counts of each key. Those that are `declared` are always exact.
@@ -159,7 +160,7 @@ impl<'a> Profiler<'a> {
         let duplicate = |mut row: Row| Duplicate {
             occurrences: row.pop().flatten().and_then(|count| count.parse().ok()).unwrap_or_default(),
             values: (self.columns(key).zip(row))
-                .map(|(column, text)| (column.name.clone(), shown_value(column, text, self.private)))
+                .map(|(column, text)| (column.name.clone(), shown_value(column, text, self.privacy)))
                 .collect(),
         };
         Ok(self.most_frequent(key, 2, limit)?.into_iter().map(duplicate).collect())

@@ -36,8 +36,8 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
     let lines = texts.iter().filter(|text| !text.contains(char::is_control));
     let rules = lines.filter_map(|text| Rule::parse_with(text, &[], lexicon).ok());
     let declared: Vec<Declared> = rules.map(|rule| Declared::new(rule, Stage::Constraint, None)).collect();
-    let (engine, listing) = (profiler.engine, &Listing::NotOffered);
-    let judge = Judge { engine, name: &profiler.original.name, own_table: None, declared: &declared, listing };
+    let (engine, privacy, listing) = (profiler.engine, profiler.privacy.clone(), &Listing::NotOffered);
+    let judge = Judge { engine, name: &profiler.original.name, own_table: None, declared: &declared, privacy, listing };
     let holding = judge.holding(Rows::all_of(&profiler.original, Baseline::Unknown));
     let annotation = |check: &Declared| {
         let stage = if check.rule.definition.name == "row_count" { "audit" } else { "constraint" };
@@ -57,7 +57,7 @@ fn for_values(profiler: &Profiler, at: usize, counts: &ColumnProfile) -> Result<
     let mut texts = vec![format!("email({name})"), format!("uuid({name})")];
     if counts.distinct_count <= MAX_CATEGORIES
         && counts.row_count - counts.null_count >= MIN_ROWS_IN_CATEGORY * counts.distinct_count
-        && !profiler.private.contains(&column.name.to_lowercase())
+        && !profiler.privacy.hides(&column.name)
     {
         let rows = profiler.most_frequent(&vec![at], 1, MAX_CATEGORIES)?;
         let mut values: Vec<&str> = rows.iter().filter_map(|row| row[0].as_deref()).collect();

@@ -58,7 +58,10 @@ impl Configs {
     pub fn set(&mut self, name: &str, value: Value, place: Place) {
         let name = name.replace('-', "_");
         let value = match (name.as_str(), self.get(&name)) {
-            ("tags", Some(old)) => texts(old).into_iter().chain(texts(&value)).collect(),
+            ("tags", old) => {
+                let lists: Vec<String> = old.into_iter().chain([&value]).flat_map(texts).collect();
+                lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|tag| !tag.is_empty()).collect()
+            }
             ("column_types" | "contract" | "meta", Some(old)) => {
                 Value::from_pairs(pairs(old).into_iter().chain(pairs(&value)))
             }
@@ -100,10 +103,6 @@ impl Configs {
 
     pub fn is(&self, name: &str, text: &str) -> bool {
         self.text(name).is_some_and(|own| own.eq_ignore_ascii_case(text))
-    }
-
-    pub fn has_tag(&self, tag: &str) -> bool {
-        self.texts("tags").iter().any(|own| own.eq_ignore_ascii_case(tag))
     }
 
     pub fn is_enabled(&self) -> bool {

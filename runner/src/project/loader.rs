@@ -29,6 +29,7 @@ pub struct Entry {
     pub file: Arc<SourceFile>,
     pub is_template: bool,
     pub configs: Configs,
+    pub private_columns: Vec<String>,
     pub table: TableName,
     pub relation: Relation,
     /// Its mistake has been reported. It keeps its name, so that those that read it report no further one.
@@ -38,7 +39,17 @@ pub struct Entry {
 impl Entry {
     pub fn new(name: String, path: PathBuf, file: SourceFile, configs: Configs) -> Self {
         let (file, table, relation) = (Arc::new(file), TableName { parts: Vec::new() }, Relation::default());
-        Self { name, path, file, is_template: false, configs, table, relation, is_broken: false }
+        Self {
+            name,
+            path,
+            file,
+            is_template: false,
+            configs,
+            private_columns: Vec::new(),
+            table,
+            relation,
+            is_broken: false,
+        }
     }
 
     pub fn reference(&self) -> Reference {
@@ -177,6 +188,7 @@ impl Loader<'_> {
             path: entry.path.clone(),
             write,
             tags: settings.tags,
+            private_columns: entry.private_columns.clone(),
             body: first.body,
             incremental_body,
             refusal: finding.as_ref().and_then(Finding::refusal),

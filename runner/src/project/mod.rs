@@ -12,6 +12,7 @@ pub mod keyless;
 mod loader;
 pub mod macros;
 mod model;
+mod privacy;
 mod select;
 pub mod settings;
 pub mod template;
@@ -21,6 +22,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use regex::Regex;
+use rowgate_constraints::TableName;
 
 pub use config::Config;
 pub use file::SourceFile;
@@ -28,6 +30,7 @@ pub use graph::Graph;
 pub use home::{Home, TableKey};
 pub use macros::Macros;
 pub use model::{Body, Declared, Model, Notes, Stage};
+pub use privacy::{PII, Privacy, has_pii};
 pub use select::Selectors;
 
 use crate::engine::Parser;
@@ -40,14 +43,14 @@ use template::{Globals, Library, Names, Templates};
 
 /// Holds rowgate's own tables.
 pub const OWN_SCHEMA: &str = "_rowgate";
-/// The tag that masks values.
-pub const PII: &str = "pii";
 
 pub struct Project {
     pub models: Vec<Model>,
     pub macros: Macros,
     pub graph: Graph,
     pub findings: Vec<Finding>,
+    /// What is private in each of dbt's sources, by the bare name of its table.
+    private_sources: Vec<(String, Privacy)>,
 }
 
 impl Project {
@@ -98,7 +101,21 @@ impl Project {
         let mut loaded = loader.models(entries, &Arc::new(names), problems);
         loaded.drop_stand_ins(|_| false);
         let graph = Graph::new(&loaded.models, &macros, parser, problems);
-        Self { models: loaded.models, macros, graph, findings: loaded.findings }
+        Self { models: loaded.models, macros, graph, findings: loaded.findings, private_sources: Vec::new() }
+    }
+
+    /// What the table's model or source keeps private.
+    pub(crate) fn privacy_of(&self, table: &TableName, parser: &dyn Parser) -> Privacy {
+        if let Some(index) = self.graph.find(table, parser) {
+            return self.models[index].privacy(parser.lexicon());
+        }
+        let sources = self.private_sources.iter().filter(|(name, _)| name.eq_ignore_ascii_case(table.table()));
+        match sources.map(|(_, privacy)| privacy).filter(|privacy| **privacy != Privacy::Nothing).collect::<Vec<_>>()[..]
+        {
+            [] => Privacy::Nothing,
+            [only] => only.clone(),
+            _ => Privacy::Everything,
+        }
     }
 }
 

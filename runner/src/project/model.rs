@@ -9,7 +9,7 @@ use rowgate_constraints::{Rule, TableName};
 use serde::Serialize;
 
 use super::settings::Write;
-use super::{PII, SourceFile};
+use super::{PII, Privacy, SourceFile, has_pii};
 use crate::problem::{Place, Problem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -42,8 +42,8 @@ impl Notes {
 
     /// Of a model's tags, only the one that masks values counts for its checks.
     pub fn inherit_privacy(&mut self, model_tags: &[String]) {
-        if !self.has_tag(PII) {
-            self.tags.extend(model_tags.iter().find(|tag| tag.eq_ignore_ascii_case(PII)).cloned());
+        if has_pii(model_tags) && !has_pii(&self.tags) {
+            self.tags.push(PII.to_owned());
         }
     }
 }
@@ -116,6 +116,8 @@ pub struct Model {
     pub path: PathBuf,
     pub write: Write,
     pub tags: Vec<String>,
+    /// Those that a dbt project tags `pii`, in lower case.
+    pub(super) private_columns: Vec<String>,
     pub body: Body,
     /// What it is once `is_incremental()` is true, if that differs.
     pub incremental_body: Option<Body>,
@@ -133,6 +135,11 @@ impl Model {
         check.notes.inherit_privacy(&self.tags);
         self.incremental_body.iter_mut().for_each(|body| body.checks.push(check.clone()));
         self.body.checks.push(check);
+    }
+
+    pub fn privacy(&self, lexicon: Lexicon) -> Privacy {
+        Privacy::new(&self.tags, &self.private_columns)
+            .with_checks(self.bodies().flat_map(|body| &body.checks), lexicon)
     }
 
     pub fn body_when(&self, is_incremental: bool) -> &Body {

@@ -6,6 +6,7 @@ use regex::Regex;
 use rowgate_constraints::{Class, Dialect, display_name};
 
 use super::groups::Cells;
+use crate::project::regex;
 
 const GONE: &str = "deleted|delete|deletion|del|isdeleted|deletedat|removed|archived|discarded|tombstone|tombstoned|\
                     voided|inactive|deactivated|disabled|retired|obsolete|superseded";
@@ -22,7 +23,7 @@ const NO: &str = "false|f|no|n|0";
 
 /// Whether the name holds one of the words, in `snake_case`, `camelCase` or with spaces.
 fn is_named(cells: &Cells, words: &str) -> bool {
-    static JOINT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z])([A-Z])|[\W_]+").expect("a fixed pattern"));
+    static JOINT: LazyLock<Regex> = LazyLock::new(|| regex(r"([a-z])([A-Z])|[\W_]+"));
     let name = format!("_{}_", JOINT.replace_all(&cells.column.name, "${1}_${2}").to_lowercase());
     words.split('|').any(|word| name.contains(&format!("_{word}_")))
 }
@@ -32,7 +33,7 @@ fn is_among(value: &str, words: &str) -> bool {
 }
 
 fn holds_moments(cells: &Cells) -> bool {
-    static DATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\d{4}-\d\d-\d\d").expect("a fixed pattern"));
+    static DATE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d{4}-\d\d-\d\d"));
     cells.column.class().is_moment() || cells.values().all(|value| DATE.is_match(value))
 }
 

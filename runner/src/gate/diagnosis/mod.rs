@@ -9,6 +9,7 @@ mod groups;
 use rowgate_constraints::{Check, Column, Plan, display_name};
 
 use crate::engine::Engine;
+use crate::project::Privacy;
 use crate::report::{Cause, Diagnosis, count};
 use groups::Groups;
 
@@ -17,13 +18,13 @@ pub fn diagnose(
     engine: &dyn Engine,
     check: &Check,
     repeats: Option<(&Check, u64)>,
-    private: &[String],
+    privacy: &Privacy,
 ) -> Option<Diagnosis> {
     let groups = Groups::fetch(engine, check, repeats)?;
     let case = Case { engine, check, groups: &groups };
     let finding = case
         .reload()
-        .or_else(|| case.soft_delete(private))
+        .or_else(|| case.soft_delete(privacy))
         .or_else(|| case.id_collision(clues::names_a_source))
         .or_else(|| case.versions(clues::dates_a_version))
         .or_else(|| case.id_collision(clues::may_name_a_source))
@@ -68,11 +69,10 @@ impl<'a> Case<'a> {
         })
     }
 
-    fn soft_delete(&self, private: &[String]) -> Option<Finding<'a>> {
+    fn soft_delete(&self, privacy: &Privacy) -> Option<Finding<'a>> {
         let dialect = self.engine.dialect();
         self.groups.columns().find_map(|cells| {
-            let is_private = private.contains(&cells.column.name.to_lowercase());
-            let live = clues::live_rows(&cells, is_private, dialect)?;
+            let live = clues::live_rows(&cells, privacy.hides(&cells.column.name), dialect)?;
             let name = clues::in_sql(&cells.column.name, dialect);
             let condition = format!("{name} {live}");
             let alias = dialect.identifier(&self.check.subject.relation.alias);

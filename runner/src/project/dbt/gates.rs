@@ -75,6 +75,7 @@ fn view(name: &str, query: &str, test: &Test, path: &Path, parser: &dyn Parser) 
         path: path.to_owned(),
         write: Settings { kind: Some(Kind::View), ..Settings::default() }.write()?,
         tags: Vec::new(),
+        private_columns: Vec::new(),
         body: Body::new(file.into_file(&test.place.file), Vec::new(), parser.lexicon())?,
         incremental_body: None,
         refusal: None,

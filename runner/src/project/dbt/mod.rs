@@ -21,10 +21,10 @@ pub use setup::Setup;
 use super::configs::Configs;
 use super::loader::{Entry, Loader};
 use super::template::{Arguments, Library, Names, Reference, Scope, Templates};
-use super::{Config, Graph, Project, read_macros};
+use super::{Config, Graph, Privacy, Project, read_macros};
 use crate::engine::Parser;
 use crate::problem::{Problem, Problems, Result};
-use properties::{Described, Properties, name_place};
+use properties::{Described, Properties, Source, name_place};
 use seed::Seeds;
 
 pub const FILE_NAME: &str = "dbt_project.yml";
@@ -62,7 +62,12 @@ pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut 
     }
     let mut graph = Graph::new(&loaded.models, &macros, parser, problems);
     gates::attach(&tests, &mut loaded.models, &mut graph, &mut macros, parser, problems);
-    Project { models: loaded.models, macros, graph, findings: loaded.findings }
+    let privacy = |source: &Source| {
+        let privacy = Privacy::new(&source.tags, &source.described.private_columns(&templates));
+        Some((source.relation.as_ref()?.identifier.clone(), privacy))
+    };
+    let private_sources = properties.sources.iter().filter_map(privacy).collect();
+    Project { models: loaded.models, macros, graph, findings: loaded.findings, private_sources }
 }
 
 fn names(entries: &[Entry], properties: &Properties, problems: &mut Problems) -> Names {
@@ -113,8 +118,10 @@ impl Reader<'_> {
             for (path, parts) in self.files(kind, &[ending], problems) {
                 let name = parts.last().cloned().unwrap_or_default();
                 let mut configs = self.inherited(kind, &parts, problems);
+                let mut private_columns = Vec::new();
                 for model in described.get(&name.to_lowercase()).into_iter().flatten() {
                     configs.extend(model.node.configs(&[], loader.templates, problems));
+                    private_columns.extend(model.private_columns(loader.templates));
                 }
                 let entry = match kind {
                     "seeds" => Some(self.seed(&path, name, configs, &mut seeds, problems)),
@@ -123,7 +130,7 @@ impl Reader<'_> {
                 let Some(mut entry) = entry else { continue };
                 let named = self.name_table(&mut entry, kind.trim_end_matches('s'), &parts);
                 entry.is_broken |= entry.configs.is_enabled() && problems.note(named).is_none();
-                entries.push(entry);
+                entries.push(Entry { private_columns, ..entry });
             }
         }
         entries

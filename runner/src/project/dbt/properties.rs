@@ -11,7 +11,7 @@ use super::yaml::Yaml;
 use crate::problem::{Place, Problem, Problems, Result};
 use crate::project::configs::{Configs, pairs};
 use crate::project::template::{Form, Relation, Templates};
-use crate::project::{PII, file, loader, regex, warn_left_out};
+use crate::project::{file, has_pii, loader, regex, warn_left_out};
 
 pub const TESTS: [&str; 2] = ["tests", "data_tests"];
 const UNSUPPORTED: [&str; 3] = ["unit_tests", "snapshots", "functions"];
@@ -54,7 +54,7 @@ impl Described {
         // A mistake in a column matters only to its own tests, which report it.
         let unreported = &mut Problems::default();
         let name_if_private = |column: &Yaml| {
-            let is_private = column.configs(&["tags"], templates, unreported).has_tag(PII);
+            let is_private = has_pii(&column.configs(&["tags"], templates, unreported).texts("tags"));
             column.text("name", templates, unreported).filter(|_| is_private).map(|name| unquote(&name).to_lowercase())
         };
         self.node.list("columns", &mut Problems::default()).iter().filter_map(name_if_private).collect()

@@ -15,7 +15,7 @@ use crate::project::ephemeral::Ephemerals;
 use crate::project::file::Derived;
 use crate::project::loader::Loader;
 use crate::project::template::{Arguments, Effects, Form, Names, Relation, Scope, has_tags};
-use crate::project::{Body, Notes, PII, SourceFile, warn_left_out};
+use crate::project::{Body, Notes, PII, SourceFile, has_pii, warn_left_out};
 
 pub struct Test {
     pub name: String,
@@ -159,7 +159,7 @@ impl Tests<'_> {
         }
         let Rendered { sql, constraint, column } = problems.note(rendered)?;
         let mut names = parser.lexicon().code(&sql).unwrap_or_default().into_iter().filter_map(|token| token.name());
-        if names.any(|name| owner.private_columns.contains(&name.to_lowercase())) && !configs.has_tag(PII) {
+        if names.any(|name| owner.private_columns.contains(&name.to_lowercase())) && !has_pii(&configs.texts("tags")) {
             configs.set("tags", PII.into(), place.clone());
         }
         let mut file = Derived::default();
