@@ -28,6 +28,14 @@ fn what_is_no_directive_is_left_alone() {
 }
 
 #[test]
+fn prose_below_a_check_is_left_alone() {
+    for prose in ["not_null(id) is left to the loader", "sum(id)", "Unique (as agreed) since May", "-- not_null(id)"] {
+        let project = Sandbox::with_models(&[("a", &format!("-- @constraint: unique(id)\n-- {prose}\n{QUERY}"))]);
+        assert_eq!(check_statuses(&project.json(&["run"], 0)), ["passed"], "{prose}");
+    }
+}
+
+#[test]
 fn every_near_miss_is_an_error_and_all_are_reported_at_once() {
     let misses = [
         "-- @constriant: not_null(id)",
@@ -44,6 +52,9 @@ fn every_near_miss_is_an_error_and_all_are_reported_at_once() {
         "/* @constraint: not_null(id) */",
         "-- @constraint: unique(id) -- @constraint: not_null(id)",
         "-- @constraint: unique(id)\n--   not_null(id)",
+        "-- @constraint: unique(id)\n-- not_null(id)",
+        "-- @audit: unique(id)\n--\n--NOT_NULL (id) where id > 0; -- why not",
+        "-- @constraint: unique(id)\n--   description: One each\n--   not_null(id)",
         "-- @constraint: unique(id)\n--   where id > 0",
         "-- @constraint: unique(id)\n--   tag: pii",
         "-- @knid: append",

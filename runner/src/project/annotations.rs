@@ -67,6 +67,9 @@ impl Reader<'_> {
                 open = Some(Open { line, in_description: false, index: check.as_ref().map(|_| checks.len()) });
                 checks.extend(check);
                 Ok(())
+            } else if open.is_some() && Rule::parse_with(comment.text, self.customs, self.lexicon).is_ok() {
+                let problem = self.problem(&comment, "this constraint has no directive, so it would not be checked");
+                Err(problem.help(format!("did you mean `-- @constraint: {}`?", comment.text)))
             } else if let Some(check) = open.as_mut().filter(|_| comment.may_describe()) {
                 let notes = check.index.map(|index| &mut checks[index].notes);
                 self.describe(&comment, &mut check.in_description, notes.unwrap_or(&mut Notes::default()))
