@@ -56,8 +56,15 @@ pub(crate) struct Written {
     pub column: String,
     pub spelling: Spelling,
     pub doubt: Option<String>,
-    /// Notes on the lines that were left out.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Lines above a header, which no check sees.
+#[derive(Debug, Clone)]
+pub struct Skipped {
+    pub note: String,
+    /// The header's names, if it may as well be a row, and the lines above it too. Whoever uses one knows that it is not.
+    pub doubtful_header: Option<Vec<String>>,
 }
 
 impl Relation {
@@ -88,15 +95,25 @@ impl Relation {
         }
     }
 
-    /// Notes on the lines of a text file that no check sees.
-    pub fn skipped(&self) -> &[String] {
+    pub fn skipped(&self) -> &[Skipped] {
         self.columns.first().and_then(|column| column.written.as_ref()).map_or(&[], |written| &written.skipped)
     }
 
-    pub fn note_skipped(&mut self, notes: Vec<String>) {
+    pub fn note_skipped(&mut self, skipped: Vec<Skipped>) {
         if let Some(written) = self.columns.first_mut().and_then(|column| column.written.as_mut()) {
-            written.skipped = notes;
+            written.skipped = skipped;
         }
+    }
+
+    /// Why checks that name only these columns may not see all rows.
+    pub fn doubt<'a>(&self, named: impl Iterator<Item = &'a String> + Clone) -> Option<String> {
+        let is_named = |name: &String| named.clone().any(|other| other.to_lowercase() == name.to_lowercase());
+        let is_doubtful =
+            |lines: &&Skipped| lines.doubtful_header.as_ref().is_some_and(|names| !names.iter().any(is_named));
+        let Skipped { note, .. } = self.skipped().iter().find(is_doubtful)?;
+        Some(format!(
+            "{note}, but all these lines could be rows; delete the title, or check a column that the header names"
+        ))
     }
 
     /// This text file with a wider type for one column, if `error` says that a late value did not fit its first type.

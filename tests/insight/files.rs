@@ -106,6 +106,35 @@ fn rows_are_never_skipped_as_a_title() {
 }
 
 #[test]
+fn lines_that_are_a_title_or_rows_are_an_error_until_a_check_names_a_column() {
+    let project = Sandbox::new();
+    project.write("parent.csv", "id\n1\n");
+    for text in [
+        "ann,,\nbob,,\ncy,Oslo,red\ndi,Rome,blue\n",
+        "ann,,\ncy,,red\ndi,Rome,blue\n",
+        "ann,,\nbob,,\n\ncy,Oslo,red\ndi,Rome,blue\n",
+        "A1,,\nA2,Oslo,none\nA3,Rome,5\n",
+        "#1,,\n#2,,\nx,Oslo,red\n",
+    ] {
+        project.write("a.csv", text);
+        let reports = [("a.csv", "row_count(<, 9)"), ("parent.csv", "reconcile_count(a.csv)")];
+        for report in reports.map(|(file, rule)| check(&project, file, &[rule], 2)) {
+            assert_mentions(&report["errors"].to_string(), &["skipped line", "could be rows"]);
+        }
+        check(&project, "a.csv", &["not_null(column1)"], 2);
+    }
+    project.write("a.csv", "Customers,,\nname,city,colour\ndi,Rome,blue\n");
+    check(&project, "a.csv", &["row_count(=, 1)", "unique(Name)"], 0);
+    project.text(&["profile", "a.csv", "--suggest"], 0);
+    for text in
+        ["Customers,,\n,,\nname,city,colour\ndi,Rome,blue\n", "Customers,,\nMay,,\nid,city,colour\n1,Rome,blue\n"]
+    {
+        project.write("a.csv", text);
+        check(&project, "a.csv", &["row_count(=, 1)"], 0);
+    }
+}
+
+#[test]
 fn a_skipped_title_is_reported() {
     let project = Sandbox::new();
     project.write("a.csv", "Orders, March\nid,v,w\nA1,a,b\nA2,a,b\n");

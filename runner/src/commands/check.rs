@@ -220,7 +220,7 @@ fn check(
             let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
             let published = || engine.existing().ok()?.remove(own_table.as_ref()?)?.marker?.rows;
             let baseline = needs_baseline.then(published).flatten().map_or(Baseline::Unknown, Baseline::Rows);
-            warnings.extend(relation.skipped().iter().map(Problem::new));
+            warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));
             let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy, listing };
             let judged = judge.judge(Rows::all_of(&relation, baseline), is_wanted);
             report.row_count = judged.table_rows;

@@ -91,7 +91,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     report.settle(started);
     output.model(Action::Profile, &report);
     let mut report = Report::new(Action::Profile, vec![report]);
-    report.warnings.extend(relation.skipped().iter().map(Problem::new));
+    report.warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));
     Ok(output.finish(&options.recording.keep(report, engine)))
 }
 

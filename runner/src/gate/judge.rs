@@ -142,7 +142,13 @@ impl Judge<'_> {
         };
         let check =
             Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
-        if let Some(doubt) = check.columns().into_iter().find_map(|column| column.doubt()) {
+        let columns = check.columns();
+        let named = self.declared.iter().flat_map(|declared| &declared.rule.args.columns);
+        let named = named.chain(columns.iter().map(|column| &column.name));
+        let doubt = (columns.iter().find_map(|column| column.doubt()).map(str::to_owned))
+            .or_else(|| rows.table.doubt(named.clone()))
+            .or_else(|| parent.doubt(named.chain(&rule.args.parent_columns)));
+        if let Some(doubt) = doubt {
             return Err(Problem::new(doubt).at(place.cloned()));
         }
         Ok(match rows.window {

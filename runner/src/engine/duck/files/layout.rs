@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::literal_pattern;
+use rowgate_constraints::{Dialect, Skipped};
 
 use super::spelling::is_number_or_date;
 
@@ -18,6 +18,8 @@ pub struct Layout {
     is_spaced: bool,
     /// The lines above the header.
     skip: usize,
+    /// Whether those lines and the header could all be rows.
+    is_doubtful: bool,
     has_header: bool,
     /// As the header has them, without the spaces around them.
     names: Vec<String>,
@@ -48,12 +50,25 @@ impl Record {
 
     /// Whether a field is a plain word, where each value under it has a digit or an `@`.
     fn stands_out_from(&self, below: &[Self]) -> bool {
-        let is_coded = |field: &String| field.contains(|ch: char| ch.is_ascii_digit() || ch == '@');
         self.fields.iter().enumerate().any(|(at, own)| {
-            let mut values = below.iter().filter_map(|row| row.fields.get(at)).filter(|field| !field.is_empty());
+            let mut values =
+                below.iter().filter_map(|row| row.fields.get(at)).map(String::as_str).filter(|field| !field.is_empty());
             !own.is_empty() && !is_coded(own) && values.next().is_some_and(is_coded) && values.all(is_coded)
         })
     }
+}
+
+fn is_coded(field: &str) -> bool {
+    field.contains(|ch: char| ch.is_ascii_digit() || ch == '@')
+}
+
+/// What the short records above a full one are.
+#[derive(PartialEq, Eq)]
+enum Above {
+    Title,
+    TitleOrRows,
+    /// A table of their own, or the start of a ragged one.
+    Rows,
 }
 
 impl Layout {
@@ -78,12 +93,17 @@ impl Layout {
         let is_full = |record: &Record| record.fields.len() == usual && record.reach() * 2 > reach;
         let is_title = |record: &Record| record.fields.len() < usual || record.reach() * 2 <= reach;
         let at = records.iter().position(is_full).filter(|at| is_header(*at) && records[..*at].iter().all(is_title));
-        let at = at.filter(|at| can_be_title(&records, *at, lines, separator)).unwrap_or(0);
+        let titled =
+            at.map(|at| (at, above(&records, at, lines, separator))).filter(|(_, above)| *above != Above::Rows);
+        let (at, is_doubtful) = titled.map_or((0, false), |(at, above)| (at, above == Above::TitleOrRows));
         let (Record { line, fields }, has_header) = (&records[at], is_header(at));
         let names = if has_header { fields.clone() } else { vec![String::new(); fields.len()] };
         let mut after_separators = lines[*line..].iter().flat_map(|line| line.split(separator).skip(1));
         let is_spaced = fields.len() > 1 && after_separators.all(|rest| rest.starts_with(' '));
-        Some((Self { separator, is_spaced, skip: *line, has_header, names }, as_wide(fields.len()).count()))
+        Some((
+            Self { separator, is_spaced, skip: *line, is_doubtful, has_header, names },
+            as_wide(fields.len()).count(),
+        ))
     }
 
     pub fn times_named(&self, name: &str) -> usize {
@@ -100,14 +120,16 @@ impl Layout {
     }
 
     /// Says which lines of these files are not judged.
-    pub fn skipped(&self, files: &[String]) -> Option<String> {
+    pub fn skipped(&self, files: &[String]) -> Option<Skipped> {
         let lines = match self.skip {
             0 => return None,
             1 => "line 1".to_owned(),
             last => format!("lines 1 to {last}"),
         };
         let others = if files.len() > 1 { " and of the files like it" } else { "" };
-        Some(format!("skipped {lines} of {}{others} as a title, above the header on line {}", files[0], self.skip + 1))
+        let note =
+            format!("skipped {lines} of {}{others} as a title, above the header on line {}", files[0], self.skip + 1);
+        Some(Skipped { note, doubtful_header: self.is_doubtful.then(|| self.names.clone()) })
     }
 
     /// SQL that reads these files, with every column as text.
@@ -137,19 +159,27 @@ impl Layout {
     }
 }
 
-/// Whether the short records above `records[at]` are neither a table of their own nor the start of a ragged one.
-fn can_be_title(records: &[Record], at: usize, lines: &[&str], separator: char) -> bool {
+fn above(records: &[Record], at: usize, lines: &[&str], separator: char) -> Above {
     let (header, below) = (&records[at], &records[at + 1..]);
     let is_remark = |record: &&Record| ["#", "sep="].iter().any(|start| lines[record.line].starts_with(start));
     let title: Vec<&Record> = records[..at].iter().filter(|record| !is_remark(record)).collect();
-    let Some(last) = title.last() else { return true };
+    let is_padded = |record: &Record| record.fields.len() == header.fields.len();
+    let is_plain_header = !is_coded(&header.fields[0])
+        && (header.stands_out_from(below) || below.first().is_some_and(|next| header.names_values_in(next)));
+    let title_if = |is_certain: bool| if is_certain || is_plain_header { Above::Title } else { Above::TitleOrRows };
+    // A row too may start with `#`.
+    let has_remark_like_a_row =
+        records[..at].iter().any(|record| record.fields[0].starts_with('#') && is_padded(record));
+    let Some(last) = title.last() else { return title_if(!has_remark_like_a_row) };
     let is_table = title.iter().filter(|record| record.reach() > 1).count() > 1
         || title[1..].iter().any(|record| is_number_or_date(&record.fields[0]));
     let is_set_apart = lines[header.line - 1].trim_matches([separator, ' ']).is_empty();
-    let is_padded = last.fields.len() == header.fields.len();
     let is_prose = |record: &Record| lines[record.line].contains(&format!("{separator} "));
     let is_phrase = last.reach() == 1 || (is_prose(last) && !is_prose(header));
-    !is_table && (is_set_apart || is_padded || (is_phrase && header.stands_out_from(below)))
+    if is_table || !(is_set_apart || is_padded(last) || is_phrase && header.stands_out_from(below)) {
+        return Above::Rows;
+    }
+    title_if(is_set_apart && at == 1)
 }
 
 /// Splits lines as the reader will: a quote opens only at a field's start, and may hold separators and line ends.
