@@ -80,7 +80,13 @@ impl Literal {
             let help = "use `not_null` for missing values, or write 'NULL' for the text";
             return Err(Error::new("nothing compares with NULL").at(item).help(help));
         }
-        Ok(Self::parse(item))
+        let literal = Self::parse(item);
+        if !literal.quoted && item.starts_with(['\'', '"']) {
+            return Err(Error::new(format!("`{item}` goes on after its closing quote"))
+                .at(item)
+                .help("put a comma between two values, and double a quote that is inside one"));
+        }
+        Ok(literal)
     }
 
     /// SQL reads a number with an exponent as a float, and compares with it as one.
