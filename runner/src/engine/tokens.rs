@@ -57,16 +57,20 @@ pub fn mentions(tokens: &[Token]) -> Vec<(TableName, Range<usize>)> {
         let Some(level) = levels.last_mut() else { break };
         expects_table = is_any(token, &BEFORE_TABLE) && !level.in_function && !follows(&["distinct", "."]);
         level.in_pivot |= expects_table && !level.in_tables && !is_any(token, &["from", "join", "table"]);
-        let ends_tables = is_any(token, &AFTER_TABLES)
+        let ends_tables = is_any(token, &AFTER_TABLES) && !follows(&["."])
             || token.is("with") && !tokens.get(at + 1).is_some_and(|next| next.is("("))
             || token.is("view") && follows(&["lateral"])
             || level.in_pivot && is_any(token, &["on", "using"]);
         level.in_tables = expects_table || level.in_tables && !ends_tables;
         expects_table |= level.in_tables && token.is(",");
     }
-    let is_expression =
-        |name: &TableName| name.parts.len() == 1 && (0..tokens.len()).any(|at| defines(&tokens[at..], name.table()));
-    tables.retain(|(name, _)| !is_expression(name));
+    let expressions: Vec<_> = (0..tokens.len()).filter_map(|at| expression_at(&tokens[at..])).collect();
+    tables.retain(|(name, span)| {
+        let is_meant = |(own, scope): &(String, Range<usize>)| {
+            own.eq_ignore_ascii_case(name.table()) && scope.contains(&span.start)
+        };
+        name.parts.len() > 1 || !expressions.iter().any(is_meant)
+    });
     tables
 }
 
@@ -86,32 +90,33 @@ fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
     (!tokens.get(2 * dots + 1).is_some_and(|next| next.is("("))).then_some((TableName { parts }, span))
 }
 
-/// Whether the tokens start a common table expression of that name, which does not read a table of the same name.
-fn defines(tokens: &[Token], name: &str) -> bool {
-    let is_name = |token: &Token| token.name().is_some_and(|found| found.eq_ignore_ascii_case(name));
-    let [before, first, rest @ ..] = tokens else { return false };
-    if !(before.is("with") || before.is("recursive") || before.is(",")) || !is_name(first) {
-        return false;
+/// The common table expression that follows the first token, and the bytes in which its name means it and no table.
+fn expression_at(tokens: &[Token]) -> Option<(String, Range<usize>)> {
+    let [before, name, rest @ ..] = tokens else { return None };
+    if !(before.is("with") || before.is("recursive") || before.is(",")) {
+        return None;
     }
-    let columns = if rest.first().is_some_and(|token| token.is("(")) { group_length(rest) } else { 0 };
-    let [keyword, rest @ ..] = &rest[columns..] else { return false };
-    let rest = &rest[rest.iter().take_while(|token| token.is("not") || token.is("materialized")).count()..];
-    let reads_namesake = || {
-        rest[..group_length(rest)]
-            .windows(2)
-            .any(|pair| (pair[0].is("from") || pair[0].is("join")) && is_name(&pair[1]))
-    };
-    keyword.is("as") && rest.first().is_some_and(|token| token.is("(")) && (before.is("recursive") || !reads_namesake())
+    let [keyword, rest @ ..] = after_group(rest).unwrap_or(rest) else { return None };
+    let body = &rest[rest.iter().take_while(|token| token.is("not") || token.is("materialized")).count()..];
+    let after = after_group(keyword.is("as").then_some(body)?)?;
+    let start = if before.is("recursive") { name } else { after.first()? };
+    let end = closing(after).map_or(usize::MAX, |at| after[at].span.start);
+    Some((name.name()?, start.span.start..end))
 }
 
-/// The tokens up to and with the parenthesis that closes the first.
-fn group_length(tokens: &[Token]) -> usize {
+/// What follows the parentheses that the tokens start with.
+fn after_group<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    let (_, inside) = tokens.split_first().filter(|(open, _)| open.is("("))?;
+    Some(&inside[closing(inside)? + 1..])
+}
+
+/// Where the parenthesis closes that the tokens are in.
+fn closing(tokens: &[Token]) -> Option<usize> {
     let mut depth = 0;
-    let closes = |token: &Token| {
+    tokens.iter().position(|token| {
         depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        depth == 0
-    };
-    tokens.iter().position(closes).map_or(tokens.len(), |at| at + 1)
+        depth < 0
+    })
 }
 
 #[cfg(test)]
@@ -132,7 +137,15 @@ mod tests {
             ["a", "b", "d", "e"]
         );
         assert_eq!(tables("PIVOT (SELECT extract(year FROM t), u IS DISTINCT FROM v FROM a, range(3)) ON x"), ["a"]);
-        assert_eq!(tables("WITH a AS (FROM a) PIVOT a ON x"), ["a", "a"]);
         assert_eq!(tables("SELECT 1 FROM IDENTIFIER('s.a') LATERAL VIEW explode(m) t AS k, v SORT BY x, y"), ["s.a"]);
+        assert_eq!(tables("FROM s.order, a JOIN b ON a.group = b.limit, c"), ["s.order", "a", "b", "c"]);
+    }
+
+    #[test]
+    fn an_expression_hides_a_table_only_in_its_scope() {
+        assert_eq!(tables("WITH a AS (FROM a) PIVOT a ON x"), ["a"]);
+        assert_eq!(tables("WITH raw AS (FROM a), a(n) AS MATERIALIZED (FROM raw) FROM a"), ["a"]);
+        assert_eq!(tables("FROM (WITH a AS (SELECT 1) FROM a), a"), ["a"]);
+        assert_eq!(tables("WITH RECURSIVE a AS (FROM b UNION FROM a) FROM a"), ["b"]);
     }
 }
