@@ -18,7 +18,7 @@ program: $(if $(findstring spark,$(FEATURES)),$(NEEDED_PROTOC))
 test-spark: deps $(NEEDED_PROTOC) .deps/venv-spark/installed
 	cargo clippy --locked --package rowgate --features spark --lib --test spark --no-deps -- -D warnings
 	cargo test --locked --package rowgate --features spark --test spark --no-run
-	scripts/spark_server.sh $(SPARK) 'local-cluster[2,1,1024]' \
+	SPARK_STREAM_LIMIT=30s scripts/spark_server.sh $(SPARK) 'local-cluster[2,1,1024]' \
 		cargo test --locked --package rowgate --features spark --test spark
 
 bench-spark: .deps/venv-spark/installed .deps/venv-spark-bench/installed

@@ -25,6 +25,7 @@ set -m
         --conf spark.driver.host=127.0.0.1 --conf spark.driver.bindAddress=127.0.0.1 \
         --conf spark.ui.enabled=false --conf spark.master.rest.enabled=false --conf spark.log.level=WARN \
         --conf spark.sql.warehouse.dir="$folder/warehouse" --conf spark.sql.shuffle.partitions="${SPARK_PARTITIONS:-4}" \
+        --conf spark.connect.execute.reattachable.senderMaxStreamDuration="${SPARK_STREAM_LIMIT:-2m}" \
         --class org.apache.spark.sql.connect.service.SparkConnectServer spark-internal
 ) > "$folder/log" 2>&1 < /dev/null &
 server=$!

@@ -61,6 +61,23 @@ fn a_token_in_the_address_is_refused_and_not_repeated() {
     }
 }
 
+/// `make test-spark` has the server end a stream after 30 seconds, and not after its usual two minutes.
+#[test]
+fn a_statement_may_outlast_the_server_s_limit_on_a_stream() {
+    let client = Client::new();
+    client.clear("slow");
+    let query = "SELECT id, reflect('java.lang.Thread', 'sleep', 35000L) AS waited FROM range(0, 1, 1, 1)";
+    project(&[("slow/t", query)]).text(&["run"], 0);
+    assert_eq!(client.sql("SELECT id FROM slow.t"), ["0"]);
+}
+
+#[test]
+fn the_settings_hold_for_a_named_user() {
+    Client::new().clear("named");
+    let sandbox = project(&[("named/t", "-- @constraint: like(s, $%)\nSELECT '${spark.sql.ansi.enabled}' AS s")]);
+    sandbox.text(&["run", "--engine", &format!("{}/;user_id=ann", address())], 0);
+}
+
 #[test]
 fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
     let client = Client::new();

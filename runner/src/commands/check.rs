@@ -218,7 +218,10 @@ fn check(
         Ok(relation) => {
             let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
             let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
-            let published = || engine.existing().ok()?.remove(own_table.as_ref()?)?.marker?.rows;
+            let published = || {
+                let key = own_table.as_ref()?;
+                engine.existing(&[key.schema.clone()].into()).ok()?.remove(key)?.marker?.rows
+            };
             let baseline = needs_baseline.then(published).flatten().map_or(Baseline::Unknown, Baseline::Rows);
             warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));
             let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy, listing };

@@ -65,7 +65,8 @@ fn models(selector: &str, config: &mut Config, no_such_constraint: Problem) -> R
     })?;
     config.enter()?;
     let engine = engine::connect(config, &project.macros, Access::DryRun)?;
-    let (existing, needed) = (engine.existing()?, project.graph.reach(&chosen, Incoming));
+    let (existing, needed) =
+        (engine.existing(&project.schemas(engine.home()))?, project.graph.reach(&chosen, Incoming));
     let mut plans = Vec::new();
     // The plan depends on the columns' types. Empty tables, which the dry run undoes, give them without running anything.
     for index in project.graph.order.iter().filter(|index| needed.contains(index)) {

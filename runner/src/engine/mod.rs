@@ -6,7 +6,7 @@ mod marker;
 mod spark;
 mod tokens;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rowgate_constraints::dialect::{DuckDb, Spark};
@@ -85,7 +85,8 @@ pub trait Engine: Send {
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
-    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>>;
+    /// All that is in these schemas, and perhaps more.
+    fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableKey, Existing>>;
     /// Starts a change to the table, which has all three parts of its name.
     fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>>;
     /// Further connections, as many as can build models side by side with this one.

@@ -24,7 +24,7 @@ pub fn run(
     options: &Options,
     on_report: &(dyn Fn(&ModelReport) + Sync),
 ) -> Result<Vec<ModelReport>> {
-    let existing = engine.existing()?;
+    let existing = engine.existing(&project.schemas(engine.home()))?;
     let keys = project.models.iter().map(|model| engine.home().key_of_model(model)).collect();
     let mut rank = vec![0; project.models.len()];
     project.graph.order.iter().enumerate().for_each(|(position, model)| rank[*model] = position);

@@ -18,6 +18,7 @@ pub mod settings;
 pub mod template;
 pub mod window;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -102,6 +103,11 @@ impl Project {
         loaded.drop_stand_ins(|_| false);
         let graph = Graph::new(&loaded.models, &macros, parser, problems);
         Self { models: loaded.models, macros, graph, findings: loaded.findings, private_sources: Vec::new() }
+    }
+
+    /// The schemas that its models are in, in lower case.
+    pub(crate) fn schemas(&self, home: &Home) -> BTreeSet<String> {
+        self.models.iter().filter_map(|model| Some(home.key_of_model(model)?.schema)).collect()
     }
 
     /// What the table's model or source keeps private.

@@ -5,7 +5,7 @@ mod files;
 mod parse;
 mod session;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -213,7 +213,7 @@ impl Engine for Duck {
         self.session.execute_once(&format!("COPY ({sql}) TO {path} (FORMAT parquet)"))
     }
 
-    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>> {
+    fn existing(&self, _: &BTreeSet<String>) -> SqlResult<HashMap<TableKey, Existing>> {
         let rows = self.session.query(
             "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE database_name = current_database()
              UNION ALL

@@ -1,6 +1,7 @@
 //! Describes a CSV file that the cluster reads. DuckDB looks at its first lines, as it would at the file's, so that both
 //! engines find the same separator, types and spellings.
 
+use arrow::array::AsArray;
 use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::source::{Format, Source};
 use rowgate_constraints::{Dialect, Relation};
@@ -53,13 +54,14 @@ pub fn describe(cluster: &Cluster, source: &Source, path: &str) -> SqlResult<Rel
 
 /// The start of one of the files, as bytes, since Spark would replace any that are not UTF-8.
 fn first_lines(cluster: &Cluster, lines: &str) -> SqlResult<Vec<u8>> {
-    let file = cluster.session.column(&format!("SELECT part.file_path FROM {lines} LIMIT 1"), 0)?.concat();
-    let rows = cluster.session.values(&format!(
+    let file = cluster.session.value(&format!("SELECT part.file_path FROM {lines} LIMIT 1"))?.unwrap_or_default();
+    let batches = cluster.session.batches(&format!(
         "SELECT CAST(value AS BINARY) FROM {lines}
          WHERE part.file_path = {} AND part.file_block_start = 0 LIMIT {SAMPLE_LINES}",
         Spark.string(&file)
     ))?;
-    Ok(rows.iter().flatten().flat_map(|line| [line.as_bytes().unwrap_or_default(), b"\n"]).flatten().copied().collect())
+    let lines = batches.iter().filter_map(|batch| batch.column(0).as_binary_opt::<i32>()).flatten().flatten();
+    Ok(lines.flat_map(|line| [line, b"\n"]).flatten().copied().collect())
 }
 
 fn on_duckdb(sample: &[u8], source: &Source) -> SqlResult<Relation> {

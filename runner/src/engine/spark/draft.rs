@@ -71,8 +71,8 @@ impl<'a> Version<'a> {
 
     fn write(&mut self, table: TableName, query: &str) -> SqlResult<Staged> {
         self.create("TABLE", &table, query)?;
-        let count = self.cluster.session.column(&format!("SELECT count(*) FROM {}", table.sql(&Spark)), 0)?;
-        Ok(Staged { table, rows: count.first().and_then(|rows| rows.parse().ok()) })
+        let count = self.cluster.session.value(&format!("SELECT count(*) FROM {}", table.sql(&Spark)))?;
+        Ok(Staged { table, rows: count.and_then(|rows| rows.parse().ok()) })
     }
 
     fn remove(&self, name: &TableName, object: &str) {

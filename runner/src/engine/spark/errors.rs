@@ -6,13 +6,13 @@ use regex::Regex;
 use spark_connect::SparkError;
 
 use crate::engine::SqlError;
+use crate::project::regex;
 
 /// The variable that the client reads its token from.
 pub const TOKEN: &str = "SPARK_CONNECT_AUTHENTICATE_TOKEN";
 
-static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r" \(line (\d+), position (\d+)\)$").ok());
-static TAIL: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"SQLSTATE: (\w+)(?:[; (]+line (\d+),? pos (\d+))?").ok());
+static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r" \(line (\d+), position (\d+)\)$"));
+static TAIL: LazyLock<Regex> = LazyLock::new(|| regex(r"SQLSTATE: (\w+)(?:[; (]+line (\d+),? pos (\d+))?"));
 
 pub fn explain(error: &SparkError) -> SqlError {
     let whole = if error.message.is_empty() { error.message() } else { error.message.clone() };
@@ -20,7 +20,7 @@ pub fn explain(error: &SparkError) -> SqlError {
         Ok(token) if !token.trim().is_empty() => whole.replace(token.trim(), "***"),
         _ => whole,
     };
-    let Some(tail) = TAIL.as_ref().and_then(|pattern| pattern.captures(&whole)) else {
+    let Some(tail) = TAIL.captures(&whole) else {
         return SqlError::new(whole.lines().next().unwrap_or_default());
     };
     // The gate tells a fault in the SQL from one in the data by these words.
@@ -36,7 +36,7 @@ pub fn explain(error: &SparkError) -> SqlError {
 
 /// Turns the line and position at the message's end into an offset in the statement.
 pub fn located(error: SqlError, sql: &str) -> SqlError {
-    let Some(place) = PLACE.as_ref().and_then(|pattern| pattern.captures(&error.message)) else { return error };
+    let Some(place) = PLACE.captures(&error.message) else { return error };
     let number = |at: usize| place[at].parse::<usize>().unwrap_or_default();
     let line: usize = sql.split_inclusive('\n').take(number(1).saturating_sub(1)).map(str::len).sum();
     let offset = sql[line..].char_indices().nth(number(2)).map(|(at, _)| line + at);

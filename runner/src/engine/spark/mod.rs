@@ -4,11 +4,12 @@ mod csv;
 mod draft;
 mod errors;
 mod parse;
+mod requests;
 mod session;
 mod shadow;
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rowgate_constraints::dialect::Spark;
@@ -48,8 +49,8 @@ impl Cluster {
 
     fn columns(&self, from: &str) -> SqlResult<Vec<Column>> {
         let sql = self.redirected(&format!("SELECT * FROM {from}"));
-        match self.session.call(move |spark| Ok(spark.sql(&sql)?.schema()?)) {
-            Ok(DataType::Struct { fields }) => Ok(fields.into_iter().map(column).collect()),
+        match self.session.call(move |spark| spark.schema(sql)) {
+            Ok(Some(DataType::Struct { fields })) => Ok(fields.into_iter().map(column).collect()),
             Ok(_) => Err(SqlError::new(format!("Spark gave no columns for {from}"))),
             Err(error) => Err(errors::located(error, "")),
         }
@@ -59,7 +60,7 @@ impl Cluster {
     fn open_files(&self, list: &str, reader: &str) -> SqlResult<String> {
         let name = format!("__rowgate_files{}", self.opened_files.replace(self.opened_files.get() + 1));
         let (sql, view) = (format!("SELECT {list} FROM {reader}"), name.clone());
-        let opened = self.session.call(move |spark| Ok(spark.sql(&sql)?.create_or_replace_temp_view(&view)?));
+        let opened = self.session.call(move |spark| spark.name_query(view, sql));
         opened.map(|()| name).map_err(|error| errors::located(error, ""))
     }
 
@@ -148,7 +149,7 @@ impl Engine for Cluster {
     /// The executors write the rows, so the file is a folder of parts.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
         let (sql, folder) = (self.redirected(sql), on_server(&path.display().to_string())?);
-        self.session.call(move |spark| Ok(spark.sql(&sql)?.write().mode("overwrite").parquet(&folder)?))?;
+        self.session.execute(&format!("INSERT OVERWRITE DIRECTORY {} USING parquet ({sql})", Spark.string(&folder)))?;
         if !path.exists() {
             return Err(SqlError::new(
                 "Spark wrote it on the cluster's file system, which this machine does not share",
@@ -157,12 +158,12 @@ impl Engine for Cluster {
         Ok(())
     }
 
-    fn existing(&self) -> SqlResult<HashMap<TableKey, Existing>> {
+    fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableKey, Existing>> {
         let mut existing = HashMap::new();
-        for schema in self.session.column("SHOW SCHEMAS", 0)? {
-            // Other people's schemas may be closed. A draft looks again before it takes a name.
-            for (table, text) in self.definitions(schema.trim_matches('`'), "*").unwrap_or_default() {
-                let key = TableKey { schema: schema.trim_matches('`').to_lowercase(), table: table.to_lowercase() };
+        for schema in schemas {
+            // The schema may not be there yet. A draft looks again before it takes a name.
+            for (table, text) in self.definitions(schema, "*").unwrap_or_default() {
+                let key = TableKey { schema: schema.clone(), table: table.to_lowercase() };
                 let marker = text.as_deref().and_then(Marker::parse);
                 // Every model is published as a view, and one that is adopted keeps its rows as a table would.
                 let is_view = marker.as_ref().is_some_and(|marker| marker.kind == Kind::View);

@@ -4,11 +4,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use chrono::DateTime;
-use spark_connect::row::Value;
-use spark_connect::{SparkError, SparkSession};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+use arrow::util::display::FormatOptions;
 
 use super::errors;
+use super::requests::{Answer, Client};
 use crate::engine::{Row, SqlError, SqlResult};
 use crate::interrupt;
 use crate::problem::{Problem, Result};
@@ -23,7 +26,7 @@ const TICK: Duration = Duration::from_millis(50);
 const PARAMETERS: [&str; 3] = ["use_ssl", "user_id", "user_agent"];
 
 /// The planner's SQL and the verdicts rest on these, whatever the cluster's defaults are.
-const FIXED: [(&str, &str); 10] = [
+const FIXED: [(&str, &str); 11] = [
     ("spark.sql.ansi.enabled", "true"),
     ("spark.sql.session.timeZone", "UTC"),
     ("spark.sql.variable.substitute", "false"),
@@ -32,6 +35,7 @@ const FIXED: [(&str, &str); 10] = [
     ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
     ("spark.sql.files.ignoreCorruptFiles", "false"),
     ("spark.sql.files.ignoreMissingFiles", "false"),
+    ("spark.sql.execution.arrow.useLargeVarTypes", "false"),
     // With pruning, a row that has too many or too few fields goes unnoticed.
     ("spark.sql.csv.parser.columnPruning.enabled", "false"),
     (WITNESS, "true"),
@@ -40,7 +44,7 @@ const FIXED: [(&str, &str); 10] = [
 const WITNESS: &str = "rowgate.session";
 
 pub struct Session {
-    spark: SparkSession,
+    spark: Arc<Client>,
     server: String,
     last_heard: Arc<Mutex<Instant>>,
     lost: OnceLock<SqlError>,
@@ -49,30 +53,25 @@ pub struct Session {
 impl Session {
     pub fn open(address: &str, config: &Config) -> Result<Self> {
         let server = server(address)?;
-        let spark = SparkSession::builder().remote(address).get_or_create().map_err(|error| errors::explain(&error))?;
+        let spark = Arc::new(Client::new(address).map_err(|error| errors::explain(&error))?);
         let session = Self { spark, server, last_heard: Arc::new(Mutex::new(Instant::now())), lost: OnceLock::new() };
         let (spark, last_heard) = (session.spark.clone(), Arc::downgrade(&session.last_heard));
         std::thread::spawn(move || listen(&spark, &last_heard));
         let own = config.settings.iter().filter(|(name, _)| name.split('.').next() == Some("spark"));
         let mut settings: Vec<_> = own.flat_map(|(name, value)| flattened(name, value)).collect();
         settings.extend(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let set = session.call(move |spark| {
-            settings.iter().try_for_each(|(name, value)| spark.conf().set(name, value).map_err(Box::new))
-        });
+        let set = session.call(move |spark| settings.iter().try_for_each(|(name, value)| spark.set(name, value)));
         set.map_err(|error| Problem::new(format!("cannot start a session: {}", error.message)))?;
         Ok(session)
     }
 
     /// Does the work on a thread of its own, which is left behind if the server is lost.
-    pub fn call<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&SparkSession) -> std::result::Result<T, Box<SparkError>> + Send + 'static,
-    ) -> SqlResult<T> {
+    pub fn call<T: Send + 'static>(&self, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
         let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
         self.lost.get().cloned().map_or(Ok(()), Err)?;
         std::thread::spawn(move || {
             let answer = work(&spark);
-            let is_new = answer.is_ok() && spark.conf().get_with_default(WITNESS, None).is_ok_and(|set| set.is_none());
+            let is_new = answer.is_ok() && spark.is_set(WITNESS).is_ok_and(|is_set| !is_set);
             sender.send((answer, is_new))
         });
         let mut may_interrupt = !interrupt::is_requested();
@@ -93,30 +92,34 @@ impl Session {
             if may_interrupt && interrupt::is_requested() {
                 may_interrupt = false;
                 let spark = self.spark.clone();
-                std::thread::spawn(move || drop(spark.interrupt_all()));
+                std::thread::spawn(move || drop(spark.interrupt()));
             }
         };
         Err(self.lost.get_or_init(|| SqlError::new(format!("the Spark server {} {cause}", self.server))).clone())
     }
 
-    pub fn values(&self, sql: &str) -> SqlResult<Vec<Vec<Value>>> {
+    pub fn batches(&self, sql: &str) -> SqlResult<Vec<RecordBatch>> {
         let statement = sql.to_owned();
-        let rows = self.call(move |spark| Ok(spark.sql(&statement)?.collect()?));
-        let rows = rows.map_err(|error| errors::located(error, sql))?;
-        Ok(rows.into_iter().map(|row| row.into_values()).collect())
+        self.call(move |spark| spark.run(statement)).map_err(|error| errors::located(error, sql))
     }
 
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
-        Ok(self.values(sql)?.into_iter().map(|row| row.into_iter().map(text).collect()).collect())
+        let mut rows = Vec::new();
+        for batch in self.batches(sql)? {
+            let columns = batch.columns().iter().map(texts).collect::<std::result::Result<Vec<_>, _>>();
+            let columns = columns.map_err(|error| SqlError::new(format!("cannot read Spark's answer: {error}")))?;
+            rows.extend((0..batch.num_rows()).map(|at| columns.iter().map(|column| column[at].clone()).collect()));
+        }
+        Ok(rows)
     }
 
     pub fn execute(&self, sql: &str) -> SqlResult<()> {
-        self.values(sql).map(drop)
+        self.batches(sql).map(drop)
     }
 
-    /// The text in one column of each row.
-    pub fn column(&self, sql: &str, at: usize) -> SqlResult<Vec<String>> {
-        Ok(self.query(sql)?.into_iter().filter_map(|row| row.into_iter().nth(at)?).collect())
+    /// The first value of the first row.
+    pub fn value(&self, sql: &str) -> SqlResult<Option<String>> {
+        Ok(self.query(sql)?.into_iter().flatten().next().flatten())
     }
 }
 
@@ -125,17 +128,17 @@ impl Drop for Session {
         if self.lost.get().is_none() {
             // The server ends an idle session by itself, so this is not worth a long wait.
             let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-            std::thread::spawn(move || sender.send(spark.stop().is_ok()));
+            std::thread::spawn(move || sender.send(spark.release().is_ok()));
             let _ = receiver.recv_timeout(HEARTBEAT);
         }
     }
 }
 
-fn listen(spark: &SparkSession, last_heard: &Weak<Mutex<Instant>>) {
+fn listen(spark: &Client, last_heard: &Weak<Mutex<Instant>>) {
     loop {
         std::thread::sleep(HEARTBEAT);
         let Some(last_heard) = last_heard.upgrade() else { return };
-        if spark.conf().get_with_default(WITNESS, None).is_ok() {
+        if spark.is_set(WITNESS).is_ok() {
             *last_heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
     }
@@ -171,15 +174,14 @@ fn flattened(name: &str, value: &toml::Value) -> Vec<(String, String)> {
     }
 }
 
-fn text(value: Value) -> Option<String> {
-    Some(match value {
-        Value::Null => return None,
-        Value::Bool(flag) => flag.to_string(),
-        Value::String(text) | Value::Decimal { value: text, .. } => text,
-        Value::Float(number) => format!("{number:?}"),
-        Value::Double(number) => format!("{number:?}"),
-        Value::Date(days) => DateTime::from_timestamp(i64::from(days) * 86_400, 0)?.date_naive().to_string(),
-        Value::Timestamp(micros) => DateTime::from_timestamp_micros(micros)?.naive_utc().to_string(),
-        other => other.as_i64().map_or_else(|| other.to_string(), |whole| whole.to_string()),
-    })
+fn texts(column: &ArrayRef) -> std::result::Result<Vec<Option<String>>, ArrowError> {
+    let format_options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
+    let options = CastOptions { safe: false, format_options };
+    let column = match column.data_type() {
+        // The session's zone is UTC, which Arrow cannot look up by name.
+        DataType::Timestamp(unit, Some(_)) => &cast_with_options(column, &DataType::Timestamp(*unit, None), &options)?,
+        _ => column,
+    };
+    let texts = cast_with_options(column, &DataType::Utf8, &options)?;
+    Ok(texts.as_string::<i32>().iter().map(|text| text.map(str::to_owned)).collect())
 }
