@@ -315,3 +315,19 @@ fn commas_part_the_tags_in_a_config() {
     let project = Sandbox::with_models(&[("a", "{{ config(tags='x, y') }} SELECT 1"), ("b", "SELECT 1")]);
     assert_eq!(model_statuses(&project.json(&["run", "tag:y"], 0)), [("a", "passed")].into());
 }
+
+#[test]
+fn a_write_inside_a_model_is_refused_in_every_form() {
+    let project = Sandbox::with_models(&[("t", "SELECT 'x' AS k, 1 AS n")]);
+    project.text(&["run"], 0);
+    for query in [
+        "WITH d AS (DELETE FROM t RETURNING *) FROM d",
+        "WITH d AS (DELETE FROM t RETURNING *) PIVOT d ON k USING sum(n)",
+        "WITH d AS (WITH e AS (SELECT 1) UPDATE t SET n = 2 RETURNING *) PIVOT d ON k USING sum(n)",
+        "FROM query('WITH d AS (DELETE FROM t RETURNING *) FROM d')",
+    ] {
+        project.model("writer", query);
+        assert_mentions(&project.text(&["run", "writer"], 2), &["a model only reads"]);
+    }
+    assert_eq!(project.rows("FROM t"), ["x|1"]);
+}

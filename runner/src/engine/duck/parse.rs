@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::lexer::{Lexicon, Token};
 use rowgate_constraints::{Dialect, TableName};
 use rowgate_extension::Database;
 use serde::Deserialize;
@@ -17,6 +17,7 @@ use crate::project::{Config, Home};
 /// DuckDB's own limit on nesting is 1,000 expressions, and the tree of such a query is read by recursion.
 const STACK_BYTES: usize = 256 << 20;
 const MAX_NESTING: usize = 1000;
+const WRITES: &str = "a model only reads; this one writes where no check guards it";
 
 pub struct DuckParser {
     session: Session,
@@ -43,16 +44,18 @@ impl DuckParser {
             if starts(&["select", "from", "with", "pivot", "pivot_wider", "unpivot"])
                 && tokens.iter().any(|token| token.is("pivot") || token.is("pivot_wider"))
             {
-                return Ok(tables_in_tokens(&tokens));
+                return if writes(&tokens) { Err(SqlError::new(WRITES)) } else { Ok(tables_in_tokens(&tokens)) };
             }
             return Err(SqlError::new("a model is one query, such as a SELECT; rowgate writes the table itself"));
         }
-        tables.extend(
-            self.tables_read(&inner_queries.iter().map(String::as_str).collect::<Vec<_>>())
-                .into_iter()
-                .flatten()
-                .flatten(),
-        );
+        for inner in self.tables_read(&inner_queries.iter().map(String::as_str).collect::<Vec<_>>()) {
+            match inner {
+                Ok(read) => tables.extend(read),
+                Err(error) if error.message == WRITES => return Err(error),
+                // It may be only a piece of the text that `query` is given.
+                Err(_) => {}
+            }
+        }
         Ok(tables)
     }
 }
@@ -96,6 +99,17 @@ impl Parser for DuckParser {
         };
         queries.chunks(256).flat_map(each).collect()
     }
+}
+
+/// Whether a common table expression, or what follows some, is a statement that writes.
+fn writes(tokens: &[Token]) -> bool {
+    let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
+    tokens.array_windows().any(|[before, bracket, verb, next]| {
+        let starts_expression = is_any(before, &["as", "materialized"]) && bracket.is("(");
+        let follows_expression = bracket.is(")") && (next.name().is_some() || next.is("("));
+        (starts_expression || follows_expression)
+            && is_any(verb, &["insert", "update", "delete", "truncate", "merge", "copy"])
+    })
 }
 
 fn is_too_deep(query: &str) -> bool {
@@ -162,7 +176,7 @@ impl Found {
             "TABLE_FUNCTION" => self.read_call(&node["function"], expressions),
             "INSERT_QUERY_NODE" | "UPDATE_QUERY_NODE" | "DELETE_QUERY_NODE" | "MERGE_QUERY_NODE"
             | "COPY_QUERY_NODE" => {
-                self.error = Some(SqlError::new("a model only reads; this one writes where no check guards it"));
+                self.error = Some(SqlError::new(WRITES));
             }
             _ => {}
         }
