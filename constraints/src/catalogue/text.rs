@@ -106,5 +106,5 @@ pub const LENGTH_EQ: Definition = Definition {
 };
 
 fn wrong_length(cx: &Context, shortest: u64, longest: u64) -> Result<Test> {
-    Ok(Test::filtered_rows(format!("NOT (length({}) BETWEEN {shortest} AND {longest})", cx.text()?)))
+    Ok(Test::filtered_rows(format!("NOT {}", cx.dialect.has_length(&cx.text()?, shortest, longest))))
 }

@@ -59,6 +59,10 @@ impl Dialect for DuckDb {
         }
     }
 
+    fn has_length(&self, text: &str, shortest: u64, longest: u64) -> String {
+        format!("(length({text}) BETWEEN {shortest} AND {longest})")
+    }
+
     fn like(&self, text: &str, pattern: &str) -> String {
         format!("{text} LIKE {}", self.string(pattern))
     }

@@ -32,6 +32,8 @@ pub trait Dialect: Sync {
     /// The head of a common table expression that is computed once, however often it is read.
     fn computed_once(&self, name: &str) -> String;
     fn has_shape(&self, text: &str, shape: Shape) -> String;
+    /// Whether the text has `shortest` to `longest` characters.
+    fn has_length(&self, text: &str, shortest: u64, longest: u64) -> String;
     /// `%` and `_` are the only special characters.
     fn like(&self, text: &str, pattern: &str) -> String;
     /// Whether the whole text matches, by RE2's meaning.

@@ -8,14 +8,21 @@ use crate::{Check, Class, Value};
 
 /// Two neighbouring ranges differ in width by this root of two, so evenly spread rows put about 2% in the widest.
 const RANGES_IN_EACH_DOUBLING: u32 = 32;
+const PLACE_BITS: usize = 6;
 
-/// Whole numbers are taken 64 at a time, as the bits of one word, which leaves far fewer rows to shuffle.
-fn word(number: &str) -> String {
-    format!("shiftright(CAST({number} AS BIGINT), 6)")
+/// Whole numbers are taken 64 at a time, as the bits of one word, which leaves far fewer rows to shuffle. One number
+/// gives all six bits of the place in the word. Two give three each, since either may be the one that counts up.
+fn word(number: &str, bits: usize) -> String {
+    format!("shiftright(CAST({number} AS BIGINT), {bits})")
 }
 
-fn bit(number: &str) -> String {
-    format!("shiftleft(1L, CAST({number} & 63 AS INT))")
+fn bit(numbers: &[&str]) -> String {
+    let bits = PLACE_BITS / numbers.len();
+    let places = numbers
+        .iter()
+        .enumerate()
+        .map(|(at, number)| format!("({number} & {}) * {}", (1 << bits) - 1, 1 << (at * bits)));
+    format!("shiftleft(1L, CAST({} AS INT))", places.collect::<Vec<_>>().join(" + "))
 }
 
 /// What follows `FROM` to give `__rows` and `__has_null` for each key, but for some or all of those that occur once and
@@ -34,25 +41,28 @@ pub fn notable_keys<'a>(check: &Check<'a>, key: &[Value], may_repeat: bool, scan
     let values: Vec<String> = parts.iter().flat_map(short).collect();
     let keys = format!("SELECT {}, {} AS __has_null FROM {rows}", named("__part", &values).join(", "), has_null(key));
     let names: Vec<String> = (0..values.len()).map(|at| format!("__part{at}")).collect();
-    let number = parts.iter().find(|part| part.class == Class::Integer);
-    Some(match number.and_then(|number| values.iter().position(|value| *value == number.sql)) {
-        Some(at) if !may_repeat => keys_if_any_repeats(&keys, &names, at),
+    let is_number = |value: &String| parts.iter().any(|part| part.class == Class::Integer && part.sql == *value);
+    let numbers = values.iter().zip(&names).filter(|(value, _)| is_number(value)).map(|(_, name)| name.as_str());
+    Some(match numbers.take(2).collect::<Vec<_>>() {
+        numbers if !may_repeat && !numbers.is_empty() => keys_if_any_repeats(&keys, &names, &numbers),
         _ => keys_shuffled_as_they_are(&keys, &names.join(", ")),
     })
 }
 
 /// Where each word has as many bits as rows, no key repeats. The join is then with nothing, and Spark skips the rest.
-fn keys_if_any_repeats(keys: &str, parts: &[String], number: usize) -> String {
-    let mut by_word = parts.to_vec();
-    by_word[number] = word(&parts[number]);
+fn keys_if_any_repeats(keys: &str, parts: &[String], numbers: &[&str]) -> String {
+    let by_word = |part: &String| match numbers.contains(&part.as_str()) {
+        true => word(part, PLACE_BITS / numbers.len()),
+        false => part.clone(),
+    };
     format!(
         "(SELECT count(*) AS __rows, bool_or(__has_null) AS __has_null FROM ({keys}) CROSS JOIN (
           SELECT count(*) AS __doubts FROM (
             SELECT 1 FROM ({keys}) GROUP BY {} HAVING bool_or(__has_null) OR count(*) <> coalesce(bit_count(bit_or({})), 0)
           ) HAVING count(*) > 0
         ) GROUP BY {}) AS __keys",
-        by_word.join(", "),
-        bit(&parts[number]),
+        parts.iter().map(by_word).collect::<Vec<_>>().join(", "),
+        bit(numbers),
         parts.join(", ")
     )
 }
@@ -77,15 +87,15 @@ pub fn orphans<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scan
     let [(own @ Value { class: Class::Integer, .. }, theirs @ Value { class: Class::Integer, .. })] = pairs else {
         return None;
     };
-    let (own_word, own_bit) = (word(&own.sql), bit(&own.sql));
+    let (own_word, own_bit) = (word(&own.sql, PLACE_BITS), bit(&[&own.sql]));
     let rows = scans.rows(check.subject.relation, check.filter().as_deref());
     let missing = format!(
         "SELECT __word, bit_or(__own) & ~bit_or(__theirs) AS __missing FROM (
           SELECT {own_word} AS __word, {own_bit} AS __own, 0L AS __theirs FROM {rows}
           UNION ALL SELECT {}, 0L, {} FROM {} AS {PARENT}
         ) WHERE __word IS NOT NULL GROUP BY __word HAVING __missing <> 0",
-        word(&theirs.sql),
-        bit(&theirs.sql),
+        word(&theirs.sql, PLACE_BITS),
+        bit(&[&theirs.sql]),
         scans.source(check.subject.parent?),
     );
     Some(format!(

@@ -168,7 +168,8 @@ impl Encoder {
         let is_pair = pair.is_some();
         let fits = |words: &[u64; 2]| overflow(words[0] as i64) | overflow(words[1] as i64) == 0;
         let (seed, width) = (*SEED, self.lay_out(columns));
-        if !has_nulls && !(is_pair && self.rows.as_chunks().0.iter().any(fits)) {
+        let is_mixed = has_nulls || is_pair && self.rows.as_chunks().0.iter().any(fits);
+        if !is_mixed {
             return self.hash_rows(width, seed);
         }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {

@@ -77,6 +77,13 @@ impl Dialect for Spark {
         }
     }
 
+    fn has_length(&self, text: &str, shortest: u64, longest: u64) -> String {
+        // A character takes one to four bytes, and counting bytes costs nothing.
+        let enough_bytes = shortest.saturating_mul(4).saturating_sub(3);
+        let is_sure = format!("octet_length({text}) BETWEEN {enough_bytes} AND {longest}");
+        format!("({is_sure} OR length({text}) BETWEEN {shortest} AND {longest})")
+    }
+
     fn like(&self, text: &str, pattern: &str) -> String {
         format!("{text} LIKE {}", self.string(&pattern.replace('\\', r"\\")))
     }
