@@ -65,7 +65,7 @@ fn built_models_are_checked_again_by_selector_and_tag() {
     assert_eq!(check_statuses(&project.json(&["check"], 1)), ["failed", "passed", "failed"]);
     assert_eq!(check_statuses(&project.json(&["check", "--tag", "critical"], 1)), ["failed"]);
     assert_eq!(model_statuses(&project.json(&["check", "b"], 1)), [("b", "failed")].into());
-    assert_mentions(&project.text(&["check", "--tag", "critcal"], 2), &["no check has the tag"]);
+    assert_mentions(&project.text(&["check", "--tag", "critical,critcal"], 2), &["no check has the tag critcal"]);
 }
 
 #[test]

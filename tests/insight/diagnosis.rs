@@ -76,6 +76,17 @@ fn a_cause_is_confirmed_beyond_the_examined_keys() {
 }
 
 #[test]
+fn very_frequent_keys_are_identical_only_if_their_last_rows_are_too() {
+    let project = Sandbox::new();
+    for (value, cause, identical) in [("1", "reload", 3), ("i = 199999", "unknown", 2), ("i", "unknown", 0)] {
+        project
+            .execute(&format!("CREATE OR REPLACE TABLE t AS SELECT i % 3 AS id, {value} AS n FROM range(200000) r(i)"));
+        let found = diagnosis(&project, "t", "unique(id)");
+        assert_eq!((&found["cause"], &found["identical_keys"]), (&cause.into(), &identical.into()), "{value}");
+    }
+}
+
+#[test]
 fn null_keys_have_no_diagnosis_and_files_do() {
     let project = Sandbox::new();
     project.write("a.csv", "id,changed\n,1\n,2\n");

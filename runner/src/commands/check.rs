@@ -85,10 +85,12 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     };
     let is_wanted =
         |check: &Declared| options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag));
-    targets.retain(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted));
-    if targets.is_empty() && !options.tags.is_empty() {
-        return Err(Problem::new(format!("no check has the tag {}", options.tags.join(" or "))).into());
+    let is_used =
+        |tag: &&String| targets.iter().flat_map(|target| &target.checks).any(|check| check.notes.has_tag(tag));
+    if let Some(tag) = options.tags.iter().find(|tag| !is_used(tag)) {
+        return Err(Problem::new(format!("no check has the tag {tag}")).into());
     }
+    targets.retain(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted));
     let has_table = targets.iter().any(|target| matches!(target.source, Source::Table(_)));
     let access = match targets.iter().all(Target::reads_only_files) {
         true => Access::FilesOnly,

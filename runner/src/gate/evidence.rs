@@ -14,6 +14,8 @@ use crate::project::{Declared, Privacy, has_pii};
 use crate::report::{CheckReport, Shareable, count, without_quoted_values};
 
 const SAMPLES: u64 = 5;
+/// So few are quicker to group than to narrow down.
+const FEW_KEYS: u64 = 20_000;
 const MAX_SAMPLE_CHARS: usize = 200;
 const MASK: &str = "***";
 
@@ -56,11 +58,13 @@ pub fn without_values(message: String, privacy: &Privacy) -> String {
 pub struct Repeats {
     pub hashes: String,
     pub keys: u64,
+    pub distinct_keys: u64,
 }
 
 pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeats>, report: &mut CheckReport) {
-    let repeats = repeats.and_then(|Repeats { hashes, keys }| Some((check.among(&hashes).ok()?, keys)));
-    let repeats = repeats.as_ref().map(|(narrowed, keys)| (narrowed, *keys));
+    let narrowed = repeats.as_ref().filter(|repeats| repeats.distinct_keys > FEW_KEYS);
+    let narrowed = narrowed.and_then(|repeats| check.among(&repeats.hashes).ok());
+    let repeats = repeats.map(|repeats| (narrowed.as_ref().unwrap_or(check), repeats.keys));
     // The verdict stands without samples, so a query that fails here is not an error.
     if let Some(samples) = repeats.map_or(check, |(narrowed, _)| narrowed).samples(SAMPLES) {
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {

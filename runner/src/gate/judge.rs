@@ -204,8 +204,13 @@ impl Judge<'_> {
                 let count = |at: Option<usize>| row[at?].as_ref()?.parse().ok();
                 let read = |(fields, [distinct, repeated, hashes]): (&[Option<usize>; 6], [Option<usize>; 3])| {
                     let reading = Outputs::read(fields.map(|at| row[at?].as_deref()));
-                    let repeats =
-                        hashes.and_then(|at| Some(Repeats { hashes: row[at].clone()?, keys: count(repeated)? }));
+                    let repeats = hashes.and_then(|at| {
+                        Some(Repeats {
+                            hashes: row[at].clone()?,
+                            keys: count(repeated)?,
+                            distinct_keys: count(distinct)?,
+                        })
+                    });
                     Ok(Measured { reading, distinct_keys: count(distinct), repeats })
                 };
                 (query.fields.iter().zip(query.key_counts).map(read).collect(), count(Some(0)))

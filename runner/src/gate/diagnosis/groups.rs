@@ -8,6 +8,8 @@ use crate::engine::{Engine, Row};
 
 const MAX_GROUPS: u64 = 200;
 const MAX_ROWS_IN_GROUP: usize = 20;
+/// Keys that repeat very often are first looked at in only so many rows.
+const FIRST_ROWS: u64 = 50_000;
 /// Longer values are compared by their digest.
 const MAX_CHARS: usize = 100;
 
@@ -18,7 +20,7 @@ pub struct Groups<'a> {
     pub picked: String,
     /// The columns outside the key.
     others: Vec<&'a Column>,
-    /// Each is its group's number, whether all rows of that are alike, and then its values.
+    /// Each is its group's number, whether all rows of that are alike (NULL if not all were read), and then its values.
     rows: Vec<Row>,
 }
 
@@ -67,19 +69,27 @@ impl<'a> Groups<'a> {
         // It covers all rows of a group, of which only the first are fetched.
         let row_hash = format!("hash(0{})", texts.concat());
         // The order of a hash picks the same groups each time, from all over the table.
-        let sql = format!(
-            "SELECT __group, __is_uniform{} FROM (
-               SELECT __rows.*, __group, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth,
-                 min({row_hash}) OVER (PARTITION BY __group) = max({row_hash}) OVER (PARTITION BY __group) AS __is_uniform
-               FROM {rows} AS __rows JOIN (
-                 SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
-                   SELECT {parts}, hash({parts}) AS __hash FROM {rows} AS __all WHERE hash({parts}) % {slices} = 0
-                   GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}) AS __chosen
-               ) AS __keys ON {same}
-             ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} ORDER BY __group",
-            texts.concat()
+        let in_slice = if slices > 1 { format!("WHERE hash({parts}) % {slices} = 0") } else { String::new() };
+        let chosen = format!(
+            "SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
+               SELECT {parts}, hash({parts}) AS __hash, count(*) AS __size FROM {rows} AS __all
+               {in_slice} GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}
+             ) AS __chosen"
         );
-        let rows = engine.query(&sql).ok().filter(|rows| !rows.is_empty())?;
+        let (texts, has_no_values) = (texts.concat(), others.is_empty());
+        let fetch = |limit: &str| {
+            let sql = format!(
+                "SELECT __group, CASE WHEN __differ THEN false WHEN __read = __size OR {has_no_values} THEN true END{texts} FROM (
+                   SELECT *, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth, count(*) OVER __own AS __read,
+                     min({row_hash}) OVER __own <> max({row_hash}) OVER __own AS __differ
+                   FROM (SELECT __rows.*, __group, __size FROM {rows} AS __rows JOIN ({chosen}) AS __keys ON {same}{limit}) AS __joined
+                   WINDOW __own AS (PARTITION BY __group)
+                 ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} AND __read > 1 ORDER BY __group"
+            );
+            engine.query(&sql).ok().filter(|rows| !rows.is_empty())
+        };
+        let first = fetch(&format!(" LIMIT {FIRST_ROWS}"))?;
+        let rows = if first.iter().all(|row| row[1].is_some()) { first } else { fetch("")? };
         Some(Self { total, picked, others, rows })
     }
 
