@@ -6,7 +6,7 @@ from html import escape
 
 from harness import DATA, ROOT
 
-LEFT, UNIT, ROW, TOP = 220, 230, 20, 40
+LEFT, UNIT, ROW, TOP = 260, 230, 20, 40
 TICKS = [0.5, 1, 2, 5, 10, 20, 50]
 
 
@@ -31,7 +31,7 @@ for row, (job, found) in enumerate(jobs.items()):
     parts.append(f'<path d="M{place(1)} {y}H{place(ratio)}" stroke="{colour}" stroke-width="13"/>')
     parts.append(f'<text x="{place(max(ratio, 1)) + 5}" y="{y + 4}">{ratio:.1f}x {escape(peer)}</text>')
 (ROOT / "docs" / "performance.svg").write_text(
-    f'<svg xmlns="http://www.w3.org/2000/svg" width="820" height="{bottom + 10}"'
+    f'<svg xmlns="http://www.w3.org/2000/svg" width="860" height="{bottom + 10}"'
     ' font-family="sans-serif" font-size="12">\n'
     '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n"
 )

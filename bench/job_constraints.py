@@ -9,6 +9,10 @@ SHUFFLED = f"{NUMBERS} ORDER BY hash(i)"
 GROUPED = f"t AS SELECT i % 1000000 AS g, i // 1000000 AS k, 10 * k AS s, s + 10 AS e {SHUFFLED}"
 EMAILS = f"t AS SELECT 'user' || hash(i) % 10000000000 || '@example.com' AS k {NUMBERS}"
 ORPHANS = ["SELECT count(*) FROM t ANTI JOIN p ON k = id", "SELECT count(*) FROM t WHERE k NOT IN (FROM p)"]
+SURPLUS = [
+    "SELECT sum(n - d) FROM (SELECT count(*) AS n, count(DISTINCT k) AS d FROM t GROUP BY g)",
+    "SELECT sum(s) FROM (SELECT sum(n - 1) s FROM (SELECT g, count(*) n FROM t GROUP BY g, k) GROUP BY g)",
+]
 
 
 def gaps(partition: str) -> str:
@@ -55,13 +59,11 @@ JOBS: dict[str, tuple[list[str], str, list[str]]] = {
         "unique(k) per g",
         ["SELECT coalesce(sum(n), 0) FROM (SELECT count(*) AS n FROM t GROUP BY g, k HAVING n > 1)"],
     ),
-    "duplicate_percent per group": (
-        [GROUPED],
+    "duplicate_percent per group": ([GROUPED], "duplicate_percent(k, 5) per g", SURPLUS),
+    "duplicate_percent, 200 keys in 10 groups": (
+        [f"t AS SELECT hash(i) % 10 AS g, hash(i, 1) % 20 AS k {NUMBERS}"],
         "duplicate_percent(k, 5) per g",
-        [
-            "SELECT sum(n - d) FROM (SELECT count(*) AS n, count(DISTINCT k) AS d FROM t GROUP BY g)",
-            "SELECT sum(s) FROM (SELECT sum(n - 1) s FROM (SELECT g, count(*) n FROM t GROUP BY g, k) GROUP BY g)",
-        ],
+        SURPLUS,
     ),
     "matches": ([EMAILS], r"matches(k, [a-z]+\d+@[a-z.]+)", failing(r"NOT regexp_full_match(k, '[a-z]+\d+@[a-z.]+')")),
     "email": ([EMAILS], "email(k)", failing(r"NOT regexp_full_match(k, '[^@\s]+@[^@\s.]+(\.[^@\s.]+)+')")),

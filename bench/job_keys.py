@@ -1,9 +1,9 @@
-"""Uniqueness through the extension, on in-memory tables, beside DuckDB's best SQL, Polars and the bare scan."""
+"""Uniqueness through the extension, beside DuckDB's best SQL, Polars and the bare scan."""
 
 import os
 import sys
 
-from harness import ROWS, THREADS, agree, best, connect, record
+from harness import ROWS, THREADS, agree, best, connect, fresh_folder, record
 
 os.environ["POLARS_MAX_THREADS"] = str(THREADS)
 import polars  # noqa: E402
@@ -12,6 +12,7 @@ NUMBERS = f"FROM range({ROWS}) r(i)"
 SHUFFLED = f"{NUMBERS} ORDER BY hash(i)"
 SHAPES = {
     "sorted ids": f"SELECT i AS k {NUMBERS}",
+    "sorted ids with gaps": f"SELECT i + i // 3 AS k {NUMBERS}",
     "shuffled dense ids": f"SELECT i AS k {SHUFFLED}",
     "random 64-bit": f"SELECT (hash(i) >> 1)::BIGINT AS k {NUMBERS}",
     "sorted sparse 64-bit": f"SELECT i * 1000 + (hash(i) % 1000)::BIGINT AS k {NUMBERS}",
@@ -22,8 +23,10 @@ SHAPES = {
     "integer, text and date": (
         f"SELECT i // 50 AS a, 'sku-' || i % 5 AS b, DATE '2026-01-01' + (i // 5 % 10)::INT AS c {SHUFFLED}"
     ),
+    "two texts": f"SELECT 'tenant-' || i % 100 AS a, 'order-number-' || i // 100 AS b {SHUFFLED}",
     "20 distinct integers": f"SELECT (hash(i) % 20)::INTEGER AS k {NUMBERS}",
     "20 distinct texts": f"SELECT 'status number ' || hash(i) % 20 AS k {NUMBERS}",
+    "20 distinct texts, in a file": f"SELECT 'status number ' || hash(i) % 20 AS k {NUMBERS}",
     "100,000 distinct texts": f"SELECT 'city ' || hash(i) % 100000 AS k {NUMBERS}",
     "all rows equal": f"SELECT 7 AS k {NUMBERS}",
     "1,000 rows": "SELECT i AS k FROM range(1000) r(i)",
@@ -31,7 +34,7 @@ SHAPES = {
 
 
 def measure(shape: str, query: str) -> None:
-    with connect() as db:
+    with connect(fresh_folder("keys") / "t.duckdb" if "in a file" in shape else ":memory:") as db:
         db.execute(f"CREATE TABLE t AS {query}")
         types = {name: kind for name, kind, *_ in db.execute("DESCRIBE t").fetchall()}
         key = ", ".join(types)

@@ -2,7 +2,7 @@
 
 ONLY ?=
 
-.PHONY: bench bench-peers
+.PHONY: bench bench-peers bench-chart
 
 bench: all .deps/venv-bench/installed
 	@for job in bench/job_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done
@@ -10,3 +10,7 @@ bench: all .deps/venv-bench/installed
 # dbt and Soda each need an environment of their own.
 bench-peers: all .deps/venv-bench/installed .deps/venv-dbt/installed .deps/venv-soda/installed
 	@for job in bench/peer_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done
+
+# Draws docs/performance.svg from the results that the other targets have kept.
+bench-chart: .deps/venv-bench/installed
+	.deps/venv-bench/bin/python bench/chart.py
