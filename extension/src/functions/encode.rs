@@ -1,45 +1,10 @@
 //! Turns columns into the keys that kernels count. A key's form depends on its values alone, so equal keys get the same
 //! form on every thread: an integer where that is exact, and a fingerprint otherwise.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-
-use xxhash_rust::xxh3::xxh3_128_with_seed;
-
+use super::fingerprint::{SEED, of_text, of_words, text_words, with_nulls};
 use super::repeated_texts::Thinner;
-use crate::ffi::{Column, Text, Values};
+use crate::ffi::{Column, Values};
 use crate::kernels::{Fingerprint, vectorised};
-
-/// Random, so that no data can be chosen to collide.
-static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
-
-#[inline(always)]
-fn fingerprint(bytes: &[u8], seed: u64) -> Fingerprint {
-    let hash = xxh3_128_with_seed(bytes, seed);
-    [hash as u64, (hash >> 64) as u64]
-}
-
-#[inline(always)]
-fn of_words(words: &[u64], seed: u64) -> Fingerprint {
-    if let [word] = words {
-        // Each step can be undone, so no two words collide.
-        let mixed = (word ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        return [(mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9), seed];
-    }
-    // Another seed than that of texts, whose bytes might spell the same words.
-    fingerprint(bytemuck::cast_slice(words), !seed)
-}
-
-#[inline(always)]
-fn of_text(text: Text, seed: u64) -> Fingerprint {
-    if text.is_short() { of_words(&text.handle(), seed) } else { fingerprint(text.bytes(), seed) }
-}
-
-/// Two words that are equal for equal texts.
-#[inline(always)]
-fn text_words(text: Text, seed: u64) -> [u64; 2] {
-    if text.is_short() { text.handle() } else { fingerprint(text.bytes(), seed) }
-}
 
 /// The column's values as integers that are equal when `GROUP BY` says so, or `None` if they are wider than that.
 pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'a [i64]> {
@@ -67,6 +32,16 @@ pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'
 pub fn integer_at(column: &Column, row: usize) -> Option<i64> {
     let value = *integers(&column.slice(row..row + 1), &mut Vec::new())?.first()?;
     column.is_valid(row).then_some(value)
+}
+
+/// Two integers of 32 bits make one exact key, which rises when they do.
+fn pack(left: i64, right: i64) -> i64 {
+    (left << 32).wrapping_add(right.wrapping_add(1 << 31))
+}
+
+/// Zero if both fit in 32 bits.
+fn overflow(left: i64, right: i64) -> u64 {
+    (left.wrapping_add(1 << 31) | right.wrapping_add(1 << 31)) as u64 >> 32
 }
 
 /// One batch of keys, split by their form.
@@ -148,16 +123,13 @@ impl Encoder {
             [left, right] => integers(left, first).zip(integers(right, second)),
             _ => None,
         };
-        // Two integers of 32 bits make one exact key, which rises when they do.
-        let overflow = |value: i64| value.wrapping_add(1 << 31) as u64 >> 32;
-        let pack = |left: i64, right: i64| (left << 32).wrapping_add(right.wrapping_add(1 << 31));
         if let Some((left, right)) = pair.filter(|_| !has_nulls) {
             self.integers.resize(left.len(), 0);
             let packed = self.integers.iter_mut().zip(left.iter().zip(right));
             let overflows = vectorised(|| {
                 packed.fold(0, |any, (key, (&left, &right))| {
                     *key = pack(left, right);
-                    any | overflow(left) | overflow(right)
+                    any | overflow(left, right)
                 })
             });
             if overflows == 0 {
@@ -166,10 +138,9 @@ impl Encoder {
             self.integers.clear();
         }
         let is_pair = pair.is_some();
-        let fits = |words: &[u64; 2]| overflow(words[0] as i64) | overflow(words[1] as i64) == 0;
+        let fits = |words: &[u64]| is_pair && overflow(words[0] as i64, words[1] as i64) == 0;
         let (seed, width) = (*SEED, self.lay_out(columns));
-        let is_mixed = has_nulls || is_pair && self.rows.as_chunks().0.iter().any(fits);
-        if !is_mixed {
+        if !has_nulls && !self.rows.chunks_exact(width).any(fits) {
             return self.hash_rows(width, seed);
         }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {
@@ -177,7 +148,7 @@ impl Encoder {
             if has_null(columns) {
                 let form = if has_null(&columns[..key_parts]) { &mut self.partial } else { &mut self.fingerprints };
                 form.push(with_nulls(words, columns, row, seed));
-            } else if is_pair && fits(&[words[0], words[1]]) {
+            } else if fits(words) {
                 self.integers.push(pack(words[0] as i64, words[1] as i64));
             } else {
                 self.fingerprints.push(of_words(words, seed));
@@ -232,12 +203,4 @@ impl Encoder {
         }
         width
     }
-}
-
-/// The fingerprint of a row's words and of which of its columns are NULL.
-fn with_nulls(words: &[u64], columns: &[Column], row: usize, seed: u64) -> Fingerprint {
-    columns.chunks(64).fold(of_words(words, seed), |[low, high], columns| {
-        let nulls = columns.iter().fold(0, |nulls, column| nulls << 1 | u64::from(!column.is_valid(row)));
-        of_words(&[low, high, nulls], seed.rotate_left(32))
-    })
 }

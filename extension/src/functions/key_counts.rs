@@ -1,9 +1,11 @@
 //! `rowgate_key_counts`: rows, distinct keys, rows in repeated keys and repeated keys, in one pass.
 
+use super::counters::Counters;
+use super::each;
 use super::encode::{Encoder, Keys, integer_at};
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Output, Scalar, Text, Type};
-use crate::kernels::{Budget, Counter, Counts, Fingerprint, IntegerCounter, Key};
+use crate::kernels::{Budget, Key};
 
 pub const COUNTS: &[&str] =
     &["row_count", "distinct_keys", "repeated_rows", "repeated_keys", "null_rows", "null_keys", "null_repeated_rows"];
@@ -18,11 +20,7 @@ pub fn key_and_group<'c, 'a>(columns: &'c [Column<'a>]) -> Option<(usize, &'c [C
 /// With `GROUPED`, the columns are as [`key_and_group`] reads them.
 pub struct KeyCounts<const GROUPED: bool> {
     encoder: Encoder,
-    integers: IntegerCounter,
-    fingerprints: Counter<Fingerprint>,
-    partial: Counter<Fingerprint>,
-    nulls: u64,
-    omitted: u64,
+    counters: Counters,
 }
 
 impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
@@ -30,32 +28,19 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
     const RETURNS: Type = Type::CountsAndHashes(COUNTS);
 
     fn new(budget: &'static Budget) -> Self {
-        let (integers, fingerprints, partial) =
-            (IntegerCounter::new(budget), Counter::new(budget), Counter::new(budget));
-        Self { encoder: Encoder::thinning(), integers, fingerprints, partial, nulls: 0, omitted: 0 }
+        Self { encoder: Encoder::thinning(), counters: Counters::new(budget) }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
         let key = if GROUPED { key_and_group(columns) } else { Some((columns.len(), columns)) };
         let (key_parts, columns) = key.ok_or_else(|| format!("{} needs a key", Self::NAME))?;
-        let keys = self.encoder.keys(columns, key_parts);
-        self.nulls += keys.nulls;
-        self.omitted += keys.omitted;
-        self.integers.push(keys.integers)?;
-        self.fingerprints.push(keys.fingerprints)?;
-        self.partial.push(keys.partial)
+        self.counters.push(&self.encoder.keys(columns, key_parts))
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let nulls: u64 = parts.iter().map(|part| part.nulls).sum();
-        let null_key =
-            Counts { rows: nulls, distinct: nulls.min(1), repeated_keys: u64::from(nulls > 1), examples: Vec::new() };
-        let with_null = null_key + Counter::finish(&mut each(parts, |part| &mut part.partial))?;
+        let (whole, with_null) = Counters::finish(&mut each(parts, |part| &mut part.counters))?;
         let null_counts = [with_null.rows, with_null.distinct, with_null.repeated_rows()];
-        let all = IntegerCounter::finish(&mut each(parts, |part| &mut part.integers))?
-            + Counter::finish(&mut each(parts, |part| &mut part.fingerprints))?
-            + Counts { rows: parts.iter().map(|part| part.omitted).sum(), ..Counts::default() }
-            + with_null;
+        let all = whole + with_null;
         Ok([&[all.rows, all.distinct, all.repeated_rows(), all.repeated_keys][..], &null_counts, &all.examples]
             .concat())
     }
@@ -99,8 +84,3 @@ pub const IS_AMONG: Scalar = Scalar {
         }))
     },
 };
-
-/// One field of every part.
-pub fn each<'a, P, F>(parts: &'a mut [&mut P], field: impl Fn(&'a mut P) -> &'a mut F) -> Vec<&'a mut F> {
-    parts.iter_mut().map(|part| field(part)).collect()
-}

@@ -2,8 +2,10 @@
 
 mod arguments;
 mod calls;
+mod counters;
 pub mod describe;
 mod encode;
+mod fingerprint;
 mod key_counts;
 mod limits;
 mod macros;
@@ -35,4 +37,9 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
 pub fn register_table_functions(connection: &Connection) -> Result<()> {
     calls::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))?;
     macros::create(connection)
+}
+
+/// One field of every part of an aggregate.
+fn each<'a, P, F>(parts: &'a mut [&mut P], field: impl Fn(&'a mut P) -> &'a mut F) -> Vec<&'a mut F> {
+    parts.iter_mut().map(|part| field(part)).collect()
 }

@@ -2,8 +2,8 @@
 //!
 //! Each has a kernel for every width of group: none, one integer, or a fingerprint.
 
+use super::each;
 use super::encode::{Encoder, integer_at, integers};
-use super::key_counts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::{Budget, Fingerprint, Gaps, Overlaps};

@@ -1,7 +1,7 @@
 //! `rowgate_orphans`: over the rows of a child and its parent together, counts the child's rows that have no parent.
 
+use super::each;
 use super::encode::Encoder;
-use super::key_counts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type, Values};
 use crate::kernels::{Budget, Fingerprint, Orphans};

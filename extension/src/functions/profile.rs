@@ -2,12 +2,12 @@
 
 use rowgate_constraints::profile::{COULD_BE_KEY, EXACT_ROWS};
 
+use super::counters::Counters;
 use super::encode::Encoder;
-use super::key_counts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
+use crate::kernels::Budget;
 use crate::kernels::sketch::Sketch;
-use crate::kernels::{Budget, Counter, Fingerprint, IntegerCounter};
 
 /// Often enough to stop early, and seldom enough to cost nothing.
 const ROWS_BETWEEN_LOOKS: u64 = 1 << 16;
@@ -21,13 +21,7 @@ pub struct ProfileCounts<const ONLY_SKETCH: bool> {
     whole: Sketch,
     partial: Sketch,
     has_null_key: bool,
-    exact: Option<Exact>,
-}
-
-struct Exact {
-    integers: IntegerCounter,
-    fingerprints: Counter<Fingerprint>,
-    partial: Counter<Fingerprint>,
+    exact: Option<Counters>,
 }
 
 fn deserves_exact_count(rows: u64, nulls: u64, whole: &Sketch) -> bool {
@@ -39,11 +33,7 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     const RETURNS: Type = Type::Counts(&["row_count", "null_rows", "whole_keys", "null_keys", "is_estimate"]);
 
     fn new(budget: &'static Budget) -> Self {
-        let exact = (!ONLY_SKETCH).then(|| Exact {
-            integers: IntegerCounter::new(budget),
-            fingerprints: Counter::new(budget),
-            partial: Counter::new(budget),
-        });
+        let exact = (!ONLY_SKETCH).then(|| Counters::new(budget));
         let (whole, partial) = Default::default();
         Self { encoder: Encoder::thinning(), rows: 0, nulls: 0, whole, partial, has_null_key: false, exact }
     }
@@ -57,9 +47,7 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
         self.whole.push(keys.fingerprints);
         self.partial.push(keys.partial);
         let Some(exact) = &mut self.exact else { return Ok(()) };
-        exact.integers.push(keys.integers)?;
-        exact.fingerprints.push(keys.fingerprints)?;
-        exact.partial.push(keys.partial)?;
+        exact.push(&keys)?;
         if before / ROWS_BETWEEN_LOOKS < self.rows / ROWS_BETWEEN_LOOKS
             && !deserves_exact_count(self.rows, self.nulls, &self.whole)
         {
@@ -73,14 +61,12 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
         let null_key = u64::from(parts.iter().any(|part| part.has_null_key));
         let whole = parts.iter().fold(Sketch::default(), |all, part| all.merged(&part.whole));
         let partial = parts.iter().fold(Sketch::default(), |all, part| all.merged(&part.partial));
-        let exact: Option<Vec<&mut Exact>> = parts.iter_mut().map(|part| part.exact.as_mut()).collect();
+        let exact: Option<Vec<&mut Counters>> = parts.iter_mut().map(|part| part.exact.as_mut()).collect();
         let Some(mut exact) = exact.filter(|_| deserves_exact_count(rows, nulls, &whole)) else {
             let (whole, partial) = (whole.estimate().min(rows - nulls), partial.estimate().min(nulls));
             return Ok(vec![rows, nulls, whole, partial + null_key, 1]);
         };
-        let whole = IntegerCounter::finish(&mut each(&mut exact, |part| &mut part.integers))?
-            + Counter::finish(&mut each(&mut exact, |part| &mut part.fingerprints))?;
-        let partial = Counter::finish(&mut each(&mut exact, |part| &mut part.partial))?;
-        Ok(vec![rows, nulls, whole.distinct, partial.distinct + null_key, 0])
+        let (whole, with_null) = Counters::finish(&mut exact)?;
+        Ok(vec![rows, nulls, whole.distinct, with_null.distinct, 0])
     }
 }

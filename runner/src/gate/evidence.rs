@@ -7,6 +7,7 @@ use rowgate_constraints::{Check, Class, Column, Reading, Samples};
 use rowgate_extension::kernels::EXAMPLES;
 use serde_json::Value;
 
+use super::measure::Measured;
 use super::{Judge, Listing, diagnosis};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
@@ -53,18 +54,10 @@ pub fn without_values(message: String, privacy: &Privacy) -> String {
     }
 }
 
-/// What the native count of a key has found out about its repeats, so that nothing has to group all rows again.
-#[derive(Clone)]
-pub struct Repeats {
-    pub hashes: String,
-    pub keys: u64,
-    pub distinct_keys: u64,
-}
-
-pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeats>, report: &mut CheckReport) {
-    let narrowed = repeats.as_ref().filter(|repeats| repeats.distinct_keys > FEW_KEYS);
+pub fn gather(judge: &Judge, index: usize, check: &Check, measured: &Measured, report: &mut CheckReport) {
+    let narrowed = measured.repeats.as_ref().filter(|_| measured.distinct_keys > Some(FEW_KEYS));
     let narrowed = narrowed.and_then(|repeats| check.among(&repeats.hashes).ok());
-    let repeats = repeats.map(|repeats| (narrowed.as_ref().unwrap_or(check), repeats.keys));
+    let repeats = measured.repeats.as_ref().map(|repeats| (narrowed.as_ref().unwrap_or(check), repeats.keys));
     // The verdict stands without samples, so a query that fails here is not an error.
     if let Some(samples) = repeats.map_or(check, |(narrowed, _)| narrowed).samples(SAMPLES) {
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {

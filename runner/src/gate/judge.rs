@@ -1,12 +1,12 @@
-//! Evaluates checks in one query, and turns its readings into reports.
+//! Binds checks to the rows that they judge, and turns their readings into reports.
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Outputs, Plan, Reading, Relation, Subject, Value, reader_error};
+use rowgate_constraints::{Baseline, Check, Reading, Relation, Subject, Value, reader_error};
 
-use super::evidence::Repeats;
+use super::measure::{self, Measured, Query};
 use super::{Listing, evidence};
-use crate::engine::{Engine, SqlError, SqlResult};
+use crate::engine::{Engine, SqlResult};
 use crate::problem::{Problem, Result};
 use crate::project::{Declared, Privacy, Stage, TableKey};
 use crate::report::{CheckReport, Status};
@@ -66,7 +66,7 @@ impl Judge<'_> {
         let parents = self.parents(chosen.iter().map(|(_, declared)| *declared));
         let bound: Vec<Result<Check>> =
             chosen.iter().map(|(_, declared)| self.bind(declared, rows, &parents)).collect();
-        let (readings, table_rows) = self.read_all(&bound.iter().flatten().collect::<Vec<_>>(), rows.table);
+        let (readings, table_rows) = measure::all(self.engine, &bound.iter().flatten().collect::<Vec<_>>(), rows.table);
         let mut errors = readings.iter().filter_map(|reading| reading.as_ref().err());
         if let Some(wider) = errors.find_map(|error| rows.table.widened(&error.message, self.engine.dialect())) {
             return self.judge(Rows::all_of(&wider, rows.baseline), wanted);
@@ -93,7 +93,7 @@ impl Judge<'_> {
         let parents = self.parents(self.declared.iter());
         let bind = |declared| Some((declared, self.bind(declared, rows, &parents).ok()?));
         let (declared, checks): (Vec<&Declared>, Vec<Check>) = self.declared.iter().filter_map(bind).unzip();
-        let measured = self.read_all(&checks.iter().collect::<Vec<_>>(), rows.table).0;
+        let measured = measure::all(self.engine, &checks.iter().collect::<Vec<_>>(), rows.table).0;
         let holds = |measured: &SqlResult<Measured>| measured.as_ref().is_ok_and(|measured| measured.reading.passed);
         declared.into_iter().zip(measured).filter(|(_, measured)| holds(measured)).map(|(check, _)| check).collect()
     }
@@ -103,7 +103,7 @@ impl Judge<'_> {
         let parents = self.parents(self.declared.iter());
         let checks: Vec<Check> =
             self.declared.iter().map(|declared| self.bind(declared, rows, &parents)).collect::<Result<_>>()?;
-        Ok(self.plan(&checks.iter().collect::<Vec<_>>(), rows.table).sql)
+        Ok(Query::plan(self.engine, &checks.iter().collect::<Vec<_>>(), rows.table).sql)
     }
 
     fn is_own(&self, source: &Source) -> bool {
@@ -157,85 +157,16 @@ impl Judge<'_> {
         })
     }
 
-    fn plan<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> Query {
-        let mut plan = Plan::new(self.engine.dialect());
-        let outputs: Vec<Outputs> = checks.iter().map(|check| plan.add(check)).collect();
-        // The verdict needs these counts anyway.
-        let key_counts = |check: &&Check<'c>| {
-            let counts = (!check.key().is_empty() && check.rule.per.is_empty())
-                .then(|| plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref()));
-            let Some(counts) = counts else { return [None, None, None] };
-            // One column's NULLs are no key to diagnose.
-            let null_key = if check.key().len() == 1 {
-                format!(" - least({}, 1)", counts.null_repeated_rows)
-            } else {
-                String::new()
-            };
-            let repeated_keys = counts.hashes.is_some().then(|| counts.repeated_keys + &null_key);
-            [Some(counts.distinct_keys), repeated_keys, counts.hashes]
-        };
-        let key_counts: Vec<[Option<String>; 3]> = checks.iter().map(key_counts).collect();
-        let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
-        let mut positions = std::collections::HashMap::from([(list[0].clone(), 0)]);
-        let mut position = |sql: &str| {
-            *positions.entry(sql.to_owned()).or_insert_with(|| {
-                list.push(format!("{sql} AS __r{}", list.len()));
-                list.len() - 1
-            })
-        };
-        let fields = outputs.iter().map(|outputs| outputs.fields().map(|field| field.map(&mut position))).collect();
-        let key_counts =
-            key_counts.iter().map(|counts| counts.each_ref().map(|sql| sql.as_deref().map(&mut position))).collect();
-        Query { sql: plan.select(&list.join(",\n  ")), fields, key_counts, is_unwieldy: plan.is_unwieldy() }
-    }
-
-    /// If the batched query fails, it is halved until the checks at fault stand alone. So is one too large to plan.
-    fn read_all<'c>(&self, checks: &[&Check<'c>], table: &'c Relation) -> (Vec<SqlResult<Measured>>, Option<u64>) {
-        let query = self.plan(checks, table);
-        let row = match query.is_unwieldy && checks.len() > 1 {
-            true => Err(SqlError::new("the checks are to be run in parts")),
-            false => self
-                .engine
-                .query(&query.sql)
-                .and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row"))),
-        };
-        match row {
-            Ok(row) => {
-                let count = |at: Option<usize>| row[at?].as_ref()?.parse().ok();
-                let read = |(fields, [distinct, repeated, hashes]): (&[Option<usize>; 6], [Option<usize>; 3])| {
-                    let reading = Outputs::read(fields.map(|at| row[at?].as_deref()));
-                    let repeats = hashes.and_then(|at| {
-                        Some(Repeats {
-                            hashes: row[at].clone()?,
-                            keys: count(repeated)?,
-                            distinct_keys: count(distinct)?,
-                        })
-                    });
-                    Ok(Measured { reading, distinct_keys: count(distinct), repeats })
-                };
-                (query.fields.iter().zip(query.key_counts).map(read).collect(), count(Some(0)))
-            }
-            Err(error) if checks.len() < 2 || crate::interrupt::is_requested() => {
-                (vec![Err(error); checks.len()], None)
-            }
-            Err(_) => {
-                let (first, second) = checks.split_at(checks.len() / 2);
-                let ((first, rows), (second, rows_again)) = (self.read_all(first, table), self.read_all(second, table));
-                ([first, second].concat(), rows.or(rows_again))
-            }
-        }
-    }
-
     fn report(&self, index: usize, check: &Check, measured: Measured, rows: Rows) -> CheckReport {
         let declared = &self.declared[index];
-        let reading = evidence::masked(measured.reading, declared, check, &self.privacy);
+        let reading = evidence::masked(measured.reading.clone(), declared, check, &self.privacy);
         let mut report = CheckReport::of_reading(declared, &reading);
         report.uniqueness = measured.distinct_keys.map(|keys| keys.max(1) as f64 / reading.rows.max(1) as f64);
         report.shareable = evidence::shareable(&reading, declared);
         if !reading.passed {
             let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
-            evidence::gather(self, index, check, measured.repeats, &mut report);
+            evidence::gather(self, index, check, &measured, &mut report);
         }
         report
     }
@@ -247,27 +178,11 @@ impl Judge<'_> {
         }
         let now = reading.violations?;
         let alone = Check::bind(check.rule, Subject { relation: kept, ..check.subject }, self.engine.dialect()).ok()?;
-        let before = self.read_all(&[&alone], kept).0.pop()?.ok()?.reading;
+        let before = measure::all(self.engine, &[&alone], kept).0.pop()?.ok()?.reading;
         let before = before.violations.filter(|_| !before.passed)?;
         // Taking out the replaced rows can itself open gaps.
         (before == now || before < now && !check.key().is_empty()).then(|| {
             format!(". The table already holds {before} of these, before this batch; rebuild it with --full-refresh")
         })
     }
-}
-
-#[derive(Clone)]
-struct Measured {
-    reading: Reading,
-    distinct_keys: Option<u64>,
-    repeats: Option<Repeats>,
-}
-
-struct Query {
-    sql: String,
-    /// For each check, the result column of each of its reading's fields. The first column is the table's row count.
-    fields: Vec<[Option<usize>; 6]>,
-    /// For a key, the columns of its distinct keys, its repeated keys and their hashes.
-    key_counts: Vec<[Option<usize>; 3]>,
-    is_unwieldy: bool,
 }

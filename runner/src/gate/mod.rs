@@ -6,6 +6,7 @@ mod diagnosis;
 mod evidence;
 mod increment;
 mod judge;
+mod measure;
 mod schedule;
 
 use std::path::PathBuf;

@@ -1,0 +1,109 @@
+//! Runs the one query that measures a set of checks.
+
+use std::collections::HashMap;
+
+use rowgate_constraints::{Check, Outputs, Plan, Reading, Relation};
+
+use crate::engine::{Engine, Row, SqlError, SqlResult};
+
+#[derive(Clone)]
+pub struct Measured {
+    pub reading: Reading,
+    pub distinct_keys: Option<u64>,
+    pub repeats: Option<Repeats>,
+}
+
+/// What the native count of a key has found out about its repeats, so that nothing has to group all rows again.
+#[derive(Clone)]
+pub struct Repeats {
+    pub hashes: String,
+    pub keys: u64,
+}
+
+/// Each check's measures, and the table's row count. A query that fails is halved until the checks at fault stand alone.
+/// So is one too large to plan.
+pub fn all<'c>(
+    engine: &dyn Engine,
+    checks: &[&Check<'c>],
+    table: &'c Relation,
+) -> (Vec<SqlResult<Measured>>, Option<u64>) {
+    let (query, may_split) = (Query::plan(engine, checks, table), checks.len() > 1);
+    if !(query.is_unwieldy && may_split) {
+        match engine.query(&query.sql).and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row"))) {
+            Ok(row) => {
+                return (query.columns.iter().map(|columns| Ok(columns.read(&row))).collect(), count(&row, Some(0)));
+            }
+            Err(error) if !may_split || crate::interrupt::is_requested() => {
+                return (vec![Err(error); checks.len()], None);
+            }
+            Err(_) => {}
+        }
+    }
+    let (first, second) = checks.split_at(checks.len() / 2);
+    let ((first, rows), (second, rows_again)) = (all(engine, first, table), all(engine, second, table));
+    ([first, second].concat(), rows.or(rows_again))
+}
+
+pub struct Query {
+    /// Its first column is the table's row count.
+    pub sql: String,
+    columns: Vec<Columns>,
+    is_unwieldy: bool,
+}
+
+/// Where one check's measures are in the result.
+struct Columns {
+    reading: [Option<usize>; 6],
+    /// As [`key_counts`] lists them.
+    key: [Option<usize>; 3],
+}
+
+impl Query {
+    pub fn plan<'c>(engine: &dyn Engine, checks: &[&Check<'c>], table: &'c Relation) -> Self {
+        let mut plan = Plan::new(engine.dialect());
+        let outputs: Vec<_> = checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check))).collect();
+        let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
+        let mut positions = HashMap::from([(list[0].clone(), 0)]);
+        let mut position = |sql: Option<&str>| {
+            Some(*positions.entry(sql?.to_owned()).or_insert_with_key(|sql| {
+                list.push(format!("{sql} AS __r{}", list.len()));
+                list.len() - 1
+            }))
+        };
+        let columns = outputs.iter().map(|(outputs, key)| Columns {
+            reading: outputs.fields().map(&mut position),
+            key: key.each_ref().map(|sql| position(sql.as_deref())),
+        });
+        Self { columns: columns.collect(), sql: plan.select(&list.join(",\n  ")), is_unwieldy: plan.is_unwieldy() }
+    }
+}
+
+/// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes. The verdict needs these
+/// counts anyway.
+fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>) -> [Option<String>; 3] {
+    if check.key().is_empty() || !check.rule.per.is_empty() {
+        return Default::default();
+    }
+    let counts = plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref());
+    let repeated_keys = match check.key() {
+        // One column's NULLs are no key to diagnose.
+        [_] => format!("{} - least({}, 1)", counts.repeated_keys, counts.null_repeated_rows),
+        _ => counts.repeated_keys,
+    };
+    [Some(counts.distinct_keys), counts.hashes.is_some().then_some(repeated_keys), counts.hashes]
+}
+
+impl Columns {
+    fn read(&self, row: &Row) -> Measured {
+        let [distinct, repeated, hashes] = self.key;
+        Measured {
+            reading: Outputs::read(self.reading.map(|at| row[at?].as_deref())),
+            distinct_keys: count(row, distinct),
+            repeats: hashes.and_then(|at| Some(Repeats { hashes: row[at].clone()?, keys: count(row, repeated)? })),
+        }
+    }
+}
+
+fn count(row: &Row, at: Option<usize>) -> Option<u64> {
+    row[at?].as_ref()?.parse().ok()
+}
