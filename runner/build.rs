@@ -10,7 +10,7 @@ fn main() {
     let (origin, library) = if is_mac { ("@executable_path", "libduckdb.dylib") } else { ("$ORIGIN", "libduckdb.so") };
     let Ok(folder) = env::var("DUCKDB_LIB_DIR") else {
         println!(
-            "cargo::error=cargo cannot install DuckDB's library. Use: git clone URL rowgate && make -C rowgate install"
+            "cargo::error=cargo cannot install DuckDB's library. Use: git clone URL rowgate && make -C rowgate install PREFIX=~/.local"
         );
         return;
     };

@@ -93,3 +93,12 @@ fn a_file_in_another_encoding_is_named() {
     project.write("models/a.sql", b"SELECT 1 AS id,\n  'caf\xe9' AS name");
     assert_mentions(&project.text(&["run"], 2), &["models/a.sql:2", "not UTF-8"]);
 }
+
+#[test]
+fn an_engine_s_error_gets_the_user_s_place_and_cause() {
+    let project = Sandbox::with_models(&[
+        ("a", "WITH c AS (SELECT 1 AS id)\nFROM c\nJOIN 'data/typo.csv' USING (id)"),
+        ("b", "-- @constraint: not_null(id) where sum(id) > 1\nSELECT 1 AS id"),
+    ]);
+    assert_mentions(&project.text(&["run"], 2), &["models/a.sql:3", "cannot hold an aggregate"]);
+}

@@ -97,8 +97,8 @@ fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
 }
 
 /// Runs rowgate with a cap on the size of any file, which fails a write just as a full disk does.
-fn with_full_disk(project: &Sandbox, arguments: &str) -> (Option<i32>, String) {
-    let script = format!("trap '' XFSZ; ulimit -f 4096; exec \"$0\" {arguments} 2>&1");
+fn with_full_disk(project: &Sandbox, blocks: u32, arguments: &str) -> (Option<i32>, String) {
+    let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments} 2>&1");
     let mut command = Command::new("sh");
     let output =
         command.args(["-c", &script, env!("CARGO_BIN_EXE_rowgate")]).current_dir(project.path("")).output().unwrap();
@@ -110,16 +110,49 @@ fn a_full_disk_is_an_error_that_loses_nothing() {
     let project = Sandbox::with_models(&[("a", "SELECT 1 AS id")]);
     project.text(&["run"], 0);
     project.model("a", "SELECT hash(i) AS id FROM range(2000000) r(i)");
-    let (code, text) = with_full_disk(&project, "run");
+    let (code, text) = with_full_disk(&project, 4096, "run");
     assert_eq!(code, Some(2), "{text}");
     assert_mentions(&text, &["warehouse.duckdb", "File too large"]);
     assert_eq!(project.rows("FROM a"), ["1"]);
 
     project.execute("CREATE VIEW keys AS SELECT hash(i) AS id FROM range(5000000) r(i)");
-    let (code, text) = with_full_disk(&project, "check keys -c 'unique(id)' --memory-limit 30MB");
+    let (code, text) = with_full_disk(&project, 4096, "check keys -c 'unique(id)' --memory-limit 30MB");
     assert_eq!(code, Some(2), "{text}");
     assert_mentions(&text, &["cannot spill keys", "Free some space"]);
     project.text(&["run"], 0);
+}
+
+#[test]
+fn a_full_disk_leaves_no_stub_that_blocks_the_next_try() {
+    let project = Sandbox::new();
+    assert_eq!(with_full_disk(&project, 0, "init shop").0, Some(2));
+    project.text(&["init", "shop"], 0);
+    assert_eq!(with_full_disk(&project, 4, "run --project shop").0, Some(2));
+    project.text(&["run", "--project", "shop"], 0);
+}
+
+#[test]
+fn the_report_says_whether_a_commit_that_met_a_fault_went_through() {
+    let project = Sandbox::with_models(&[("a", "-- @kind: append\nSELECT hash(i) AS id FROM range(100000) r(i)")]);
+    project.write("rowgate.toml", "[settings]\ncheckpoint_threshold = '1KB'");
+    let mut published = 0;
+    // The log has room for the batch, but sooner or later the database has none for its checkpoint.
+    for _ in 0..8 {
+        published += usize::from(with_full_disk(&project, 6000, "run").1.contains("✓ a"));
+        assert_eq!(project.rows("SELECT count(*) // 100000 FROM a"), [published.to_string()]);
+    }
+    for _ in 0..8 {
+        let mut run = project.command(&["run"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let has_log = || project.path("warehouse.duckdb.wal").metadata().is_ok_and(|log| log.len() > 0);
+        while !has_log() && run.try_wait().unwrap().is_none() {}
+        if run.try_wait().unwrap().is_none() {
+            Command::new("kill").args(["-INT", &run.id().to_string()]).status().unwrap();
+        }
+        let text = String::from_utf8(run.wait_with_output().unwrap().stdout).unwrap();
+        let batches: usize = project.rows("SELECT count(*) // 100000 FROM a")[0].parse().unwrap();
+        assert!(!text.contains(if batches > published { "rolled back" } else { "✓ a" }), "{text}");
+        published = batches;
+    }
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn an_absent_server_is_an_error_that_keeps_the_token_to_itself() {
     let output = command.env("SPARK_CONNECT_AUTHENTICATE_TOKEN", TOKEN).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert_mentions(&text, &[&closed, "has not answered for 10 seconds"]);
+    assert_mentions(&text, &[&closed, "cannot be reached"]);
     assert!(!text.contains(TOKEN));
 }
 
@@ -58,6 +58,14 @@ fn a_token_in_the_address_is_refused_and_not_repeated() {
         let text = Sandbox::new().text(&["check", "t", "-c", "unique(id)", "--engine", &engine], 2);
         assert_mentions(&text, &["SPARK_CONNECT_AUTHENTICATE_TOKEN"]);
         assert!(!text.contains(TOKEN), "{text}");
+    }
+}
+
+#[test]
+fn a_request_for_tls_is_never_met_in_the_clear() {
+    for (value, cause) in [("yes", "must be true or false"), ("true", "cannot be reached")] {
+        let engine = format!("{}/;use_ssl={value}", address());
+        assert_mentions(&Sandbox::new().text(&["check", "t", "-c", "unique(id)", "--engine", &engine], 2), &[cause]);
     }
 }
 
@@ -86,7 +94,8 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
     let run = |version: u32, engine: &str, code: i32| {
         sandbox.model("lost/t", &format!("-- @constraint: not_null(v)\nSELECT {version} AS v"));
         let text = sandbox.text(&["run", "--engine", engine], code);
-        assert!(code == 0 || text.contains(&format!("the Spark server {engine} has")), "{text}");
+        assert!(code == 0 || text.contains(&format!("the Spark server {engine} ")), "{text}");
+        assert_eq!(text.contains("may or may not be published"), version == 3, "{text}");
         client.sql("SELECT v FROM lost.t").concat()
     };
     assert_eq!(run(1, &address(), 0), "1");

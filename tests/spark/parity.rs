@@ -150,6 +150,31 @@ fn a_file_that_spark_would_misread_is_refused() {
 }
 
 #[test]
+fn a_late_line_that_spark_would_misread_is_refused_with_its_cause() {
+    let good: String = (0..4000).map(|row| format!("{row},x\n")).collect();
+    for (last, cause) in [
+        (&b"4000,\"y\n1,z\n"[..], "never closes"),
+        (b"4000,\"y\n1,z\n2,\"w\n", "stray quote"),
+        (b"4000,\"y\n1,\"z\"\n2,w\"\n", "stray quote"),
+        (b"4000, \"x\"\n", "space"),
+        (b"4000,x\r\n", "line ending"),
+        (b"4000,\xe5\n", "UTF-8"),
+        (b"4000,x,y\n", "too many"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.csv", [b"a,b\n", good.as_bytes(), last].concat());
+        let text = sandbox.text(&["check", "t.csv", "-c", "not_null(b)", "--engine", &address()], 2);
+        assert_mentions(&text, &["t.csv", cause]);
+    }
+}
+
+#[test]
+fn an_error_inside_a_shuffle_keeps_its_cause() {
+    let arguments = ["check", "t.parquet", "-c", "sequential(s)", "--engine", &address()];
+    assert_mentions(&with_rows("SELECT 'oak' AS s").text(&arguments, 2), &["oak"]);
+}
+
+#[test]
 fn the_cluster_writes_the_offending_rows() {
     let sandbox = with_rows("SELECT unnest([1, 2, 2]) AS id");
     sandbox.text(&["check", "t.parquet", "-c", "unique(id)", "--failures", "bad", "--engine", &address()], 1);

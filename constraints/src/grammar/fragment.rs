@@ -23,7 +23,14 @@ pub fn checked(sql: &str, lexicon: Lexicon) -> Result<String> {
     }
     match (tokens.first(), tokens.last()) {
         _ if depth > 0 => Err(unbalanced()),
+        (_, Some(last)) if needs_operand(last) => {
+            Err(Error::new(format!("something is missing after `{}`", last.text)).at(last.text))
+        }
         (Some(first), Some(last)) => Ok(sql[first.span.start..last.span.end].to_owned()),
         _ => Err(Error::new("an expression is missing")),
     }
+}
+
+pub fn needs_operand(token: &Token) -> bool {
+    ["=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", ",", "and", "or", "not"].iter().any(|word| token.is(word))
 }

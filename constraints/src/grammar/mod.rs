@@ -143,6 +143,14 @@ fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String>
     {
         return Err(Error::new("`coverage` must come before `where`").at(&text[keyword.span.start..sign.span.end]));
     }
+    if let [.., before, keyword, column] = tokens
+        && keyword.is("per")
+        && column.name().is_some()
+        && !["isnull", "notnull"].iter().any(|word| column.is(word))
+        && !fragment::needs_operand(before)
+    {
+        return Err(Error::new("`per` must come before `where`").at(&text[keyword.span.start..]));
+    }
     fragment::checked(&text[first.span.start..last.span.end], lexicon)
 }
 

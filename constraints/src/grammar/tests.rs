@@ -60,6 +60,8 @@ fn mistakes_name_their_cause() {
         ("not_null(k) per g", "does not take `per`"),
         ("sequential(k) coverage 9%", "does not take `coverage`"),
         ("unique(k) where a coverage 9%", "before `where`"),
+        ("unique(k) where a > 1 per g", "`per` must come before `where`"),
+        ("unique(k) where a >", "missing after `>`"),
         ("unique(k) where", "needs a condition"),
         ("unique(k) where false) OR (true", "do not balance"),
         ("unique(k) where true; DROP TABLE t", "cannot hold `;`"),

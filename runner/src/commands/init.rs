@@ -33,7 +33,11 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     }
     for (path, (_, text)) in paths.iter().zip(FILES) {
         let write = || fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, text));
-        write().map_err(|error| Problem::io("write", path, &error))?;
+        if let Err(error) = write() {
+            // None of them was there before, and half a project would block the next try.
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
+            return Err(Problem::io("write", path, &error).into());
+        }
     }
     let names = paths.map(|path| path.display().to_string());
     if output.format == Format::Json {

@@ -62,7 +62,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let models = gate::run(&project, &chosen, engine.as_ref(), &gate_options, &|model| output.model(action, model))?;
     let mut report = Report::new(action, models);
     if crate::interrupt::is_requested() {
-        report.add(Problem::new("interrupted; each table is as it was, or wholly new"));
+        report.add(Problem::new(crate::interrupt::OUTCOME));
     } else if !options.dry_run && config.engine.is_none() {
         // The tables are published by now, so this must not look like a failed run.
         report.warnings.extend(history::record(engine.as_ref(), &report).err());

@@ -128,6 +128,13 @@ pub enum Replaced {
     Where(String),
 }
 
+pub enum Published {
+    Surely,
+    /// The server was lost before it answered.
+    #[cfg_attr(not(feature = "spark"), expect(dead_code))]
+    Perhaps(SqlError),
+}
+
 /// One model's change, which nobody else sees until it is published. Dropping it undoes all of it.
 pub trait Draft {
     /// Makes the query's rows, or the query itself for a view, the whole of the table.
@@ -138,7 +145,7 @@ pub trait Draft {
     fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String>;
     /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
-    fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<()>;
+    fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<Published>;
 }
 
 pub fn lexicon(config: &Config) -> Lexicon {

@@ -7,12 +7,12 @@ use rowgate_constraints::{Baseline, Relation, Storage, TableName};
 
 use super::judge::Judged;
 use super::{Judge, Options, Rows, evidence, increment};
-use crate::engine::{Alteration, Draft, Engine, Existing, Marker, SqlError, Staged};
+use crate::engine::{Alteration, Draft, Engine, Existing, Marker, Published, SqlError, Staged};
 use crate::problem::{Problem, Result};
-use crate::progress;
 use crate::project::settings::Kind;
 use crate::project::{Body, Model};
 use crate::report::ModelReport;
+use crate::{interrupt, progress};
 
 /// Below this, planning a further scan takes longer than reading the rows.
 const SMALL_ROWS: u64 = 200_000;
@@ -43,7 +43,7 @@ pub fn build(engine: &dyn Engine, model: &Model, existing: Option<&Existing>, op
     if let Err(problem) = attempt(engine, model, existing, options, &mut report) {
         report.problem = Some(problem.at(model.body.place(None)));
     }
-    if crate::interrupt::is_requested() && report.problems().next().is_some() {
+    if interrupt::is_requested() && !report.may_be_published && report.problems().next().is_some() {
         (report.checks, report.problem) = (Vec::new(), Some(Problem::new("it was interrupted, and rolled back")));
     }
     report.settle(started);
@@ -81,9 +81,18 @@ fn attempt(
     report.row_count = verdict.batch_rows.or(table_rows);
     report.table_row_count = table_rows.filter(|_| adds_to_table && !blocks);
     if !blocks && verdict.changes_table {
-        draft.publish(&Marker { kind: model.write.kind, rows: table_rows, loaded_at: load.loaded_at })?;
+        let marker = Marker { kind: model.write.kind, rows: table_rows, loaded_at: load.loaded_at };
+        match interrupt::holding(|| draft.publish(&marker)) {
+            Ok(Published::Surely) => {}
+            Ok(Published::Perhaps(error)) => {
+                report.may_be_published = true;
+                report.problem = Some(Problem::from(error).help("look at the table before you load this batch again"));
+            }
+            // The query is not at fault, so it is not pointed at.
+            Err(error) => report.problem = Some(error.into()),
+        }
         let changes: Vec<String> = verdict.alterations.iter().map(ToString::to_string).collect();
-        report.message = (!changes.is_empty()).then(|| changes.join(", "));
+        report.message = (!changes.is_empty() && report.problem.is_none()).then(|| changes.join(", "));
     }
     Ok(())
 }
@@ -147,6 +156,9 @@ impl Build<'_> {
 
     pub fn in_query(&self, error: SqlError, load: &increment::Load) -> Problem {
         let offset = error.offset.and_then(|offset| offset.checked_sub(load.query_start?));
+        // DuckDB gives no place for a file that it cannot read, but names it.
+        let mut names = error.message.split('"').skip(1).step_by(2);
+        let offset = offset.or_else(|| names.find_map(|name| Some(self.body.query().find(&format!("'{name}'"))? + 1)));
         let privacy = self.model.privacy(self.engine.dialect().lexicon());
         Problem::new(evidence::without_values(error.message, &privacy)).at(self.body.place(offset))
     }

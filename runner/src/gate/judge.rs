@@ -79,6 +79,11 @@ impl Judge<'_> {
                     let message = reading.and_then(SqlResult::err).map(|error| reader_error(&error.message));
                     let message = message.unwrap_or_default();
                     let problem = Problem::new(evidence::without_values(message, &self.privacy));
+                    let problem = match problem.message.contains("aggregate function calls cannot") {
+                        true => Problem::new("a condition sees one row, so it cannot hold an aggregate or a window")
+                            .help("put that in a subquery, or compute it in the model"),
+                        false => problem,
+                    };
                     CheckReport::of_problem(declared, problem.at(declared.place.clone()))
                 }
                 Err(problem) => CheckReport::of_problem(declared, problem.clone()),

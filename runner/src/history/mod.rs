@@ -138,7 +138,7 @@ pub fn grouped<K: Eq + std::hash::Hash + Copy, T>(items: impl IntoIterator<Item 
 
 pub fn require_duckdb(config: &Config) -> Result<()> {
     match config.engine {
-        Some(_) => Err(Problem::new("history is kept only in a DuckDB database").help("leave out --engine")),
+        Some(_) => Err(Problem::new("history is kept only in a DuckDB database").help("pass --engine duckdb")),
         None => Ok(()),
     }
 }

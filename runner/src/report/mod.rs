@@ -116,6 +116,9 @@ pub struct ModelReport {
     /// The rows in an incremental model's table, with the batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table_row_count: Option<u64>,
+    /// Set if it is not known whether an error came before the table changed, or after.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_published: bool,
     /// Why it was skipped or could not be built, or how its columns changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,

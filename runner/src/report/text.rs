@@ -38,6 +38,7 @@ pub fn model(action: Action, model: &ModelReport) -> String {
             ("-", AnsiColor::Yellow, format!("skipped: {}", model.message.as_deref().unwrap_or_default()))
         }
         Status::Failed => ("✗", AnsiColor::Red, format!("{} of {checks} failed{untouched}", with(Status::Failed))),
+        Status::Error if model.may_be_published => ("✗", AnsiColor::Red, "may or may not be published".to_owned()),
         Status::Error => ("✗", AnsiColor::Red, format!("could not be evaluated{untouched}")),
         Status::Passed | Status::Warned => {
             let held = (with(Status::Passed) > 0).then(|| format!("{} held", count(with(Status::Passed), "check")));

@@ -5,7 +5,7 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Duck;
-use crate::engine::{Alteration, Draft, Existing, Marker, Replaced, SqlError, SqlResult, Staged};
+use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlError, SqlResult, Staged};
 
 pub struct Transaction<'a> {
     duck: &'a Duck,
@@ -109,7 +109,7 @@ impl Draft for Transaction<'_> {
         Ok(self.table.clone())
     }
 
-    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<()> {
+    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
         if !self.duck.is_dry_run {
             let drops: String =
                 self.staged.iter().map(|table| format!("DROP TABLE {}; ", table.sql(&DuckDb))).collect();
@@ -118,7 +118,7 @@ impl Draft for Transaction<'_> {
             self.duck.session.commit(&format!("{drops}COMMENT ON {object} {} IS {comment}", self.name()))?;
         }
         self.is_published = true;
-        Ok(())
+        Ok(Published::Surely)
     }
 }
 

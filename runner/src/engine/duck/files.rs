@@ -38,6 +38,12 @@ pub fn describe(session: &Session, source: &Source) -> SqlResult<Relation> {
     }
 }
 
+/// What stands between the values of a text that starts like this.
+#[cfg(feature = "spark")]
+pub fn delimiter(text: &str) -> String {
+    Layout::of(&text.lines().take(HEAD_LINES).collect::<Vec<_>>()).map_or(",".to_owned(), |layout| layout.delimiter())
+}
+
 fn text_file(session: &Session, source: &Source, path: &str) -> SqlResult<Relation> {
     let layouts = layouts(session, path)?;
     let readers: Vec<String> = layouts.iter().map(|(layout, files)| layout.reader(files)).collect();

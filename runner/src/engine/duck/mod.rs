@@ -14,6 +14,8 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, Relation, Spelling, TableName};
 use rowgate_extension::{Database, describe};
 
+#[cfg(feature = "spark")]
+pub use files::delimiter;
 pub use parse::DuckParser;
 
 use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
@@ -63,8 +65,15 @@ impl Duck {
             ));
         }
         let location = if is_in_memory { ":memory:".to_owned() } else { path.display().to_string() };
-        let session =
-            Session::new(Arc::new(Database::open(&location, &settings).map_err(|cause| cannot_open(path, &cause))?))?;
+        let is_new = !is_in_memory && path.symlink_metadata().is_err();
+        let database = Database::open(&location, &settings).map_err(|cause| {
+            // On a full disk, half a header is left, which no later run could open.
+            if is_new && cause.contains("Could not write") {
+                let _ = std::fs::remove_file(path);
+            }
+            cannot_open(path, &cause)
+        })?;
+        let session = Session::new(Arc::new(database))?;
         let mut home = home(config);
         if is_in_memory {
             // Under the file's name, for queries that spell it out.

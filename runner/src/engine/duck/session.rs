@@ -117,7 +117,11 @@ impl Session {
         if self.was_rebuilt.get() || self.is_aborted.get() {
             return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
         }
-        self.execute_once(&format!("{last}; COMMIT"))?;
+        match self.execute_once(&format!("{last}; COMMIT")) {
+            // The rows are safe in the log. If the database is unfit for more, its next statement says why.
+            Err(error) if error.message.contains("COMMIT succeeded") => self.is_aborted.set(false),
+            committed => committed?,
+        }
         self.journal.take();
         Ok(())
     }

@@ -6,8 +6,8 @@ use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::source::{Format, Source};
 use rowgate_constraints::{Dialect, Relation};
 
-use super::Cluster;
-use crate::engine::duck::Duck;
+use super::{Cluster, csv_lines};
+use crate::engine::duck::{self, Duck};
 use crate::engine::{Access, Engine, SqlError, SqlResult};
 use crate::project::{Config, Macros};
 
@@ -15,10 +15,14 @@ use crate::project::{Config, Macros};
 const SAMPLE_LINES: usize = 3000;
 
 pub fn describe(cluster: &Cluster, source: &Source, path: &str) -> SqlResult<Relation> {
-    let lines = cluster.open_files("value, _metadata AS part", &format!("text.{}", Spark.identifier(path)))?;
+    let reader = format!(r"text.{} WITH (lineSep = '\n')", Spark.identifier(path));
+    let lines = cluster.open_files("value, _metadata AS part", &reader)?;
     let head = first_lines(cluster, &lines)?;
     let sample = on_duckdb(&head, source)?;
-    let options = format!(", escape = '\"', sep = '{}'", separator(&head, &sample));
+    let delimiter = duck::delimiter(&String::from_utf8_lossy(&head));
+    csv_lines::refuse_misread(cluster, &lines, &delimiter)?;
+    // That leaves a quoted value which an earlier open quote runs into.
+    let options = format!(", escape = '\"', sep = '{delimiter}', unescapedQuoteHandling = 'RAISE_ERROR'");
     let file = cluster.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;
     let header = cluster.columns(&file)?;
     let is_header = header.len() == sample.columns.len()
@@ -30,7 +34,8 @@ pub fn describe(cluster: &Cluster, source: &Source, path: &str) -> SqlResult<Rel
             "Spark can read {source} only if its first line is a header in UTF-8, with another name for each column"
         )));
     }
-    if header.len() == 1 && !cluster.query(&format!("SELECT 1 FROM {lines} WHERE trim(value) = '' LIMIT 1"))?.is_empty()
+    if header.len() == 1
+        && !cluster.query(&format!("SELECT 1 FROM {lines} WHERE btrim(value, ' \\r') = '' LIMIT 1"))?.is_empty()
     {
         return Err(SqlError::new(format!("{source} has one column, and Spark would skip its empty values")));
     }
@@ -73,12 +78,4 @@ fn on_duckdb(sample: &[u8], source: &Source) -> SqlResult<Relation> {
         .map_err(|problem| SqlError::new(problem.message))?;
     duck.describe(&Source::File { path: path.clone(), format: Format::Csv })
         .map_err(|error| SqlError::new(error.message.replace(&path, &source.to_string())))
-}
-
-/// What follows the first name in the header.
-fn separator(head: &[u8], sample: &Relation) -> char {
-    let head = String::from_utf8_lossy(head);
-    let header = head.lines().next().filter(|_| sample.columns.len() > 1).unwrap_or_default();
-    let rest = sample.columns.first().and_then(|first| header.split_once(&first.name)).map_or(header, |(_, rest)| rest);
-    rest.chars().find(|ch| ",;|\t".contains(*ch)).unwrap_or(',')
 }

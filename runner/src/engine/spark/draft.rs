@@ -7,7 +7,7 @@ use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Cluster;
-use crate::engine::{Alteration, Draft, Existing, Marker, Replaced, SqlError, SqlResult, Staged};
+use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlError, SqlResult, Staged};
 use crate::project::TableKey;
 
 /// Stands between the model's name and the number of a version.
@@ -170,7 +170,7 @@ impl Draft for Version<'_> {
         Ok(table)
     }
 
-    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<()> {
+    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
         let (cluster, version) = (self.cluster, self.version(""));
         // Otherwise the rows that another run has added since would be lost.
         if cluster.shadow.is_none() && view_text(cluster, &self.key)? != self.published {
@@ -180,16 +180,22 @@ impl Draft for Version<'_> {
         self.written.retain(|(name, _)| *name != version);
         let verb = if self.published.is_some() && cluster.shadow.is_none() { "ALTER" } else { "CREATE" };
         let view = self.named(self.key.table.clone()).sql(&Spark);
-        cluster
+        let moved = cluster
             .session
-            .execute(&format!("{verb} VIEW {view} AS SELECT /* {marker} */ * FROM {}", version.sql(&Spark)))?;
+            .execute(&format!("{verb} VIEW {view} AS SELECT /* {marker} */ * FROM {}", version.sql(&Spark)));
+        match moved {
+            Err(error) if cluster.session.is_lost() && cluster.shadow.is_none() => {
+                return Ok(Published::Perhaps(error));
+            }
+            moved => moved?,
+        }
         self.made_schema = false;
         match (&cluster.shadow, self.published.as_deref().and_then(number_in)) {
             (Some(shadow), _) => shadow.add(self.key.clone()),
             (None, Some(previous)) => drop(self.remove_older_than(previous)),
             (None, None) => {}
         }
-        Ok(())
+        Ok(Published::Surely)
     }
 }
 

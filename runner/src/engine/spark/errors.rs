@@ -31,6 +31,10 @@ pub fn explain(error: &SparkError) -> SqlError {
     };
     let cause = whole[..tail.get_match().start()].trim().trim_start_matches("[USER_RAISED_EXCEPTION] ");
     let place = tail.get(2).map(|line| format!(" (line {}, position {})", line.as_str(), &tail[3]));
+    if cause.starts_with("[FAILED_READ_FILE.NO_HINT]") {
+        let hint = "A row may have too many or too few values, or a stray quote; `--engine duckdb` says more";
+        return SqlError::new(format!("{cause} {hint}"));
+    }
     SqlError::new(format!("{kind}{}{}", cause.replace('\n', " "), place.unwrap_or_default()))
 }
 

@@ -1,6 +1,7 @@
 //! Apache Spark, through Spark Connect. Rows stay on the cluster; only counts and samples come back.
 
 mod csv;
+mod csv_lines;
 mod draft;
 mod errors;
 mod parse;

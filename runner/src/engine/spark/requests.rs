@@ -7,7 +7,7 @@
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
 use spark_connect::DataType;
-use spark_connect_core::{ChannelBuilder, SparkConnectClient, SparkError, block_on};
+use spark_connect_core::{ChannelBuilder, RetryPolicy, SparkConnectClient, SparkError, block_on};
 use spark_connect_proto::execute_plan_response::ResponseType;
 use spark_connect_proto::plan::OpType;
 use spark_connect_proto::{self as proto, analyze_plan_request, analyze_plan_response};
@@ -26,7 +26,10 @@ impl Client {
         if let Ok(token) = std::env::var(TOKEN) {
             channel.set("token", token.trim());
         }
-        Ok(Self(block_on(SparkConnectClient::connect(&channel))?))
+        let mut client = block_on(SparkConnectClient::connect(&channel))?;
+        // Retries go on for minutes, and hide a refused connection or certificate.
+        client.set_retry_policy(RetryPolicy::no_retries());
+        Ok(Self(client))
     }
 
     pub fn set(&self, name: &str, value: &str) -> Answer<()> {
@@ -46,7 +49,7 @@ impl Client {
     }
 
     pub fn run(&self, sql: String) -> Answer<Vec<RecordBatch>> {
-        self.execute(OpType::Root(relation(sql)))
+        self.execute(OpType::Root(relation(sql))).map_err(|error| self.with_cause(error))
     }
 
     /// Unlike `CREATE VIEW`, this keeps the query's plan and not its text.
@@ -90,6 +93,23 @@ impl Client {
             }
         }
         Ok(batches)
+    }
+
+    /// An error on another of Spark's threads comes in a wrapper that says nothing.
+    fn with_cause(&self, mut error: Box<SparkError>) -> Box<SparkError> {
+        if let Some(id) = error.params.get("errorId").filter(|_| !error.message.contains("SQLSTATE")) {
+            let request = proto::FetchErrorDetailsRequest {
+                session_id: self.0.session_id().to_owned(),
+                user_context: Some(self.user()),
+                error_id: id.clone(),
+                ..Default::default()
+            };
+            let causes = block_on(self.0.fetch_error_details(request)).map(|found| found.errors).unwrap_or_default();
+            if let Some(cause) = causes.into_iter().rfind(|cause| cause.message.contains("SQLSTATE")) {
+                error.message = cause.message;
+            }
+        }
+        error
     }
 
     fn user(&self) -> proto::UserContext {

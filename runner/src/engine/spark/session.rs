@@ -17,7 +17,7 @@ use crate::interrupt;
 use crate::problem::{Problem, Result};
 use crate::project::Config;
 
-/// The client retries for many minutes, so a server that is silent for this long is taken for lost.
+/// A server that is silent for this long is taken for lost.
 const SILENCE: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(50);
@@ -70,32 +70,35 @@ impl Session {
         let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
         self.lost.get().cloned().map_or(Ok(()), Err)?;
         std::thread::spawn(move || {
-            let answer = work(&spark);
-            let is_new = answer.is_ok() && spark.is_set(WITNESS).is_ok_and(|is_set| !is_set);
-            sender.send((answer, is_new))
+            sender.send(work(&spark).and_then(|answer| Ok(spark.is_set(WITNESS)?.then_some(answer))))
         });
         let mut may_interrupt = !interrupt::is_requested();
         let cause = loop {
             match receiver.recv_timeout(TICK) {
-                Ok((_, true)) => break "has restarted, or has lost the session".to_owned(),
+                Ok(Ok(None)) => break "has restarted, or has lost the session".to_owned(),
                 // An error from Spark itself comes with details.
-                Ok((Err(error), _)) if error.grpc_code.is_some() && error.grpc_details.is_none() => {
-                    break format!("has ended the connection: {}", errors::explain(&error).message);
+                Ok(Err(error)) if error.grpc_code.is_some() && error.grpc_details.is_none() => {
+                    break format!("cannot be reached: {}", errors::explain(&error).message);
                 }
-                Ok((answer, false)) => return answer.map_err(|error| errors::explain(&error)),
+                Ok(Ok(Some(answer))) => return Ok(answer),
+                Ok(Err(error)) => return Err(errors::explain(&error)),
                 Err(RecvTimeoutError::Disconnected) => break "gave an answer that cannot be read".to_owned(),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             if self.last_heard.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > SILENCE {
                 break format!("has not answered for {} seconds", SILENCE.as_secs());
             }
-            if may_interrupt && interrupt::is_requested() {
+            if may_interrupt && interrupt::is_requested() && !interrupt::is_held() {
                 may_interrupt = false;
                 let spark = self.spark.clone();
                 std::thread::spawn(move || drop(spark.interrupt()));
             }
         };
         Err(self.lost.get_or_init(|| SqlError::new(format!("the Spark server {} {cause}", self.server))).clone())
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost.get().is_some()
     }
 
     pub fn batches(&self, sql: &str) -> SqlResult<Vec<RecordBatch>> {
@@ -125,7 +128,7 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if self.lost.get().is_none() {
+        if !self.is_lost() {
             // The server ends an idle session by itself, so this is not worth a long wait.
             let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
             std::thread::spawn(move || sender.send(spark.release().is_ok()));
@@ -151,6 +154,11 @@ fn server(address: &str) -> Result<String> {
     };
     let (server, parameters) = rest.split_once('/').unwrap_or((rest, ""));
     let is_known = |pair: &str| pair.split_once('=').is_some_and(|(name, _)| PARAMETERS.contains(&name));
+    // The client takes any other word for false, and would send everything in the clear.
+    let mut ssl = parameters.split(';').filter_map(|pair| pair.strip_prefix("use_ssl="));
+    if ssl.any(|value| !["true", "false"].contains(&value.to_lowercase().as_str())) {
+        return Err(Problem::new("`use_ssl` in the engine's address must be true or false"));
+    }
     if server.contains(['@', ';', '?', '#', '='])
         || !parameters.split(';').all(|pair| pair.is_empty() || is_known(pair))
     {

@@ -39,7 +39,7 @@ struct Reader<'a> {
 pub fn read(setup: &Setup, config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Project {
     problems.0.extend(setup.problems.iter().cloned());
     if config.engine.is_some() {
-        problems.push(Problem::new("a dbt project runs on DuckDB only").help("leave out --engine"));
+        problems.push(Problem::new("a dbt project runs on DuckDB only").help("pass --engine duckdb"));
     }
     let (mut macros, mut library) = read_macros(config, problems);
     packages::read(setup, &config.root, &mut library, problems);

@@ -106,6 +106,10 @@ impl Layout {
         ))
     }
 
+    pub fn delimiter(&self) -> String {
+        format!("{}{}", self.separator, if self.is_spaced { " " } else { "" })
+    }
+
     pub fn times_named(&self, name: &str) -> usize {
         self.names.iter().filter(|own| own.eq_ignore_ascii_case(name)).count()
     }
@@ -146,11 +150,10 @@ impl Layout {
         let mut folders = files.iter().flat_map(|file| file.split(['/', '\\']).filter_map(|part| part.split_once('=')));
         let is_shadowed = folders.any(|(key, _)| self.times_named(key) > 0);
         format!(
-            "read_csv([{}], auto_detect = false, delim = '{}{}', quote = '\"', escape = '\"', skip = {}, header = {}, \
+            "read_csv([{}], auto_detect = false, delim = '{}', quote = '\"', escape = '\"', skip = {}, header = {}, \
              {} = false, columns = {{{}}})",
             files.iter().map(|file| DuckDb.string(&literal_pattern(file))).collect::<Vec<_>>().join(", "),
-            self.separator,
-            if self.is_spaced { " " } else { "" },
+            self.delimiter(),
             self.skip,
             self.has_header,
             if is_shadowed { "hive_partitioning" } else { "hive_types_autocast" },
