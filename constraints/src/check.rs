@@ -80,9 +80,21 @@ impl<'a> Check<'a> {
         (!conditions.is_empty()).then(|| conditions.join(" AND "))
     }
 
-    /// The same check on little more than the repeated keys that [`crate::KeyCounts::hashes`] gave, and those with a NULL.
+    /// The condition that picks the rows which the check judges, and whose key is not all NULL.
+    pub fn rows_with_a_key(&self) -> String {
+        let has_key: Vec<String> = self.key().iter().map(|part| format!("{} IS NOT NULL", part.sql)).collect();
+        self.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>().join(" AND ")
+    }
+
+    /// The key, and then its groups.
+    pub fn key_in_groups(&self) -> Vec<Value> {
+        [self.key(), &self.groups].concat()
+    }
+
+    /// The same check on little more than the keys with a NULL, and the repeated ones that [`crate::KeyCounts::hashes`]
+    /// gave for [`Self::key_in_groups`].
     pub fn among(&self, hashes: &str) -> Result<Self> {
-        let key = crate::plan::native_argument(&self.key().iter().collect::<Vec<_>>());
+        let key = crate::plan::native_argument(&self.key_in_groups().iter().collect::<Vec<_>>());
         let narrowing = Some(format!("rowgate_is_among({}, {key})", self.dialect.string(hashes)));
         Ok(Self { narrowing, ..Self::bind(self.rule, self.subject, self.dialect)? })
     }

@@ -14,7 +14,8 @@ pub enum Test {
     /// The count of distinct values that are not NULL is judged.
     Distinct {
         key: Value,
-        limit: Limit,
+        /// Whether any count above two may be given as two.
+        up_to_two: bool,
         verdict: Verdict,
     },
     /// Aggregates over all rows are judged.
@@ -67,16 +68,6 @@ pub enum Counted {
     RepeatedOrNull,
     /// Every row of a key but one.
     Surplus,
-}
-
-/// What a count of distinct values is compared with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Limit {
-    /// Any count above two may be given as two.
-    Two,
-    /// It suggests a short list of values.
-    Few,
-    Many,
 }
 
 /// Gives SQL over the measured values.

@@ -135,3 +135,23 @@ fn an_unreadable_line_is_not_quoted_to_a_check_tagged_pii() {
     let text = project.text(&["check", "a.csv", "--checks", "a.json"], 2);
     assert!(text.contains("a.csv") && !text.contains("secret"), "{text}");
 }
+
+#[test]
+fn a_key_s_samples_come_from_the_groups_that_fail() {
+    let project = Sandbox::new();
+    project.execute(
+        "CREATE TABLE t AS SELECT nullif(i % 100, 42) AS g, CASE WHEN i % 100 = 42 THEN i // 200 WHEN i % 100 = 7 AND i < 5000 THEN 0 ELSE i END AS s
+         FROM range(300000) r(i)",
+    );
+    let rules = ["uniqueness(s, 0.9) per g", "unique(s) per g where g IS NOT NULL"];
+    let report = project.json(&["check", "t", "-c", rules[0], "-c", rules[1]], 1);
+    let [tolerant, strict] = checks(&report)[..] else { panic!("{report}") };
+    assert_eq!(tolerant["sample_counts"], serde_json::json!([2, 2, 2, 2, 2]));
+    assert!(tolerant["samples"][0]["g"].is_null());
+    assert_eq!(strict["samples"], serde_json::json!([{"g": 7, "s": 0}]));
+    assert_eq!(strict["diagnosis"]["repeated_keys"], 1);
+    assert_mentions(
+        &project.text(&["check", "t", "-c", "not_constant(s) per g where s = 0 AND g = 7"], 1),
+        &["groups: 7"],
+    );
+}

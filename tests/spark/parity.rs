@@ -139,7 +139,9 @@ fn what_spark_cannot_mean_is_refused_by_name_and_the_rest_is_judged() {
 
 #[test]
 fn a_file_that_spark_would_misread_is_refused() {
-    for text in ["id\n1\n\n2\n", "Orders of May\nid,n\n1,2\n3,4\n", "1,2\n3,4\n"] {
+    for text in
+        ["id\n1\n\n2\n", "Orders of May\nid,n\n1,2\n3,4\n", "1,2\n3,4\n", "id\r\n1\n1\r\n", "id,s\r\n1,\"a\r\nb\"\r\n"]
+    {
         let sandbox = Sandbox::new();
         sandbox.write("t.csv", text);
         assert_mentions(

@@ -2,7 +2,7 @@
 
 use super::{Definition, Example, Family};
 use crate::grammar::Param;
-use crate::test::{Limit, Test, Verdict};
+use crate::test::{Test, Verdict};
 use crate::{Args, Ratio};
 
 const COLUMN: Param = Param::Column("column");
@@ -40,7 +40,7 @@ pub const NOT_CONSTANT: Definition = Definition {
     example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
     test: |cx| {
         let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
-        Ok(Test::Distinct { key: cx.value()?, limit: Limit::Two, verdict })
+        Ok(Test::Distinct { key: cx.value()?, up_to_two: true, verdict })
     },
     complaint: |_, reading| {
         format!("the count of distinct values is {}; it must be 2 or more", reading.observed.as_deref().unwrap_or("0"))
@@ -53,10 +53,7 @@ pub const DISTINCT_COUNT: Definition = Definition {
     params: &[COLUMN, Param::Operator, Param::Count("count")],
     summary: "Holds when the count of distinct values that are not NULL compares true.",
     example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),
-    test: |cx| {
-        let limit = if cx.args.counts[0] <= 256 { Limit::Few } else { Limit::Many };
-        Ok(Test::Distinct { key: cx.value()?, limit, verdict: count_verdict(cx.args) })
-    },
+    test: |cx| Ok(Test::Distinct { key: cx.value()?, up_to_two: false, verdict: count_verdict(cx.args) }),
     complaint: |args, reading| {
         let count = reading.observed.as_deref().unwrap_or("0");
         format!("the count of distinct values is {count}; it must be {} {}", args.operator, args.counts[0])

@@ -3,7 +3,7 @@
 use super::keys::{self, KeyCounts};
 use super::scans::{Input, Scans, sql_of};
 use super::{PARENT, cluster, marked};
-use crate::test::{Counted, Limit, Predicate, Step, Test, Verdict};
+use crate::test::{Counted, Predicate, Step, Test, Verdict};
 use crate::{Check, Class, Ratio, Storage, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
@@ -24,7 +24,7 @@ impl Check<'_> {
     }
 
     /// Where no violation is allowed, the total over all groups decides as well, and is much cheaper.
-    pub(super) fn judges_each_group(&self) -> bool {
+    pub fn judges_each_group(&self) -> bool {
         !self.groups.is_empty() && (self.verdict().is_some() || !self.rule.tolerance.is_zero())
     }
 }
@@ -35,7 +35,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
         Test::Rows(predicate) => planner.rows(predicate),
         Test::Orphans(pairs) => planner.orphans(pairs),
         Test::Keys { key, counted } => planner.keys(key, *counted),
-        Test::Distinct { key, limit, verdict } => planner.distinct(key, *limit, verdict),
+        Test::Distinct { key, up_to_two, verdict } => planner.distinct(key, *up_to_two, verdict),
         Test::Aggregates { aggregates, from_statistics, verdict } => {
             planner.aggregates(aggregates, *from_statistics, verdict)
         }
@@ -61,7 +61,7 @@ pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input
         Test::Keys { key, counted } => {
             keys::tallies(check, key, scans).map(|(input, counts)| (input, of_keys(check, counts, *counted)))
         }
-        Test::Distinct { key, limit: Limit::Few | Limit::Many, verdict } => {
+        Test::Distinct { key, up_to_two: false, verdict } => {
             let (input, counts) = keys::tallies(check, std::slice::from_ref(key), scans)?;
             Some((input, of_distinct(counts, verdict)))
         }
@@ -160,17 +160,13 @@ impl Planner<'_, '_> {
         of_keys(self.check, counts, counted)
     }
 
-    fn distinct(&mut self, key: &Value, limit: Limit, verdict: &Verdict) -> Figures {
-        if limit == Limit::Two && key.is_native() {
+    fn distinct(&mut self, key: &Value, up_to_two: bool, verdict: &Verdict) -> Figures {
+        if up_to_two && key.is_native() {
             let count = self.distinct_up_to_two(key);
             return judged(self.row_count(), &[count], verdict);
         }
-        // A short list of texts is stored as a dictionary, which SQL can count from and a kernel cannot see.
-        let suits_sql =
-            limit != Limit::Many && key.class == Class::Text && self.scans.may_rescan(self.check.subject.relation);
-        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper. On a
-        // cluster it is not: it would shuffle the rest of the shared scan with it.
-        if key.is_native() && (suits_sql || self.scans.in_groups) {
+        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper.
+        if key.is_native() && self.scans.in_groups {
             return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
         }
         of_distinct(self.key_counts(std::slice::from_ref(key)), verdict)

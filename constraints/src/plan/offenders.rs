@@ -39,17 +39,28 @@ impl<'a> Check<'a> {
                 plan.select(&format!("{passed} AS __passed"))
             );
         }
+        self.in_failing_group(scans, "")
+    }
+
+    /// A query that has a row if the outer row's group is among the failing ones, or those that `limit` leaves.
+    fn in_failing_group(&self, scans: &mut Scans<'a>, limit: &str) -> String {
         let (groups, figures) = scans.grouped(self);
-        let same = self
-            .groups
-            .iter()
-            .enumerate()
-            .map(|(at, group)| format!(" AND __g{at} IS NOT DISTINCT FROM {}", group.sql));
-        format!("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE{}", groups.from, figures.holds, same.collect::<String>())
+        let same =
+            self.groups.iter().enumerate().map(|(at, group)| format!("__g{at} IS NOT DISTINCT FROM {}", group.sql));
+        format!(
+            "SELECT 1 FROM (SELECT * FROM {} WHERE ({}) IS NOT TRUE{limit}) AS __failing WHERE {}",
+            groups.from,
+            figures.holds,
+            same.collect::<Vec<_>>().join(" AND ")
+        )
     }
 
     /// A query for the repeated keys and their `occurrences`, most frequent first.
     pub fn repeated_keys_sql(&self, limit: Option<u64>) -> String {
+        self.repeated_keys_where(self.filter(), limit)
+    }
+
+    fn repeated_keys_where(&self, condition: Option<String>, limit: Option<u64>) -> String {
         let relation = self.subject.relation;
         let columns = self.columns();
         let key = sql_of(&columns.iter().map(|column| relation.value(column, self.dialect)).collect::<Vec<_>>());
@@ -61,7 +72,7 @@ impl<'a> Check<'a> {
             "SELECT {}, count(*) AS occurrences FROM {}{} GROUP BY {key} HAVING count(*) > 1{or_null} ORDER BY count(*) DESC, {} NULLS LAST{}",
             relation.select_list(columns, self.dialect),
             relation.aliased(self.dialect),
-            self.filter().map(|filter| format!(" WHERE {filter}")).unwrap_or_default(),
+            condition.map(|condition| format!(" WHERE {condition}")).unwrap_or_default(),
             key.join(" NULLS LAST, "),
             limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default(),
             key = key.join(", "),
@@ -75,6 +86,12 @@ impl<'a> Check<'a> {
         let counted = !self.key().is_empty();
         let query = match &self.test {
             _ if columns.is_empty() => return None,
+            // A group that passes may have repeats too.
+            Test::Keys { .. } if self.judges_each_group() => {
+                let failing = self.in_failing_group(&mut scans, &format!(" ORDER BY __g0 LIMIT {limit}"));
+                let conditions: Vec<_> = self.filter().into_iter().chain([format!("EXISTS ({failing})")]).collect();
+                self.repeated_keys_where(Some(conditions.join(" AND ")), Some(limit))
+            }
             Test::Keys { .. } => self.repeated_keys_sql(Some(limit)),
             _ if self.judges_each_group() && !self.rule.per.is_empty() => {
                 columns.retain(|column| {

@@ -95,11 +95,17 @@ impl<'a> Scans<'a> {
         format!("{} AS {}{filter}", self.source(relation), self.dialect.identifier(&relation.alias))
     }
 
-    /// The scan that all checks of the relation share, or in groups, the check's own.
+    /// The scan that checks of the same rows share, or in groups, the check's own. A filter gets a scan of its own where
+    /// that can skip the other rows.
     pub fn shared(&mut self, relation: &'a Relation, filter: Option<&str>, groups: &[Value]) -> Input {
         if self.in_groups {
             let groups = groups.iter().map(|group| group.sql.clone()).collect();
             return Input { groups, ..Input::of(self.rows(relation, filter)) };
+        }
+        let picked = self.rows(relation, filter);
+        let has_room = self.scans.len() < MAX_OPTIONAL_SCANS || self.scans.iter().any(|scan| scan.input.from == picked);
+        if relation.storage == Storage::Columnar && has_room {
+            return Input::of(picked);
         }
         Input { filter: filter.map(str::to_owned), ..Input::of(self.rows(relation, None)) }
     }

@@ -7,7 +7,7 @@ use rowgate_constraints::{Check, Class, Column, Reading, Samples};
 use rowgate_extension::kernels::EXAMPLES;
 use serde_json::Value;
 
-use super::measure::Measured;
+use super::measure::{self, Repeats};
 use super::{Judge, Listing, diagnosis};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
@@ -54,12 +54,17 @@ pub fn without_values(message: String, privacy: &Privacy) -> String {
     }
 }
 
-pub fn gather(judge: &Judge, index: usize, check: &Check, measured: &Measured, report: &mut CheckReport) {
-    let narrowed = measured.repeats.as_ref().filter(|_| measured.distinct_keys > Some(FEW_KEYS));
+pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeats>, report: &mut CheckReport) {
+    let has_groups = !check.key().is_empty() && !check.rule.per.is_empty();
+    let repeats = if has_groups { measure::repeats_in_groups(judge.engine, check) } else { repeats };
+    let narrowed = repeats.as_ref().filter(|repeats| repeats.distinct_keys > FEW_KEYS);
     let narrowed = narrowed.and_then(|repeats| check.among(&repeats.hashes).ok());
-    let repeats = measured.repeats.as_ref().map(|repeats| (narrowed.as_ref().unwrap_or(check), repeats.keys));
+    let repeats = repeats.map(|repeats| (narrowed.as_ref().unwrap_or(check), repeats.keys));
+    // Whether a group fails shows only in all its rows.
+    let sampled = narrowed.as_ref().filter(|_| !check.judges_each_group()).unwrap_or(check);
     // The verdict stands without samples, so a query that fails here is not an error.
-    if let Some(samples) = repeats.map_or(check, |(narrowed, _)| narrowed).samples(SAMPLES) {
+    if let Some(samples) = sampled.samples(SAMPLES) {
+        report.samples_are_groups = !check.rule.per.is_empty() && check.judges_each_group() && !samples.counted;
         for row in judge.engine.query(&samples.sql).unwrap_or_default() {
             add_sample(&samples, row, &judge.privacy, report);
         }

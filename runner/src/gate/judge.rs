@@ -164,14 +164,14 @@ impl Judge<'_> {
 
     fn report(&self, index: usize, check: &Check, measured: Measured, rows: Rows) -> CheckReport {
         let declared = &self.declared[index];
-        let reading = evidence::masked(measured.reading.clone(), declared, check, &self.privacy);
+        let reading = evidence::masked(measured.reading, declared, check, &self.privacy);
         let mut report = CheckReport::of_reading(declared, &reading);
         report.uniqueness = measured.distinct_keys.map(|keys| keys.max(1) as f64 / reading.rows.max(1) as f64);
         report.shareable = evidence::shareable(&reading, declared);
         if !reading.passed {
             let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
-            evidence::gather(self, index, check, &measured, &mut report);
+            evidence::gather(self, index, check, measured.repeats, &mut report);
         }
         report
     }

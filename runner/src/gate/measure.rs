@@ -18,6 +18,15 @@ pub struct Measured {
 pub struct Repeats {
     pub hashes: String,
     pub keys: u64,
+    pub distinct_keys: u64,
+}
+
+/// For a key with groups, whose verdict does not find them. `None` if no kernel suits.
+pub fn repeats_in_groups(engine: &dyn Engine, check: &Check) -> Option<Repeats> {
+    let mut plan = Plan::new(engine.dialect());
+    let counts = plan.key_counts(check.subject.relation, &check.key_in_groups(), Some(&check.rows_with_a_key()));
+    let sql = plan.select(&[counts.distinct_keys, counts.repeated_keys, counts.hashes?].join(", "));
+    Columns::repeats([Some(0), Some(1), Some(2)], &engine.query(&sql).ok()?.pop()?)
 }
 
 /// Each check's measures, and the table's row count. A query that fails is halved until the checks at fault stand alone.
@@ -95,12 +104,19 @@ fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>) -> [Option<String>; 3]
 
 impl Columns {
     fn read(&self, row: &Row) -> Measured {
-        let [distinct, repeated, hashes] = self.key;
         Measured {
             reading: Outputs::read(self.reading.map(|at| row[at?].as_deref())),
-            distinct_keys: count(row, distinct),
-            repeats: hashes.and_then(|at| Some(Repeats { hashes: row[at].clone()?, keys: count(row, repeated)? })),
+            distinct_keys: count(row, self.key[0]),
+            repeats: Self::repeats(self.key, row),
         }
+    }
+
+    fn repeats([distinct, repeated, hashes]: [Option<usize>; 3], row: &Row) -> Option<Repeats> {
+        Some(Repeats {
+            hashes: row[hashes?].clone()?,
+            keys: count(row, repeated)?,
+            distinct_keys: count(row, distinct)?,
+        })
     }
 }
 

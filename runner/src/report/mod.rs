@@ -175,6 +175,9 @@ pub struct CheckReport {
     pub uniqueness: Option<f64>,
     pub message: Option<String>,
     pub samples: Vec<Map<String, Value>>,
+    /// Whether the samples name the groups that fail, and not offending values.
+    #[serde(skip)]
+    pub samples_are_groups: bool,
     /// For a key, the rows of each sample.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sample_counts: Vec<u64>,
@@ -223,6 +226,7 @@ impl CheckReport {
             shareable: Shareable::default(),
             message: None,
             samples: Vec::new(),
+            samples_are_groups: false,
             sample_counts: Vec::new(),
             list_command: None,
             failures_file: None,

@@ -85,7 +85,7 @@ pub fn check(check: &CheckReport) -> Vec<String> {
     let footers = [
         ("rule", check.place.as_ref().is_none_or(is_in_json).then(|| check.rule.clone())),
         ("about", notes.description.clone()),
-        ("values", listed(samples)),
+        (if check.samples_are_groups { "groups" } else { "values" }, listed(samples)),
         ("cause", diagnosis.map(|diagnosis| format!("{}: {}", diagnosis.cause.name(), diagnosis.evidence))),
         ("fix", diagnosis.map(|diagnosis| diagnosis.fix.clone())),
         ("owner", notes.owner.clone()),

@@ -155,6 +155,9 @@ fn from_duckdb(error: duckdb::Error) -> SqlError {
     let json = &text[text.find('{').unwrap_or(0)..];
     let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else { return SqlError::new(text) };
     let field = |name: &str| fields[name].as_str().unwrap_or_default();
+    if field("exception_type") == "INTERRUPT" {
+        return SqlError::new("interrupted");
+    }
     SqlError {
         message: format!("{} Error: {}", field("exception_type"), field("exception_message").trim()),
         offset: field("position").parse().ok(),

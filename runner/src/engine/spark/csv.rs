@@ -34,10 +34,8 @@ pub fn describe(cluster: &Cluster, source: &Source, path: &str) -> SqlResult<Rel
             "Spark can read {source} only if its first line is a header in UTF-8, with another name for each column"
         )));
     }
-    if header.len() == 1
-        && !cluster.query(&format!("SELECT 1 FROM {lines} WHERE btrim(value, ' \\r') = '' LIMIT 1"))?.is_empty()
-    {
-        return Err(SqlError::new(format!("{source} has one column, and Spark would skip its empty values")));
+    if header.len() == 1 {
+        csv_lines::refuse_lost_values(cluster, &lines)?;
     }
     let names: Vec<String> = sample.columns.iter().map(|column| Spark.identifier(&column.name)).collect();
     let mut relation = Relation {
@@ -66,7 +64,7 @@ fn first_lines(cluster: &Cluster, lines: &str) -> SqlResult<Vec<u8>> {
         Spark.string(&file)
     ))?;
     let lines = batches.iter().filter_map(|batch| batch.column(0).as_binary_opt::<i32>()).flatten().flatten();
-    Ok(lines.flat_map(|line| [line, b"\n"]).flatten().copied().collect())
+    Ok(lines.flat_map(|line| [line.strip_suffix(b"\r").unwrap_or(line), b"\n"]).flatten().copied().collect())
 }
 
 fn on_duckdb(sample: &[u8], source: &Source) -> SqlResult<Relation> {

@@ -36,11 +36,8 @@ impl<'a> Groups<'a> {
         let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
         let others: Vec<&Column> =
             relation.columns.iter().filter(|column| key.iter().all(|part| part.name != column.name)).collect();
-        let has_key: Vec<String> = check.key().iter().map(|part| format!("{} IS NOT NULL", part.sql)).collect();
-        let with_key = |check: &Check| {
-            check.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>().join(" AND ")
-        };
-        let (picked, examined) = (with_key(check), with_key(repeats.map_or(check, |(narrowed, _)| narrowed)));
+        let (picked, examined) =
+            (check.rows_with_a_key(), repeats.map_or(check, |(narrowed, _)| narrowed).rows_with_a_key());
 
         let stored = |column: &Column| relation.value(column, dialect);
         let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
