@@ -59,6 +59,11 @@ JOBS: dict[str, tuple[list[str], str, list[str]]] = {
         "unique(k) per g",
         ["SELECT coalesce(sum(n), 0) FROM (SELECT count(*) AS n FROM t GROUP BY g, k HAVING n > 1)"],
     ),
+    "unique, on 1% of the rows": (
+        [f"t AS SELECT 'customer-' || i AS k, i // {ROWS // 100} AS day {NUMBERS}"],
+        "unique(k) where day = 99",
+        ["SELECT coalesce(sum(n), 0) FROM (SELECT count(*) AS n FROM t WHERE day = 99 GROUP BY k HAVING n > 1)"],
+    ),
     "duplicate_percent per group": ([GROUPED], "duplicate_percent(k, 5) per g", SURPLUS),
     "duplicate_percent, 200 keys in 10 groups": (
         [f"t AS SELECT hash(i) % 10 AS g, hash(i, 1) % 20 AS k {NUMBERS}"],
