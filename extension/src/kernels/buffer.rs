@@ -3,9 +3,8 @@
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use super::blocks::{self, BLOCK_BYTES, Block};
 use super::budget::{Budget, Reservation};
-
-pub const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Buffer {
     memory: Memory,
@@ -15,23 +14,21 @@ pub struct Buffer {
 
 enum Memory {
     Heap(Vec<u64>),
-    /// On huge pages where the system has them: faulting in 4 KiB pages costs more than filling them.
+    /// Paged in only as it is used.
     Mapped(MmapMut),
+    Block(Block),
 }
 
 impl Buffer {
     /// `None` if the budget or the system has no room. `bytes` is a multiple of 8.
     pub fn zeroed(bytes: usize, budget: &'static Budget) -> Option<Self> {
-        let is_small = bytes < HUGE_PAGE / 2;
-        let held = if is_small { bytes } else { bytes.next_multiple_of(HUGE_PAGE) };
+        let is_small = bytes < BLOCK_BYTES / 2;
+        let held = if is_small { bytes } else { bytes.next_multiple_of(BLOCK_BYTES) };
         let reservation = budget.reserve(held)?;
-        let memory = if is_small {
-            Memory::Heap(vec![0; bytes / 8])
-        } else {
-            let map = MmapMut::map_anon(held).ok()?;
-            #[cfg(target_os = "linux")]
-            let _ = map.advise(memmap2::Advice::HugePage);
-            Memory::Mapped(map)
+        let memory = match held {
+            _ if is_small => Memory::Heap(vec![0; bytes / 8]),
+            BLOCK_BYTES => Memory::Block(Block::take()?),
+            _ => Memory::Mapped(blocks::fresh(held, true)?),
         };
         Some(Self { memory, bytes, _reservation: reservation })
     }
@@ -40,6 +37,7 @@ impl Buffer {
         match &self.memory {
             Memory::Heap(words) => bytemuck::cast_slice(words),
             Memory::Mapped(map) => bytemuck::cast_slice(&map[..self.bytes]),
+            Memory::Block(block) => bytemuck::cast_slice(&block.bytes()[..self.bytes]),
         }
     }
 
@@ -47,6 +45,7 @@ impl Buffer {
         match &mut self.memory {
             Memory::Heap(words) => bytemuck::cast_slice_mut(words),
             Memory::Mapped(map) => bytemuck::cast_slice_mut(&mut map[..self.bytes]),
+            Memory::Block(block) => bytemuck::cast_slice_mut(&mut block.bytes_mut()[..self.bytes]),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! them in parallel. It may reorganise a part, but leaves what it holds unchanged, so it can be called again.
 
 mod bitmap;
+mod blocks;
 mod budget;
 mod buffer;
 mod counter;

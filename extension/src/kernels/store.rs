@@ -9,8 +9,9 @@ use std::os::unix::fs::FileExt;
 
 use bytemuck::Pod;
 
+use super::blocks::BLOCK_BYTES;
 use super::budget::Budget;
-use super::buffer::{Buffer, HUGE_PAGE};
+use super::buffer::Buffer;
 use super::parallel;
 use crate::Result;
 
@@ -39,7 +40,7 @@ pub struct Store<T> {
 }
 
 impl<T: Pod + Send + Sync> Store<T> {
-    const BLOCK_LEN: usize = HUGE_PAGE / size_of::<T>();
+    const BLOCK_LEN: usize = BLOCK_BYTES / size_of::<T>();
 
     pub fn new(budget: &'static Budget) -> Self {
         Self { budget, staged: Vec::new(), blocks: Vec::new(), file: None, file_bytes: 0 }
