@@ -16,7 +16,7 @@ mod tokens;
 use rowgate::project::annotations::Reader;
 use rowgate::project::keyless::Finding;
 use rowgate::project::settings::Settings;
-use rowgate::project::{Body, Macros, SourceFile};
+use rowgate::project::{self, Body, Macros, SourceFile};
 use rowgate_constraints::lexer::Lexicon;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

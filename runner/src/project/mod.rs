@@ -165,6 +165,6 @@ fn warn_left_out(notice: &Problem) {
     Output::new(Format::Text, None).warn(notice);
 }
 
-pub(crate) fn regex(pattern: &str) -> Regex {
+pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant")
 }

@@ -95,9 +95,10 @@ impl Client {
         Ok(batches)
     }
 
-    /// An error on another of Spark's threads comes in a wrapper that says nothing.
+    /// Errors on Spark's other threads, one or several at once, come in a wrapper that says nothing.
     fn with_cause(&self, mut error: Box<SparkError>) -> Box<SparkError> {
-        if let Some(id) = error.params.get("errorId").filter(|_| !error.message.contains("SQLSTATE")) {
+        let is_wrapper = !error.message.contains("SQLSTATE") || error.message.contains("thrown in awaitResult");
+        if let Some(id) = error.params.get("errorId").filter(|_| is_wrapper) {
             let request = proto::FetchErrorDetailsRequest {
                 session_id: self.0.session_id().to_owned(),
                 user_context: Some(self.user()),
