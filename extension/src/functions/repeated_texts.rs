@@ -69,7 +69,7 @@ impl Thinner {
                 kept.push(text);
             }
         });
-        // The last batch before a gap in the rows may be too short to tell.
+        // A short batch says little about the column, so it earns a shorter rest.
         if kept.len() > column.len / 4 {
             self.batches_to_skip = REST * column.len / 2048;
         }

@@ -31,7 +31,7 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Groups<'a> {
-    /// `repeats` is what the verdict's own query found out, if it was native.
+    /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count found them.
     pub fn fetch(engine: &dyn Engine, check: &Check<'a>, repeats: Option<(&Check, u64)>) -> Option<Self> {
         let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
         let others: Vec<&Column> =
@@ -63,7 +63,7 @@ impl<'a> Groups<'a> {
             let text = format!("CAST(__v{at} AS {})", dialect.text_type());
             format!(", CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
         });
-        // It covers all rows of a group, of which only the first are fetched.
+        // It covers all rows of a group that are read, of which only the first are fetched.
         let row_hash = format!("hash(0{})", texts.concat());
         // The order of a hash picks the same groups each time, from all over the table.
         let in_slice = if slices > 1 { format!("WHERE hash({parts}) % {slices} = 0") } else { String::new() };
