@@ -20,6 +20,8 @@ pub struct Subject<'a> {
     /// The relation that the rule's `table` argument names.
     pub parent: Option<&'a Relation>,
     pub baseline: Baseline,
+    /// False if the session's time zone is merely the machine's, so that no verdict may rest on it.
+    pub time_zone_is_chosen: bool,
 }
 
 pub struct Check<'a> {

@@ -64,12 +64,14 @@ pub struct Column {
     pub sql_type: String,
     /// Whether text that differs in its bytes may still be equal.
     pub collated: bool,
+    /// Why a check that names this column cannot be trusted, such as a file of a glob that lacks it.
+    pub doubt: Option<String>,
     pub(crate) written: Option<Written>,
 }
 
 impl Column {
     pub fn new(name: String, sql_type: String, collated: bool) -> Self {
-        Self { name, sql_type, collated, written: None }
+        Self { name, sql_type, collated, doubt: None, written: None }
     }
 
     pub fn class(&self) -> Class {

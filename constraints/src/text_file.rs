@@ -55,7 +55,6 @@ pub(crate) struct Written {
     /// The hidden column that holds the text.
     pub column: String,
     pub spelling: Spelling,
-    pub doubt: Option<String>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -83,7 +82,7 @@ impl Relation {
                 list.push(text);
                 continue;
             };
-            let written = Written { column: format!("__written_{index}"), spelling, doubt: None, skipped: Vec::new() };
+            let written = Written { column: format!("__written_{index}"), spelling, skipped: Vec::new() };
             list.push(format!("{text} AS {}", written.column));
             column.written = Some(written);
             list.push(format!("{} AS {name}", column.typed(&text, dialect)));
@@ -147,17 +146,6 @@ const SHORT_YEAR_FIRST: &str = " *[0-9]{1,3}[^0-9].*";
 const AFTER_MISFIT: &str = "', which cannot be read as ";
 
 impl Column {
-    /// Why a check that names this column of a text file cannot be trusted.
-    pub fn doubt(&self) -> Option<&str> {
-        self.written.as_ref()?.doubt.as_deref()
-    }
-
-    pub fn cast_doubt(&mut self, doubt: Option<String>) {
-        if let Some(written) = &mut self.written {
-            written.doubt = doubt;
-        }
-    }
-
     /// An aggregate over the column's `text` that fails if a value does not fit the type that was guessed for it.
     pub fn type_test(&self, text: &str, dialect: &dyn Dialect) -> Option<String> {
         let is_guessed = self.written.is_some() && self.class() != Class::Text && self.ambiguity().is_none();

@@ -50,7 +50,12 @@ fn no_plan_moves_all_rows_to_one_executor() {
     ];
     for text in rules {
         let rule = Rule::parse(text).unwrap();
-        let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Unknown };
+        let subject = Subject {
+            relation: &relation,
+            parent: Some(&relation),
+            baseline: Baseline::Unknown,
+            time_zone_is_chosen: true,
+        };
         let (check, mut plan) = (Check::bind(&rule, subject, &Spark).unwrap(), Plan::new(&Spark));
         let outputs = plan.add(&check);
         if !check.key().is_empty() {

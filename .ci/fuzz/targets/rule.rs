@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let columns = names.iter().map(column).collect();
     let relation =
         Relation { name: "t".into(), alias: "t".into(), from: "t".into(), columns, storage: Storage::Streamed };
-    let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Rows(9) };
+    let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Rows(9), time_zone_is_chosen: false };
     let Ok(check) = Check::bind(&rule, subject, &DuckDb) else { return };
     let mut plan = Plan::new(&DuckDb);
     let outputs = plan.add(&check);

@@ -3,7 +3,7 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Spelling, Subject};
+use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Subject};
 
 use super::arguments::Call;
 use super::describe;
@@ -44,20 +44,15 @@ fn sources(call: &Call) -> Vec<&Source> {
     sources
 }
 
-/// Left to guess, the reader skips leading rows that are shorter than later ones, and joins rows at an apostrophe.
-fn options(source: &Source) -> &'static str {
-    if source.is_text_file() { ", skip = 0, quote = '\"'" } else { "" }
-}
-
 fn probe(call: &Call) -> String {
-    let probes = sources(call).into_iter().flat_map(|source| describe::probes(source, options(source)));
+    let probes = sources(call).into_iter().flat_map(describe::probes_of_call);
     let probes = probes.map(|probe| format!("({probe})"));
     format!("SELECT NULL AS __probe FROM {} WHERE false", probes.collect::<Vec<_>>().join(", "))
 }
 
 fn plan(call: &Call) -> Result<String> {
     let sources = sources(call);
-    let described = sources.iter().map(|source| describe::take_source(source, options(source), |_| Spelling::Standard));
+    let described = sources.iter().map(|source| describe::take_for_call(source, &call.rules));
     let relations: Vec<Relation> = described.collect::<Result<_>>()?;
     let bind = |rule| {
         let parent = |rule: &Rule| sources.iter().position(|source| Some(*source) == rule.args.table.as_ref());
@@ -65,6 +60,7 @@ fn plan(call: &Call) -> Result<String> {
             relation: &relations[0],
             parent: parent(rule).map(|at| &relations[at]),
             baseline: Baseline::Unknown,
+            time_zone_is_chosen: true,
         };
         Check::bind(rule, subject, &DuckDb).map_err(|error| format!("{}: {error}", rule.text))
     };

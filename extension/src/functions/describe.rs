@@ -94,6 +94,21 @@ fn folders(source: &Source) -> Option<String> {
     Some(format!("read_csv({path}, auto_detect = false, columns = {{__line: 'VARCHAR'}})"))
 }
 
+/// Left to guess, the reader skips leading rows that are shorter than later ones, and joins rows at an apostrophe.
+fn options(source: &Source) -> &'static str {
+    if source.is_text_file() { ", skip = 0, quote = '\"'" } else { "" }
+}
+
+/// What a `rowgate.` function must bind before [`take_for_call`].
+pub(super) fn probes_of_call(source: &Source) -> Vec<String> {
+    probes(source, options(source))
+}
+
+/// The relation that a `rowgate.` function names.
+pub(super) fn take_for_call(source: &Source, _: &[rowgate_constraints::Rule]) -> Result<Relation> {
+    take_source(source, options(source), |_| Spelling::Standard)
+}
+
 /// What must be bound before [`take_source`].
 pub fn probes(source: &Source, options: &str) -> Vec<String> {
     let own = source.sql(&format!("{options}{OWN_COLUMNS}"), &DuckDb);

@@ -78,6 +78,8 @@ pub struct Existing {
 pub trait Engine: Send {
     fn dialect(&self) -> &'static dyn Dialect;
     fn home(&self) -> &Home;
+    /// False if the session's time zone is merely the machine's.
+    fn time_zone_is_chosen(&self) -> bool;
     /// Runs a query that changes nothing. After an error, the engine and its draft can still be read.
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
     /// Runs statements outside any draft.

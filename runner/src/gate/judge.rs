@@ -144,13 +144,14 @@ impl Judge<'_> {
             relation: if judges_batch { rows.batch } else { rows.table },
             parent: Some(parent),
             baseline: rows.baseline,
+            time_zone_is_chosen: self.engine.time_zone_is_chosen(),
         };
         let check =
             Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
         let columns = check.columns();
         let named = self.declared.iter().flat_map(|declared| &declared.rule.args.columns);
         let named = named.chain(columns.iter().map(|column| &column.name));
-        let doubt = (columns.iter().find_map(|column| column.doubt()).map(str::to_owned))
+        let doubt = (columns.iter().find_map(|column| column.doubt.clone()))
             .or_else(|| rows.table.doubt(named.clone()))
             .or_else(|| parent.doubt(named.chain(&rule.args.parent_columns)));
         if let Some(doubt) = doubt {

@@ -5,7 +5,8 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Duck;
-use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlError, SqlResult, Staged};
+use super::files::Target;
+use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlResult, Staged};
 
 pub struct Transaction<'a> {
     duck: &'a Duck,
@@ -37,12 +38,10 @@ impl<'a> Transaction<'a> {
         self.table.sql(&DuckDb)
     }
 
-    /// Runs `head` followed by a user's query, and makes an error's offset one into that query.
-    fn run(&self, head: &str, query: &str) -> SqlResult<()> {
+    /// Runs `head` followed by a user's query.
+    fn run(&self, head: &str, query: &str, target: Target) -> SqlResult<()> {
         self.duck.make_macros_for(query)?;
-        let in_query =
-            |error: SqlError| SqlError { offset: error.offset.and_then(|at| at.checked_sub(head.len())), ..error };
-        self.duck.session.execute(&format!("{head}{query}")).map_err(in_query)
+        self.duck.files.run(&self.duck.session, head, query, target)
     }
 
     fn counted(&self, table: TableName) -> SqlResult<Staged> {
@@ -61,7 +60,8 @@ impl Draft for Transaction<'_> {
             self.duck.session.execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
         }
         self.is_view = Some(as_view);
-        self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query)?;
+        let target = if as_view { Target::View } else { Target::Table };
+        self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query, target)?;
         if as_view { Ok(Staged { table: self.table.clone(), rows: None }) } else { self.counted(self.table.clone()) }
     }
 
@@ -69,7 +69,7 @@ impl Draft for Transaction<'_> {
         let table = TableName {
             parts: vec!["temp".to_owned(), "main".to_owned(), format!("__rowgate_batch{}", self.staged.len())],
         };
-        self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query)?;
+        self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query, Target::Table)?;
         self.staged.push(table.clone());
         self.counted(table)
     }

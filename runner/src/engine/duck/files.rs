@@ -20,8 +20,44 @@ const HEAD_LINES: usize = 100;
 /// So many rows suggest the columns' types. A later value that does not fit is never rounded or lost.
 const SAMPLE_ROWS: usize = 1000;
 
-pub fn describe(session: &Session, source: &Source) -> SqlResult<Relation> {
+/// One connection's access to data files.
+#[derive(Default)]
+pub struct Files;
+
+/// What a model's query is made into.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Table,
+    View,
+}
+
+impl Files {
+    pub fn new(_: &crate::project::Config) -> crate::problem::Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn another(&self) -> Self {
+        Self
+    }
+
+    pub fn describe(&self, session: &Session, source: &Source) -> SqlResult<Relation> {
+        describe(session, source)
+    }
+
+    /// Runs `head` followed by a model's query, and makes an error's offset one into that query.
+    pub fn run(&self, session: &Session, head: &str, query: &str, _: Target) -> SqlResult<()> {
+        let in_query =
+            |error: SqlError| SqlError { offset: error.offset.and_then(|at| at.checked_sub(head.len())), ..error };
+        session.execute(&format!("{head}{query}")).map_err(in_query)
+    }
+}
+
+fn describe(session: &Session, source: &Source) -> SqlResult<Relation> {
     match source {
+        Source::Table(_) => {
+            session.bind(&describe::probe(&source.sql("", &DuckDb)))?;
+            describe::take_source(source, "", |_| Spelling::Standard).map_err(SqlError::new)
+        }
         Source::File { path, .. } if source.is_text_file() => text_file(session, source, path)
             .map_err(|error| SqlError::new(format!("cannot read {path}: {}", reader_error(&error.message)))),
         _ => {
@@ -75,7 +111,7 @@ fn text_file(session: &Session, source: &Source, path: &str) -> SqlResult<Relati
         spellings.iter().find(|(name, _)| *name == column.name).map(|(_, found)| found.clone()).unwrap_or_default()
     };
     let mut relation = relation.into_text_file(spelling, &DuckDb);
-    relation.columns.iter_mut().for_each(|column| column.cast_doubt(doubt(&column.name, &layouts)));
+    relation.columns.iter_mut().for_each(|column| column.doubt = doubt(&column.name, &layouts));
     relation.note_skipped(layouts.iter().filter_map(|(layout, files)| layout.skipped(files)).collect());
     Ok(relation)
 }

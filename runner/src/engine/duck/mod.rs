@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Dialect, Relation, Spelling, TableName};
-use rowgate_extension::{Database, describe};
+use rowgate_constraints::{Dialect, Relation, TableName};
+use rowgate_extension::Database;
 
 #[cfg(feature = "spark")]
 pub use files::delimiter;
@@ -31,6 +31,8 @@ pub struct Duck {
     session: Session,
     home: Home,
     is_dry_run: bool,
+    time_zone_is_chosen: bool,
+    files: files::Files,
     macros: Vec<Macro>,
     /// Macros that read a table which does not exist yet. They are made when a statement needs them.
     waiting_macros: Vec<Macro>,
@@ -83,7 +85,9 @@ impl Duck {
         }
         configure(&session, config)?;
         refuse_shadowing(&session, &macros.all)?;
-        Self::on(session, home, access == Access::DryRun, macros.all.clone())
+        let time_zone_is_chosen = config.settings.keys().any(|name| name.eq_ignore_ascii_case("TimeZone"));
+        let duck = Self::on(session, home, access == Access::DryRun, macros.all.clone())?;
+        Ok(Self { time_zone_is_chosen, files: files::Files::new(config)?, ..duck })
     }
 
     fn on(session: Session, home: Home, is_dry_run: bool, macros: Vec<Macro>) -> Result<Self> {
@@ -98,7 +102,8 @@ impl Duck {
                 Ok(()) => {}
             }
         }
-        Ok(Self { session, home, is_dry_run, macros, waiting_macros })
+        let (time_zone_is_chosen, files) = (false, files::Files::default());
+        Ok(Self { session, home, is_dry_run, time_zone_is_chosen, files, macros, waiting_macros })
     }
 
     fn make_macros_for(&self, sql: &str) -> SqlResult<()> {
@@ -199,6 +204,10 @@ impl Engine for Duck {
         &self.home
     }
 
+    fn time_zone_is_chosen(&self) -> bool {
+        self.time_zone_is_chosen
+    }
+
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         self.make_macros_for(sql)?;
         self.session.query(sql)
@@ -209,11 +218,7 @@ impl Engine for Duck {
     }
 
     fn describe(&self, source: &Source) -> SqlResult<Relation> {
-        if let Source::File { .. } = source {
-            return files::describe(&self.session, source);
-        }
-        self.session.bind(&describe::probe(&source.sql("", &DuckDb)))?;
-        describe::take_source(source, "", |_| Spelling::Standard).map_err(SqlError::new)
+        self.files.describe(&self.session, source)
     }
 
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
@@ -253,7 +258,10 @@ impl Engine for Duck {
             .and_then(|rows| rows[0][0].as_ref()?.parse().ok());
         // A dry run is one transaction, and so one connection.
         let connections = if self.is_dry_run { 1 } else { threads.unwrap_or(1).min(MAX_CONNECTIONS) };
-        let connect = |_| Self::on(self.session.another().ok()?, self.home.clone(), false, self.macros.clone()).ok();
+        let connect = |_| {
+            let duck = Self::on(self.session.another().ok()?, self.home.clone(), false, self.macros.clone()).ok()?;
+            Some(Self { time_zone_is_chosen: self.time_zone_is_chosen, files: self.files.another(), ..duck })
+        };
         (1..connections).filter_map(connect).map(|duck| Box::new(duck) as Box<dyn Engine>).collect()
     }
 }

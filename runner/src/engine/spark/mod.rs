@@ -122,6 +122,10 @@ impl Engine for Cluster {
         &self.home
     }
 
+    fn time_zone_is_chosen(&self) -> bool {
+        true
+    }
+
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         refuse_double_quotes(sql)?;
         self.session.query(&self.redirected(sql))
