@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::{Dialect, Error, Result, TableName};
+use crate::{Error, Result, TableName};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -27,6 +27,11 @@ impl Source {
             Some("csv" | "tsv" | "txt" | "psv" | "tab") => Format::Csv,
             Some("json" | "jsonl" | "ndjson") => Format::Json,
             Some("parquet" | "pq") => Format::Parquet,
+            Some("xlsx" | "xlsm" | "xls" | "xlsb" | "ods") => {
+                return Err(Error::new(format!("{text} is a spreadsheet workbook, which rowgate does not read"))
+                    .at(text)
+                    .help("save the sheet as CSV, or load the .xlsx file in a model with DuckDB's read_xlsx"));
+            }
             _ if text.contains(['/', '\\', '*']) && !text.contains('"') => {
                 return Err(Error::new(format!("cannot tell what kind of file `{text}` is"))
                     .at(text)
@@ -35,10 +40,6 @@ impl Source {
             _ => return TableName::parse(text).map(Self::Table),
         };
         Ok(Self::File { path: text.to_owned(), format })
-    }
-
-    pub fn is_text_file(&self) -> bool {
-        matches!(self, Self::File { format: Format::Csv, .. })
     }
 
     /// The name that qualifies its columns.
@@ -51,17 +52,6 @@ impl Source {
             }
         }
     }
-
-    /// SQL that may follow `FROM`. `options` go to a file's reader, each with a comma before it.
-    pub fn sql(&self, options: &str, dialect: &dyn Dialect) -> String {
-        match self {
-            Self::Table(name) => name.sql(dialect),
-            Self::File { path, format } if is_glob(path) || dialect.is_cluster() => {
-                dialect.read_file(path, *format, options)
-            }
-            Self::File { path, format } => dialect.read_file(&literal_pattern(path), *format, options),
-        }
-    }
 }
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -69,6 +59,15 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 /// A file of that very name comes before those that the name would match.
 pub fn is_glob(path: &str) -> bool {
     path.contains(WILDCARDS) && !Path::new(path).is_file()
+}
+
+/// The path or glob as DuckDB is to be given it.
+pub fn pattern(path: &str) -> String {
+    if is_glob(path) || is_url(path) { path.to_owned() } else { literal_pattern(path) }
+}
+
+pub fn is_url(path: &str) -> bool {
+    path.contains("://")
 }
 
 /// The glob that matches only this file, since DuckDB takes every path for a glob.

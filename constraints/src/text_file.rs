@@ -3,7 +3,7 @@
 //! The file is read as text, because a reader that converts as it goes makes `1.10` and `1.1` one key, and rounds a
 //! `1.5` that follows many whole numbers.
 
-use crate::{Class, Column, Dialect, Relation, Storage, Value};
+use crate::{Class, Column, Dialect, Relation, Value};
 
 /// How a column's numbers or dates are written.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -29,6 +29,14 @@ impl Spelling {
             _ => None,
         }
     }
+
+    /// A number in this spelling as text that a cast reads.
+    fn without_marks(&self, text: &str) -> String {
+        match self {
+            Self::DecimalComma => format!("translate({text}, ',. \u{a0}\u{202f}', '.')"),
+            _ => format!("replace({text}, ',', '')"),
+        }
+    }
 }
 
 /// An error of DuckDB's CSV reader, without its advice to set options that drop rows.
@@ -38,16 +46,21 @@ pub fn reader_error(message: &str) -> String {
     }
     let cause = message.split("Possible fixes").next().and_then(|start| start.split("Possible Solution").next());
     let cause = cause.unwrap_or_default().trim();
-    let file = message.lines().find_map(|line| line.strip_prefix("  file = ")).unwrap_or("the file");
-    if let Some(line) = cause.lines().next().filter(|_| cause.contains("Invalid unicode")) {
-        format!("{line}: {file} is not UTF-8 text; save it as UTF-8")
-    } else if cause.contains("invalid state") {
-        format!("CSV Error: {file} mixes kinds of line ending, or has a stray quote; save it again")
-    } else if message.contains("  file = ") {
-        format!("{cause}\nin {file}")
-    } else {
-        cause.to_owned()
+    match message.lines().find_map(|line| line.strip_prefix("  file = ")) {
+        Some(file) => format!("{cause}\nin {file}"),
+        None => cause.to_owned(),
     }
+}
+
+/// How a column's text is turned into its type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Casting {
+    /// Every value has been seen to fit, or is verified first.
+    Plain,
+    /// The file may change under a view, so a value that the cast would round stops the query.
+    Guarded,
+    /// The engine is not DuckDB, and has to imitate its casts.
+    Imitated,
 }
 
 #[derive(Debug, Clone)]
@@ -55,43 +68,42 @@ pub(crate) struct Written {
     /// The hidden column that holds the text.
     pub column: String,
     pub spelling: Spelling,
-    pub skipped: Vec<Skipped>,
+    casting: Casting,
+    skipped: Vec<Skipped>,
+}
+
+impl Written {
+    pub(crate) fn new(spelling: Spelling, casting: Casting) -> Self {
+        Self { column: String::new(), spelling, casting, skipped: Vec::new() }
+    }
 }
 
 /// Lines above a header, which no check sees.
 #[derive(Debug, Clone)]
 pub struct Skipped {
     pub note: String,
-    /// The header's names, if it may as well be a row, and the lines above it too. Whoever uses one knows that it is not.
+    /// The header's names, if it may as well be a row, and the lines above it too. A check that names one of them confirms the header.
     pub doubtful_header: Option<Vec<String>>,
 }
 
 impl Relation {
-    /// This relation, whose `from` reads every column as text and whose columns have the types that they seem to hold.
-    pub fn into_text_file(self, spelling: impl Fn(&Column) -> Spelling, dialect: &dyn Dialect) -> Self {
-        self.with_text_columns(|column| Some(spelling(column)), dialect)
-    }
-
-    /// As [`Self::into_text_file`], where `from` reads as text only the columns that have a spelling.
-    pub fn with_text_columns(mut self, spelling: impl Fn(&Column) -> Option<Spelling>, dialect: &dyn Dialect) -> Self {
+    /// This relation, whose `from` gives a text file's columns as text, with each of them in its type too.
+    pub fn with_typed_columns(mut self, dialect: &dyn Dialect) -> Self {
         let mut list = Vec::new();
         for (index, column) in self.columns.iter_mut().enumerate() {
             let name = dialect.identifier(&column.name);
-            let text = format!("file.{name}");
-            let Some(spelling) = spelling(column) else {
-                list.push(text);
-                continue;
-            };
-            let written = Written { column: format!("__written_{index}"), spelling, skipped: Vec::new() };
-            list.push(format!("{text} AS {}", written.column));
-            column.written = Some(written);
-            list.push(format!("{} AS {name}", column.typed(&text, dialect)));
+            let stored = format!("file.{name}");
+            if let Some(written) = &mut column.written {
+                written.column = format!("__written_{index}");
+                list.push(format!("{stored} AS {}", written.column));
+            }
+            list.push(format!("{} AS {name}", column.typed(&stored, dialect)));
         }
-        Self {
-            from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from),
-            storage: Storage::Streamed,
-            ..self
-        }
+        Self { from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from), ..self }
+    }
+
+    pub fn widened(&self, _: &str, _: &dyn Dialect) -> Option<Self> {
+        None
     }
 
     pub fn skipped(&self) -> &[Skipped] {
@@ -114,50 +126,24 @@ impl Relation {
             "{note}, but all these lines could be rows; delete the title, or check a column that the header names"
         ))
     }
-
-    /// This text file with a wider type for one column, if `error` says that a late value did not fit its first type.
-    pub fn widened(&self, error: &str, dialect: &dyn Dialect) -> Option<Self> {
-        let mut wider = self.clone();
-        let (column, value) = wider.columns.iter_mut().find_map(|column| {
-            let (_, rest) = error.split_once(&column.before_misfit())?;
-            let (value, _) = rest.rsplit_once(AFTER_MISFIT)?;
-            (column.class() != Class::Text).then_some((column, value.trim()))
-        })?;
-        let text = format!("file.{}", column.written.as_ref()?.column);
-        let wider_type = match column.class() {
-            Class::Integer if value.parse::<f64>().is_ok() => "DOUBLE",
-            Class::Date if value.contains(':') => "TIMESTAMP",
-            // It may be a number or date in another spelling, which is no reason to call it a violation.
-            _ if value.contains(|ch: char| ch.is_ascii_digit()) && value.contains([',', '.', '/']) => return None,
-            class if class.is_moment() && value.find('-').is_some_and(|at| (1..4).contains(&at)) => return None,
-            _ => "VARCHAR",
-        };
-        wider_type.clone_into(&mut column.sql_type);
-        let (typed, name) = (column.typed(&text, dialect), dialect.identifier(&column.name));
-        Some(Self {
-            from: format!("(SELECT * EXCEPT ({name}), {typed} AS {name} FROM {} AS file)", self.from),
-            ..wider
-        })
-    }
 }
 
 /// A cast would take `13/01/26` for a day of the year 13.
 const SHORT_YEAR_FIRST: &str = " *[0-9]{1,3}[^0-9].*";
-const AFTER_MISFIT: &str = "', which cannot be read as ";
 
 impl Column {
-    /// An aggregate over the column's `text` that fails if a value does not fit the type that was guessed for it.
-    pub fn type_test(&self, text: &str, dialect: &dyn Dialect) -> Option<String> {
-        let is_guessed = self.written.is_some() && self.class() != Class::Text && self.ambiguity().is_none();
-        is_guessed.then(|| format!("count({})", self.typed(text, dialect)))
-    }
-
-    fn typed(&self, text: &str, dialect: &dyn Dialect) -> String {
-        if self.class() == Class::Text { text.to_owned() } else { self.read_or_fail(text, &self.sql_type, dialect).sql }
-    }
-
-    fn before_misfit(&self) -> String {
-        format!("column {} holds '", self.name)
+    /// The column in its own type, from `stored`, which is text if the column is a text file's.
+    pub(crate) fn typed(&self, stored: &str, dialect: &dyn Dialect) -> String {
+        if self.written.is_none() || self.class() == Class::Text {
+            return stored.to_owned();
+        }
+        match self.ambiguity() {
+            Some(cause) => {
+                let failure = dialect.raise(&dialect.string(cause));
+                format!("CASE WHEN {stored} IS NOT NULL THEN CAST({failure} AS {}) END", self.sql_type)
+            }
+            None => self.read_or_fail(stored, &self.sql_type, dialect).sql,
+        }
     }
 
     pub fn spelling(&self) -> &Spelling {
@@ -170,15 +156,17 @@ impl Column {
 
     /// `text` as a value of the given type, or NULL where it is not exactly one.
     pub(crate) fn read(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> Value {
+        if self.casting_as(sql_type) == Some(Casting::Plain) {
+            return Value::new(self.cast(text, sql_type, dialect), sql_type);
+        }
         let class = Class::of(sql_type);
         let number = |plain: String| {
             let fits = dialect.matches(&format!("trim({text})"), self.spelling().number_pattern().unwrap_or_default());
             format!("CASE WHEN {} THEN {plain} END", fits.unwrap_or_default())
         };
         let source = match self.spelling() {
-            Spelling::Thousands if class.is_number() => number(format!("replace({text}, ',', '')")),
-            Spelling::DecimalComma if class.is_number() => {
-                number(format!("translate({text}, ',. \u{a0}\u{202f}', '.')"))
+            Spelling::Thousands | Spelling::DecimalComma if class.is_number() => {
+                number(self.spelling().without_marks(text))
             }
             Spelling::Formats(formats) if class.is_moment() => dialect.read_moment(&format!("trim({text})"), formats),
             Spelling::Ambiguous(cause) => {
@@ -205,13 +193,56 @@ impl Column {
 
     /// As [`Self::read`], but a value that cannot be read stops the query and is named.
     pub(crate) fn read_or_fail(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> Value {
-        let message = format!(
-            "concat({}, {text}, {})",
-            dialect.string(&self.before_misfit()),
-            dialect.string(&format!("{AFTER_MISFIT}{sql_type}"))
-        );
-        let failure = format!("CAST({} AS {sql_type})", dialect.raise(&message));
-        let read = self.read(text, sql_type, dialect).sql;
-        Value::new(format!("coalesce({read}, CASE WHEN {text} IS NOT NULL THEN {failure} END)"), sql_type)
+        let failure = || {
+            let before = dialect.string(&format!("column {} holds '", self.name));
+            let after = dialect.string(&format!("', which cannot be read as {sql_type}"));
+            format!("CAST({} AS {sql_type})", dialect.raise(&format!("concat({before}, {text}, {after})")))
+        };
+        let sql = match self.casting_as(sql_type) {
+            Some(Casting::Plain) => self.cast(text, sql_type, dialect),
+            Some(Casting::Guarded) => format!(
+                "CASE WHEN {text} IS NOT NULL THEN coalesce(CASE WHEN {} THEN {} END, {}) END",
+                self.is_exact(text, dialect),
+                self.cast(text, sql_type, dialect),
+                failure()
+            ),
+            Some(Casting::Imitated) | None => {
+                let read = self.read(text, sql_type, dialect).sql;
+                format!("coalesce({read}, CASE WHEN {text} IS NOT NULL THEN {} END)", failure())
+            }
+        };
+        Value::new(sql, sql_type)
+    }
+
+    /// `None` unless the type is the column's own, or one that holds all values of that.
+    fn casting_as(&self, sql_type: &str) -> Option<Casting> {
+        let written = self.written.as_ref().filter(|_| self.ambiguity().is_none() && self.class() != Class::Text)?;
+        let is_wider = match sql_type {
+            "DOUBLE" => self.class().is_number(),
+            "TIMESTAMP" => self.class() == Class::Date,
+            _ => false,
+        };
+        (sql_type == self.sql_type || is_wider && written.casting == Casting::Plain).then_some(written.casting)
+    }
+
+    /// The plain cast of text that fits the column's spelling.
+    fn cast(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> String {
+        let source = match self.spelling() {
+            Spelling::Formats(formats) => dialect.read_moment(&format!("trim({text})"), formats),
+            Spelling::Thousands | Spelling::DecimalComma => self.spelling().without_marks(text),
+            _ if self.class() == Class::Boolean => format!("trim({text})"),
+            _ => text.to_owned(),
+        };
+        format!("CAST({source} AS {sql_type})")
+    }
+
+    /// Whether [`Self::cast`] would keep the value, or fail. It calls no function of the extension.
+    fn is_exact(&self, text: &str, dialect: &dyn Dialect) -> String {
+        match (self.spelling().number_pattern(), self.class()) {
+            (Some(pattern), _) => format!("regexp_full_match(trim({text}), {})", dialect.string(pattern)),
+            (_, Class::Integer) => format!("NOT contains({text}, '.')"),
+            (_, Class::Date) => format!("NOT contains({text}, ':')"),
+            _ => "true".to_owned(),
+        }
     }
 }

@@ -59,6 +59,12 @@ pub struct Common {
     /// Set a variable for `var()` in templates
     #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub vars: Vec<(String, String)>,
+    /// The encoding of text and JSON files that have no byte-order mark, such as windows-1252 [default: utf-8]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub encoding: Option<String>,
+    /// Read this text as NULL in every column of text and JSON files. May be given several times
+    #[arg(long = "null", global = true, value_name = "TEXT", allow_hyphen_values = true)]
+    pub nulls: Vec<String>,
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
@@ -85,7 +91,9 @@ impl Common {
             paths.into_iter().filter_map(|(flag, path)| Some([flag.to_owned(), path.as_ref()?.display().to_string()]));
         let engine = self.engine.iter().map(|engine| ["--engine".to_owned(), engine.clone()]);
         let vars = self.vars.iter().map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
-        paths.chain(engine).chain(vars).flatten().collect()
+        let encoding = self.encoding.iter().map(|encoding| ["--encoding".to_owned(), encoding.clone()]);
+        let nulls = self.nulls.iter().map(|null| ["--null".to_owned(), null.clone()]);
+        paths.chain(engine).chain(vars).chain(encoding).chain(nulls).flatten().collect()
     }
 }
 

@@ -1,15 +1,19 @@
-//! Data files in the extension's functions, which leave the layout to DuckDB.
+//! Data files in the extension's functions.
 
 use rowgate_extension::Database;
 
 use crate::sandbox::{Sandbox, assert_mentions};
 
 /// Why the rule does not hold.
-fn failure(project: &Sandbox, file: &str, rule: &str) -> Option<String> {
+pub fn failure(project: &Sandbox, file: &str, rule: &str) -> Option<String> {
+    failure_after("", project, file, rule)
+}
+
+fn failure_after(setup: &str, project: &Sandbox, file: &str, rule: &str) -> Option<String> {
     let database = Database::open(":memory:", &[]).unwrap();
     let connection = database.connect().unwrap();
     rowgate_extension::register_table_functions(&connection).unwrap();
-    connection.run(&format!("FROM rowgate.enforce('{}', ['{rule}'])", project.path(file).display())).err()
+    connection.run(&format!("{setup} FROM rowgate.enforce('{}', ['{rule}'])", project.path(file).display())).err()
 }
 
 #[test]
@@ -23,15 +27,27 @@ fn a_folder_adds_a_column_but_replaces_none() {
 }
 
 #[test]
-fn a_date_with_a_short_year_is_refused() {
+fn variables_name_the_encoding_and_a_marker_of_null() {
     let project = Sandbox::new();
-    project.write("a.csv", "id,d\n1,13/01/26\n");
-    assert_mentions(&failure(&project, "a.csv", "compare(d, <, 2020-01-01)").unwrap(), &["'13/01/26'"]);
+    project.write("a.csv", b"city\nK\xf6ln\n?\n");
+    assert_mentions(&failure(&project, "a.csv", "not_null(city)").unwrap(), &["rowgate_encoding"]);
+    let encoding = "SET VARIABLE rowgate_encoding = 'windows-1252';";
+    assert_eq!(failure_after(encoding, &project, "a.csv", "in_list(city, Köln, ?)"), None);
+    let both = format!("{encoding} SET VARIABLE rowgate_null = '?';");
+    assert_mentions(&failure_after(&both, &project, "a.csv", "not_null(city)").unwrap(), &["are NULL"]);
+}
+
+#[test]
+fn a_file_that_duckdb_may_not_read_is_not_surveyed() {
+    let project = Sandbox::new();
+    project.write("a.csv", "secret\n1\n");
+    let message = failure_after("SET enable_external_access = false;", &project, "a.csv", "not_null(x)").unwrap();
+    assert!(message.contains("Permission Error") && !message.contains("secret"), "{message}");
 }
 
 #[test]
 fn a_ragged_file_is_not_read_as_one_column() {
     let project = Sandbox::new();
     project.write("a.csv", "id,name\nA1,Ann\nA1,Ann\nA2,Doe, Jane\n");
-    assert_mentions(&failure(&project, "a.csv", "row_count(>, 0)").unwrap(), &["more or fewer values"]);
+    assert_mentions(&failure(&project, "a.csv", "row_count(>, 0)").unwrap(), &["line 4 has too many values"]);
 }

@@ -1,5 +1,6 @@
 //! Data files as people and spreadsheets save them.
 
+use crate::extension_files::failure;
 use crate::sandbox::{Sandbox, assert_mentions, check_statuses, checks};
 
 fn check(project: &Sandbox, file: &str, rules: &[&str], code: i32) -> serde_json::Value {
@@ -10,7 +11,8 @@ fn check(project: &Sandbox, file: &str, rules: &[&str], code: i32) -> serde_json
 fn every_way_of_saving_gives_the_same_verdicts() {
     let rules =
         ["row_count(=, 3)", "unique(id)", "sum(total, =, 1237.5)", "max(day, =, 2026-02-13)", "check(n, total > 1)"];
-    let project = Sandbox::new();
+    let directives: String = rules.iter().map(|rule| format!("-- @constraint: {rule}\n")).collect();
+    let project = Sandbox::with_models(&[("t", &format!("{directives}FROM 'a.csv'"))]);
     for text in [
         "id,total,day\n007,1.5,2026-02-01\n7,1234,2026-02-13\n8,2,2026-01-02\n",
         "\u{feff}ID , Total,Day\r\n007,1.5,2026-02-01\r\n\r\n7,1234,2026-02-13\r\n8,2,2026-01-02",
@@ -20,10 +22,16 @@ fn every_way_of_saving_gives_the_same_verdicts() {
         "Orders, March\n\nid,total,day\n007,1.50,2/1/2026\n7,\"1,234.00\",2/13/2026\n8,2,1/2/2026\n",
         "Orders,,\n,,\nid,total,day\n007,1.5,1 Feb 2026\n7,1234,13 February 2026\n8,2,2 Jan 2026\n",
         "# export\nid\ttotal\tday\n007\t1.5\t2026/02/01\n7\t1234\t2026/02/13\n#8\t2\t2026/01/02\n",
+        "id,total,day\r\n007,1.5,2026-02-01\n  \n7,1234,2026-02-13\r8,2,2026-01-02,\r\n",
+        "id, total, day\n007, 1.5, 2026-02-01\n7, \"1234\", 2026-02-13\n8, 2, 2026-01-02\n",
         "id|total|day|note\n007|1.5|2026-02-01|'a\n7|1234|2026-02-13|b'\n8|2|2026-01-02|\"c|\nd\"\n",
     ] {
         project.write("a.csv", text);
         assert_eq!(check_statuses(&check(&project, "a.csv", &rules, 0)), ["passed"; 5], "{text}");
+        assert_eq!(check_statuses(&project.json(&["run"], 0)), ["passed"; 5], "{text}");
+        for rule in rules {
+            assert_eq!(failure(&project, "a.csv", rule), None, "{text}");
+        }
     }
 }
 
@@ -32,12 +40,15 @@ fn what_cannot_be_read_for_certain_is_refused_with_its_cause() {
     let project = Sandbox::new();
     let late = format!("id,a\n{}1,2,3\n", "1,2\n".repeat(50_000));
     for (bytes, rule, cause) in [
-        (&b"id,a\n1,2\n1,3\n2,5,6\n4,5,6\n5,5,6\n6,6,6\n"[..], "row_count(>, 0)", "Line: 4"),
-        (b"id,a,b\n1,2,3\n1,3\n2,5,6\n", "row_count(>, 0)", "Line: 3"),
-        (late.as_bytes(), "row_count(>, 0)", "Line: 50002"),
-        (b"id,a\n1,\"x\n1,y\n", "unique(id)", "unterminated quote"),
+        (&b"id,a\n1,2\n1,3\n2,5,6\n4,5,6\n5,5,6\n6,6,6\n"[..], "row_count(>, 0)", "line 4 "),
+        (b"id,a,b\n1,2,3\n1,3\n2,5,6\n", "row_count(>, 0)", "line 3 "),
+        (late.as_bytes(), "row_count(>, 0)", "line 50002 "),
+        (b"id,a\n1,\"x\n1,y\n", "unique(id)", "never closes"),
         (b"id,a\n1,caf\xe9\n", "unique(id)", "not UTF-8"),
-        (b"\xff\xfei\0d\0\n\x001\0\n\0", "unique(id)", "not UTF-8"),
+        (b"i\0d\0\n\x001\0\n\0", "unique(id)", "--encoding"),
+        (b"id,a\n1,\"x\"y\n", "unique(id)", "stray quote"),
+        (b"id,a\n1,1.5\n2,\"1,5\"\n", "between(a, 0, 9)", "two spellings"),
+        (b"id,region\n1,NA\n", "not_null(region)", "--null NA"),
         (b"\"id\n1\n1\n", "row_count(<, 1)", "quote"),
         (b"", "unique(id)", "empty"),
         (b"1,ann\n1,bob\n", "unique(id)", "no header"),
@@ -56,7 +67,7 @@ fn what_cannot_be_read_for_certain_is_refused_with_its_cause() {
 #[test]
 fn values_far_past_the_sample_get_the_right_verdict() {
     let project = Sandbox::new();
-    project.write("a.csv", format!("a,b,day\n{}0.4,N/A,13/02/2026\n", "0,1,01/02/2026\n".repeat(50_000)));
+    project.write("a.csv", format!("a,b,day\n{}0.4,unknown,13/02/2026\n", "0,1,01/02/2026\n".repeat(100_000)));
     let rules = ["check(a, a = 0)", "between(b, 0, 9)", "compare(day, >=, 2026-02-01)", "valid_type(b, INTEGER)"];
     let report = check(&project, "a.csv", &rules, 1);
     assert_eq!(checks(&report).iter().map(|check| &check["violations"]).collect::<Vec<_>>(), [1, 1, 0, 1]);
@@ -101,7 +112,7 @@ fn rows_are_never_skipped_as_a_title() {
         "id,name\nx,Doe,Jane\n2,Roe,Ann\n",
     ] {
         project.write("a.csv", text);
-        assert_mentions(&check(&project, "a.csv", &["row_count(>, 0)"], 2)["errors"].to_string(), &["Line: "]);
+        assert_mentions(&check(&project, "a.csv", &["row_count(>, 0)"], 2)["errors"].to_string(), &["values: "]);
     }
 }
 
@@ -205,4 +216,87 @@ fn a_standard_date_starts_with_its_whole_year() {
     let project = Sandbox::new();
     project.write("a.csv", format!("d\n{}13/01/26\n", "2019-01-01\n".repeat(2000)));
     assert_mentions(&check(&project, "a.csv", &["compare(d, <, 2020-01-01)"], 2)["errors"].to_string(), &["13/01/26"]);
+}
+
+#[test]
+fn a_marker_is_null_among_numbers_and_text_among_text() {
+    let project = Sandbox::new();
+    project.write("a.csv", "land,n,day,none\nSE,1,2026-01-01,NULL\nNA,n/a,\\N,NA\nNO, ,#N/A,\n");
+    project.write("a.json", r#"[{"land": "NA", "n": 1}, {"land": "SE", "n": "NA"}]"#);
+    let nulls = |arguments: &[&str]| {
+        let report = project.json(&[&["profile"], arguments].concat(), 0);
+        let columns = report["models"][0]["profile"]["columns"].as_array().unwrap().iter();
+        columns.map(|column| column["null_count"].as_u64().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(nulls(&["a.csv"]), [0, 2, 2, 3]);
+    assert_eq!(nulls(&["a.csv", "--null", "NA", "--null", "SE"]), [2, 2, 2, 3]);
+    assert_eq!(nulls(&["a.json"]), [0, 1]);
+    project.write("rowgate.toml", "[files]\nnull = 'NA'");
+    assert_eq!(nulls(&["a.json"]), [1, 1]);
+}
+
+#[test]
+fn an_encoding_is_named_and_a_byte_order_mark_wins() {
+    let project = Sandbox::new();
+    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    project.write("in/day=1/a.csv", b"name;n\r\nK\xf6ln;1\r\n");
+    project.write("in/day=2/a.csv", utf16("name;n\r\n\"Köln\";2\r\n"));
+    project.write("in/day=1/a.json", b"{\"name\": \"K\xf6ln\", \"n\": 1}");
+    project.write("in/day=2/a.json", utf16(r#"[{"name": "Köln", "n": 2}]"#));
+    for glob in ["in/*/*.csv", "in/*/*.json"] {
+        let rules = ["-c", "in_list(name, 'Köln')", "-c", "check(n, n = day)", "-c", "row_count(=, 2)"];
+        assert_mentions(
+            &project.text(&[&["check", glob], &rules[..]].concat(), 2),
+            &["day=1", "not UTF-8", "--encoding"],
+        );
+        project.text(&[&["check", glob, "--encoding", "latin-1"], &rules[..]].concat(), 0);
+    }
+    assert_mentions(&project.text(&["profile", "in/*/*.csv", "--encoding", "klingon"], 2), &["no encoding called"]);
+}
+
+#[test]
+fn a_check_on_a_column_that_one_file_lacks_names_the_file() {
+    let project = Sandbox::new();
+    for ending in ["csv", "json", "parquet"] {
+        let path = |name: &str| project.path(&format!("{name}.{ending}")).display().to_string();
+        project.execute(&format!(
+            "COPY (SELECT 1 AS id, 5 AS total) TO '{}'; COPY (SELECT 2 AS id, 999 AS sum) TO '{}'",
+            path("part1"),
+            path("part2")
+        ));
+        let (glob, lacking) = (format!("part*.{ending}"), format!("part2.{ending} has no column `total`"));
+        for rule in ["between(total, 0, 9)", "not_null(id) where total > 9"] {
+            assert_mentions(&check(&project, &glob, &[rule], 2)["errors"].to_string(), &[&lacking]);
+            assert_mentions(&failure(&project, &glob, rule).unwrap(), &[&lacking]);
+            project.model("t", &format!("-- @constraint: {rule}\nFROM '{glob}'"));
+            assert_mentions(&project.text(&["run"], 2), &[&lacking]);
+        }
+        check(&project, &glob, &["unique(id)"], 0);
+        assert_eq!(failure(&project, &glob, "unique(id)"), None);
+        project.model("t", &format!("-- @constraint: unique(id)\nFROM '{glob}'"));
+        project.text(&["run"], 0);
+        assert_eq!(project.rows("FROM t ORDER BY id"), ["1|5|NULL", "2|NULL|999"]);
+    }
+}
+
+#[test]
+fn many_small_json_files_need_little_memory() {
+    let project = Sandbox::new();
+    (0..700).for_each(|id| project.write(&format!("in/{id}.json"), format!("{{\"id\": {id}}}\n")));
+    project
+        .text(&["check", "in/*.json", "-c", "sequential(id)", "-c", "row_count(=, 700)", "--memory-limit", "500MB"], 0);
+}
+
+#[test]
+fn a_workbook_is_refused_by_name() {
+    assert_mentions(&Sandbox::new().text(&["check", "May.xlsx", "-c", "unique(id)"], 2), &["May.xlsx", "as CSV"]);
+}
+
+#[test]
+fn a_large_file_is_surveyed_in_parts_even_if_values_hold_line_breaks() {
+    let project = Sandbox::new();
+    let note = "a,1\n".repeat(500);
+    project.write("a.csv", format!("note,n\n{}x,2.5\n", format!("\"{note}\",1\n").repeat(4500)));
+    assert_eq!(failure(&project, "a.csv", "check(n, typeof(n) = ''DOUBLE'')"), None);
+    assert_eq!(failure(&project, "a.csv", "sum(n, =, 4502.5)"), None);
 }

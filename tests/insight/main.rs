@@ -5,6 +5,7 @@ mod extension_files;
 mod files;
 mod history;
 mod json_checks;
+mod model_files;
 mod profile;
 mod reports;
 #[path = "../support/sandbox.rs"]

@@ -111,5 +111,5 @@ fn a_type_fits_every_row_of_a_text_file() {
     let report = project.json(&["profile", "a.csv", "--suggest"], 0);
     let columns = report["models"][0]["profile"]["columns"].as_array().unwrap();
     let types: Vec<_> = columns.iter().map(|column| &column["column_type"]).collect();
-    assert_eq!(types, ["DOUBLE", "VARCHAR", "VARCHAR", "BIGINT"]);
+    assert_eq!(types, ["DOUBLE", "VARCHAR", "DOUBLE", "BIGINT"]);
 }

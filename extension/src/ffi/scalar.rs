@@ -34,6 +34,15 @@ impl Connection {
 
     /// `before` gets the arguments of each call first.
     pub fn register_scalar_with(&self, scalar: &'static Scalar, before: Before) -> Result<()> {
+        self.register(scalar, before, false)
+    }
+
+    /// DuckDB calls a volatile function on every row, and moves no filter below it.
+    pub fn register_volatile_scalar(&self, scalar: &'static Scalar) -> Result<()> {
+        self.register(scalar, Box::new(|_| Ok(())), true)
+    }
+
+    fn register(&self, scalar: &'static Scalar, before: Before, is_volatile: bool) -> Result<()> {
         let registered = Box::into_raw(Box::new(Registered { scalar, before }));
         // SAFETY: DuckDB copies what it is given, and owns the extra info from here on.
         let state = unsafe {
@@ -44,6 +53,9 @@ impl Connection {
             }
             sys::duckdb_scalar_function_set_return_type(function, scalar.returns.logical().0);
             sys::duckdb_scalar_function_set_special_handling(function);
+            if is_volatile {
+                sys::duckdb_scalar_function_set_volatile(function);
+            }
             sys::duckdb_scalar_function_set_extra_info(function, registered.cast(), Some(free::<Registered>));
             sys::duckdb_scalar_function_set_function(function, Some(call));
             let state = sys::duckdb_register_scalar_function(self.raw(), function);

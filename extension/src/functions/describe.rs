@@ -5,14 +5,13 @@
 //! through a native function that leaves a note on the binding thread. The planner takes the note right after. No row is
 //! read, and a missing note is an error, never a guess.
 
-mod json;
-
 use std::cell::RefCell;
 
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::file::parquet;
 use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
-use rowgate_constraints::source::{Format, Source, is_glob, literal_pattern};
-use rowgate_constraints::{Column, Dialect, Relation, Spelling, Storage};
+use rowgate_constraints::source::{Source, pattern};
+use rowgate_constraints::{Column, Dialect, Relation, Storage};
 
 use super::limits;
 use crate::Result;
@@ -84,69 +83,34 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
     Ok(Relation { name: name.to_owned(), alias: alias.to_owned(), from: from.to_owned(), columns, storage })
 }
 
-/// Keeps DuckDB from putting a folder's `id=1` in place of the file's own `id`.
-const OWN_COLUMNS: &str = ", hive_partitioning = false";
-
 /// A reader whose columns, after the first, are those that the file's folders name. Binding it opens no file.
-fn folders(source: &Source) -> Option<String> {
-    let Source::File { path, .. } = source else { return None };
-    let path = DuckDb.string(&if is_glob(path) { path.clone() } else { literal_pattern(path) });
-    Some(format!("read_csv({path}, auto_detect = false, columns = {{__line: 'VARCHAR'}})"))
+pub(super) fn folders(path: &str) -> String {
+    format!("read_csv({}, auto_detect = false, columns = {{__line: 'VARCHAR'}})", DuckDb.string(&pattern(path)))
 }
 
-/// Left to guess, the reader skips leading rows that are shorter than later ones, and joins rows at an apostrophe.
-fn options(source: &Source) -> &'static str {
-    if source.is_text_file() { ", skip = 0, quote = '\"'" } else { "" }
-}
-
-/// What a `rowgate.` function must bind before [`take_for_call`].
-pub(super) fn probes_of_call(source: &Source) -> Vec<String> {
-    probes(source, options(source))
-}
-
-/// The relation that a `rowgate.` function names.
-pub(super) fn take_for_call(source: &Source, _: &[rowgate_constraints::Rule]) -> Result<Relation> {
-    take_source(source, options(source), |_| Spelling::Standard)
-}
-
-/// What must be bound before [`take_source`].
-pub fn probes(source: &Source, options: &str) -> Vec<String> {
-    let own = source.sql(&format!("{options}{OWN_COLUMNS}"), &DuckDb);
-    std::iter::once(own).chain(folders(source)).map(|from| probe(&from)).collect()
+/// What must be bound before [`take_source`], for a table or a Parquet file.
+pub fn probes(source: &Source) -> Vec<String> {
+    match source {
+        Source::Table(name) => vec![probe(&name.sql(&DuckDb))],
+        Source::File { path, .. } => vec![probe(&parquet::reader(path, false)), probe(&folders(path))],
+    }
 }
 
 /// As [`take`], after the source's [`probes`].
-pub fn take_source(source: &Source, options: &str, spelling: impl Fn(&Column) -> Spelling) -> Result<Relation> {
-    let (name, own_options) = (source.to_string(), format!("{options}{OWN_COLUMNS}"));
-    let mut relation = take(&source.sql(&own_options, &DuckDb), &name, source.alias())?;
-    let (Source::File { format, .. }, Some(folders)) = (source, folders(source)) else { return Ok(relation) };
-    let (own, partitions) = (relation.columns.clone(), take(&folders, &name, "")?.columns.split_off(1));
-    let is_shadowed = partitions.iter().any(|column| relation.find(&column.name).is_some());
-    let options = if is_shadowed { &own_options } else { options };
-    relation.columns.extend(partitions.into_iter().filter(|_| !is_shadowed));
-    let reader = |more: &str| source.sql(&format!("{options}{more}"), &DuckDb);
-    Ok(match format {
-        Format::Parquet => Relation { from: reader(""), storage: Storage::Columnar, ..relation },
-        Format::Json => json::as_written(relation, &own, reader)?,
-        Format::Csv => {
-            refuse_unsplit(&relation)?;
-            let from = reader(", all_varchar = true, hive_types_autocast = false");
-            Relation { from, ..relation }.into_text_file(spelling, &DuckDb)
-        }
-    })
+pub fn take_source(source: &Source) -> Result<Relation> {
+    let (name, alias) = (source.to_string(), source.alias());
+    let path = match source {
+        Source::Table(table) => return take(&table.sql(&DuckDb), &name, alias),
+        Source::File { path, .. } => path,
+    };
+    let mut relation = take(&parquet::reader(path, false), &name, alias)?;
+    let partitions = take(&folders(path), &name, alias)?.columns.split_off(1);
+    if !partitions.iter().any(|column| relation.find(&column.name).is_some()) {
+        relation.columns.extend(partitions);
+        relation.from = parquet::reader(path, true);
+    }
+    Ok(Relation { storage: Storage::Columnar, ..relation })
 }
 
-/// DuckDB makes a ragged file fit by reading each line as one value.
-fn refuse_unsplit(relation: &Relation) -> Result<()> {
-    const SEPARATORS: [char; 4] = [',', ';', '|', '\t'];
-    let is_whole_header = |name: &&String| {
-        let is_known = |part| relation.find(part).is_some();
-        name.contains(SEPARATORS) && (relation.columns.len() == 1 || name.split(SEPARATORS).all(is_known))
-    };
-    relation.columns.iter().map(|column| &column.name).find(is_whole_header).map_or(Ok(()), |header| {
-        Err(format!(
-            "cannot read {}: a row has more or fewer values than the header `{header}`; `rowgate check` gives its line",
-            relation.name
-        ))
-    })
-}
+/// What a `rowgate.` function must bind before [`take_for_call`].
+pub(super) use super::files::{probes as probes_of_call, take as take_for_call};

@@ -5,6 +5,7 @@ mod calls;
 mod counters;
 pub mod describe;
 mod encode;
+mod files;
 mod fingerprint;
 mod key_counts;
 mod limits;
@@ -15,6 +16,7 @@ mod predicates;
 mod profile;
 mod repeated_texts;
 mod tallies;
+mod verify;
 
 use crate::Result;
 use crate::ffi::Connection;
@@ -30,12 +32,14 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<profile::ProfileCounts<false>>()?;
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
     describe::register(connection)?;
+    verify::register(connection)?;
     predicates::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))
 }
 
 /// Registers the `rowgate.` table functions, which need the native ones.
 pub fn register_table_functions(connection: &Connection) -> Result<()> {
     calls::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))?;
+    connection.register_scalar(&files::NOTE_SETTINGS)?;
     macros::create(connection)
 }
 

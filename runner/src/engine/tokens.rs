@@ -22,6 +22,23 @@ const AFTER_TABLES: [&str; 13] = [
     "intersect",
     "values",
 ];
+/// What else may follow a table that has no alias.
+const AFTER_ONE_TABLE: [&str; 14] = [
+    "on",
+    "using",
+    "tablesample",
+    "offset",
+    "inner",
+    "left",
+    "right",
+    "full",
+    "cross",
+    "natural",
+    "semi",
+    "anti",
+    "asof",
+    "positional",
+];
 /// Functions whose arguments are set apart by `FROM`.
 const NOT_A_QUERY: [&str; 4] = ["extract", "substring", "trim", "overlay"];
 
@@ -74,6 +91,12 @@ pub fn mentions(tokens: &[Token]) -> Vec<(TableName, Range<usize>)> {
     tables
 }
 
+/// Whether the token after a table's name gives it an alias.
+pub fn starts_alias(token: &Token) -> bool {
+    let is_keyword = [&BEFORE_TABLE[..], &AFTER_TABLES, &AFTER_ONE_TABLE].concat().iter().any(|word| token.is(word));
+    token.name().is_some() && !is_keyword
+}
+
 /// The dotted name that the tokens start with, unless it is a function's.
 fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
     if let [word, open, text, close, ..] = tokens
@@ -83,6 +106,9 @@ fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
         && close.is(")")
     {
         return Some((TableName::parse(&unquote(text.text)).ok()?, word.span.start..close.span.end));
+    }
+    if let Some(file) = tokens.first().filter(|token| token.kind == Kind::String) {
+        return Some((TableName { parts: vec![unquote(file.text)] }, file.span.clone()));
     }
     let dots = tokens.iter().skip(1).step_by(2).take_while(|token| token.is(".")).count();
     let parts = tokens.iter().step_by(2).take(dots + 1).map(Token::name).collect::<Option<_>>()?;

@@ -68,19 +68,16 @@ impl<'a> Profiler<'a> {
         let dialect = engine.dialect();
         let is_costly =
             matches!(source, Source::File { .. }) && relation.storage == rowgate_constraints::Storage::Streamed;
-        let mut original = relation.clone();
         let rows = if is_costly && !dialect.is_cluster() {
             let table = TableName { parts: ["temp", "main", "__rowgate_profiled"].map(str::to_owned).to_vec() };
             let list = relation.select_list(&relation.columns, dialect);
             let (name, from) = (table.sql(dialect), relation.aliased(dialect));
             engine.execute(&format!("CREATE TEMP TABLE {name} AS SELECT {list} FROM {from}"))?;
-            let rows = engine.describe(&Source::Table(table))?;
-            original = with_true_types(engine, original, &rows);
-            rows
+            engine.describe(&Source::Table(table))?
         } else {
             relation.clone()
         };
-        Ok(Self { engine, original, rows, privacy })
+        Ok(Self { engine, original: relation.clone(), rows, privacy })
     }
 
     /// The counts of each key. Those that are `declared` are always exact.
@@ -165,19 +162,4 @@ impl<'a> Profiler<'a> {
         };
         Ok(self.most_frequent(key, 2, limit)?.into_iter().map(duplicate).collect())
     }
-}
-
-/// A text file's types come from its first rows. This widens each until it fits all of `texts`, the file's copy.
-fn with_true_types(engine: &dyn Engine, mut file: Relation, texts: &Relation) -> Relation {
-    let dialect = engine.dialect();
-    for (at, text) in texts.columns.iter().enumerate() {
-        while let Some(test) = file.columns[at].type_test(&texts.value(text, dialect).sql, dialect) {
-            let Err(error) = engine.query(&format!("SELECT {test} FROM {}", texts.aliased(dialect))) else { break };
-            match file.widened(&error.message, dialect) {
-                Some(wider) => file = wider,
-                None => dialect.text_type().clone_into(&mut file.columns[at].sql_type),
-            }
-        }
-    }
-    file
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rowgate_constraints::file;
 use serde::Deserialize;
 
 use super::{SourceFile, dbt};
@@ -25,6 +26,7 @@ pub struct Config {
     /// Databases that models may read, by the name that they have in SQL.
     pub attach: BTreeMap<String, String>,
     pub settings: BTreeMap<String, toml::Value>,
+    pub files: FileSettings,
     pub vars: BTreeMap<String, toml::Value>,
     /// The table that each `container_id` of a JSON check stands for.
     pub containers: BTreeMap<String, String>,
@@ -34,6 +36,21 @@ pub struct Config {
     /// Present where the folder has a `dbt_project.yml`.
     #[serde(skip)]
     pub(super) dbt: Option<dbt::Setup>,
+}
+
+/// How text and JSON files are read.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FileSettings {
+    encoding: Option<String>,
+    null: Option<OneOrMany>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a text, or a list of texts")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
 }
 
 impl Config {
@@ -52,11 +69,27 @@ impl Config {
         config.vars.extend(common.vars.iter().map(|(name, text)| (name.clone(), variable(text))));
         config.dbt = dbt::Setup::read(&mut config, common.db.is_some())?;
         let in_project = config.root.join(config.database.as_deref().unwrap_or("warehouse.duckdb".as_ref()));
-        config.database_path = absolute(common.db.as_ref().unwrap_or(&in_project))?;
+        config.database_path = database_path(common.db.as_ref().unwrap_or(&in_project))?;
+        config.files.encoding = common.encoding.clone().or(config.files.encoding);
+        if !common.nulls.is_empty() {
+            config.files.null = Some(OneOrMany::Many(common.nulls.clone()));
+        }
         config.engine = common.engine.clone().or(config.engine).filter(|engine| engine != "duckdb");
         config.settings.extend(common.memory_limit.clone().map(|limit| ("memory_limit".to_owned(), limit.into())));
         config.settings.extend(common.threads.map(|threads| ("threads".to_owned(), threads.to_string().into())));
         Ok(config)
+    }
+
+    pub fn file_options(&self) -> Result<file::Options> {
+        let nulls = match &self.files.null {
+            None => Vec::new(),
+            Some(OneOrMany::One(null)) => vec![null.clone()],
+            Some(OneOrMany::Many(nulls)) => nulls.clone(),
+        };
+        let threads =
+            self.settings.get("threads").and_then(|threads| threads.to_string().trim_matches('"').parse().ok());
+        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(file::Options::new(self.files.encoding.as_deref(), nulls, threads)?)
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -82,6 +115,15 @@ fn variable(text: &str) -> toml::Value {
         _ => text.parse().ok().filter(is_as_written),
     };
     value.unwrap_or_else(|| text.into())
+}
+
+/// Taken for a path, DuckDB's `:memory:` would make a file of that name.
+fn database_path(path: &Path) -> Result<PathBuf> {
+    if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(":memory:")) {
+        return Err(Problem::new("`:memory:` is no database file, and would keep nothing")
+            .help("`rowgate run --dry-run` keeps nothing either, and a file is checked with no database"));
+    }
+    absolute(path)
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf> {

@@ -1,5 +1,6 @@
 //! Finds the tables that a query reads in DuckDB's own parse of it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rowgate_constraints::dialect::DuckDb;
@@ -10,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::session::Session;
-use crate::engine::{Parser, SqlError, SqlResult, tables_in_tokens};
+use crate::engine::{Parser, SqlError, SqlResult, tables_in_tokens, tokens};
 use crate::problem::{Problem, Result};
 use crate::project::{Config, Home};
 
@@ -31,7 +32,7 @@ impl DuckParser {
     }
 
     fn tables(&self, query: &str, found: Found) -> SqlResult<Vec<TableName>> {
-        let Found { mut tables, inner_queries, error } = found;
+        let Found { mut tables, inner_queries, error, .. } = found;
         if let Some(error) = error {
             if error.offset.is_some() || !error.message.contains("Only SELECT") {
                 return Err(error);
@@ -70,22 +71,9 @@ impl Parser for DuckParser {
     }
 
     fn tables_read(&self, queries: &[&str]) -> Vec<SqlResult<Vec<TableName>>> {
-        let parse = |queries: &[&str]| -> SqlResult<Vec<Found>> {
-            let texts: Vec<String> = queries.iter().map(|query| DuckDb.string(query)).collect();
-            let sql = format!(
-                "SELECT json_serialize_sql(unnest([{}]), skip_null := true, skip_empty := true)",
-                texts.join(", ")
-            );
-            let trees = self.session.query(&sql)?;
-            let read = || trees.iter().map(|row| Found::in_json(row[0].as_deref().unwrap_or_default())).collect();
-            std::thread::scope(|scope| {
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read).ok()?.join().ok()
-            })
-            .ok_or_else(|| SqlError::new("cannot read the query's tree"))
-        };
         let each = |queries: &[&str]| -> Vec<_> {
             let shallow: Vec<&str> = queries.iter().map(|query| if is_too_deep(query) { "" } else { query }).collect();
-            match parse(&shallow) {
+            match parse(&self.session, &shallow) {
                 Ok(found) => queries
                     .iter()
                     .zip(found)
@@ -99,6 +87,52 @@ impl Parser for DuckParser {
         };
         queries.chunks(256).flat_map(each).collect()
     }
+}
+
+fn parse(session: &Session, queries: &[&str]) -> SqlResult<Vec<Found>> {
+    let texts: Vec<String> = queries.iter().map(|query| DuckDb.string(query)).collect();
+    let sql =
+        format!("SELECT json_serialize_sql(unnest([{}]), skip_null := true, skip_empty := true)", texts.join(", "));
+    let trees = session.query(&sql)?;
+    let read = || trees.iter().map(|row| Found::in_json(row[0].as_deref().unwrap_or_default())).collect();
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, read).ok()?.join().ok()
+    })
+    .ok_or_else(|| SqlError::new("cannot read the query's tree"))
+}
+
+/// A table or a file where a query reads it.
+pub struct Mention {
+    pub name: TableName,
+    /// The bytes that spell the name.
+    pub span: Range<usize>,
+    pub has_alias: bool,
+}
+
+/// What the query, whose tokens these are, reads by name.
+pub fn mentions(session: &Session, query: &str, tokens: &[Token]) -> SqlResult<Vec<Mention>> {
+    let found = parse(session, &[query])?.pop().unwrap_or_default();
+    if found.error.is_some() {
+        // A PIVOT that finds its own columns has no tree.
+        let mention = |(name, span): (TableName, Range<usize>)| {
+            let next = tokens.iter().find(|token| token.span.start >= span.end);
+            Mention { name, span, has_alias: next.is_some_and(tokens::starts_alias) }
+        };
+        return Ok(tokens::mentions(tokens).into_iter().map(mention).collect());
+    }
+    let with_name_span = |mut mention: Mention| {
+        let spelt = match &tokens[tokens.partition_point(|token| token.span.start < mention.span.start)..] {
+            [_alias, colon, rest @ ..] if colon.is(":") => rest,
+            spelt => spelt,
+        };
+        mention.span = spelt.first()?.span.start..spelt.get(2 * mention.name.parts.len() - 2)?.span.end;
+        Some(mention)
+    };
+    let mut mentions: Vec<Mention> = found.mentions.into_iter().filter_map(with_name_span).collect();
+    // The tree may hold a part of the query twice.
+    mentions.sort_by_key(|mention| mention.span.start);
+    mentions.dedup_by_key(|mention| mention.span.start);
+    Ok(mentions)
 }
 
 /// Whether a common table expression, or what follows some, is a statement that writes.
@@ -130,6 +164,8 @@ fn is_too_deep(query: &str) -> bool {
 #[derive(Default)]
 struct Found {
     tables: Vec<TableName>,
+    /// Each span is empty, and at the start of the name or of an alias before it.
+    mentions: Vec<Mention>,
     /// The constant arguments of `query(…)`.
     inner_queries: Vec<String>,
     error: Option<SqlError>,
@@ -168,10 +204,12 @@ impl Found {
             "BASE_TABLE" => {
                 let parts =
                     ["catalog_name", "schema_name", "table_name"].into_iter().filter_map(|part| node[part].as_str());
-                self.add(
-                    TableName { parts: parts.filter(|part| !part.is_empty()).map(str::to_owned).collect() },
-                    expressions,
-                );
+                let name = TableName { parts: parts.filter(|part| !part.is_empty()).map(str::to_owned).collect() };
+                if self.add(name.clone(), expressions)
+                    && let Some(start) = node["query_location"].as_u64().and_then(|start| usize::try_from(start).ok())
+                {
+                    self.mentions.push(Mention { name, span: start..start, has_alias: node["alias"].is_string() });
+                }
             }
             "TABLE_FUNCTION" => self.read_call(&node["function"], expressions),
             "INSERT_QUERY_NODE" | "UPDATE_QUERY_NODE" | "DELETE_QUERY_NODE" | "MERGE_QUERY_NODE"
@@ -184,10 +222,12 @@ impl Found {
         expressions.truncate(outer);
     }
 
-    fn add(&mut self, name: TableName, expressions: &[&str]) {
-        if name.parts.len() > 1 || !expressions.iter().any(|expression| expression.eq_ignore_ascii_case(name.table())) {
-            self.tables.push(name);
-        }
+    /// Says whether the name is a table's, and not a common table expression's.
+    fn add(&mut self, name: TableName, expressions: &[&str]) -> bool {
+        let is_table =
+            name.parts.len() > 1 || !expressions.iter().any(|expression| expression.eq_ignore_ascii_case(name.table()));
+        self.tables.extend(is_table.then_some(name));
+        is_table
     }
 
     fn read_call(&mut self, call: &Value, expressions: &[&str]) {
@@ -196,7 +236,7 @@ impl Found {
         let texts = std::iter::once(first).chain(listed).filter_map(|constant| constant["literal"]["text"].as_str());
         match call["function_name"].as_str().unwrap_or_default().to_lowercase().as_str() {
             "query_table" => {
-                texts.filter_map(|text| TableName::parse(text).ok()).for_each(|name| self.add(name, expressions))
+                texts.filter_map(|text| TableName::parse(text).ok()).for_each(|name| _ = self.add(name, expressions))
             }
             "query" => self.inner_queries.extend(texts.map(str::to_owned)),
             _ => {}

@@ -1,0 +1,256 @@
+//! A file's columns with their types, and the SQL that reads them.
+
+use super::Options;
+use super::copy::CleanCopy;
+use super::survey::{Survey, SurveyedColumn};
+use super::values::Ambiguity;
+use crate::dialect::DuckDb;
+use crate::source::Source;
+use crate::text_file::{Casting, Written};
+use crate::{Class, Column, Dialect, Error, Relation, Result, Skipped, Spelling, Storage};
+
+pub struct Description {
+    source: Source,
+    survey: Survey,
+    columns: Vec<FileColumn>,
+}
+
+/// What was decided for the surveyed column at the same position.
+struct FileColumn {
+    sql_type: String,
+    spelling: Spelling,
+    /// The texts that stand for NULL.
+    nulls: Vec<String>,
+    doubt: Option<String>,
+}
+
+impl Description {
+    pub(super) fn new(source: &Source, survey: Survey, options: &Options) -> Self {
+        let marks_missing_with_na = survey.columns.iter().any(|column| {
+            column.tally.markers().iter().any(|marker| is_na(marker))
+                && column.tally.column_type().sql_type != "VARCHAR"
+        });
+        let decide = |column: &SurveyedColumn| {
+            let found = column.tally.column_type();
+            let spelling = found.spelling.unwrap_or_else(|ambiguity| {
+                Spelling::Ambiguous(explain(&ambiguity, column, source, &survey.layout_options))
+            });
+            let mut decided = FileColumn {
+                sql_type: column.own_type.clone().unwrap_or(found.sql_type),
+                spelling,
+                nulls: options.nulls.clone(),
+                doubt: column.doubt.clone(),
+            };
+            let markers = column.tally.markers();
+            if column.tally.has_values() {
+                decided.nulls.extend(markers.iter().filter(|_| decided.sql_type != "VARCHAR").cloned());
+            } else if marks_missing_with_na || !markers.iter().all(|marker| is_na(marker) || marker.trim().is_empty()) {
+                decided.nulls.extend(markers.iter().cloned());
+            } else if options.nulls.is_empty() && markers.iter().any(|marker| is_na(marker)) {
+                decided.doubt.get_or_insert_with(|| only_na(&column.name, source));
+            }
+            decided
+        };
+        Self { source: source.clone(), columns: survey.columns.iter().map(decide).collect(), survey }
+    }
+
+    /// False if the types come from a sample. The SQL then stops at the first value that would have changed one.
+    pub fn is_complete(&self) -> bool {
+        self.survey.is_complete
+    }
+
+    /// Whether the sample leaves something open that reading the rows cannot verify.
+    pub(super) fn needs_all_rows(&self) -> bool {
+        let is_open = |(surveyed, column): (&SurveyedColumn, &FileColumn)| {
+            let has_only_markers = !surveyed.tally.has_values() && !surveyed.tally.markers().is_empty();
+            let is_ambiguous = matches!(column.spelling, Spelling::Ambiguous(_)) && column.sql_type != "VARCHAR";
+            has_only_markers || is_ambiguous || column.sql_type.starts_with("DECIMAL")
+        };
+        !self.is_complete() && self.each_column().any(is_open)
+    }
+
+    pub fn skipped(&self) -> &[Skipped] {
+        &self.survey.skipped
+    }
+
+    /// The copies that the SQL reads. They must live until it has run.
+    pub fn into_copies(self) -> Vec<CleanCopy> {
+        self.survey.copies
+    }
+
+    fn each_column(&self) -> impl Iterator<Item = (&SurveyedColumn, &FileColumn)> {
+        self.survey.columns.iter().zip(&self.columns)
+    }
+
+    /// The columns in their types. Those that keep their text know how to read it.
+    pub fn columns(&self, casting: Casting) -> Vec<Column> {
+        let column = |(surveyed, decided): (&SurveyedColumn, &FileColumn)| {
+            let mut column = Column::new(surveyed.name.clone(), decided.sql_type.clone(), false);
+            column.doubt.clone_from(&decided.doubt);
+            let spelling = match column.class() {
+                // Later rows may spell the numbers among its words in another way.
+                Class::Text if !self.is_complete() => Spelling::Ambiguous("its spelling needs all rows".to_owned()),
+                _ => decided.spelling.clone(),
+            };
+            column.written = surveyed.own_type.is_none().then(|| Written::new(spelling, casting));
+            column
+        };
+        self.each_column().map(column).collect()
+    }
+
+    /// The texts that stand for NULL in each column.
+    pub fn nulls(&self) -> impl Iterator<Item = &[String]> {
+        self.columns.iter().map(|column| column.nulls.as_slice())
+    }
+
+    /// The rows for checks to judge, with keys as they are written.
+    pub fn relation(&self) -> Relation {
+        let mut columns = self.columns(Casting::Plain);
+        for column in columns.iter_mut().filter(|column| column.sql_type == "TIMESTAMPTZ_NS") {
+            // Only DuckDB 2.0 has this type. Keys are compared as text, and lose nothing.
+            "TIMESTAMP WITH TIME ZONE".clone_into(&mut column.sql_type);
+        }
+        // JSON has no spelling to keep: 1.50 is 1.5.
+        let is_json_number =
+            |(surveyed, column): (&SurveyedColumn, &Column)| surveyed.is_json && column.class().is_number();
+        let as_typed: Vec<bool> = self.survey.columns.iter().zip(&columns).map(is_json_number).collect();
+        let mut list = Vec::new();
+        for ((column, text), as_typed) in columns.iter_mut().zip(self.texts()).zip(as_typed) {
+            let value = if as_typed { column.typed(&text, &DuckDb) } else { text };
+            column.written = column.written.take().filter(|_| !as_typed);
+            list.push(format!("{value} AS {}", DuckDb.identifier(&column.name)));
+        }
+        let mut relation = Relation {
+            name: format!("{}{}", self.source, self.survey.remark),
+            alias: self.source.alias().to_owned(),
+            from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.all_readers()),
+            columns,
+            storage: Storage::Streamed,
+        }
+        .with_typed_columns(&DuckDb);
+        relation.note_skipped(self.survey.skipped.clone());
+        relation
+    }
+
+    /// A subquery that gives the rows in their types, for a model to load.
+    pub fn load_sql(&self) -> String {
+        let columns = self.columns(Casting::Plain);
+        let texts = columns.iter().zip(self.texts());
+        let texts = texts.map(|(column, text)| format!("{text} AS {}", DuckDb.identifier(&column.name)));
+        let typed = columns.iter().map(|column| {
+            let name = DuckDb.identifier(&column.name);
+            format!("{} AS {name}", column.typed(&format!("file.{name}"), &DuckDb))
+        });
+        format!(
+            "(SELECT {} FROM (SELECT {} FROM {} AS file) AS file)",
+            typed.collect::<Vec<_>>().join(", "),
+            texts.collect::<Vec<_>>().join(", "),
+            self.all_readers()
+        )
+    }
+
+    /// As [`Self::load_sql`], for a view: it needs no extension, and follows the files as they change.
+    pub fn view_sql(&self) -> Result<String> {
+        let reader = self.survey.live_reader.as_ref().ok_or_else(|| {
+            Error::new(format!(
+                "a view cannot read {}, which needs converting: it is not UTF-8, has mixed line endings or lines of \
+                 spaces, or its files differ in layout",
+                self.source
+            ))
+            .help("make the model a table")
+        })?;
+        let item = |(column, decided): (Column, &FileColumn)| {
+            let name = DuckDb.identifier(&column.name);
+            let value = match column.written {
+                Some(_) => column.typed(&without_nulls(&format!("file.{name}"), &decided.nulls, &DuckDb), &DuckDb),
+                None => format!("file.{name}"),
+            };
+            format!("{value} AS {name}")
+        };
+        let list: Vec<String> = self.columns(Casting::Guarded).into_iter().zip(&self.columns).map(item).collect();
+        Ok(format!("(SELECT {} FROM {reader} AS file)", list.join(", ")))
+    }
+
+    fn all_readers(&self) -> String {
+        format!("(FROM {})", self.survey.readers.join(" UNION ALL BY NAME FROM "))
+    }
+
+    /// SQL for each column as the reader gives it, but for its markers of NULL.
+    fn texts(&self) -> impl Iterator<Item = String> {
+        self.each_column().map(|(surveyed, column)| {
+            let stored = format!("file.{}", DuckDb.identifier(&surveyed.name));
+            if surveyed.own_type.is_some() {
+                return stored;
+            }
+            let text = without_nulls(&stored, &column.nulls, &DuckDb);
+            if self.is_complete() {
+                return text;
+            }
+            // Text is verified too, because no filter is moved below that call, where it would hide rows from it.
+            format!("CASE WHEN rowgate_verify({text}, '{}') THEN {stored} END", surveyed.tally.encode())
+        })
+    }
+}
+
+/// `text`, or NULL where it is one of `nulls`.
+pub fn without_nulls(text: &str, nulls: &[String], dialect: &dyn Dialect) -> String {
+    if nulls.is_empty() {
+        return text.to_owned();
+    }
+    let nulls: Vec<String> = nulls.iter().map(|null| dialect.string(null)).collect();
+    format!("CASE WHEN {text} NOT IN ({}) THEN {text} END", nulls.join(", "))
+}
+
+/// The one marker that is also a common code.
+fn is_na(marker: &str) -> bool {
+    marker.trim().eq_ignore_ascii_case("NA")
+}
+
+fn only_na(column: &str, source: &Source) -> String {
+    format!(
+        "column {column} of {source} holds nothing but NA, which may be a missing value or a code; \
+         pass --null NA if it is missing, or --null '' if it is text"
+    )
+}
+
+fn explain(ambiguity: &Ambiguity, column: &SurveyedColumn, source: &Source, layout_options: &str) -> String {
+    let name = &column.name;
+    let call = |options: &str| {
+        let function = if column.is_json { "read_json" } else { "read_csv" };
+        let arguments = [&DuckDb.string(&source.to_string()), layout_options, options];
+        let arguments: Vec<&str> = arguments.into_iter().filter(|argument| !argument.is_empty()).collect();
+        format!("{function}({})", arguments.join(", "))
+    };
+    match ambiguity {
+        Ambiguity::ThousandsOrFraction(value) => format!(
+            "column {name} is ambiguous: '{value}' may be thousands or a decimal fraction, and no other value tells; \
+             in a model, write {} if the comma is the decimal mark, or {} if the point is",
+            call(&format!("decimal_separator = ',', thousands = '.', types = {{{}: 'DOUBLE'}}", DuckDb.string(name))),
+            call(&format!("thousands = ',', types = {{{}: 'DOUBLE'}}", DuckDb.string(name))),
+        ),
+        Ambiguity::DayOrMonth(value, formats) => {
+            let [day_first, month_first] = formats.map(|date| match value.split_once(' ') {
+                Some((_, time)) => call(&format!("timestampformat = '{date} {}'", time_format(time))),
+                None => call(&format!("dateformat = '{date}'")),
+            });
+            format!(
+                "column {name} is ambiguous: '{value}' may be day first or month first, and no other value tells; \
+                 in a model, write {day_first} or {month_first}"
+            )
+        }
+        Ambiguity::MixedSpellings(first, second) => format!(
+            "column {name} mixes two spellings: '{first}' and '{second}'; write all values in one, or convert them in a model"
+        ),
+    }
+}
+
+fn time_format(time: &str) -> String {
+    let is_twelve_hour = time.ends_with(['m', 'M']);
+    let parts = [
+        if is_twelve_hour { "%I:%M" } else { "%H:%M" },
+        if time.matches(':').count() > 1 { ":%S" } else { "" },
+        if time.contains('.') { ".%f" } else { "" },
+        if is_twelve_hour { " %p" } else { "" },
+    ];
+    parts.concat()
+}

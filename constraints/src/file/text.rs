@@ -1,0 +1,157 @@
+//! A file's text, decompressed and decoded a block at a time.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+
+use crate::{Error, Result};
+
+const BLOCK_BYTES: usize = 128 << 10;
+/// A larger file is shared out among threads in parts of about this size.
+const PART_BYTES: u64 = 8 << 20;
+
+/// One of the files that a path or a glob stands for.
+#[derive(Debug, Clone)]
+pub struct Input {
+    /// What DuckDB and messages call it.
+    pub name: String,
+    /// Where its bytes are on this machine, if they had to be downloaded.
+    pub download: Option<PathBuf>,
+}
+
+impl Input {
+    pub fn local(name: String) -> Self {
+        Self { name, download: None }
+    }
+
+    fn path(&self) -> &Path {
+        self.download.as_deref().unwrap_or(self.name.as_ref())
+    }
+
+    fn has_ending(&self, ending: &str) -> bool {
+        self.name.to_lowercase().ends_with(ending)
+    }
+
+    pub(super) fn error(&self, cause: impl std::fmt::Display) -> Error {
+        Error::new(format!("cannot read {}: {cause}", self.name))
+    }
+
+    /// Byte ranges that each start at a line. There is only one if the file is small, or must be read from its start.
+    pub(super) fn parts(&self, encoding: &'static Encoding) -> io::Result<Vec<Range<u64>>> {
+        let length = self.path().metadata()?.len();
+        let mut starts = vec![0];
+        if length > PART_BYTES && encoding == UTF_8 && !self.has_ending(".gz") && !self.has_ending(".zst") {
+            let mut file = BufReader::new(File::open(self.path())?);
+            for near in (PART_BYTES..length).step_by(PART_BYTES as usize) {
+                file.seek(SeekFrom::Start(near))?;
+                starts.push(near + (&mut file).take(PART_BYTES).skip_until(b'\n')? as u64);
+                if file.stream_position()? == near + PART_BYTES {
+                    return Ok(vec![WHOLE_FILE]);
+                }
+            }
+        }
+        let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
+        Ok(starts.iter().zip(ends).map(|(start, end)| *start..end).collect())
+    }
+}
+
+pub(super) const WHOLE_FILE: Range<u64> = 0..u64::MAX;
+
+/// The text that has been read and not yet used.
+pub(super) struct Text<'a> {
+    input: &'a Input,
+    bytes: Box<dyn Read>,
+    decoder: Decoder,
+    block: Vec<u8>,
+    text: String,
+    /// The bytes of `text` that were used.
+    used: usize,
+    lines_dropped: usize,
+    has_ended: bool,
+}
+
+impl<'a> Text<'a> {
+    /// A byte-order mark at the file's start overrides the encoding.
+    pub fn open(input: &'a Input, range: Range<u64>, encoding: &'static Encoding) -> Result<Self> {
+        let open = || -> io::Result<Box<dyn Read>> {
+            let mut file = File::open(input.path())?;
+            file.seek(SeekFrom::Start(range.start))?;
+            Ok(if input.has_ending(".gz") {
+                Box::new(flate2::read::MultiGzDecoder::new(file))
+            } else if input.has_ending(".zst") {
+                Box::new(zstd::Decoder::new(file)?)
+            } else {
+                Box::new(file.take(range.end - range.start))
+            })
+        };
+        let mut text = Self {
+            input,
+            bytes: open().map_err(|error| input.error(error))?,
+            decoder: if range.start == 0 {
+                encoding.new_decoder()
+            } else {
+                encoding.new_decoder_without_bom_handling()
+            },
+            block: Vec::with_capacity(BLOCK_BYTES),
+            text: String::new(),
+            used: 0,
+            lines_dropped: 0,
+            has_ended: false,
+        };
+        text.read_more()?;
+        Ok(text)
+    }
+
+    pub fn rest(&self) -> &str {
+        &self.text[self.used..]
+    }
+
+    pub fn advance(&mut self, bytes: usize) {
+        self.used += bytes;
+    }
+
+    /// Whether [`Self::rest`] reaches to the end.
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// Whether DuckDB can read the file where it is.
+    pub fn is_local_utf8(&self) -> bool {
+        self.decoder.encoding() == UTF_8 && self.input.download.is_none()
+    }
+
+    /// At least doubles the rest, so that a long record is parsed again only a few times.
+    pub fn read_more(&mut self) -> Result<()> {
+        self.lines_dropped = self.line_at(0) - 1;
+        self.text.drain(..std::mem::take(&mut self.used));
+        let wanted = BLOCK_BYTES.max(self.text.len());
+        self.block.clear();
+        let read = (&mut self.bytes).take(wanted as u64).read_to_end(&mut self.block);
+        self.has_ended = read.map_err(|error| self.input.error(error))? < wanted;
+        self.text.reserve(self.decoder.max_utf8_buffer_length_without_replacement(self.block.len()).unwrap_or(0));
+        match self.decoder.decode_to_string_without_replacement(&self.block, &mut self.text, self.has_ended).0 {
+            DecoderResult::InputEmpty => Ok(()),
+            _ => Err(self.wrong_encoding(self.text.len())),
+        }
+    }
+
+    pub fn wrong_encoding(&self, offset: usize) -> Error {
+        let error = self.error_at(offset, &format!("is not {} text", self.decoder.encoding().name()));
+        error.help(
+            "name its encoding, such as windows-1252, with --encoding or `[files] encoding`, \
+             or in the extension with SET VARIABLE rowgate_encoding",
+        )
+    }
+
+    /// An error about the line that holds this byte of [`Self::rest`].
+    pub fn error_at(&self, offset: usize, predicate: &str) -> Error {
+        self.input.error(format!("line {} {predicate}", self.line_at(offset)))
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        1 + self.lines_dropped + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.used + offset]).count()
+    }
+}
