@@ -23,7 +23,7 @@ fn every_way_of_saving_gives_the_same_verdicts() {
         "Orders,,\n,,\nid,total,day\n007,1.5,1 Feb 2026\n7,1234,13 February 2026\n8,2,2 Jan 2026\n",
         "# export\nid\ttotal\tday\n007\t1.5\t2026/02/01\n7\t1234\t2026/02/13\n#8\t2\t2026/01/02\n",
         "id,total,day\r\n007,1.5,2026-02-01\n  \n7,1234,2026-02-13\r8,2,2026-01-02,\r\n",
-        "id, total, day\n007, 1.5, 2026-02-01\n7, \"1234\", 2026-02-13\n8, 2, 2026-01-02\n",
+        "id, total, day\n007, 1.5, 2026-02-01\n7,\"1234\", 2026-02-13\n8, 2, 2026-01-02\n",
         "id|total|day|note\n007|1.5|2026-02-01|'a\n7|1234|2026-02-13|b'\n8|2|2026-01-02|\"c|\nd\"\n",
     ] {
         project.write("a.csv", text);

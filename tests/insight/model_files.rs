@@ -23,7 +23,7 @@ fn a_clean_file_gets_the_types_that_duckdb_gives_it() {
     let json = r#"{"n": 1, "big": 18446744073709551615, "x": 1, "ok": true, "s": "7", "day": "2026-01-31", "clock": "10:00:00",
                    "at": "2026-01-31T10:00:00", "zoned": "2026-01-31T10:00:00.5Z", "id": "0f8fad5b-d9cb-469f-a165-70867728950e",
                    "list": [1, 2.5], "none": [], "deep": {"day": "2026-01-31", "more": [{"a b": 1}]}, "mixed": {"a": 1}}
-                  {"x": NaN, "deep": null, "mixed": 2}"#;
+                  {"x": NaN, "deep": null, "list": [3,], "mixed": 2,}"#;
     for (file, text) in [("a.csv", csv), ("a.json", json), ("b.csv", "31/01/2026,2,3,4,5,6,7,8,9,10,11\n")] {
         let project = project_with(file, text, &format!("FROM '{file}'"));
         project.text(&["run"], 0);

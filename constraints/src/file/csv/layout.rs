@@ -150,8 +150,10 @@ impl Layout {
         let (at, is_doubtful) = titled.map_or((0, false), |(at, above)| (at, above == Above::TitleOrRows));
         let (first, has_header) = (&records[at], is_header(at));
         let (title, width) = (&all[..first.index], first.fields.len());
-        let mut after_separators = records[at..].iter().flat_map(|row| row.text.split(char::from(separator)).skip(1));
-        let is_spaced = width > 1 && after_separators.all(|rest| rest.starts_with(' '));
+        let after_separators = || records[at..].iter().flat_map(|row| row.text.split(char::from(separator)).skip(1));
+        let is_spaced = width > 1
+            && after_separators().next().is_some_and(|rest| rest.starts_with(' '))
+            && after_separators().all(|rest| rest.is_empty() || rest.starts_with([' ', '"']));
         let layout = Self {
             separator: Separator { byte: separator, is_spaced },
             line_ending: if first.ending.is_empty() { "\n" } else { first.ending },

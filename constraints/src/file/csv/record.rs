@@ -55,8 +55,8 @@ pub fn split(text: &str, separator: Separator, is_all: bool, fields: &mut Vec<Fi
             fields.push(Field { range: start..end, is_quoted: true });
             at = end + 1 + bytes[end + 1..].iter().take_while(|byte| **byte == b' ').count();
         } else {
-            let is_end = |byte: &u8| *byte == separator.byte || *byte == b'\n' || *byte == b'\r';
-            let end = bytes[at..].iter().position(is_end).map_or(bytes.len(), |length| at + length);
+            let end =
+                memchr::memchr3(separator.byte, b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |length| at + length);
             fields.push(Field { range: at..end, is_quoted: false });
             at = end;
         }

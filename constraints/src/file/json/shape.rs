@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use jiter::{Jiter, JiterError, Peek};
+use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
 
 use crate::dialect::DuckDb;
 use crate::file::values::{Forms, Tally};
@@ -65,7 +65,10 @@ impl Shape {
                 let mut element = json.known_array()?;
                 while let Some(next) = element {
                     elements.add(json, next, depth + 1, &[])?;
-                    element = json.array_step()?;
+                    element = match json.array_step() {
+                        Err(error) if is_trailing_comma(&error) => json.array_step()?,
+                        step => step?,
+                    };
                 }
             }
             Peek::Object => self.object.get_or_insert_default().add(json, depth, nulls)?,
@@ -73,7 +76,7 @@ impl Shape {
                 let start = json.current_index();
                 json.known_skip(next)?;
                 self.has_numbers_or_booleans = true;
-                self.scalars.add(&String::from_utf8_lossy(json.slice_to_current(start)));
+                self.scalars.add(str::from_utf8(json.slice_to_current(start)).unwrap_or_default());
             }
         }
         Ok(())
@@ -132,6 +135,11 @@ impl Shape {
     }
 }
 
+/// DuckDB takes one, and the parser can go on after it.
+fn is_trailing_comma(error: &JiterError) -> bool {
+    error.error_type == JiterErrorType::JsonError(JsonErrorType::TrailingComma)
+}
+
 impl Object {
     fn add(&mut self, json: &mut Jiter, depth: usize, nulls: &[String]) -> Result<(), Unreadable> {
         self.objects_seen += 1;
@@ -142,7 +150,10 @@ impl Object {
             let shape = self.field(name, &mut expected);
             let next = json.peek()?;
             shape.add(json, next, depth + 1, nulls)?;
-            key = json.next_key()?;
+            key = match json.next_key() {
+                Err(error) if is_trailing_comma(&error) => json.next_key()?,
+                key => key?,
+            };
         }
         Ok(())
     }

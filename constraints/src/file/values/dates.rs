@@ -194,6 +194,9 @@ fn is_zone(text: &str) -> bool {
 /// The month whose name, whole or in three letters, starts the text, and what follows the name.
 fn month_name(text: &str) -> Option<(u32, &str)> {
     let (name, rest) = text.split_at(text.bytes().take(10).take_while(u8::is_ascii_alphabetic).count());
+    if !rest.starts_with([' ', '-']) {
+        return None;
+    }
     let is_named = |month: &&str| month.eq_ignore_ascii_case(name) || month[..3].eq_ignore_ascii_case(name);
     Some((MONTHS.iter().position(is_named)? as u32 + 1, rest))
 }

@@ -74,7 +74,7 @@ impl Forms {
         Self::from_bits_retain(1 << (48 + index))
     }
 
-    /// A JSON string is a date, a time or a UUID only in the spellings that DuckDB's JSON reader takes for one.
+    /// A JSON string is never a number or a boolean. The timestamps that DuckDB's JSON reader leaves as text stay text.
     pub fn of_json_string(text: &str) -> Self {
         if is_uuid(text) {
             return Self::UUID;
@@ -86,15 +86,14 @@ impl Forms {
         if !forms.intersects(Self::ANY_DATE) {
             return Self::empty();
         }
-        let has_dashes_and_digits = text.bytes().take(8).all(|byte| byte == b'-' || byte.is_ascii_digit());
         let lacks_seconds = text.bytes().filter(|byte| *byte == b':').count() == 1;
         let is_local_with_fraction = !forms.contains(Self::HAS_ZONE) && text.contains('T') && text.contains('.');
-        if has_dashes_and_digits && !lacks_seconds && !is_local_with_fraction { forms } else { Self::empty() }
+        if forms.contains(Self::ISO_DATE) && (lacks_seconds || is_local_with_fraction) { Self::empty() } else { forms }
     }
 }
 
 pub fn classify(text: &str) -> (Forms, Digits) {
-    let text = text.trim_matches(' ');
+    let text = if text.starts_with(' ') || text.ends_with(' ') { text.trim_matches(' ') } else { text };
     let Some(first) = text.bytes().next() else { return (Forms::MISSING, Digits::default()) };
     let forms = match first {
         b'0'..=b'9' | b'+' | b'-' | b'.' => match numbers::classify(text) {

@@ -28,11 +28,11 @@ pub fn classify(text: &str) -> Option<(Forms, Digits)> {
         None if whole.is_empty() => return None,
         None => integer(text, whole),
         Some(b'.' | b'e' | b'E') => standard(text, whole, rest).or_else(|| with_marks(unsigned))?,
-        Some(b'-' | b'/' | b':') => return None,
+        Some(b',' | b' ' | 0x80..) => with_marks(unsigned)?,
         Some(_) if NON_FINITE.iter().any(|word| word.eq_ignore_ascii_case(unsigned)) => {
             (Forms::NUMBER | Forms::FLOAT_ONLY, Digits::default())
         }
-        Some(_) => with_marks(unsigned)?,
+        Some(_) => return None,
     };
     Some((forms | sign, digits))
 }
@@ -52,7 +52,7 @@ fn standard(text: &str, whole: &str, rest: &str) -> Option<(Forms, Digits)> {
     }
     if !exponent.is_empty() {
         // An identifier such as `12E345` would become infinite.
-        let is_float = text.parse::<f64>().is_ok_and(f64::is_finite);
+        let is_float = exponent.len() <= "e-999".len() && text.parse::<f64>().is_ok_and(f64::is_finite);
         return is_float.then_some((Forms::NUMBER | Forms::FLOAT_ONLY, Digits::default()));
     }
     let mut forms = Forms::NUMBER | Forms::HAS_POINT | precision(whole, fraction);
@@ -63,6 +63,9 @@ fn standard(text: &str, whole: &str, rest: &str) -> Option<(Forms, Digits)> {
 
 /// A number that only a spelling other than the standard one reads.
 fn with_marks(unsigned: &str) -> Option<(Forms, Digits)> {
+    if unsigned.bytes().any(|byte| byte.is_ascii_alphabetic()) {
+        return None;
+    }
     let english = grouped(unsigned, &[','], '.');
     let continental = grouped(unsigned, &['.', ' ', '\u{a0}', '\u{202f}'], ',');
     let mut forms = Forms::empty();
