@@ -2,40 +2,59 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
-use crate::sandbox::{Sandbox, assert_mentions};
+use crate::sandbox::{Sandbox, assert_mentions, model_statuses};
 use crate::{Client, address, project};
 
 const TOKEN: &str = "s3cr3t-t0ken";
 
-/// The address of a proxy to the server, which passes on nothing once `trigger` has gone through it.
-fn failing_proxy(trigger: &'static str, hangs_up: bool) -> String {
-    let (listener, failed) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(false)));
+enum Relay {
+    Pass,
+    Swallow,
+    HangUp,
+}
+
+/// The address of a proxy to the server. `inspect` sees what either side sends, and may change it.
+fn proxy(inspect: impl Fn(&mut [u8]) -> Relay + Send + Sync + 'static) -> String {
+    let (listener, inspect) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(inspect));
     let own = format!("sc://{}", listener.local_addr().unwrap());
-    let pump = move |mut from: TcpStream, mut to: TcpStream, failed: Arc<AtomicBool>| {
-        let mut buffer = vec![0; 1 << 16];
-        while let Ok(length @ 1..) = from.read(&mut buffer) {
-            let fires = String::from_utf8_lossy(&buffer[..length]).contains(trigger);
-            if !failed.fetch_or(fires, Ordering::SeqCst) {
-                let _ = to.write_all(&buffer[..length]);
-            } else if hangs_up {
-                let _ = from.shutdown(Shutdown::Both);
-            }
-        }
-    };
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let server = TcpStream::connect(address().trim_start_matches("sc://")).unwrap();
             for (from, to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
-                let failed = failed.clone();
-                thread::spawn(move || pump(from, to, failed));
+                let inspect = inspect.clone();
+                thread::spawn(move || relay(from, to, inspect.as_ref()));
             }
         }
     });
     own
+}
+
+fn relay(mut from: TcpStream, mut to: TcpStream, inspect: &impl Fn(&mut [u8]) -> Relay) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        let _ = match inspect(&mut buffer[..length]) {
+            Relay::Pass => to.write_all(&buffer[..length]),
+            Relay::Swallow => Ok(()),
+            Relay::HangUp => from.shutdown(Shutdown::Both),
+        };
+    }
+}
+
+/// The address of a proxy to the server, which passes on nothing once `trigger` has gone through it.
+fn failing_proxy(trigger: &'static str, hangs_up: bool) -> String {
+    let failed = AtomicBool::new(false);
+    proxy(move |bytes| {
+        let fires = String::from_utf8_lossy(bytes).contains(trigger);
+        match (failed.fetch_or(fires, Ordering::SeqCst), hangs_up) {
+            (false, _) => Relay::Pass,
+            (true, false) => Relay::Swallow,
+            (true, true) => Relay::HangUp,
+        }
+    })
 }
 
 #[test]
@@ -104,4 +123,70 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
     assert_eq!(run(3, &failing_proxy("ALTER VIEW", false), 2), "3");
     assert_eq!(run(4, &address(), 0), "4");
     assert_eq!(client.objects("lost"), 3);
+}
+
+#[test]
+fn a_connection_that_drops_once_is_not_taken_for_a_refusal() {
+    let client = Client::new();
+    client.clear("dropped");
+    let (view_has_moved, has_dropped) = (AtomicBool::new(false), AtomicBool::new(false));
+    let sandbox = project(&[("dropped/t", "SELECT 1 AS v")]);
+    sandbox.text(&["run"], 0);
+    let engine = proxy(move |bytes| {
+        let moves_view = String::from_utf8_lossy(bytes).contains("ALTER VIEW");
+        let drops = view_has_moved.fetch_or(moves_view, Ordering::SeqCst) && !has_dropped.swap(true, Ordering::SeqCst);
+        if drops { Relay::HangUp } else { Relay::Pass }
+    });
+    assert_mentions(&sandbox.text(&["run", "--engine", &engine], 2), &["may or may not be published"]);
+    assert_eq!(client.sql("SELECT v FROM dropped.t"), ["1"]);
+}
+
+#[test]
+fn a_fatal_jvm_error_fails_its_model_and_the_session_goes_on() {
+    let client = Client::new();
+    client.clear("fatal");
+    // The driver folds this constant, and Java's matcher overflows its stack.
+    let overflows = "SELECT repeat('ab', 500000) RLIKE '^(a|b)*$' AS v";
+    let report = project(&[("fatal/a", overflows), ("fatal/b", "SELECT 1 AS v")]).json(&["run"], 2);
+    assert_mentions(&report.to_string(), &["fatal JVM error"]);
+    assert_eq!(model_statuses(&report), [("fatal.a", "error"), ("fatal.b", "passed")].into());
+    assert_eq!(client.sql("SELECT v FROM fatal.b"), ["1"]);
+}
+
+#[test]
+fn statements_name_the_client() {
+    Client::new().clear("agent");
+    let sandbox = project(&[("agent/t", "SELECT 'a marker' AS v")]);
+    for (parameters, client_type) in [("", "rowgate/"), ("/;user_agent=nightly-load", "nightly-load spark/")] {
+        let statements = Arc::new(Mutex::new(Vec::new()));
+        let seen = statements.clone();
+        let engine = proxy(move |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            if text.contains("a marker") {
+                seen.lock().unwrap().push(text.into_owned());
+            }
+            Relay::Pass
+        });
+        sandbox.text(&["run", "--engine", &format!("{engine}{parameters}")], 0);
+        assert_mentions(&statements.lock().unwrap().concat(), &[client_type]);
+    }
+}
+
+#[test]
+fn a_batch_with_a_wrong_row_count_or_offset_is_an_error() {
+    Client::new().clear("damaged");
+    let sandbox = project(&[("damaged/t", "-- @constraint: not_null(v)\nSELECT 1 AS v")]);
+    // In protobuf, a batch's row count comes just before its Arrow stream, and its offset just after.
+    let row_count = r"(?s-u)\x08(\x01)\x12..\xff{4}";
+    let start_offset = r"(?s-u)\xff{4}\x00{4}\x18(\x00)";
+    for (field, cause) in [(row_count, "should have 2 rows and has 1"), (start_offset, "starts at row 1")] {
+        let field = regex::bytes::Regex::new(field).unwrap();
+        let engine = proxy(move |bytes| {
+            if let Some(at) = field.captures(bytes).map(|found| found.get(1).unwrap().start()) {
+                bytes[at] += 1;
+            }
+            Relay::Pass
+        });
+        assert_mentions(&sandbox.text(&["run", "--engine", &engine], 2), &["damaged result", cause]);
+    }
 }

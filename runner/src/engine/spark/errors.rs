@@ -14,6 +14,53 @@ pub const TOKEN: &str = "SPARK_CONNECT_AUTHENTICATE_TOKEN";
 static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r" \(line (\d+), position (\d+)\)$"));
 static TAIL: LazyLock<Regex> = LazyLock::new(|| regex(r"SQLSTATE: (\w+)(?:[; (]+line (\d+),? pos (\d+))?"));
 
+/// gRPC's status codes.
+const UNKNOWN: i32 = 2;
+const DATA_LOSS: i32 = 15;
+/// The gRPC library reports a broken connection as `UNKNOWN` too, with one of these in its message.
+const TRANSPORT_FAULTS: [&str; 4] = ["transport error", "protocol error", "connection", "grpc-status"];
+
+/// How a request failed.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Spark, or the client before it sent anything, refused the statement.
+    Refused,
+    /// An error that the JVM counts as fatal, such as a stack overflow, ended the statement. The server may live on.
+    Fatal,
+    DamagedResult,
+    Unreachable,
+}
+
+pub fn failure(error: &SparkError) -> Failure {
+    // Spark adds details to every error that is not fatal.
+    if error.grpc_details.is_some() {
+        return Failure::Refused;
+    }
+    let is_transport_fault = TRANSPORT_FAULTS.iter().any(|words| error.message.contains(words));
+    match error.grpc_code {
+        None => Failure::Refused,
+        Some(DATA_LOSS) => Failure::DamagedResult,
+        Some(UNKNOWN) if !is_transport_fault => Failure::Fatal,
+        Some(_) => Failure::Unreachable,
+    }
+}
+
+pub fn damaged_result(cause: String) -> SparkError {
+    let mut error = SparkError::connect_msg(cause);
+    error.grpc_code = Some(DATA_LOSS);
+    error
+}
+
+/// A fatal error comes without its class, and a stack overflow without a message.
+pub fn explain_fatal(error: &SparkError) -> SqlError {
+    let message = explain(error).message;
+    let cause = match message.trim_start_matches("[Unknown error]").trim() {
+        "" => "it gave no reason, as after a stack overflow; its log may have one",
+        cause => cause,
+    };
+    SqlError::new(format!("Spark stopped this query with a fatal JVM error: {cause}"))
+}
+
 pub fn explain(error: &SparkError) -> SqlError {
     let whole = if error.message.is_empty() { error.message() } else { error.message.clone() };
     let whole = match std::env::var(TOKEN) {

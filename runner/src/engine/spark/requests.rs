@@ -2,7 +2,7 @@
 //!
 //! They do not go through the client's `DataFrame`, for two reasons. It asks for streams that the server ends after two
 //! minutes, and takes that end for the end of the result. And it leaves the user out, so that under a `user_id` its
-//! statements run in another session than the one that has the settings.
+//! statements run in another session than the one that has the settings. Its shortcuts for settings leave out `client_type`.
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
@@ -10,13 +10,17 @@ use spark_connect::DataType;
 use spark_connect_core::{ChannelBuilder, RetryPolicy, SparkConnectClient, SparkError, block_on};
 use spark_connect_proto::execute_plan_response::ResponseType;
 use spark_connect_proto::plan::OpType;
-use spark_connect_proto::{self as proto, analyze_plan_request, analyze_plan_response};
+use spark_connect_proto::{self as proto, analyze_plan_request, analyze_plan_response, config_request};
 
-use super::errors::TOKEN;
+use super::errors::{self, TOKEN};
 
 pub type Answer<T> = Result<T, Box<SparkError>>;
 
-pub struct Client(SparkConnectClient);
+pub struct Client {
+    connection: SparkConnectClient,
+    /// Names this program in the server's logs. It starts with the address's `user_agent`, if that has one.
+    client_type: String,
+}
 
 impl Client {
     /// Sends nothing yet.
@@ -26,26 +30,51 @@ impl Client {
         if let Ok(token) = std::env::var(TOKEN) {
             channel.set("token", token.trim());
         }
-        let mut client = block_on(SparkConnectClient::connect(&channel))?;
+        if channel.get("user_agent").is_none() && std::env::var_os("SPARK_CONNECT_USER_AGENT").is_none() {
+            channel.set("user_agent", concat!("rowgate/", env!("CARGO_PKG_VERSION")));
+        }
+        let mut connection = block_on(SparkConnectClient::connect(&channel))?;
         // Retries go on for minutes, and hide a refused connection or certificate.
-        client.set_retry_policy(RetryPolicy::no_retries());
-        Ok(Self(client))
+        connection.set_retry_policy(RetryPolicy::no_retries());
+        Ok(Self { connection, client_type: channel.user_agent()? })
     }
 
     pub fn set(&self, name: &str, value: &str) -> Answer<()> {
-        Ok(block_on(self.0.set_config(name, value))?)
+        let pairs = vec![proto::KeyValue { key: name.to_owned(), value: Some(value.to_owned()) }];
+        let set = config_request::Set { pairs, ..Default::default() };
+        self.configure(config_request::operation::OpType::Set(set)).map(drop)
     }
 
     pub fn is_set(&self, name: &str) -> Answer<bool> {
-        Ok(block_on(self.0.get_config_with_defaults(&[(name, None)]))?.iter().any(Option::is_some))
+        let get = config_request::GetWithDefault { pairs: vec![proto::KeyValue { key: name.to_owned(), value: None }] };
+        let found = self.configure(config_request::operation::OpType::GetWithDefault(get))?;
+        Ok(found.pairs.iter().any(|pair| pair.value.is_some()))
+    }
+
+    fn configure(&self, operation: config_request::operation::OpType) -> Answer<proto::ConfigResponse> {
+        let request = proto::ConfigRequest {
+            session_id: self.connection.session_id().to_owned(),
+            user_context: Some(self.user()),
+            client_type: Some(self.client_type.clone()),
+            operation: Some(config_request::Operation { op_type: Some(operation) }),
+            ..Default::default()
+        };
+        Ok(block_on(self.connection.config(request))?)
     }
 
     pub fn interrupt(&self) -> Answer<()> {
-        Ok(block_on(self.0.interrupt_all()).map(drop)?)
+        let request = proto::InterruptRequest {
+            session_id: self.connection.session_id().to_owned(),
+            user_context: Some(self.user()),
+            client_type: Some(self.client_type.clone()),
+            interrupt_type: proto::interrupt_request::InterruptType::All.into(),
+            ..Default::default()
+        };
+        Ok(block_on(self.connection.interrupt(request)).map(drop)?)
     }
 
     pub fn release(&self) -> Answer<()> {
-        Ok(block_on(self.0.release_session())?)
+        Ok(block_on(self.connection.release_session())?)
     }
 
     pub fn run(&self, sql: String) -> Answer<Vec<RecordBatch>> {
@@ -63,12 +92,13 @@ impl Client {
     pub fn schema(&self, sql: String) -> Answer<Option<DataType>> {
         let plan = Some(proto::Plan { op_type: Some(OpType::Root(relation(sql))) });
         let request = proto::AnalyzePlanRequest {
-            session_id: self.0.session_id().to_owned(),
+            session_id: self.connection.session_id().to_owned(),
             user_context: Some(self.user()),
+            client_type: Some(self.client_type.clone()),
             analyze: Some(analyze_plan_request::Analyze::Schema(analyze_plan_request::Schema { plan })),
             ..Default::default()
         };
-        match block_on(self.0.analyze_plan(request))?.result {
+        match block_on(self.connection.analyze_plan(request))?.result {
             Some(analyze_plan_response::Result::Schema(found)) => {
                 Ok(found.schema.as_ref().map(DataType::from_proto).transpose()?)
             }
@@ -79,17 +109,18 @@ impl Client {
     /// The request is sent once, and its stream ends only with the result or with an error.
     fn execute(&self, operation: OpType) -> Answer<Vec<RecordBatch>> {
         let request = proto::ExecutePlanRequest {
-            session_id: self.0.session_id().to_owned(),
+            session_id: self.connection.session_id().to_owned(),
             user_context: Some(self.user()),
+            client_type: Some(self.client_type.clone()),
             plan: Some(proto::Plan { op_type: Some(operation) }),
             ..Default::default()
         };
-        let (mut stream, mut batches) = (block_on(self.0.execute_plan(request))?, Vec::new());
+        let mut stream = block_on(self.connection.execute_plan(request))?;
+        let (mut batches, mut rows_so_far) = (Vec::new(), 0);
         while let Some(response) = block_on(stream.message()).map_err(SparkError::from_grpc_status)? {
             if let Some(ResponseType::ArrowBatch(part)) = response.response_type {
-                let read = StreamReader::try_new(part.data.as_ref() as &[u8], None)
-                    .and_then(Iterator::collect::<Result<Vec<_>, _>>);
-                batches.extend(read.map_err(|error| SparkError::connect_msg(error.to_string()))?);
+                batches.extend(decode(&part, rows_so_far).map_err(errors::damaged_result)?);
+                rows_so_far += part.row_count;
             }
         }
         Ok(batches)
@@ -100,12 +131,14 @@ impl Client {
         let is_wrapper = !error.message.contains("SQLSTATE") || error.message.contains("thrown in awaitResult");
         if let Some(id) = error.params.get("errorId").filter(|_| is_wrapper) {
             let request = proto::FetchErrorDetailsRequest {
-                session_id: self.0.session_id().to_owned(),
+                session_id: self.connection.session_id().to_owned(),
                 user_context: Some(self.user()),
+                client_type: Some(self.client_type.clone()),
                 error_id: id.clone(),
                 ..Default::default()
             };
-            let causes = block_on(self.0.fetch_error_details(request)).map(|found| found.errors).unwrap_or_default();
+            let causes =
+                block_on(self.connection.fetch_error_details(request)).map(|found| found.errors).unwrap_or_default();
             if let Some(cause) = causes.into_iter().rfind(|cause| cause.message.contains("SQLSTATE")) {
                 error.message = cause.message;
             }
@@ -114,8 +147,23 @@ impl Client {
     }
 
     fn user(&self) -> proto::UserContext {
-        proto::UserContext { user_id: self.0.user_id().unwrap_or_default().to_owned(), ..Default::default() }
+        proto::UserContext { user_id: self.connection.user_id().unwrap_or_default().to_owned(), ..Default::default() }
     }
+}
+
+/// One part of a result, which must start where the last one ended and hold as many rows as it says. A part that is
+/// lost or repeated could otherwise turn a failure into a pass.
+fn decode(part: &proto::execute_plan_response::ArrowBatch, rows_so_far: i64) -> Result<Vec<RecordBatch>, String> {
+    if let Some(start) = part.start_offset.filter(|start| *start != rows_so_far) {
+        return Err(format!("a batch starts at row {start} and not at row {rows_so_far}"));
+    }
+    let reader = StreamReader::try_new(part.data.as_ref() as &[u8], None).map_err(|error| error.to_string())?;
+    let batches: Vec<RecordBatch> = reader.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
+    let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
+    if usize::try_from(part.row_count) != Ok(rows) {
+        return Err(format!("a batch should have {} rows and has {rows}", part.row_count));
+    }
+    Ok(batches)
 }
 
 fn relation(query: String) -> proto::Relation {

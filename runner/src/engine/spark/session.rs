@@ -9,8 +9,9 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use arrow::util::display::FormatOptions;
+use spark_connect::SparkError;
 
-use super::errors;
+use super::errors::{self, Failure};
 use super::requests::{Answer, Client};
 use crate::engine::{Row, SqlError, SqlResult};
 use crate::interrupt;
@@ -67,21 +68,16 @@ impl Session {
 
     /// Does the work on a thread of its own, which is left behind if the server is lost.
     pub fn call<T: Send + 'static>(&self, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
+        if let Some(lost) = self.lost.get() {
+            return Err(lost.clone());
+        }
         let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-        self.lost.get().cloned().map_or(Ok(()), Err)?;
-        std::thread::spawn(move || {
-            sender.send(work(&spark).and_then(|answer| Ok(spark.is_set(WITNESS)?.then_some(answer))))
-        });
+        std::thread::spawn(move || sender.send(attempt(&spark, work)));
         let mut may_interrupt = !interrupt::is_requested();
         let cause = loop {
             match receiver.recv_timeout(TICK) {
-                Ok(Ok(None)) => break "has restarted, or has lost the session".to_owned(),
-                // An error from Spark itself comes with details.
-                Ok(Err(error)) if error.grpc_code.is_some() && error.grpc_details.is_none() => {
-                    break format!("cannot be reached: {}", errors::explain(&error).message);
-                }
-                Ok(Ok(Some(answer))) => return Ok(answer),
-                Ok(Err(error)) => return Err(errors::explain(&error)),
+                Ok(Attempt::Answered(answer)) => return answer,
+                Ok(Attempt::Lost(cause)) => break cause,
                 Err(RecvTimeoutError::Disconnected) => break "gave an answer that cannot be read".to_owned(),
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -128,12 +124,36 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if !self.is_lost() {
-            // The server ends an idle session by itself, so this is not worth a long wait.
-            let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-            std::thread::spawn(move || sender.send(spark.release().is_ok()));
-            let _ = receiver.recv_timeout(HEARTBEAT);
-        }
+        // A server may have outlived a lost connection, so it is asked even then. It ends an idle session by itself,
+        // so this is not worth a long wait.
+        let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
+        std::thread::spawn(move || sender.send(spark.release().is_ok()));
+        let _ = receiver.recv_timeout(HEARTBEAT);
+    }
+}
+
+enum Attempt<T> {
+    /// The server carried the request out or refused it, and the session goes on.
+    Answered(SqlResult<T>),
+    /// What became of the request is unknown. The text says what is wrong with the server.
+    Lost(String),
+}
+
+fn attempt<T>(spark: &Client, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
+    let unreachable = |error: &SparkError| format!("cannot be reached: {}", errors::explain(error).message);
+    let answer = match work(spark) {
+        Ok(answer) => Ok(answer),
+        Err(error) => match errors::failure(&error) {
+            Failure::Refused => return Attempt::Answered(Err(errors::explain(&error))),
+            Failure::Fatal => Err(errors::explain_fatal(&error)),
+            Failure::DamagedResult => return Attempt::Lost(format!("sent a damaged result: {}", error.message)),
+            Failure::Unreachable => return Attempt::Lost(unreachable(&error)),
+        },
+    };
+    match spark.is_set(WITNESS) {
+        Ok(true) => Attempt::Answered(answer),
+        Ok(false) => Attempt::Lost("has restarted, or has lost the session".to_owned()),
+        Err(error) => Attempt::Lost(unreachable(&error)),
     }
 }
 
