@@ -1,6 +1,9 @@
 //! Registers native aggregates, which DuckDB feeds from its own parallel scan.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+mod permit;
+mod state;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use libduckdb_sys as sys;
 
@@ -8,80 +11,114 @@ use super::limits::free;
 use super::{Column, Connection, Limits, Type, c_string, guarded, vector};
 use crate::Result;
 use crate::kernels::{Budget, vectorised};
+use state::State;
 
 /// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
     const NAME: &'static str;
     /// One of the types that hold counts.
     const RETURNS: Type;
+    /// What `new` allocates.
+    const FIXED_HEAP_BYTES: usize = 0;
 
     fn new(budget: &'static Budget) -> Self;
     fn update(&mut self, columns: &[Column]) -> Result<()>;
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>>;
 }
 
-/// Combining shares parts and never moves them, because a window combines one state into many others.
-struct State<A> {
-    open: Option<A>,
-    closed: Vec<Arc<Mutex<A>>>,
-}
-
-impl<A> State<A> {
-    fn parts(&mut self) -> &[Arc<Mutex<A>>] {
-        self.closed.extend(self.open.take().map(|part| Arc::new(Mutex::new(part))));
-        &self.closed
-    }
-}
-
-/// All that DuckDB's memory holds of a state. It may move and need not be aligned.
+/// All that DuckDB's memory holds of a state. It may move and need not be aligned. It is null while the state is empty,
+/// so that a group with no rows takes no memory outside DuckDB's own.
 type Slot<A> = *mut Mutex<State<A>>;
+
+type Update = unsafe extern "C" fn(sys::duckdb_function_info, sys::duckdb_data_chunk, *mut sys::duckdb_aggregate_state);
+
+/// The aggregates that were registered in a release of DuckDB that needs the [`permit`].
+static NEEDING_PERMIT: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+
+/// Planned SQL as this release of DuckDB can run it.
+pub fn with_permits(sql: String) -> Result<String> {
+    let aggregates = NEEDING_PERMIT.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    if aggregates.is_empty() { Ok(sql) } else { permit::add_to(&sql, &aggregates) }
+}
 
 impl Connection {
     pub fn register_aggregate<A: Aggregate>(&self) -> Result<()> {
+        if !permit::is_needed() {
+            return self.register_overloads::<A>(&[(1, update::<A, false>)]);
+        }
+        let mut names = NEEDING_PERMIT.lock().unwrap_or_else(PoisonError::into_inner);
+        if !names.contains(&A::NAME) {
+            names.push(A::NAME);
+        }
+        self.register_overloads::<A>(&[(1, refuse::<A>), (2, update::<A, true>)])
+    }
+
+    /// Each overload is a number of arguments, and the callback that gets them.
+    fn register_overloads<A: Aggregate>(&self, overloads: &[(usize, Update)]) -> Result<()> {
+        let name = c_string(A::NAME);
         // SAFETY: DuckDB copies what it is given, and all callbacks agree on `A`.
-        let state = unsafe {
-            let mut function = sys::duckdb_create_aggregate_function();
-            sys::duckdb_aggregate_function_set_name(function, c_string(A::NAME).as_ptr());
-            sys::duckdb_aggregate_function_add_parameter(function, Type::Any.logical().0);
-            let limits = Box::into_raw(Box::new(self.limits.clone()));
-            sys::duckdb_aggregate_function_set_extra_info(function, limits.cast(), Some(free::<Limits>));
-            sys::duckdb_aggregate_function_set_return_type(function, A::RETURNS.logical().0);
-            sys::duckdb_aggregate_function_set_special_handling(function);
-            let update = if passes_a_state_for_each_row() { update::<A, true> } else { update::<A, false> };
-            sys::duckdb_aggregate_function_set_functions(
-                function,
-                Some(size),
-                Some(init::<A>),
-                Some(update),
-                Some(combine::<A>),
-                Some(finalize::<A>),
-            );
-            sys::duckdb_aggregate_function_set_destructor(function, Some(destroy::<A>));
-            let state = sys::duckdb_register_aggregate_function(self.raw(), function);
-            sys::duckdb_destroy_aggregate_function(&mut function);
-            state
+        let outcome = unsafe {
+            let mut set = sys::duckdb_create_aggregate_function_set(name.as_ptr());
+            for &(arguments, update) in overloads {
+                let mut function = sys::duckdb_create_aggregate_function();
+                sys::duckdb_aggregate_function_set_name(function, name.as_ptr());
+                for _ in 0..arguments {
+                    sys::duckdb_aggregate_function_add_parameter(function, Type::Any.logical().0);
+                }
+                let limits = Box::into_raw(Box::new(self.limits.clone()));
+                sys::duckdb_aggregate_function_set_extra_info(function, limits.cast(), Some(free::<Limits>));
+                sys::duckdb_aggregate_function_set_return_type(function, A::RETURNS.logical().0);
+                sys::duckdb_aggregate_function_set_special_handling(function);
+                sys::duckdb_aggregate_function_set_functions(
+                    function,
+                    Some(size),
+                    Some(init),
+                    Some(update),
+                    Some(combine::<A>),
+                    Some(finalize::<A>),
+                );
+                sys::duckdb_aggregate_function_set_destructor(function, Some(destroy::<A>));
+                sys::duckdb_add_aggregate_function_to_set(set, function);
+                sys::duckdb_destroy_aggregate_function(&mut function);
+            }
+            let outcome = sys::duckdb_register_aggregate_function_set(self.raw(), set);
+            sys::duckdb_destroy_aggregate_function_set(&mut set);
+            outcome
         };
-        if state == sys::DuckDBSuccess { Ok(()) } else { Err(format!("cannot register {}", A::NAME)) }
+        if outcome == sys::DuckDBSuccess { Ok(()) } else { Err(format!("cannot register {}", A::NAME)) }
     }
 }
 
-/// Older releases pass a single state for a whole batch under `OVER ()` or `ORDER BY`, with no way to tell.
-fn passes_a_state_for_each_row() -> bool {
-    // SAFETY: the version is a static C string.
-    let version = unsafe { std::ffi::CStr::from_ptr(sys::duckdb_library_version()) }.to_string_lossy();
-    let numbers: Vec<u32> = version.split(['v', '.', '-']).filter_map(|number| number.parse().ok()).collect();
-    numbers >= vec![2, 0, 0]
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
-    mutex.lock().map_err(|_| "a bug in rowgate stopped this query on another thread".to_owned())
+/// The parts that a state holds.
+///
+/// # Safety
+/// `slot` must be a state of `A` that [`init`] set up.
+unsafe fn parts<A: Aggregate>(slot: sys::duckdb_aggregate_state) -> Result<Vec<state::SharedPart<A>>> {
+    // SAFETY: the pointer is null, or came from a box that lives until `destroy`.
+    match unsafe { slot.cast::<Slot<A>>().read_unaligned().as_ref() } {
+        Some(state) => Ok(state::lock(state)?.share()),
+        None => Ok(Vec::new()),
+    }
 }
 
 /// # Safety
-/// `slot` must be a state that [`init`] set up for `A`.
-unsafe fn state<'a, A>(slot: sys::duckdb_aggregate_state) -> Result<MutexGuard<'a, State<A>>> {
-    // SAFETY: the pointer came from a box that lives until `destroy`.
-    lock(unsafe { slot.cast::<Slot<A>>().read_unaligned().as_ref() }.ok_or("an aggregate was used after its end")?)
+/// `slot` must be a state of `A` that [`init`] set up, and that DuckDB gave this thread to change.
+unsafe fn state_to_change<'a, A>(slot: sys::duckdb_aggregate_state) -> Result<MutexGuard<'a, State<A>>> {
+    let slot = slot.cast::<Slot<A>>();
+    // SAFETY: no other thread uses the slot, and the box lives until `destroy`.
+    unsafe {
+        if slot.read_unaligned().is_null() {
+            slot.write_unaligned(Box::into_raw(Box::default()));
+        }
+        state::lock(&*slot.read_unaligned())
+    }
+}
+
+/// # Safety
+/// `info` must be that of the running call, which must last for `'a`.
+unsafe fn limits<'a>(info: sys::duckdb_function_info) -> &'a Limits {
+    // SAFETY: the extra info is what was registered.
+    unsafe { &*sys::duckdb_aggregate_function_get_extra_info(info).cast::<Limits>() }
 }
 
 /// # Safety
@@ -97,45 +134,50 @@ extern "C" fn size(_: sys::duckdb_function_info) -> sys::idx_t {
     size_of::<Slot<()>>() as sys::idx_t
 }
 
-unsafe extern "C" fn init<A>(_: sys::duckdb_function_info, slot: sys::duckdb_aggregate_state) {
-    let state: Slot<A> = Box::into_raw(Box::new(Mutex::new(State { open: None, closed: Vec::new() })));
+unsafe extern "C" fn init(_: sys::duckdb_function_info, slot: sys::duckdb_aggregate_state) {
     // SAFETY: DuckDB gave the slot the room that `size` asked for.
-    unsafe { slot.cast::<Slot<A>>().write_unaligned(state) }
+    unsafe { slot.cast::<Slot<()>>().write_unaligned(std::ptr::null_mut()) }
 }
 
-unsafe extern "C" fn update<A: Aggregate, const STATE_FOR_EACH_ROW: bool>(
+fn refusal<A: Aggregate>() -> String {
+    format!("a direct call of {} needs DuckDB 2.0; call rowgate.validate instead", A::NAME)
+}
+
+unsafe extern "C" fn refuse<A: Aggregate>(
+    info: sys::duckdb_function_info,
+    _: sys::duckdb_data_chunk,
+    _: *mut sys::duckdb_aggregate_state,
+) {
+    // SAFETY: the info is that of this call.
+    unsafe { report(info, || Err(refusal::<A>())) }
+}
+
+unsafe extern "C" fn update<A: Aggregate, const NEEDS_PERMIT: bool>(
     info: sys::duckdb_function_info,
     input: sys::duckdb_data_chunk,
     slots: *mut sys::duckdb_aggregate_state,
 ) {
-    let feed = |slot, columns: &[Column]| {
-        // SAFETY: each slot that gets here is one that DuckDB passed, and the extra info is what was registered.
-        let (mut state, limits) =
-            unsafe { (state::<A>(slot)?, &*sys::duckdb_aggregate_function_get_extra_info(info).cast::<Limits>()) };
-        state.open.get_or_insert_with(|| A::new(limits.get())).update(columns)
-    };
-    // SAFETY: DuckDB flattens the input. Where it may pass one slot only, the search stops at the first word that
-    // differs, which is never followed as a pointer.
+    // SAFETY: DuckDB flattens the input. It passes a slot for each row from 2.0 on, and before that to each call that
+    // can have the permit.
     unsafe {
         report(info, || {
-            let columns = vector::columns(input)?;
+            let mut columns = vector::columns(input)?;
             let len = columns.first().map_or(0, |column| column.len);
             if len == 0 {
                 return Ok(());
             }
-            if !STATE_FOR_EACH_ROW {
-                if (1..len).any(|row| slots.add(row).read_volatile() != *slots) {
-                    return Err(format!("{} needs DuckDB 2.0 under GROUP BY, OVER or ORDER BY", A::NAME));
-                }
-                return feed(*slots, &columns);
+            if NEEDS_PERMIT && !permit::take(&mut columns) {
+                return Err(refusal::<A>());
             }
             let slots = std::slice::from_raw_parts(slots, len);
-            if vectorised(|| slots.iter().fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr()))) == 0 {
-                return feed(slots[0], &columns);
+            let differing_bits = vectorised(|| slots.iter().fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr())));
+            if differing_bits == 0 {
+                return state_to_change::<A>(slots[0])?.update(&columns, false, limits(info));
             }
             let mut start = 0;
             for run in slots.chunk_by(|slot, next| slot == next) {
-                feed(run[0], &columns.iter().map(|column| column.slice(start..start + run.len())).collect::<Vec<_>>())?;
+                let rows: Vec<_> = columns.iter().map(|column| column.slice(start..start + run.len())).collect();
+                state_to_change::<A>(run[0])?.update(&rows, true, limits(info))?;
                 start += run.len();
             }
             Ok(())
@@ -149,12 +191,14 @@ unsafe extern "C" fn combine<A: Aggregate>(
     targets: *mut sys::duckdb_aggregate_state,
     count: sys::idx_t,
 ) {
-    // SAFETY: both arrays hold `count` states of this aggregate.
+    // SAFETY: both arrays hold `count` states of this aggregate, and the targets are this thread's to change.
     unsafe {
         report(info, || {
             for at in 0..count as usize {
-                let parts = state::<A>(*sources.add(at))?.parts().to_vec();
-                state::<A>(*targets.add(at))?.closed.extend(parts);
+                let parts = parts::<A>(*sources.add(at))?;
+                if !parts.is_empty() {
+                    state_to_change::<A>(*targets.add(at))?.add(parts, limits(info))?;
+                }
             }
             Ok(())
         });
@@ -172,15 +216,8 @@ unsafe extern "C" fn finalize<A: Aggregate>(
     unsafe {
         report(info, || {
             for at in 0..count as usize {
-                let mut parts = state::<A>(*slots.add(at))?.parts().to_vec();
-                // Threads that finish overlapping windows must take their locks in one order.
-                parts.sort_by_key(Arc::as_ptr);
-                if parts.windows(2).any(|pair| Arc::ptr_eq(&pair[0], &pair[1])) {
-                    return Err(format!("{} cannot count the same rows twice", A::NAME));
-                }
-                let mut guards = parts.iter().map(|part| lock(part)).collect::<Result<Vec<_>>>()?;
-                let values = A::finish(&mut guards.iter_mut().map(|guard| &mut **guard).collect::<Vec<_>>())?;
-                super::result::write(result, offset + at as u64, A::RETURNS, &values);
+                let values = state::finish(parts::<A>(*slots.add(at))?)?;
+                super::result::write(result, offset + at as u64, A::RETURNS, &values)?;
             }
             Ok(())
         });

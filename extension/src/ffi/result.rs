@@ -3,10 +3,11 @@
 use libduckdb_sys as sys;
 
 use super::Type;
+use crate::Result;
 
 /// # Safety
 /// `result` must be a flat vector of the type `returns` that has the row.
-pub(super) unsafe fn write(result: sys::duckdb_vector, row: u64, returns: Type, values: &[u64]) {
+pub(super) unsafe fn write(result: sys::duckdb_vector, row: u64, returns: Type, values: &[u64]) -> Result<()> {
     // SAFETY: each arm follows the layout that `Type::logical` gives its type.
     unsafe {
         match returns {
@@ -20,8 +21,9 @@ pub(super) unsafe fn write(result: sys::duckdb_vector, row: u64, returns: Type, 
             Type::Histogram(names) => {
                 let items = values.chunks_exact(names.len() + 1);
                 let (offset, length) = (sys::duckdb_list_vector_get_size(result), items.len() as u64);
-                let has_room = sys::duckdb_list_vector_reserve(result, offset + length) == sys::DuckDBSuccess;
-                assert!(has_room, "DuckDB has no room for {length} tallies");
+                if sys::duckdb_list_vector_reserve(result, offset + length) != sys::DuckDBSuccess {
+                    return Err(format!("out of memory: DuckDB has no room for {length} tallies"));
+                }
                 for (at, item) in (offset..).zip(items) {
                     write_fields(sys::duckdb_list_vector_get_child(result), at, item.iter());
                 }
@@ -32,6 +34,7 @@ pub(super) unsafe fn write(result: sys::duckdb_vector, row: u64, returns: Type, 
             Type::Any | Type::Boolean | Type::Text => unreachable!("no aggregate returns this type"),
         }
     }
+    Ok(())
 }
 
 /// # Safety

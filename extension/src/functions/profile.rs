@@ -31,6 +31,7 @@ fn deserves_exact_count(rows: u64, nulls: u64, whole: &Sketch) -> bool {
 impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     const NAME: &'static str = if ONLY_SKETCH { "rowgate_sketch_counts" } else { "rowgate_profile_counts" };
     const RETURNS: Type = Type::Counts(&["row_count", "null_rows", "whole_keys", "null_keys", "is_estimate"]);
+    const FIXED_HEAP_BYTES: usize = 2 * Sketch::BYTES;
 
     fn new(budget: &'static Budget) -> Self {
         let exact = (!ONLY_SKETCH).then(|| Counters::new(budget));

@@ -8,6 +8,10 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::Result;
 
+/// The most that the groups of aggregates under `GROUP BY` or `OVER` may hold. It is small because only a planned query
+/// passes the memory limit on, so a direct call may run under a lower limit than is known.
+const MAX_GROUP_BYTES: usize = 64 << 20;
+
 /// Shared by every kernel that runs under the same settings.
 pub struct Budget {
     bytes: usize,
@@ -29,11 +33,15 @@ impl Budget {
         })
     }
 
+    /// The budget for state that is kept for each group. It cannot spill, which would take a file for each.
+    pub fn for_groups(&self) -> &'static Self {
+        Self::shared(self.bytes.min(MAX_GROUP_BYTES), 1, None)
+    }
+
     /// Claims `bytes` until the reservation is dropped, if that many are left.
-    pub(super) fn reserve(&'static self, bytes: usize) -> Option<Reservation> {
-        let add = |used: usize| used.checked_add(bytes).filter(|used| *used <= self.bytes);
-        self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).ok()?;
-        Some(Reservation { budget: self, bytes })
+    pub fn reserve(&'static self, bytes: usize) -> Option<Reservation> {
+        let mut reservation = Reservation { budget: self, bytes: 0 };
+        reservation.grow(bytes).then_some(reservation)
     }
 
     /// What one thread may hold while it works on a partition.
@@ -59,9 +67,21 @@ impl Budget {
     }
 }
 
-pub(super) struct Reservation {
+pub struct Reservation {
     budget: &'static Budget,
     bytes: usize,
+}
+
+impl Reservation {
+    /// Claims `bytes` more, and says whether that many were left.
+    pub fn grow(&mut self, bytes: usize) -> bool {
+        let add = |used: usize| used.checked_add(bytes).filter(|used| *used <= self.budget.bytes);
+        let fits = self.budget.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok();
+        if fits {
+            self.bytes += bytes;
+        }
+        fits
+    }
 }
 
 impl Drop for Reservation {

@@ -25,7 +25,7 @@ mod store;
 pub mod tallies;
 pub mod text;
 
-pub use budget::Budget;
+pub use budget::{Budget, Reservation};
 pub use counter::{Counter, Counts, EXAMPLES};
 pub use integer_counter::IntegerCounter;
 pub use matcher::Matcher;

@@ -16,6 +16,8 @@ impl Default for Sketch {
 }
 
 impl Sketch {
+    pub const BYTES: usize = REGISTERS;
+
     pub fn push<K: Key>(&mut self, keys: &[K]) {
         for hash in keys.iter().map(|key| key.hash()) {
             let register = &mut self.0[(hash >> (64 - INDEX_BITS)) as usize];
