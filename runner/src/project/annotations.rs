@@ -1,5 +1,9 @@
 //! Reads the directives in a model's comments. Whatever nearly is one is an error, so that no typo switches a check off.
 
+mod lookalikes;
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -70,6 +74,8 @@ impl Reader<'_> {
             } else if open.is_some() && Rule::parse_with(comment.text, self.customs, self.lexicon).is_ok() {
                 let problem = self.problem(&comment, "this constraint has no directive, so it would not be checked");
                 Err(problem.help(format!("did you mean `-- @constraint: {}`?", comment.text)))
+            } else if let Some(problem) = open.as_ref().and_then(|open| self.option_of_check(&comment, open)) {
+                Err(problem)
             } else if let Some(check) = open.as_mut().filter(|_| comment.may_describe()) {
                 let notes = check.index.map(|index| &mut checks[index].notes);
                 self.describe(&comment, &mut check.in_description, notes.unwrap_or(&mut Notes::default()))
@@ -150,6 +156,11 @@ impl Reader<'_> {
     }
 
     fn refuse_near_miss(&self, comment: &Comment) -> Result<()> {
+        if comment.has_at
+            && let Some(help) = self.constraint_as_tag(comment)
+        {
+            return Err(self.problem(comment, &format!("`@{}` is not a directive", comment.word)).help(help));
+        }
         let word = comment.word.as_str();
         let stages = STAGES.map(|(name, _)| name);
         let near = closest(word, stages.into_iter().chain(settings::NAMES));
@@ -200,13 +211,13 @@ impl Reader<'_> {
 
     /// Whether the text starts like a call of a known constraint.
     fn is_call(&self, text: &str) -> bool {
-        text.split_once('(').is_some_and(|(name, _)| {
-            let mut names = catalogue::ALL
-                .iter()
-                .map(|definition| definition.name)
-                .chain(self.customs.iter().map(|custom| custom.name.as_str()));
-            names.any(|known| known.eq_ignore_ascii_case(name))
-        })
+        text.split_once('(')
+            .is_some_and(|(name, _)| self.constraint_names().any(|known| known.eq_ignore_ascii_case(name)))
+    }
+
+    fn constraint_names(&self) -> impl Iterator<Item = &str> {
+        let built_in = catalogue::ALL.iter().map(|definition| definition.name);
+        built_in.chain(self.customs.iter().map(|custom| custom.name.as_str()))
     }
 
     fn problem(&self, comment: &Comment, message: &str) -> Problem {

@@ -143,10 +143,15 @@ impl Settings {
                     "partition_by" => "add `-- @kind: insert_overwrite`",
                     _ => "add `-- @kind: microbatch`",
                 };
-                return Err(Problem::new(format!("`{name}` does nothing for a model of kind `{}`", kind.name()))
-                    .help(help)
-                    .at(place(name)));
+                return Err(self.without_effect(name, kind, help));
             }
+        }
+        if self.lookback.is_some() && kind != Kind::Microbatch {
+            return Err(self.without_effect("lookback", kind, "remove it, or add `-- @kind: microbatch`"));
+        }
+        if self.on_schema_change.is_some() && !kind.is_incremental() {
+            let help = "remove it, or add an incremental `@kind`; a table or view always takes its query's columns";
+            return Err(self.without_effect("on_schema_change", kind, help));
         }
         let windows =
             self.event_time.clone().zip(self.batch_size).zip(self.begin).map(|((event_time, size), begin)| Windows {
@@ -163,6 +168,11 @@ impl Settings {
             on_schema_change: self.on_schema_change.unwrap_or_default(),
             full_refresh: self.full_refresh,
         })
+    }
+
+    fn without_effect(&self, name: &str, kind: Kind, help: &str) -> Problem {
+        let problem = Problem::new(format!("`{name}` does nothing for a model of kind `{}`", kind.name()));
+        problem.help(help).at(self.places.get(name).cloned())
     }
 }
 
