@@ -102,3 +102,54 @@ fn an_engine_s_error_gets_the_user_s_place_and_cause() {
     ]);
     assert_mentions(&project.text(&["run"], 2), &["models/a.sql:3", "cannot hold an aggregate"]);
 }
+
+#[test]
+fn a_setting_that_the_kind_ignores_is_an_error_unless_dbt_hands_it_down() {
+    for directives in
+        ["@on_schema_change: fail", "@kind: view\n-- @on_schema_change: fail", "@kind: append\n-- @lookback: 3"]
+    {
+        let project = Sandbox::with_models(&[("a", &format!("-- {directives}\n{QUERY}"))]);
+        let place = format!("models/a.sql:{}", directives.lines().count());
+        assert_mentions(&project.text(&["run"], 2), &["does nothing for a model of kind", &place]);
+    }
+    let incremental = "{{ config(materialized='incremental', unique_key='id') }} SELECT 1 AS id";
+    let project = Sandbox::with_models(&[("a", QUERY), ("b", incremental)]);
+    project.write("dbt_project.yml", "name: shop\nmodels:\n  +on_schema_change: fail\n  +lookback: 3\n");
+    project.text(&["run", "--db", "shop.duckdb"], 0);
+}
+
+#[test]
+fn a_var_that_nearly_names_one_of_the_project_s_is_an_error_in_every_command() {
+    let model = "SELECT {{ var('first_order', 0) }} AS id {% if false %} {{ var('first_orders') }} {% endif %}";
+    let project = Sandbox::with_models(&[("a", model)]);
+    project.write("rowgate.toml", "[vars]\nregion = 'eu'");
+    project.write("macros/m.sql", "{% macro m() %}{{ var(\"cutoff\", 1) }}{% endmacro %}");
+    project.text(&["run", "--var", "first_orders=1", "--var", "region=us", "--var", "unrelated=1"], 0);
+    let commands: [&[&str]; 7] = [
+        &["run"],
+        &["lint"],
+        &["check"],
+        &["check", "a", "-c", "unique(id)"],
+        &["profile", "a"],
+        &["explain", "a"],
+        &["report"],
+    ];
+    for command in commands {
+        let text = project.text(&[command, &["--var", "frist_order=2"]].concat(), 2);
+        assert_mentions(&text, &["`frist_order`", "did you mean `first_order`?"]);
+    }
+    for (given, meant) in [("REGION=us", "`region`"), ("cut-off=2", "`cutoff`")] {
+        assert_mentions(&project.text(&["run", "--var", given], 2), &[meant]);
+    }
+}
+
+#[test]
+fn a_dbt_project_s_vars_are_those_in_its_yaml_too() {
+    let project = Sandbox::with_models(&[("a", QUERY)]);
+    project.write("dbt_project.yml", "name: shop\nvars:\n  shop:\n    start_date: 2026-01-01\n");
+    project.write("models/a.yml", "models:\n  - name: a\n    config:\n      alias: \"{{ var('table_name', 'a') }}\"\n");
+    for (given, meant) in [("startdate=1", "`start_date`"), ("table_nam=b", "`table_name`")] {
+        assert_mentions(&project.text(&["lint", "--var", given], 2), &[meant]);
+    }
+    project.text(&["lint", "--var", "start_date=1", "--var", "table_name=b"], 0);
+}

@@ -9,7 +9,7 @@ use super::yaml::Yaml;
 use crate::problem::{Problem, Problems, Result};
 use crate::project::configs::{pairs, texts};
 use crate::project::template::{Globals, Library, Templates};
-use crate::project::{Config, Home};
+use crate::project::{Config, Home, file};
 
 const PROFILES: &str = "profiles.yml";
 const OF_TARGET: [&str; 7] = ["type", "path", "schema", "extensions", "settings", "config_options", "attach"];
@@ -86,15 +86,7 @@ impl Setup {
     }
 
     fn find_profile(&self, config: &Config) -> Result<Option<Yaml>> {
-        let folders = match std::env::var_os("DBT_PROFILES_DIR") {
-            Some(folder) => vec![PathBuf::from(folder)],
-            None => {
-                [config.root.clone()].into_iter().chain(std::env::home_dir().map(|home| home.join(".dbt"))).collect()
-            }
-        };
-        let Some(path) = folders.iter().map(|folder| folder.join(PROFILES)).find(|path| path.is_file()) else {
-            return Ok(None);
-        };
+        let Some(path) = profiles_file(config) else { return Ok(None) };
         Ok(Yaml::read(&path).map_err(without_line)?.get(&self.target.profile).cloned())
     }
 
@@ -176,6 +168,18 @@ impl Setup {
         self.folders("macros").iter().cloned().chain(generic_tests).collect()
     }
 
+    /// Every file that may hold a template, those of packages included.
+    pub fn template_files(&self, config: &Config) -> Vec<PathBuf> {
+        let mut files = vec![config.root.join(FILE_NAME)];
+        files.extend(profiles_file(config));
+        let own_folders = self.folders.iter().flat_map(|(_, folders)| folders).cloned();
+        for folder in own_folders.chain(local_packages(config)) {
+            // A folder that cannot be listed is reported when the models are read.
+            files.extend(file::find(&config.root.join(folder), &["sql", "yml", "yaml"], &mut Problems::default()));
+        }
+        files
+    }
+
     /// The project's `vars`, with those under its own name last, since they win.
     pub fn vars(&self) -> impl Iterator<Item = (String, Value)> {
         let vars = self.project.get("vars");
@@ -198,6 +202,26 @@ impl Setup {
         globals.project = Some(self.name.clone());
         globals
     }
+}
+
+/// The folders of the packages that are read in place when `dbt deps` has not run.
+fn local_packages(config: &Config) -> Vec<String> {
+    let mut folders = Vec::new();
+    for name in ["packages.yml", "dependencies.yml"] {
+        let Ok(listed) = Yaml::read(&config.root.join(name)) else { continue };
+        for package in listed.list("packages", &mut Problems::default()) {
+            folders.extend(package.get("local").map(|folder| folder.value().to_string()));
+        }
+    }
+    folders
+}
+
+fn profiles_file(config: &Config) -> Option<PathBuf> {
+    let folders = match std::env::var_os("DBT_PROFILES_DIR") {
+        Some(folder) => vec![PathBuf::from(folder)],
+        None => [config.root.clone()].into_iter().chain(std::env::home_dir().map(|home| home.join(".dbt"))).collect(),
+    };
+    folders.iter().map(|folder| folder.join(PROFILES)).find(|path| path.is_file())
 }
 
 fn refuse_others(node: &Yaml, known: &[&str], problems: &mut Problems) {

@@ -8,6 +8,7 @@ mod library;
 mod mutable;
 mod names;
 mod prepare;
+mod vars;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub use detect::{has_tags, has_tags_in_code, refuse_hidden_directive};
 pub use globals::Globals;
 pub use library::Library;
 pub use names::{Form, Names, Reference, Relation};
+pub use vars::refuse_mistyped_vars;
 
 use super::SourceFile;
 use super::file::{Derived, MAX_BYTES};
