@@ -19,7 +19,7 @@ need_python = @$(PYTHON) -c 'import sys, pip, ensurepip; sys.exit(sys.version_in
 	|| { echo "rowgate needs Python 3.11 or later, with pip and venv, for this target" >&2; exit 1; }
 pip_unpack = $(PYTHON) -m pip install --quiet --no-deps --require-hashes --upgrade --root-user-action ignore --target $(1) -r $<
 
-.PHONY: all deps program extension demo shell test test-rust test-hosts test-docs lint docs clean
+.PHONY: all deps program extension demo shell test test-rust test-hosts test-writers test-docs lint docs clean
 .NOTPARALLEL:
 
 all: program extension
@@ -67,7 +67,7 @@ $(DUCKDB_SHELL): requirements/shell.txt
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-test: test-rust test-hosts test-docs
+test: test-rust test-hosts test-writers test-docs
 
 test-rust: deps
 	cargo test --locked --workspace
@@ -75,6 +75,10 @@ test-rust: deps
 # The one binary, loaded into each release of DuckDB and into the real shell.
 test-hosts: extension $(DUCKDB_SHELL) .deps/venv-tools/installed $(HOST_VERSIONS:%=.deps/duckdb-%/installed)
 	for version in $(HOST_VERSIONS); do PYTHONPATH=.deps/duckdb-$$version $(TOOLS)/pytest -q tests/hosts || exit 1; done
+
+# Files as other libraries write them, through `check`, a model and the extension.
+test-writers: all .deps/venv-tools/installed .deps/duckdb-2.0.1/installed
+	PYTHONPATH=.deps/duckdb-2.0.1 $(TOOLS)/pytest -q tests/test_writers.py
 
 test-docs: all $(DUCKDB_SHELL) .deps/venv-tools/installed
 	$(TOOLS)/pytest -q tests/test_docs.py
