@@ -13,7 +13,7 @@ mod vector;
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use aggregate::Aggregate;
+pub use aggregate::{Aggregate, with_permits};
 pub use database::{Connection, Database};
 pub use limits::Limits;
 pub use scalar::{Output, Scalar};

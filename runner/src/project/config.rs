@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rowgate_constraints::file;
 use serde::Deserialize;
 
-use super::{SourceFile, dbt};
+use super::{SourceFile, dbt, template};
 use crate::cli::Common;
 use crate::problem::{Problem, Result};
 
@@ -66,8 +66,10 @@ impl Config {
         let mut config =
             if root.join(FILE_NAME).exists() { Self::read(&root.join(FILE_NAME))? } else { Self::default() };
         config.root = root;
+        let declared_vars: Vec<String> = config.vars.keys().cloned().collect();
         config.vars.extend(common.vars.iter().map(|(name, text)| (name.clone(), variable(text))));
         config.dbt = dbt::Setup::read(&mut config, common.db.is_some())?;
+        template::refuse_mistyped_vars(&config, &declared_vars)?;
         let in_project = config.root.join(config.database.as_deref().unwrap_or("warehouse.duckdb".as_ref()));
         config.database_path = database_path(common.db.as_ref().unwrap_or(&in_project))?;
         config.files.encoding = common.encoding.clone().or(config.files.encoding);
