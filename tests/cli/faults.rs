@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::sandbox::{Sandbox, assert_mentions};
 
@@ -222,4 +222,24 @@ fn quotes_and_escapes_in_names_and_data_stay_text() {
         assert!(!without_own_styles.contains(|ch: char| ch.is_control() && ch != '\n'), "{without_own_styles:?}");
     }
     assert_eq!(project.rows("FROM keep"), ["1"]);
+}
+
+#[test]
+fn an_atomic_run_that_is_stopped_keeps_no_model() {
+    for signal in ["-INT", "-KILL"] {
+        let project = endless();
+        // The file of its warning shows that `_first` is written.
+        project.model("_second", "-- @warning: compare(id, >, 1)\nFROM _first");
+        let mut command = project.command(&["run", "--atomic", "--failures", "out"]);
+        let mut run = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        while !project.path("out").exists() {
+            assert!(run.try_wait().unwrap().is_none());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        assert!(Command::new("kill").args([signal, &run.id().to_string()]).status().unwrap().success());
+        let printed = std::io::read_to_string(run.stdout.take().unwrap()).unwrap();
+        assert!(!run.wait().unwrap().success());
+        assert!(!printed.contains('✓') && !printed.contains("published"), "{printed}");
+        assert_eq!(project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"), ["a"]);
+    }
 }

@@ -185,3 +185,118 @@ fn a_model_can_forbid_a_full_refresh() {
     load(&project, "SELECT 2 AS id", &["--full-refresh"], 0);
     assert_eq!(project.rows("FROM a ORDER BY id"), ["1", "2"]);
 }
+
+#[test]
+fn sql_that_names_the_models_table_sees_it_after_the_write() {
+    for rule in [
+        "check(id, (SELECT count(*) FROM staging.a AS other WHERE other.id = a.id) = 1)",
+        "check(id, copies(id) = 1)",
+        "check(id, id NOT IN (SELECT id FROM repeated))",
+        "no_repeats()",
+        // The new rows comply, and make the old one fail.
+        "check(id, id * 2 >= (SELECT count(*) FROM staging.a))",
+    ] {
+        let project = Sandbox::with_models(&[("staging/a", "-- @kind: append\nFROM src")]);
+        load(&project, "SELECT 1 AS id", &[], 0);
+        project.execute("CREATE VIEW repeated AS SELECT id FROM staging.a GROUP BY id HAVING count(*) > 1");
+        project.write(
+            "macros/m.sql",
+            "CREATE MACRO copies(x) AS (SELECT count(*) FROM staging.a AS other WHERE other.id = x);
+             CREATE MACRO constraint_no_repeats(t) AS TABLE SELECT 'repeated' FROM repeated;",
+        );
+        project.model("staging/a", &format!("-- @kind: append\n-- @constraint: {rule}\nFROM src"));
+        load(&project, "SELECT 2 AS id FROM range(2)", &[], 1);
+        load(&project, "SELECT 2 AS id", &[], 0);
+        assert_eq!(project.rows("FROM staging.a ORDER BY id"), ["1", "2"], "{rule}");
+    }
+}
+
+#[test]
+fn old_rows_that_are_not_at_fault_are_not_blamed() {
+    for (directives, batch) in [
+        ("-- @kind: append\n-- @audit: unique(id)", "SELECT 1 AS id, 1 AS day"),
+        (
+            "-- @kind: insert_overwrite\n-- @partition_by: day\n-- @constraint: sequential(id)",
+            "SELECT 4 AS id, 2 AS day",
+        ),
+        ("-- @kind: append", "SELECT 4 AS id"),
+        ("-- @kind: append", "SELECT 4.5 AS id, 1 AS day"),
+        ("-- @kind: append\n-- @on_schema_change: sync_all_columns", "SELECT [4] AS id, 1 AS day"),
+    ] {
+        let project = loaded(directives, "SELECT id, id AS day FROM range(1, 4) r(id)");
+        project.execute(&format!("CREATE OR REPLACE TABLE src AS {batch}"));
+        let ran = project.rowgate(&["run"]);
+        assert_ne!(ran.code, Some(0), "{directives}");
+        assert!(!ran.text.contains("already holds") && !ran.text.contains("--full-refresh"), "{}", ran.text);
+    }
+}
+
+#[test]
+fn an_alteration_cannot_make_old_rows_break_a_constraint() {
+    let directives = "-- @kind: append\n-- @on_schema_change: append_new_columns\n-- @constraint: compare(x, <=, 0.1)";
+    let project = loaded(directives, "SELECT 0.1::FLOAT AS x");
+    assert_mentions(&load(&project, "SELECT 0.01::DOUBLE AS x", &[], 1).to_string(), &["column x widened to DOUBLE"]);
+    project.model("a", &format!("{directives}\n-- @constraint: not_null(y)\nFROM src"));
+    assert_mentions(&load(&project, "SELECT 0::FLOAT AS x, 1 AS y", &[], 1).to_string(), &["column y added"]);
+    assert_eq!(project.rows("SELECT typeof(x), * FROM a"), ["FLOAT|0.1"]);
+}
+
+#[test]
+fn an_empty_batch_changes_no_column_in_a_run_of_one_transaction() {
+    let project = loaded("-- @kind: append\n-- @on_schema_change: sync_all_columns", "SELECT 1 AS id, 2 AS old");
+    project.model("b", "SELECT old FROM a");
+    for option in ["--dry-run", "--atomic"] {
+        load(&project, "SELECT 1 AS id, 3 AS new WHERE false", &[option], 0);
+    }
+    assert_eq!(project.rows("SELECT old FROM a"), ["2"]);
+}
+
+const MARCH_1_AND_2: [&str; 4] = ["--event-time-start", "2026-03-01", "--event-time-end", "2026-03-03"];
+
+#[test]
+fn a_window_is_emptied_only_on_request() {
+    let days = "SELECT unnest([DATE '2026-03-01', DATE '2026-03-02', DATE '2026-03-03']) AS seen";
+    let project = loaded(DAILY, days);
+    let (one_day, no_day) = ("SELECT DATE '2026-03-01' AS seen", "SELECT DATE '2026-03-01' AS seen WHERE false");
+    let refusal = |batch| load(&project, batch, &MARCH_1_AND_2, 2)["errors"][0]["message"].clone();
+    assert_eq!(refusal(one_day), "the batch would empty 1 window that held rows: 2026-03-02");
+    assert_eq!(refusal(no_day), "the batch would empty 2 windows that held rows: 2026-03-01, 2026-03-02");
+    assert!(!project.rows("SELECT message FROM _rowgate.models").concat().contains("2026"));
+    project.model("a", &format!("{DAILY}\n-- @tags: pii\nFROM src"));
+    assert_eq!(refusal(one_day), "the batch would empty 1 window that held rows");
+    let report = load(&project, no_day, &[&MARCH_1_AND_2[..], &["--allow-empty-windows"]].concat(), 0);
+    assert_eq!(report["models"][0]["removed_row_count"], 2);
+    assert_eq!(project.rows("FROM a"), ["2026-03-03"]);
+}
+
+#[test]
+fn rows_are_cast_before_they_are_cut_to_windows() {
+    let project = Sandbox::with_models(&[("a", &format!("{DAILY}\nFROM src"))]);
+    project.write("rowgate.toml", "[settings]\nTimeZone = 'Asia/Tokyo'");
+    let hours = "SELECT id, TIMESTAMP '2026-03-01' + to_hours(id) AS seen FROM range(72) r(id)";
+    load(&project, hours, &[], 0);
+    load(&project, &format!("SELECT id, seen AT TIME ZONE 'Asia/Tokyo' AS seen FROM ({hours})"), &MARCH_1_AND_2, 0);
+    assert_eq!(
+        project.rows(&format!("SELECT count(*), (SELECT count(*) FROM ({hours} EXCEPT FROM a)) FROM a")),
+        ["72|0"]
+    );
+}
+
+#[test]
+fn an_hourly_model_of_dates_loads_whole_days() {
+    let today = |rows: u8| format!("SELECT (now() AT TIME ZONE 'UTC')::DATE AS seen FROM range({rows})");
+    let project = loaded(&DAILY.replace("day", "hour"), &today(1));
+    assert_eq!(project.rows("SELECT count(*) FROM a"), ["1"]);
+    load(&project, &today(3), &[], 0);
+    assert_eq!(project.rows("SELECT count(*) FROM a"), ["3"]);
+}
+
+#[test]
+fn the_windows_after_a_first_load_of_chosen_ones_are_not_skipped() {
+    let project = Sandbox::with_models(&[("a", &format!("{DAILY}\nFROM src"))]);
+    let days = "SELECT DATE '2026-03-01' + day::INT AS seen FROM range(6) r(day)";
+    load(&project, days, &MARCH_1_AND_2, 0);
+    load(&project, days, &["--event-time-start", "2026-03-03", "--event-time-end", "2026-03-04"], 0);
+    let report = load(&project, days, &[], 0);
+    assert_eq!((&report["models"][0]["row_count"], &report["models"][0]["table_row_count"]), (&3.into(), &6.into()));
+}

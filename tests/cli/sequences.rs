@@ -19,7 +19,7 @@ struct Row {
 
 struct Kind {
     directives: &'static str,
-    /// Whether a batch that is not empty replaces the old row.
+    /// Whether the batch replaces the old row.
     replaces: fn(&Row, &[Row]) -> bool,
 }
 
@@ -56,7 +56,7 @@ fn expected(kind: &Kind, table: &[Row], batch: &[Row], day: u8, full_refresh: bo
     let is = |name: &str| kind.directives.contains(name);
     let batch: Vec<Row> = batch.iter().filter(|row| !is("microbatch") || row.day == day).copied().collect();
     let goes = |old: &Row| (kind.replaces)(old, &batch) || is("microbatch") && old.day == day;
-    let stays = |old: &&Row| !full_refresh && !is("table") && (batch.is_empty() || !goes(old));
+    let stays = |old: &&Row| !full_refresh && !is("table") && !goes(old);
     let after: Vec<Row> = table.iter().filter(stays).chain(&batch).copied().collect();
     let codes: HashSet<_> = after.iter().map(|row| row.code).collect();
     let keys: HashSet<_> = after.iter().map(|row| row.key).filter(|key| key.0.is_some()).collect();
@@ -83,7 +83,8 @@ fn each_kind_keeps_what_the_list_keeps() {
             for (batch, day, full_refresh) in &runs {
                 project.write("batch.csv", batch.iter().map(|row| row.text() + "\n").collect::<String>());
                 let (start, end) = (format!("2026-01-0{day}"), format!("2026-01-0{}", day + 1));
-                let mut arguments = vec!["run", "--event-time-start", &start, "--event-time-end", &end];
+                let mut arguments =
+                    vec!["run", "--allow-empty-windows", "--event-time-start", &start, "--event-time-end", &end];
                 arguments.extend(full_refresh.then_some("--full-refresh"));
                 let after = expected(kind, table.as_deref().unwrap_or_default(), batch, *day, *full_refresh);
                 project.text(&arguments, i32::from(after.is_none()));

@@ -61,8 +61,10 @@ fn no_row_value_is_stored() {
 fn a_database_with_format_1_is_read_and_added_to() {
     let project = Sandbox::with_models(&[("m", &format!("{KEYED}FROM range(7) r(id)"))]);
     std::fs::copy(repository().join("tests/insight/history-format-1.db"), project.path("warehouse.duckdb")).unwrap();
-    project.text(&["run"], 0);
+    assert_eq!(field(&project, "m", "/row_count"), json!([4, 10, 4]));
+    project.text(&["run", "--waive", "unique"], 0);
     assert_eq!(field(&project, "m", "/row_count"), json!([4, 10, 4, 7]));
+    assert_eq!(field(&project, "m", "/checks/0/waived"), json!([null, null, null, true]));
     assert_eq!(field(&project, "m", "/checks/0/cause"), json!([null, "reload", null, null]));
     project.text(&["report"], 0);
 }

@@ -1,5 +1,6 @@
 //! `rowgate check`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use crate::gate::{self, Judge, Listing, Rows};
 use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
-use crate::project::{self, Config, Declared, Macros, Privacy, Project, Selectors, Stage};
+use crate::project::{self, Config, Declared, Enforcement, Macros, Privacy, Project, Selectors, Stage};
 use crate::report::{Action, ModelReport, Output, Report};
 
 const EXAMPLES: &str = "\
@@ -42,6 +43,8 @@ pub struct Options {
     /// Run only the checks that have one of these tags
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
+    #[command(flatten)]
+    enforcement: Enforcement,
     /// Write every offending row to Parquet files in this folder
     #[arg(long, value_name = "DIR")]
     failures: Option<PathBuf>,
@@ -76,7 +79,12 @@ impl Target {
 pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let texts = options.constraints.iter().map(|text| ["-c".to_owned(), text.clone()]);
     let files = options.files.iter().map(|path| ["--checks".to_owned(), path.display().to_string()]);
-    let again = ["check".to_owned()].into_iter().chain(texts.chain(files).flatten()).chain(common.repeated()).collect();
+    let again = ["check".to_owned()]
+        .into_iter()
+        .chain(texts.chain(files).flatten())
+        .chain(options.enforcement.repeated())
+        .chain(common.repeated())
+        .collect();
     let listing = Listing::new(options.failures.as_ref(), again, false)?;
     let mut config = Config::load(common)?;
     let (mut targets, macros) = match options.constraints.is_empty() && options.files.is_empty() {
@@ -98,11 +106,18 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         false => Access::ReadIfThere,
     };
     let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
+    // The files of the checks that --tag leaves out are as true as they were.
+    let left_out: HashSet<(String, usize)> = (targets.iter())
+        .flat_map(|target| target.checks.iter().enumerate().map(move |(index, check)| (target, index, check)))
+        .filter(|(_, _, check)| !is_wanted(check))
+        .map(|(target, index, _)| (target.report.name.clone(), index))
+        .collect();
     let mut warnings = Vec::new();
     let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted, &mut warnings));
     let mut report =
         Report::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
     report.warnings.extend(warnings);
+    listing.remove_stale_files(&mut report, |name, index| !left_out.contains(&(name.to_owned(), index)));
     if !options.files.is_empty() && report.models.iter().all(|model| model.checks.is_empty() && model.problem.is_none())
     {
         report.warnings.push(Problem::new("nothing was checked: no check has the status Active"));
@@ -148,6 +163,7 @@ fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Mac
     }
     let targets = relations.into_iter().filter_map(|relation| problems.note(Target::of_relation(relation))).collect();
     let mut targets: Vec<Target> = problems.or(targets)?;
+    options.enforcement.apply(targets.iter_mut().flat_map(|target| &mut target.checks))?;
     add_privacy(&mut targets, config)?;
     if options.targets.is_empty() {
         config.enter()?;
@@ -181,15 +197,20 @@ fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, 
             .help("add a constraint, as in -c 'primary_key(id)'; `rowgate profile --suggest` proposes some")
             .into());
     }
-    let (project, others) = json_checks::load_project(config)?;
-    let chosen = options.selectors.choose(&options.targets, &project)?;
+    let (mut project, mut others) = json_checks::load_project(config)?;
+    options.enforcement.apply(project.checks_mut().chain(others.values_mut().flatten()))?;
     config.enter()?;
+    if options.selectors.follow_dependencies(&options.targets) {
+        let engine = engine::connect(config, &project.macros, Access::ReadIfThere)?;
+        gate::complete_graph(&mut project, config, engine.as_ref())?;
+    }
+    let chosen = options.selectors.choose(&options.targets, &project)?;
     let lexicon = engine::lexicon(config);
     let models = project.graph.order.iter().filter(|index| chosen.contains(index)).map(|index| &project.models[*index]);
     let models = models.map(|model| Target {
         report: ModelReport::of_model(model),
         source: Source::Table(model.table.clone()),
-        checks: model.body_when(true).checks.clone(),
+        checks: model.published_checks().to_vec(),
         privacy: model.privacy(lexicon),
     });
     let wants_all = options.targets.is_empty() && options.selectors.select.is_empty();
@@ -219,7 +240,7 @@ fn check(
         Err(error) => report.problem = Some(Problem::new(gate::without_values(error.message, &privacy))),
         Ok(relation) => {
             let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
-            let needs_baseline = checks.iter().any(|check| check.rule.definition.name == "row_count_delta");
+            let needs_baseline = checks.iter().any(Declared::needs_baseline);
             let published = || {
                 let key = own_table.as_ref()?;
                 engine.existing(&[key.schema.clone()].into()).ok()?.remove(key)?.marker?.rows
@@ -229,7 +250,7 @@ fn check(
             let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy, listing };
             let judged = judge.judge(Rows::all_of(&relation, baseline), is_wanted);
             report.row_count = judged.table_rows;
-            report.checks = judged.reports.into_iter().map(|(_, report)| report).collect();
+            report.checks = judged.into_reports();
         }
     }
     report.settle(started);

@@ -7,7 +7,7 @@ use rowgate_constraints::{Baseline, Relation, catalogue, manual};
 use super::Outcome;
 use crate::cli::Common;
 use crate::engine::{self, Access, Engine};
-use crate::gate::{Judge, Listing, Rows};
+use crate::gate::{self, Judge, Listing, Rows};
 use crate::problem::{Problem, Problems};
 use crate::project::window::{END_MARK, START_MARK};
 use crate::project::{Config, Model, Project};
@@ -57,16 +57,17 @@ fn list() -> String {
 }
 
 fn models(selector: &str, config: &mut Config, no_such_constraint: Problem) -> Result<String, Problems> {
-    let (project, _) = crate::json_checks::load_project(config)?;
-    let chosen = project.select(selector).map_err(|problem| Problem {
+    let (mut project, _) = crate::json_checks::load_project(config)?;
+    project.select(selector).map_err(|problem| Problem {
         message: format!("there is no model or constraint called `{selector}`"),
         help: problem.help.or(no_such_constraint.help),
         place: None,
     })?;
     config.enter()?;
     let engine = engine::connect(config, &project.macros, Access::DryRun)?;
-    let (existing, needed) =
-        (engine.existing(&project.schemas(engine.home()))?, project.graph.reach(&chosen, Incoming));
+    let existing = gate::complete_graph(&mut project, config, engine.as_ref())?;
+    let chosen = project.select(selector)?;
+    let needed = project.graph.reach(&chosen, Incoming);
     let mut plans = Vec::new();
     // The plan depends on the columns' types. Empty tables, which the dry run undoes, give them without running anything.
     for index in project.graph.order.iter().filter(|index| needed.contains(index)) {
@@ -97,10 +98,7 @@ fn plan(model: &Model, relation: &Relation, engine: &dyn Engine) -> Result<Strin
     if checks.is_empty() {
         return Ok(text + "\n-- It has no checks.\n");
     }
-    let own_table = engine.home().key_of_model(model);
-    let privacy = model.privacy(engine.dialect().lexicon());
-    let judge =
-        Judge { engine, name: &model.name, own_table, declared: checks, privacy, listing: &Listing::NotOffered };
+    let judge = Judge::of_model(engine, model, checks, &Listing::NotOffered);
     text += "\n-- One query judges:\n";
     text.extend(checks.iter().map(|check| format!("--   {}\n", printable(&check.rule.text))));
     Ok(format!("{text}{};\n", judge.sql(Rows::all_of(relation, Baseline::FirstRun))?))

@@ -10,14 +10,15 @@ use crate::engine::{self, Access};
 use crate::gate::{self, Listing};
 use crate::problem::Problem;
 use crate::project::window::parse_moment;
-use crate::project::{Config, Selectors};
-use crate::report::{Action, Output, Report};
+use crate::project::{Config, Enforcement, Selectors};
+use crate::report::Output;
 use crate::{history, json_checks};
 
 const EXAMPLES: &str = "\
 Examples:
   rowgate run                       build every model
   rowgate run +orders               build orders and all that it reads
+  rowgate run --atomic              publish every model or none
   rowgate run --dry-run             check everything, and keep nothing
   rowgate run --failures failures   write each refused row to a Parquet file";
 
@@ -33,7 +34,12 @@ pub struct Options {
     /// Build and check through the whole graph, and keep nothing
     #[arg(long)]
     dry_run: bool,
-    /// Rebuild incremental models from nothing. If that fails, their old rows stay
+    /// Publish all the chosen models or none
+    #[arg(long)]
+    atomic: bool,
+    #[command(flatten)]
+    enforcement: Enforcement,
+    /// Drop the old rows of incremental models, and rebuild them. If that fails, the old rows stay
     #[arg(long)]
     full_refresh: bool,
     /// Take over tables that rowgate did not build
@@ -45,6 +51,9 @@ pub struct Options {
     /// Load microbatch windows up to this UTC date or time, which is left out
     #[arg(long, value_name = "TIME", value_parser = parse_moment, requires = "event_time_start")]
     event_time_end: Option<NaiveDateTime>,
+    /// Let a microbatch delete the rows of windows for which its query now gives none
+    #[arg(long)]
+    allow_empty_windows: bool,
     /// Write every offending row to Parquet files in this folder
     #[arg(long, value_name = "DIR")]
     failures: Option<PathBuf>,
@@ -53,14 +62,23 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let gate_options = options.for_gate(common)?;
     let mut config = Config::load(common)?;
-    let (project, others) = json_checks::load_project(&config)?;
-    let chosen = options.selectors.choose(&options.models, &project)?;
+    if options.atomic && config.engine.is_some() {
+        let problem = Problem::new("--atomic does not work on Spark, which has no transaction that spans tables");
+        return Err(problem.help("leave it out, or try the run with --dry-run first").into());
+    }
+    let (mut project, others) = json_checks::load_project(&config)?;
+    options.enforcement.apply(project.checks_mut())?;
+    if !config.database_path.exists() && config.engine.is_none() {
+        // A mistyped selector must not leave an empty database behind.
+        options.selectors.choose(&options.models, &project)?;
+    }
     config.enter()?;
-    let (action, access) =
-        if options.dry_run { (Action::DryRun, Access::DryRun) } else { (Action::Run, Access::Write) };
-    let engine = engine::connect(&config, &project.macros, access)?;
-    let models = gate::run(&project, &chosen, engine.as_ref(), &gate_options, &|model| output.model(action, model))?;
-    let mut report = Report::new(action, models);
+    let engine = engine::connect(&config, &project.macros, options.access())?;
+    let catalog = gate::complete_graph(&mut project, &config, engine.as_ref())?;
+    let chosen = options.selectors.choose(&options.models, &project)?;
+    let show = |model: &_| output.model(gate_options.action(), model);
+    let mut report = gate::run(&project, &chosen, catalog, engine.as_ref(), &gate_options, &show)?;
+    gate_options.listing.remove_stale_files(&mut report, |_, _| true);
     if crate::interrupt::is_requested() {
         report.add(Problem::new(crate::interrupt::OUTCOME));
     } else if !options.dry_run && config.engine.is_none() {
@@ -74,19 +92,48 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 }
 
 impl Options {
+    fn access(&self) -> Access {
+        match (self.dry_run, self.atomic) {
+            (true, _) => Access::DryRun,
+            (false, true) => Access::Atomic,
+            (false, false) => Access::Write,
+        }
+    }
+
     fn for_gate(&self, common: &Common) -> crate::problem::Result<gate::Options> {
-        let Self { full_refresh, adopt, event_time_start, event_time_end, .. } = *self;
-        if event_time_start.zip(event_time_end).is_some_and(|(start, end)| start >= end) {
+        if self.event_time_start.zip(self.event_time_end).is_some_and(|(start, end)| start >= end) {
             return Err(Problem::new("--event-time-start must be before --event-time-end"));
         }
-        let flags = [("--full-refresh", full_refresh), ("--adopt", adopt)].into_iter().filter(|(_, is_set)| *is_set);
-        let times = [("--event-time-start", event_time_start), ("--event-time-end", event_time_end)];
-        let again = ["run", "--dry-run"].into_iter().chain(flags.map(|(flag, _)| flag)).map(str::to_owned);
-        let times =
-            times.into_iter().filter_map(|(flag, time)| Some([flag.to_owned(), format!("{:?}", time?)])).flatten();
-        // A dry run has kept none of the models that this one reads.
-        let listing =
-            Listing::new(self.failures.as_ref(), again.chain(times).chain(common.repeated()).collect(), self.dry_run)?;
-        Ok(gate::Options { full_refresh, adopt, event_time_start, event_time_end, listing })
+        // Such a run may have kept none of the models that a failed one reads.
+        let with_upstream = self.dry_run || self.atomic;
+        Ok(gate::Options {
+            dry_run: self.dry_run,
+            atomic: self.atomic,
+            strict: self.enforcement.strict,
+            full_refresh: self.full_refresh,
+            adopt: self.adopt,
+            allow_empty_windows: self.allow_empty_windows,
+            event_time_start: self.event_time_start,
+            event_time_end: self.event_time_end,
+            listing: Listing::new(self.failures.as_ref(), self.as_dry_run(common), with_upstream)?,
+        })
+    }
+
+    /// The words of a dry run that finds the same failures, without its selectors.
+    fn as_dry_run(&self, common: &Common) -> Vec<String> {
+        let flags = [
+            ("--atomic", self.atomic),
+            ("--full-refresh", self.full_refresh),
+            ("--adopt", self.adopt),
+            ("--allow-empty-windows", self.allow_empty_windows),
+        ];
+        let mut words = vec!["run".to_owned(), "--dry-run".to_owned()];
+        words.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned()));
+        for (flag, time) in [("--event-time-start", self.event_time_start), ("--event-time-end", self.event_time_end)] {
+            if let Some(time) = time {
+                words.extend([flag.to_owned(), format!("{time:?}")]);
+            }
+        }
+        [words, self.enforcement.repeated(), common.repeated()].concat()
     }
 }

@@ -16,8 +16,14 @@ pub struct Marker {
     pub kind: Kind,
     /// The rows in the table when it was published, if they were counted.
     pub rows: Option<u64>,
-    /// When a microbatch model last loaded the windows that were due, in UTC.
+    /// The UTC time up to which a microbatch model has loaded its windows.
     pub loaded_at: Option<NaiveDateTime>,
+    /// When it was last published without judging an incremental child, because that was due for a full refresh. In
+    /// microseconds since 1970, as is the next.
+    pub children_skipped_at: Option<i64>,
+    /// When all its rows were last judged against its parents, if they may have skipped it. A full refresh that fails
+    /// or is killed leaves this behind the parent's, and so is not forgotten.
+    pub parents_judged_at: Option<i64>,
 }
 
 impl Marker {
@@ -34,6 +40,8 @@ impl Marker {
             kind: Kind::parse(field("kind")?).ok()?,
             rows: field("rows").and_then(|rows| rows.parse().ok()),
             loaded_at: field("loaded_at").and_then(|moment| moment.parse().ok()),
+            children_skipped_at: field("children_skipped_at").and_then(|time| time.parse().ok()),
+            parents_judged_at: field("parents_judged_at").and_then(|time| time.parse().ok()),
         })
     }
 }
@@ -42,6 +50,8 @@ impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{PREFIX} kind={}", self.kind.name())?;
         self.rows.iter().try_for_each(|rows| write!(f, " rows={rows}"))?;
+        self.children_skipped_at.iter().try_for_each(|time| write!(f, " children_skipped_at={time}"))?;
+        self.parents_judged_at.iter().try_for_each(|time| write!(f, " parents_judged_at={time}"))?;
         self.loaded_at.iter().try_for_each(|moment| write!(f, " loaded_at={}", moment.format("%Y-%m-%dT%H:%M:%S")))
     }
 }

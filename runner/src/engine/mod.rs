@@ -55,6 +55,8 @@ pub enum Access {
     Write,
     /// Writes are seen by later models of the run, and then all undone.
     DryRun,
+    /// Writes are seen by later models of the run, and by nobody else until [`Engine::commit_run`].
+    Atomic,
 }
 
 /// Reads queries without running them, or opening the database.
@@ -73,6 +75,23 @@ pub struct Existing {
     pub marker: Option<Marker>,
     /// What its comment says besides the marker.
     pub note: String,
+    /// Its query, if it is a view that rowgate did not build.
+    pub query: Option<String>,
+    /// The rows that it holds now, if that is known.
+    pub rows: Option<u64>,
+    /// Empty unless it was filled from [`Engine::attachments`].
+    pub attachments: Vec<Attachment>,
+}
+
+/// Something that a user has added to a table or view.
+#[derive(Debug, Clone)]
+pub enum Attachment {
+    Comment {
+        column: String,
+        text: String,
+    },
+    /// An index, a constraint, a default or a trigger, as a message names it.
+    Other(String),
 }
 
 pub trait Engine: Send {
@@ -89,8 +108,16 @@ pub trait Engine: Send {
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
     /// All that is in these schemas, and perhaps more.
     fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableKey, Existing>>;
+    /// What users have added to each table or view.
+    fn attachments(&self) -> SqlResult<HashMap<TableKey, Vec<Attachment>>>;
     /// Starts a change to the table, which has all three parts of its name.
     fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>>;
+    /// Calls `read` with an engine that sees what other readers see, and none of this one's unpublished changes.
+    fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()>;
+    /// Makes all that was published under [`Access::Atomic`] last.
+    fn commit_run(&self) -> SqlResult<()>;
+    /// Undoes all that was published under [`Access::Atomic`].
+    fn roll_back_run(&self);
     /// Further connections, as many as can build models side by side with this one.
     fn others(&self) -> Vec<Box<dyn Engine>>;
 }
@@ -106,6 +133,14 @@ pub enum Alteration {
     Add { column: String, sql_type: String },
     Drop { column: String },
     Widen { column: String, sql_type: String },
+}
+
+impl Alteration {
+    pub fn column(&self) -> &str {
+        match self {
+            Self::Add { column, .. } | Self::Drop { column } | Self::Widen { column, .. } => column,
+        }
+    }
 }
 
 impl std::fmt::Display for Alteration {
@@ -147,6 +182,11 @@ pub trait Draft {
     fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String>;
     /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
+    /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's queries, and to the
+    /// views among `read`.
+    fn expose(&mut self, read: &[TableName]) -> SqlResult<()>;
+    /// The attachments that `replace` could not keep, as a message names them.
+    fn dropped(&self) -> &[String];
     fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<Published>;
 }
 

@@ -2,16 +2,19 @@
 
 use std::time::Instant;
 
+use chrono::{NaiveDateTime, Utc};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Relation, Storage, TableName};
 
-use super::judge::Judged;
-use super::{Judge, Options, Rows, evidence, increment};
-use crate::engine::{Alteration, Draft, Engine, Existing, Marker, Published, SqlError, Staged};
+use super::context::Context;
+use super::judge::{self, Judged};
+use super::load::{self, Load};
+use super::references::Children;
+use super::{Judge, Rows, evidence, increment};
+use crate::engine::{Draft, Engine, Marker, Published, SqlError, Staged};
 use crate::problem::{Problem, Result};
-use crate::project::settings::Kind;
-use crate::project::{Body, Model};
-use crate::report::ModelReport;
+use crate::project::{Body, Declared, Model};
+use crate::report::{CheckReport, ModelReport, count};
 use crate::{interrupt, progress};
 
 /// Below this, planning a further scan takes longer than reading the rows.
@@ -19,132 +22,233 @@ const SMALL_ROWS: u64 = 200_000;
 
 /// One model on its way through the gate.
 pub struct Build<'a> {
+    pub context: &'a Context<'a>,
     pub engine: &'a dyn Engine,
+    pub index: usize,
     pub model: &'a Model,
     pub body: &'a Body,
-    pub options: &'a Options,
     pub table: TableName,
-    pub marker: Option<&'a Marker>,
+    /// The rows in its table before this build. A view has none of its own.
+    pub old_rows: u64,
     /// What `is_incremental()` is.
     pub is_incremental: bool,
+}
+
+/// What a write does to the rows that were in its table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    /// The batch is empty, and nothing is written.
+    Nothing,
+    Adds,
+    /// Rows go only where the batch has the same key.
+    ReplacesByKey,
+    Anything,
+}
+
+impl Change {
+    /// Whether each value that the columns held is sure to be there after the write.
+    pub fn keeps_values_of(self, columns: &[String], key: &[String]) -> bool {
+        match self {
+            Self::Nothing | Self::Adds => true,
+            Self::ReplacesByKey => {
+                columns.iter().all(|column| key.iter().any(|part| part.eq_ignore_ascii_case(column)))
+            }
+            Self::Anything => false,
+        }
+    }
 }
 
 /// What came of staging and judging.
 pub struct Verdict {
     pub judged: Judged,
     pub batch_rows: Option<u64>,
-    pub changes_table: bool,
-    pub alterations: Vec<Alteration>,
+    pub removed_rows: Option<u64>,
+    pub change: Change,
+    /// What the write changes besides rows.
+    pub remarks: Vec<String>,
+    pub loaded_at: Option<NaiveDateTime>,
 }
 
-pub fn build(engine: &dyn Engine, model: &Model, existing: Option<&Existing>, options: &Options) -> ModelReport {
-    let started = Instant::now();
+/// The model's report, and what changed if it was published.
+pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> (ModelReport, Option<Change>) {
+    let (model, started) = (context.model(index), Instant::now());
+    progress::show(format!("building {}", model.name));
     let mut report = ModelReport::of_model(model);
-    if let Err(problem) = attempt(engine, model, existing, options, &mut report) {
+    let change = Build::new(context, engine, index).and_then(|build| build.attempt(&mut report));
+    let change = change.unwrap_or_else(|problem| {
         report.problem = Some(problem.at(model.body.place(None)));
-    }
+        None
+    });
     if interrupt::is_requested() && !report.may_be_published && report.problems().next().is_some() {
         (report.checks, report.problem) = (Vec::new(), Some(Problem::new("it was interrupted, and rolled back")));
     }
     report.settle(started);
-    report
+    (report, change)
 }
 
-fn attempt(
-    engine: &dyn Engine,
-    model: &Model,
-    existing: Option<&Existing>,
-    options: &Options,
-    report: &mut ModelReport,
-) -> Result<()> {
-    progress::show(format!("building {}", model.name));
-    model.refusal.clone().map_or(Ok(()), Err)?;
-    let full_refresh = model.write.full_refresh.unwrap_or(options.full_refresh);
-    refuse_to_lose_rows(model, existing, options.adopt, full_refresh)?;
-    let table = engine.home().full_name(&model.table);
-    let adds_to_table =
-        model.write.kind.is_incremental() && !full_refresh && existing.is_some_and(|existing| !existing.is_view);
-    let is_incremental =
-        adds_to_table && !engine.query(&format!("SELECT 1 FROM {} LIMIT 1", table.sql(engine.dialect())))?.is_empty();
-    let marker = existing.and_then(|existing| existing.marker.as_ref());
-    let build = Build { engine, model, body: model.body_when(is_incremental), options, table, marker, is_incremental };
-    let load = increment::Load::plan(&build)?;
-    let mut draft = engine.draft(&build.table, existing)?;
-    let mut verdict = if adds_to_table {
-        increment::add(&build, &load, draft.as_mut())?
-    } else {
-        build.replace(&load, draft.as_mut())?
-    };
-    let (blocks, table_rows) = (verdict.judged.blocks(), verdict.judged.table_rows);
-    verdict.judged.reports.sort_by_key(|(index, _)| *index);
-    report.checks = verdict.judged.reports.into_iter().map(|(_, report)| report).collect();
-    report.row_count = verdict.batch_rows.or(table_rows);
-    report.table_row_count = table_rows.filter(|_| adds_to_table && !blocks);
-    if !blocks && verdict.changes_table {
-        let marker = Marker { kind: model.write.kind, rows: table_rows, loaded_at: load.loaded_at };
-        match interrupt::holding(|| draft.publish(&marker)) {
-            Ok(Published::Surely) => {}
-            Ok(Published::Perhaps(error)) => {
-                report.may_be_published = true;
-                report.problem = Some(Problem::from(error).help("look at the table before you load this batch again"));
+impl<'a> Build<'a> {
+    fn new(context: &'a Context, engine: &'a dyn Engine, index: usize) -> Result<Self> {
+        let model = context.model(index);
+        if let Some(refusal) = &model.refusal {
+            return Err(refusal.clone());
+        }
+        let table = engine.home().full_name(&model.table);
+        let old_rows = match context.existing(index).filter(|old| !old.is_view).map(|old| old.rows) {
+            Some(Some(rows)) => rows,
+            Some(None) => count_rows(engine, &table)?,
+            None => 0,
+        };
+        let is_incremental = context.adds_to_table(index) && old_rows > 0;
+        let body = model.body_when(is_incremental);
+        Ok(Self { context, engine, index, model, body, table, old_rows, is_incremental })
+    }
+
+    fn attempt(&self, report: &mut ModelReport) -> Result<Option<Change>> {
+        self.refuse_to_lose_rows()?;
+        let adds_to_table = self.context.adds_to_table(self.index);
+        let mut draft = self.engine.draft(&self.table, self.context.existing(self.index))?;
+        let verdict = if adds_to_table { increment::add(self, draft.as_mut())? } else { self.replace(draft.as_mut())? };
+        let table_rows = verdict.judged.table_rows;
+        report.row_count = verdict.batch_rows.or(table_rows);
+        report.checks = verdict.judged.into_reports();
+        let children = Children { context: self.context, parent: self.index, change: verdict.change };
+        let is_blocked = |report: &ModelReport| report.checks.iter().any(CheckReport::blocks);
+        if !is_blocked(report) {
+            report.checks.extend(self.judge_children(&children, draft.as_mut())?);
+        }
+        if is_blocked(report) {
+            return Ok(None);
+        }
+        if verdict.change != Change::Nothing {
+            let marker = self.next_marker(&children, table_rows, verdict.loaded_at);
+            if !publish(draft, &marker, report) {
+                return Ok(None);
             }
-            // The query is not at fault, so it is not pointed at.
-            Err(error) => report.problem = Some(error.into()),
         }
-        let changes: Vec<String> = verdict.alterations.iter().map(ToString::to_string).collect();
-        report.message = (!changes.is_empty() && report.problem.is_none()).then(|| changes.join(", "));
+        report.table_row_count = table_rows.filter(|_| adds_to_table);
+        report.removed_row_count = verdict.removed_rows;
+        report.message = (!verdict.remarks.is_empty()).then(|| verdict.remarks.join(", "));
+        Ok(Some(verdict.change).filter(|change| *change != Change::Nothing))
     }
-    Ok(())
-}
 
-fn refuse_to_lose_rows(model: &Model, existing: Option<&Existing>, adopt: bool, full_refresh: bool) -> Result<()> {
-    match existing.map(|existing| &existing.marker) {
-        Some(None) if !adopt => Err(Problem::new(format!("{} exists, and rowgate did not build it", model.table))
-            .help("run once with --adopt to let the model take it over, or rename the model")),
-        Some(Some(marker)) if marker.kind.is_incremental() && !model.write.kind.is_incremental() && !full_refresh => {
-            let (was, is) = (marker.kind.name(), model.write.kind.name());
-            Err(Problem::new(format!(
-                "{} was built up as kind `{was}`; as kind `{is}` it would lose the rows of earlier runs",
-                model.table
-            ))
-            .help("run once with --full-refresh if that is meant"))
+    fn refuse_to_lose_rows(&self) -> Result<()> {
+        let Some(existing) = self.context.existing(self.index) else { return Ok(()) };
+        let (table, kind) = (&self.model.table, self.model.write.kind);
+        match &existing.marker {
+            None if !self.context.options.adopt => {
+                Err(Problem::new(format!("{table} exists, and rowgate did not build it"))
+                    .help("run once with --adopt to let the model take it over, or rename the model"))
+            }
+            Some(marker)
+                if marker.kind.is_incremental()
+                    && !kind.is_incremental()
+                    && !self.context.is_full_refresh(self.index) =>
+            {
+                let (was, is, rows) = (marker.kind.name(), kind.name(), count(self.old_rows, "old row"));
+                Err(Problem::new(format!(
+                    "{table} was built up as kind `{was}`; as kind `{is}` it would lose the rows of earlier runs"
+                ))
+                .help(format!(
+                    "keep an incremental kind; or, to have its {rows} dropped, run this model alone with --full-refresh"
+                )))
+            }
+            _ => Ok(()),
         }
-        _ => Ok(()),
     }
-}
 
-impl Build<'_> {
-    fn replace(&self, load: &increment::Load, draft: &mut dyn Draft) -> Result<Verdict> {
-        let as_view = self.model.write.kind == Kind::View;
-        let staged = draft.replace(&load.query, as_view).map_err(|error| self.in_query(error, load))?;
-        let verdict =
-            |judged| Verdict { judged, batch_rows: staged.rows, changes_table: true, alterations: Vec::new() };
-        if self.body.checks.is_empty() && !self.model.write.kind.is_incremental() && (as_view || staged.rows.is_some())
-        {
-            return Ok(verdict(Judged { reports: Vec::new(), table_rows: staged.rows }));
+    fn replace(&self, draft: &mut dyn Draft) -> Result<Verdict> {
+        let load = Load::plan(self, load::fills_whole_days(self, draft, None)?, None)?;
+        let staged = draft.replace(&load.query, self.model.is_view()).map_err(|error| self.in_query(error, &load))?;
+        let needs_no_query = self.body.checks.is_empty()
+            && !self.model.write.kind.is_incremental()
+            && (self.model.is_view() || staged.rows.is_some());
+        let judged = if needs_no_query {
+            Judged { reports: Vec::new(), table_rows: staged.rows }
+        } else {
+            let relation = self.describe(&staged)?;
+            let window = load.inspect(self, &relation)?;
+            self.expose_to_checks(draft)?;
+            // The batch is the whole table, so one query serves constraints, audits and warnings.
+            self.judge().judge(Rows { window: window.as_ref(), ..Rows::all_of(&relation, self.baseline()) }, |_| true)
+        };
+        Ok(Verdict {
+            judged,
+            batch_rows: staged.rows,
+            removed_rows: Some(self.old_rows),
+            change: Change::Anything,
+            remarks: draft.dropped().iter().map(|attachment| format!("{attachment} dropped")).collect(),
+            loaded_at: load.loaded_at,
+        })
+    }
+
+    /// Whether the engine looks up the model's table for the check. Where an argument names it, the judge does.
+    pub fn reads_own_table_by_name(&self, check: &Declared) -> bool {
+        let project = self.context.project;
+        project.behind_check(self.index, check).contains(&self.index)
+            && !project.graph.reads_only(self.index, check, self.index)
+    }
+
+    /// Lets the model's checks read its table as it would be published.
+    pub fn expose_to_checks(&self, draft: &mut dyn Draft) -> Result<()> {
+        let graph = &self.context.project.graph;
+        let checks = self.body.checks.iter().filter(|check| self.reads_own_table_by_name(check));
+        let read: Vec<TableName> =
+            checks.flat_map(|check| &graph.check_inputs(self.index, check).names).cloned().collect();
+        if !read.is_empty() {
+            draft.expose(&read)?;
         }
-        let relation = self.describe(&staged)?;
-        let window = load.inspect(self, &relation)?;
-        // The batch is the whole table, so one query serves constraints, audits and warnings.
-        let judged =
-            self.judge().judge(Rows { window: window.as_ref(), ..Rows::all_of(&relation, self.baseline()) }, |_| true);
-        Ok(verdict(judged))
+        Ok(())
+    }
+
+    fn judge_children(&self, children: &Children, draft: &mut dyn Draft) -> Result<Vec<CheckReport>> {
+        let read = children.tables_read();
+        // An atomic run judges them once all its models are written.
+        if read.is_empty() || children.change == Change::Nothing || self.context.options.atomic {
+            return Ok(Vec::new());
+        }
+        draft.expose(&read)?;
+        Ok(children.judge(self.engine))
+    }
+
+    /// A parent that the reference was not judged against when that was published, nor since.
+    pub fn parent_that_skipped(&self, reference: &Declared) -> Option<usize> {
+        let context = self.context;
+        let judged_at = context.marker(self.index).and_then(|marker| marker.parents_judged_at);
+        let has_skipped = |parent: &usize| {
+            *parent != self.index
+                && context.marker(*parent).is_some_and(|marker| marker.children_skipped_at > judged_at)
+        };
+        context.project.behind_check(self.index, reference).into_iter().find(has_skipped)
+    }
+
+    fn next_marker(&self, children: &Children, rows: Option<u64>, loaded_at: Option<NaiveDateTime>) -> Marker {
+        let (kind, old, now) = (self.model.write.kind, self.context.marker(self.index), Utc::now().timestamp_micros());
+        let mut marker = Marker {
+            kind,
+            rows,
+            loaded_at,
+            children_skipped_at: old.and_then(|old| old.children_skipped_at),
+            parents_judged_at: old.and_then(|old| old.parents_judged_at),
+        };
+        if children.leaves_out_incremental_child() {
+            marker.children_skipped_at = Some(now);
+        }
+        let is_caught_up = |reference: &Declared| {
+            self.context.is_full_refresh(self.index) || self.parent_that_skipped(reference).is_some()
+        };
+        if kind.is_incremental() && self.body.checks.iter().filter(|check| check.is_reference()).any(is_caught_up) {
+            marker.parents_judged_at = Some(now);
+        }
+        marker
     }
 
     pub fn judge(&self) -> Judge<'_> {
         progress::show(format!("checking {}", self.model.name));
-        Judge {
-            engine: self.engine,
-            name: &self.model.name,
-            own_table: self.engine.home().key(&self.table),
-            declared: &self.body.checks,
-            privacy: self.model.privacy(self.engine.dialect().lexicon()),
-            listing: &self.options.listing,
-        }
+        Judge::of_model(self.engine, self.model, &self.body.checks, &self.context.options.listing)
     }
 
     pub fn baseline(&self) -> Baseline {
-        self.marker.and_then(|marker| marker.rows).map_or(Baseline::FirstRun, Baseline::Rows)
+        judge::baseline(self.context.last_row_count(self.index))
     }
 
     /// The staged rows, under the model's name.
@@ -154,7 +258,7 @@ impl Build<'_> {
         Ok(Relation { name: self.model.table.to_string(), alias: self.table.table().to_owned(), storage, ..relation })
     }
 
-    pub fn in_query(&self, error: SqlError, load: &increment::Load) -> Problem {
+    pub fn in_query(&self, error: SqlError, load: &Load) -> Problem {
         let offset = error.offset.and_then(|offset| offset.checked_sub(load.query_start?));
         // DuckDB gives no place for a file that it cannot read, but names it.
         let mut names = error.message.split('"').skip(1).step_by(2);
@@ -162,4 +266,24 @@ impl Build<'_> {
         let privacy = self.model.privacy(self.engine.dialect().lexicon());
         Problem::new(evidence::without_values(error.message, &privacy)).at(self.body.place(offset))
     }
+}
+
+fn count_rows(engine: &dyn Engine, table: &TableName) -> Result<u64> {
+    let rows = engine.query(&format!("SELECT count(*) FROM {}", table.sql(engine.dialect())))?;
+    let count = rows.concat().pop().flatten().and_then(|count| count.parse().ok());
+    count.ok_or_else(|| Problem::new(format!("the rows of {table} could not be counted")))
+}
+
+/// Whether the draft was surely published. If not, the report says why.
+fn publish(draft: Box<dyn Draft + '_>, marker: &Marker, report: &mut ModelReport) -> bool {
+    match interrupt::holding(|| draft.publish(marker)) {
+        Ok(Published::Surely) => return true,
+        Ok(Published::Perhaps(error)) => {
+            report.may_be_published = true;
+            report.problem = Some(Problem::from(error).help("look at the table before you load this batch again"));
+        }
+        // The query is not at fault, so it is not pointed at.
+        Err(error) => report.problem = Some(error.into()),
+    }
+    false
 }

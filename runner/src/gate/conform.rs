@@ -11,10 +11,11 @@ pub struct Conformed {
     /// Gives the batch in the table's form, if it is not in it already.
     pub query: Option<String>,
     pub alterations: Vec<Alteration>,
+    /// What follows `FROM` to give the table's rows as the alterations would leave them, without making those.
+    pub old_rows: String,
 }
 
-const ALLOW: &str =
-    "add `-- @on_schema_change: append_new_columns` or `sync_all_columns`, or rebuild with --full-refresh";
+const ALLOW: &str = "add `-- @on_schema_change: append_new_columns` or `sync_all_columns`";
 
 pub fn conform(build: &Build, table: &Relation, batch: &Relation) -> Result<Conformed> {
     let (dialect, write) = (build.engine.dialect(), &build.model.write);
@@ -69,22 +70,16 @@ pub fn conform(build: &Build, table: &Relation, batch: &Relation) -> Result<Conf
             .find(&column.name)
             .is_some_and(|own| own.collated == column.collated && batch.value(own, dialect).sql == value.sql)
     };
+    let old: Vec<String> =
+        values.iter().map(|(column, old, _)| format!("{} AS {}", old.sql, dialect.identifier(&column.name))).collect();
+    let old = format!("SELECT {} FROM {}", old.join(", "), table.aliased(dialect));
     let query = (!values.iter().all(is_as_staged)).then(|| {
-        let old: Vec<String> = values
-            .iter()
-            .map(|(column, old, _)| format!("{} AS {}", old.sql, dialect.identifier(&column.name)))
-            .collect();
         let new: Vec<&str> = values.iter().map(|(_, _, value)| value.sql.as_str()).collect();
         // The empty first half lends its collations to the second.
-        format!(
-            "SELECT {} FROM {} WHERE false UNION ALL SELECT {} FROM {}",
-            old.join(", "),
-            table.aliased(dialect),
-            new.join(", "),
-            batch.aliased(dialect)
-        )
+        format!("{old} WHERE false UNION ALL SELECT {} FROM {}", new.join(", "), batch.aliased(dialect))
     });
-    Ok(Conformed { query, alterations })
+    let old_rows = if alterations.is_empty() { table.from.clone() } else { format!("({old})") };
+    Ok(Conformed { query, alterations, old_rows })
 }
 
 fn null(sql_type: &str) -> Value {
@@ -114,7 +109,7 @@ fn wider_type(build: &Build, table: &Relation, batch: &Relation, column: &Column
         table.name
     ));
     if build.model.write.on_schema_change == OnSchemaChange::Fail {
-        return Err(lossy.help(format!("cast it in the model, {ALLOW}")));
+        return Err(lossy.help(format!("cast it in the model, or {ALLOW}")));
     }
     let common =
         build.engine.query(&format!("SELECT typeof(coalesce({}, {}))", null(old_type).sql, null(new_type).sql));
@@ -127,6 +122,5 @@ fn wider_type(build: &Build, table: &Relation, batch: &Relation, column: &Column
             return Ok(candidate);
         }
     }
-    Err(lossy
-        .help("no type holds both the old values and the new; cast it in the model, or rebuild with --full-refresh"))
+    Err(lossy.help("no type holds both the old values and the new; cast it in the model, or give it a new column"))
 }

@@ -8,7 +8,7 @@ use rowgate_extension::kernels::EXAMPLES;
 use serde_json::Value;
 
 use super::measure::{self, Repeats};
-use super::{Judge, Listing, diagnosis};
+use super::{Judge, Listing, diagnosis, listing};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
 use crate::project::{Declared, Privacy, has_pii};
@@ -79,12 +79,7 @@ pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeat
     let all_repeats = repeats.filter(|(_, keys)| *keys <= EXAMPLES as u64).map(|(narrowed, _)| narrowed);
     match judge.listing {
         Listing::NotOffered => {}
-        Listing::Command { words, with_upstream } => {
-            let name = format!("{}{}", if *with_upstream { "+" } else { "" }, judge.name);
-            let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
-            words.insert(1, &name);
-            report.list_command = shlex::try_join(words).ok().map(|words| format!("rowgate {words}"));
-        }
+        Listing::Command { .. } => report.list_command = judge.listing.command(judge.name),
         Listing::Folder(folder) => match export(judge, index, all_repeats.unwrap_or(check), folder) {
             Ok(path) => report.failures_file = Some(path),
             Err(problem) => report.problem = Some(problem),
@@ -140,15 +135,7 @@ fn typed(column: &Column, text: String) -> Value {
 }
 
 fn export(judge: &Judge, index: usize, check: &Check, folder: &Path) -> Result<String> {
-    let safe = |text: &str| text.replace(|ch: char| !ch.is_alphanumeric() && ch != '_' && ch != '.', "_");
-    let name = safe(judge.name);
-    let name = &name[name.ceil_char_boundary(name.len().saturating_sub(150))..];
-    let path = folder.join(format!(
-        "{}.{}.{}.parquet",
-        name.trim_start_matches(['.', '_']),
-        index + 1,
-        check.rule.definition.name
-    ));
+    let path = folder.join(listing::file_name(judge.name, index, check.rule.definition.name));
     std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
     judge.engine.export(&check.offenders_sql(), &path).map_err(|error| {
         Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, &judge.privacy)))

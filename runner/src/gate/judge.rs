@@ -6,10 +6,10 @@ use rowgate_constraints::{Baseline, Check, Reading, Relation, Subject, Value, re
 
 use super::measure::{self, Measured, Query};
 use super::{Listing, evidence};
-use crate::engine::{Engine, SqlResult};
+use crate::engine::{Engine, Row, SqlResult};
 use crate::problem::{Problem, Result};
-use crate::project::{Declared, Privacy, Stage, TableKey};
-use crate::report::{CheckReport, Status};
+use crate::project::{Declared, Model, Privacy, Stage, TableKey};
+use crate::report::CheckReport;
 
 /// The rows that checks judge.
 #[derive(Clone, Copy)]
@@ -20,8 +20,8 @@ pub struct Rows<'a> {
     pub table: &'a Relation,
     /// The table's old rows that stay beside the batch.
     pub kept: Option<&'a Relation>,
-    /// Set if the batch replaces old rows: the columns whose values it is sure to bring back.
-    pub replaces_by: Option<&'a [String]>,
+    /// Whether some old rows may have been taken out.
+    pub replaces_rows: bool,
     /// The microbatch window of each row of the batch.
     pub window: Option<&'a Value>,
     pub baseline: Baseline,
@@ -29,7 +29,7 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn all_of(relation: &'a Relation, baseline: Baseline) -> Self {
-        Self { batch: relation, table: relation, kept: None, replaces_by: None, window: None, baseline }
+        Self { batch: relation, table: relation, kept: None, replaces_rows: false, window: None, baseline }
     }
 }
 
@@ -53,13 +53,29 @@ pub struct Judged {
 
 impl Judged {
     pub fn blocks(&self) -> bool {
-        self.reports.iter().any(|(_, report)| matches!(report.status, Status::Failed | Status::Error))
+        self.reports.iter().any(|(_, report)| report.blocks())
     }
+
+    /// In the order written.
+    pub fn into_reports(mut self) -> Vec<CheckReport> {
+        self.reports.sort_by_key(|(index, _)| *index);
+        self.reports.into_iter().map(|(_, report)| report).collect()
+    }
+}
+
+/// For a model whose last published run had so many rows, if it has had one.
+pub fn baseline(rows: Option<u64>) -> Baseline {
+    rows.map_or(Baseline::FirstRun, Baseline::Rows)
 }
 
 type Parents<'a> = Vec<(&'a Source, SqlResult<Relation>)>;
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    pub fn of_model(engine: &'a dyn Engine, model: &'a Model, declared: &'a [Declared], listing: &'a Listing) -> Self {
+        let (own_table, privacy) = (engine.home().key_of_model(model), model.privacy(engine.dialect().lexicon()));
+        Self { engine, name: &model.name, own_table, declared, privacy, listing }
+    }
+
     pub fn judge(&self, rows: Rows, wanted: impl Fn(&Declared) -> bool) -> Judged {
         let chosen: Vec<(usize, &Declared)> =
             self.declared.iter().enumerate().filter(|(_, declared)| wanted(declared)).collect();
@@ -103,6 +119,21 @@ impl Judge<'_> {
         declared.into_iter().zip(measured).filter(|(_, measured)| holds(measured)).map(|(check, _)| check).collect()
     }
 
+    /// The distinct values, as text, that the rows which break one check have in its columns. None if the check holds.
+    pub fn offending_keys(&self, index: usize, rows: Rows, limit: usize) -> Result<Vec<Row>> {
+        let (declared, dialect) = (&self.declared[index], self.engine.dialect());
+        let parents = self.parents(std::iter::once(declared));
+        let check = self.bind(declared, rows, &parents)?;
+        let measured = measure::all(self.engine, &[&check], rows.table).0.pop().transpose()?;
+        if measured.is_none_or(|measured| measured.reading.passed) {
+            return Ok(Vec::new());
+        }
+        let as_text = |name: &String| format!("CAST(__rows.{} AS {})", dialect.identifier(name), dialect.text_type());
+        let key: Vec<String> = declared.rule.args.columns.iter().map(as_text).collect();
+        let (key, offenders) = (key.join(", "), check.offenders_sql());
+        Ok(self.engine.query(&format!("SELECT DISTINCT {key} FROM ({offenders}) AS __rows LIMIT {limit}"))?)
+    }
+
     /// The one query that [`Self::judge`] would run for all checks.
     pub fn sql(&self, rows: Rows) -> Result<String> {
         let parents = self.parents(self.declared.iter());
@@ -134,12 +165,7 @@ impl Judge<'_> {
             }
             None => rows.table,
         };
-        // Old rows too become orphans when the rows that they refer to are replaced.
-        let may_orphan = rule.args.table.as_ref().is_some_and(|table| self.is_own(table))
-            && rows.replaces_by.is_some_and(|key| {
-                !rule.args.parent_columns.iter().all(|column| key.iter().any(|part| part.eq_ignore_ascii_case(column)))
-            });
-        let judges_batch = declared.stage == Stage::Constraint && rule.definition.family == Family::Row && !may_orphan;
+        let judges_batch = declared.stage == Stage::Constraint && rule.definition.family == Family::Row;
         let subject = Subject {
             relation: if judges_batch { rows.batch } else { rows.table },
             parent: Some(parent),
@@ -170,25 +196,29 @@ impl Judge<'_> {
         report.uniqueness = measured.distinct_keys.map(|keys| keys.max(1) as f64 / reading.rows.max(1) as f64);
         report.shareable = evidence::shareable(&reading, declared);
         if !reading.passed {
-            let already_there = rows.kept.and_then(|kept| self.already_there(check, &reading, kept));
+            let already_there = self.already_there(check, &reading, rows);
             report.message.iter_mut().for_each(|message| message.extend(already_there.as_deref()));
             evidence::gather(self, index, check, measured.repeats, &mut report);
         }
         report
     }
 
-    /// Says so if the old rows break the check on their own, which no batch could mend.
-    fn already_there(&self, check: &Check, reading: &Reading, kept: &Relation) -> Option<String> {
-        if std::ptr::eq(check.subject.relation, kept) || check.rule.definition.family == Family::Row {
+    /// Says so if the old rows break the check on their own.
+    fn already_there(&self, check: &Check, reading: &Reading, rows: Rows) -> Option<String> {
+        let (kept, now) = (rows.kept?, reading.violations?);
+        // Taking out the replaced rows can itself open gaps and shift shares, but it cannot repeat a key.
+        let forbids_repeats = !check.key().is_empty() && check.rule.tolerance.is_zero();
+        if check.rule.definition.family == Family::Row || rows.replaces_rows && !forbids_repeats {
             return None;
         }
-        let now = reading.violations?;
         let alone = Check::bind(check.rule, Subject { relation: kept, ..check.subject }, self.engine.dialect()).ok()?;
         let before = measure::all(self.engine, &[&alone], kept).0.pop()?.ok()?.reading;
-        let before = before.violations.filter(|_| !before.passed)?;
-        // Taking out the replaced rows can itself open gaps.
-        (before == now || before < now && !check.key().is_empty()).then(|| {
-            format!(". The table already holds {before} of these, before this batch; rebuild it with --full-refresh")
+        let before = before.violations.filter(|violations| !before.passed && *violations > 0)?;
+        (before == now || before < now && forbids_repeats).then(|| {
+            format!(
+                ". The table already holds {before} of these, before this batch. Mend those rows, or run this model \
+                 alone with --full-refresh: all its old rows will then be dropped"
+            )
         })
     }
 }

@@ -1,57 +1,53 @@
 //! Walks the graph: builds each chosen model after those that it reads, and skips it if one of them was not published.
+//! A model that was not chosen is checked in its turn, if its verdicts are in doubt.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Options, build};
-use crate::engine::{Engine, Existing};
+use super::build::{self, Change};
+use super::context::Context;
+use super::recheck::Recheck;
+use crate::engine::Engine;
 use crate::interrupt;
-use crate::problem::Result;
-use crate::project::{Project, TableKey};
-use crate::report::{ModelReport, Status};
+use crate::project::TableKey;
+use crate::report::ModelReport;
 
 /// A model that takes longer keeps every core busy on its own, and would only share its memory with another.
 const QUICK: Duration = Duration::from_millis(100);
 /// Fewer models do not repay the further connections.
 const MANY: usize = 12;
 
-/// Builds the chosen models, and gives each report to `on_report` in the graph's order.
-pub fn run(
-    project: &Project,
-    chosen: &BTreeSet<usize>,
+/// A model that the walk has a report on.
+pub struct Done {
+    pub model: usize,
+    pub report: ModelReport,
+    /// Set if it was published, and its table changed.
+    pub change: Option<Change>,
+}
+
+/// Builds the chosen models, and gives each report to `on_report` in the graph's order. `schemas` are those that exist.
+pub fn walk(
+    context: &Context,
     engine: &dyn Engine,
-    options: &Options,
+    mut schemas: HashSet<String>,
     on_report: &(dyn Fn(&ModelReport) + Sync),
-) -> Result<Vec<ModelReport>> {
-    let existing = engine.existing(&project.schemas(engine.home()))?;
+) -> Vec<Done> {
+    let project = context.project;
     let keys = project.models.iter().map(|model| engine.home().key_of_model(model)).collect();
     let mut rank = vec![0; project.models.len()];
     project.graph.order.iter().enumerate().for_each(|(position, model)| rank[*model] = position);
     let waiting_for: Vec<usize> = (0..rank.len()).map(|model| project.graph.parents(model).count()).collect();
+    schemas.insert(engine.home().schema.to_ascii_lowercase());
     let state = State {
         ready: (0..rank.len()).filter(|model| waiting_for[*model] == 0).map(|model| rank[model]).collect(),
         waiting_for,
-        schemas: existing
-            .keys()
-            .map(|key| key.schema.clone())
-            .chain([engine.home().schema.to_ascii_lowercase()])
-            .collect(),
+        schemas,
         ..State::default()
     };
-    let walk = Walk {
-        project,
-        chosen,
-        options,
-        on_report,
-        existing,
-        keys,
-        rank,
-        state: Mutex::new(state),
-        changed: Condvar::new(),
-    };
+    let walk = Walk { context, on_report, keys, rank, state: Mutex::new(state), changed: Condvar::new() };
     std::thread::scope(|scope| {
-        for other in if chosen.len() >= MANY { engine.others() } else { Vec::new() } {
+        for other in if context.chosen.len() >= MANY { engine.others() } else { Vec::new() } {
             let walk = &walk;
             // DuckDB binds and plans on the calling thread, by recursion.
             let _ =
@@ -59,26 +55,31 @@ pub fn run(
         }
         walk.work(engine);
     });
-    let State { mut reports, mut finished, .. } = walk.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let State { mut reports, mut finished, changes, .. } =
+        walk.state.into_inner().unwrap_or_else(PoisonError::into_inner);
     // After an interrupt, these wait behind a model that never ran.
-    for report in project.graph.order.iter().filter_map(|model| finished.remove(model).flatten()) {
-        on_report(&report);
-        reports.push(report);
+    for model in &project.graph.order {
+        if let Some(Some(report)) = finished.remove(model) {
+            on_report(&report);
+            reports.push((*model, report));
+        }
     }
-    Ok(reports)
+    reports.into_iter().map(|(model, report)| Done { model, report, change: changes.get(&model).copied() }).collect()
 }
 
 struct Walk<'a> {
-    project: &'a Project,
-    chosen: &'a BTreeSet<usize>,
-    options: &'a Options,
+    context: &'a Context<'a>,
     on_report: &'a (dyn Fn(&ModelReport) + Sync),
-    existing: HashMap<TableKey, Existing>,
     keys: Vec<Option<TableKey>>,
     /// Each model's position in the graph's order.
     rank: Vec<usize>,
     state: Mutex<State>,
     changed: Condvar,
+}
+
+enum Job<'a> {
+    Build,
+    Recheck(Recheck<'a>),
 }
 
 #[derive(Default)]
@@ -92,33 +93,43 @@ struct State {
     schemas: HashSet<String>,
     /// For each model that is not to be read, why not.
     blocked: HashMap<usize, String>,
-    /// Models that are done but not yet reported. One that was not chosen has no report.
+    /// Models that are done but not yet reported. One that was not chosen has none, unless a check failed.
     finished: HashMap<usize, Option<ModelReport>>,
     reported: usize,
-    reports: Vec<ModelReport>,
+    reports: Vec<(usize, ModelReport)>,
+    /// What has happened to each table that this run has written.
+    changes: HashMap<usize, Change>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn work(&self, engine: &dyn Engine) {
-        while let Some(index) = self.next() {
-            let (model, started) = (&self.project.models[index], Instant::now());
-            let existing = self.keys[index].as_ref().and_then(|key| self.existing.get(key));
-            let build = std::panic::AssertUnwindSafe(|| build::build(engine, model, existing, self.options));
+        while let Some((index, job)) = self.next() {
+            let started = Instant::now();
+            let work = std::panic::AssertUnwindSafe(|| match job {
+                Job::Build => {
+                    let (report, change) = build::build(self.context, engine, index);
+                    (Some(report), change)
+                }
+                Job::Recheck(recheck) => (recheck.judge(self.context, engine), None),
+            });
             // The other threads would wait for this model for ever.
-            let report = std::panic::catch_unwind(build).unwrap_or_else(|panic| ModelReport::of_panic(model, &*panic));
+            let (report, change) = std::panic::catch_unwind(work)
+                .unwrap_or_else(|panic| (Some(ModelReport::of_panic(self.context.model(index), &*panic)), None));
             let mut state = self.lock();
             state.running.retain(|(running, _)| *running != index);
             state.last_was_quick = started.elapsed() < QUICK;
-            match report.status {
-                Status::Passed => state.schemas.extend(self.schema(index).cloned()),
-                Status::Failed => _ = state.blocked.insert(index, format!("{} failed its checks", model.name)),
-                _ => _ = state.blocked.insert(index, format!("{} had an error", model.name)),
+            if let Some(change) = change {
+                state.changes.insert(index, change);
+                state.schemas.extend(self.schema(index).cloned());
             }
-            self.finish(&mut state, index, Some(report));
+            if let Some(cause) = report.as_ref().and_then(ModelReport::refusal) {
+                state.blocked.insert(index, cause);
+            }
+            self.finish(&mut state, index, report);
         }
     }
 
@@ -126,33 +137,35 @@ impl Walk<'_> {
         self.keys[model].as_ref().map(|key| &key.schema)
     }
 
-    /// Waits until there is a model to build, or none is left.
-    fn next(&self) -> Option<usize> {
+    /// Waits until there is a model to work on, or none is left.
+    fn next(&self) -> Option<(usize, Job<'a>)> {
+        let graph = &self.context.project.graph;
         let mut state = self.lock();
         while !interrupt::is_requested() && state.ready.len() + state.running.len() > 0 {
-            let Some(index) = state
-                .ready
-                .first()
-                .map(|rank| self.project.graph.order[*rank])
-                .filter(|index| self.may_start(&state, *index))
-            else {
+            let first = state.ready.first().map(|rank| graph.order[*rank]);
+            let Some(index) = first.filter(|index| self.may_start(&state, *index)) else {
                 state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             state.ready.pop_first();
-            let cause =
-                self.project.graph.parents(index).filter_map(|parent| state.blocked.get(&parent)).min().cloned();
-            let is_chosen = self.chosen.contains(&index);
-            if is_chosen && cause.is_none() {
-                state.running.push((index, Instant::now()));
-                return Some(index);
+            let is_chosen = self.context.chosen.contains(&index);
+            if let Some(cause) = graph.parents(index).filter_map(|parent| state.blocked.get(&parent)).min().cloned() {
+                let report = is_chosen.then(|| ModelReport::skipped(self.context.model(index), &cause));
+                state.blocked.insert(index, cause);
+                self.finish(&mut state, index, report);
+                continue;
             }
-            let report = cause
-                .as_ref()
-                .filter(|_| is_chosen)
-                .map(|cause| ModelReport::skipped(&self.project.models[index], cause));
-            state.blocked.extend(cause.map(|cause| (index, cause)));
-            self.finish(&mut state, index, report);
+            let job = if is_chosen {
+                Some(Job::Build)
+            } else {
+                Recheck::plan(self.context, index, |model| state.changes.contains_key(&model)).map(Job::Recheck)
+            };
+            let Some(job) = job else {
+                self.finish(&mut state, index, None);
+                continue;
+            };
+            state.running.push((index, Instant::now()));
+            return Some((index, job));
         }
         None
     }
@@ -163,11 +176,18 @@ impl Walk<'_> {
             state.last_was_quick
                 && since.elapsed() < QUICK
                 && (has_schema || self.schema(*running) != self.schema(model))
+                && !self.share_a_reference(*running, model)
         })
     }
 
+    /// Two tables behind one parent view would each judge its child without seeing the other's change.
+    fn share_a_reference(&self, model: usize, other: usize) -> bool {
+        let references = &self.context.references;
+        references[model].iter().any(|own| references[other].iter().any(|reference| reference.is_same_as(own)))
+    }
+
     fn finish(&self, state: &mut State, model: usize, mut report: Option<ModelReport>) {
-        let graph = &self.project.graph;
+        let graph = &self.context.project.graph;
         for child in graph.children(model) {
             state.waiting_for[child] -= 1;
             if state.waiting_for[child] == 0 {
@@ -177,14 +197,16 @@ impl Walk<'_> {
         if let Some(report) = &mut report {
             report.depends_on = BTreeSet::from_iter(graph.parents(model))
                 .into_iter()
-                .map(|parent| self.project.models[parent].name.clone())
+                .map(|parent| self.context.model(parent).name.clone())
                 .collect();
         }
         state.finished.insert(model, report);
-        while let Some(report) = graph.order.get(state.reported).and_then(|next| state.finished.remove(next)) {
+        while let Some((model, report)) =
+            graph.order.get(state.reported).and_then(|next| state.finished.remove_entry(next))
+        {
             state.reported += 1;
             report.iter().for_each(self.on_report);
-            state.reports.extend(report);
+            state.reports.extend(report.map(|report| (model, report)));
         }
         self.changed.notify_all();
     }

@@ -42,6 +42,9 @@ pub struct CheckEntry {
     pub description: Option<String>,
     pub owner: Option<String>,
     pub tags: Vec<String>,
+    /// Absent from the records of releases that had no --waive.
+    #[serde(default)]
+    pub waived: Option<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -98,6 +101,7 @@ impl CheckEntry {
             description: check.notes.description.clone(),
             owner: check.notes.owner.clone(),
             tags: check.notes.tags.clone(),
+            waived: Some(check.waived),
         }
     }
 
@@ -105,7 +109,9 @@ impl CheckEntry {
     pub fn measure(&self) -> String {
         let violations = self.violations.map(|violations| crate::report::count(violations, "violation"));
         let uniqueness = self.uniqueness.map(|share| format!("uniqueness {}", ratio(share)));
-        let parts: Vec<String> = [violations, uniqueness, self.observed.clone()].into_iter().flatten().collect();
+        let waived = (self.waived == Some(true)).then(|| "waived".to_owned());
+        let parts: Vec<String> =
+            [violations, uniqueness, self.observed.clone(), waived].into_iter().flatten().collect();
         parts.join(", ")
     }
 }

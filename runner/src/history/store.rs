@@ -28,7 +28,7 @@ const CHECKS: Table = Table(
     "checks",
     "model VARCHAR, ordinal INTEGER, rule VARCHAR, stage VARCHAR, status VARCHAR, row_count BIGINT, violations BIGINT, \
      uniqueness DOUBLE, observed VARCHAR, message VARCHAR, cause VARCHAR, description VARCHAR, owner VARCHAR, \
-     tags VARCHAR[]",
+     tags VARCHAR[], waived BOOLEAN",
 );
 const PROFILES: Table = Table(
     "profiles",
@@ -97,6 +97,11 @@ impl<'a> Store<'a> {
         )
     }
 
+    /// Those that the first release of this format lacked. It still reads and writes a table that has them.
+    fn add_new_columns(&self) -> String {
+        format!("ALTER TABLE {}.checks ADD COLUMN IF NOT EXISTS waived BOOLEAN;", self.schema)
+    }
+
     /// The rows go in as one JSON text, which is read many times faster than a long `VALUES`.
     fn insert(&self, Table(name, columns): Table, rows: &[impl Serialize]) -> Result<String> {
         if rows.is_empty() {
@@ -158,7 +163,7 @@ pub fn record(engine: &dyn Engine, report: &Report) -> Result<()> {
             rowgate_version: env!("CARGO_PKG_VERSION"),
         };
         let statements = [
-            if store.exists()? { String::new() } else { store.create() },
+            if store.exists()? { store.add_new_columns() } else { store.create() },
             store.insert(CHECKS, &parts(&mut entries, |entry| &mut entry.checks))?,
             store.insert(PROFILES, &parts(&mut entries, |entry| &mut entry.columns))?,
             store.insert(MODELS, &entries)?,

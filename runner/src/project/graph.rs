@@ -6,26 +6,27 @@ use std::collections::{BTreeSet, BinaryHeap, HashMap};
 use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rowgate_constraints::TableName;
-use rowgate_constraints::source::Source;
 
-use super::settings::Kind;
-use super::{Body, Macros, Model, TableKey};
-use crate::engine::{Parser, tables_in_tokens};
+use super::inputs::{self, Inputs, ModelInputs};
+use super::{Body, Declared, Macros, Model, TableKey};
+use crate::engine::Parser;
 use crate::problem::{Problem, Problems};
 
 /// Models are known by their index in the project. An edge leads from a model to one that reads it.
 pub struct Graph {
     edges: DiGraph<(), ()>,
     by_table: HashMap<TableKey, usize>,
+    inputs: Vec<ModelInputs>,
     /// Every model after those that it reads, and otherwise in order of path.
     pub order: Vec<usize>,
 }
 
 impl Graph {
     pub(crate) fn new(models: &[Model], macros: &Macros, parser: &dyn Parser, problems: &mut Problems) -> Self {
-        let mut graph = Self { edges: DiGraph::new(), by_table: HashMap::new(), order: Vec::new() };
+        let mut graph = Self { edges: DiGraph::new(), by_table: HashMap::new(), inputs: Vec::new(), order: Vec::new() };
         for (index, model) in models.iter().enumerate() {
             graph.edges.add_node(());
+            graph.inputs.push(ModelInputs::default());
             if let Some(first) = parser.home().key_of_model(model).and_then(|key| graph.by_table.insert(key, index)) {
                 let problem = Problem::new(format!("{} builds {} too", models[first].body.file.path, model.table));
                 problems.push(problem.help("rename one of the two").at(model.body.place(None)));
@@ -34,21 +35,24 @@ impl Graph {
         let queries: Vec<&str> = models.iter().flat_map(Model::bodies).map(Body::query).collect();
         let mut parsed = parser.tables_read(&queries).into_iter();
         for (index, model) in models.iter().enumerate() {
-            let mut parents = BTreeSet::new();
+            let mut names = Vec::new();
             for (body, read) in model.bodies().zip(&mut parsed) {
                 let read = read.map_err(|error| Problem::new(error.message).at(body.place(error.offset)));
-                let read = problems.note(read).unwrap_or_default();
-                let found = read.iter().chain(&body.named).filter_map(|name| graph.find_from(model, name, parser));
-                parents.extend(found.filter(|parent| *parent != index || !model.write.kind.is_incremental()));
-                // A check may look at its own model's table.
-                let checked = read_by_checks(body, parser, problems)
-                    .into_iter()
-                    .chain(read_by_macros(model, body, macros, parser, problems));
-                parents.extend(checked.filter_map(|name| graph.find(&name, parser)).filter(|parent| *parent != index));
+                names.extend(problems.note(read).unwrap_or_default());
+                names.extend(body.named.iter().cloned());
+                let checked = inputs::read_by_checks(&body.checks, macros, parser, problems);
+                for (check, names) in body.checks.iter().zip(checked) {
+                    graph.add_check_inputs(index, check, names, parser);
+                }
             }
-            graph
-                .edges
-                .extend_with_edges(parents.into_iter().map(|parent| (NodeIndex::new(parent), NodeIndex::new(index))));
+            let mut parents = BTreeSet::from_iter(names.iter().filter_map(|name| graph.find_from(model, name, parser)));
+            graph.add_parents(index, &parents, model.write.kind.is_incremental());
+            // A macro may read the model's table on a path that this model does not take.
+            let through_macros = inputs::read_through_macros(model, macros, parser, problems);
+            parents.extend(through_macros.iter().filter_map(|name| graph.find(name, parser)));
+            graph.add_parents(index, &parents, true);
+            names.extend(through_macros);
+            graph.inputs[index].query = Inputs { names, models: parents, argument: None };
         }
         graph.sort();
         graph.report_cycles(models, problems);
@@ -57,15 +61,87 @@ impl Graph {
 
     /// The model that builds the table.
     pub(crate) fn find(&self, table: &TableName, parser: &dyn Parser) -> Option<usize> {
-        self.by_table.get(&parser.home().key(table)?).copied()
+        self.builder_of(&parser.home().key(table)?)
     }
 
-    /// A view looks for a bare name in its own schema first.
+    pub(super) fn builder_of(&self, table: &TableKey) -> Option<usize> {
+        self.by_table.get(table).copied()
+    }
+
+    pub(super) fn query_inputs(&self, model: usize) -> &Inputs {
+        &self.inputs[model].query
+    }
+
+    /// What a check's arguments and SQL name, which may be its own model.
+    pub fn check_inputs(&self, model: usize, check: &Declared) -> &Inputs {
+        static NONE: Inputs = Inputs { names: Vec::new(), models: BTreeSet::new(), argument: None };
+        self.inputs[model].checks.get(&check.rule.text).unwrap_or(&NONE)
+    }
+
+    pub(super) fn knows_check(&self, model: usize, check: &Declared) -> bool {
+        self.inputs[model].checks.contains_key(&check.rule.text)
+    }
+
+    /// Whether a check of `model` reads no table but that of `other`, which it names as its argument.
+    pub fn reads_only(&self, model: usize, check: &Declared, other: usize) -> bool {
+        !check.may_query_tables() && self.check_inputs(model, check).argument == Some(other)
+    }
+
+    /// Every table that a query or a check names.
+    pub(super) fn names_read(&self) -> impl Iterator<Item = &TableName> {
+        let all = self.inputs.iter().flat_map(|inputs| inputs.checks.values().chain([&inputs.query]));
+        all.flat_map(|inputs| &inputs.names)
+    }
+
+    /// Notes what a check reads, and makes its model wait for that.
+    pub(super) fn add_check_inputs(
+        &mut self,
+        model: usize,
+        check: &Declared,
+        names: Vec<TableName>,
+        parser: &dyn Parser,
+    ) {
+        if names.is_empty() && !check.may_query_tables() {
+            return;
+        }
+        let models: BTreeSet<usize> = names.iter().filter_map(|name| self.find(name, parser)).collect();
+        self.add_parents(model, &models, true);
+        let argument = check.table_argument().and_then(|name| self.find(name, parser));
+        let inputs = self.inputs[model].checks.entry(check.rule.text.clone()).or_default();
+        inputs.argument = argument;
+        inputs.names.extend(names);
+        inputs.models.extend(models);
+    }
+
+    /// Adds the models that `find` gives for each list of names that the model reads, and for [`first_schema`].
+    pub(super) fn extend_inputs(
+        &mut self,
+        index: usize,
+        model: &Model,
+        mut find: impl FnMut(&Self, &[TableName], Option<&str>) -> BTreeSet<usize>,
+    ) {
+        let mut inputs = std::mem::take(&mut self.inputs[index]);
+        let found = &find(self, &inputs.query.names, first_schema(model)) - &inputs.query.models;
+        self.add_parents(index, &found, model.write.kind.is_incremental());
+        inputs.query.models.extend(found);
+        for check in inputs.checks.values_mut() {
+            let found = find(self, &check.names, None);
+            self.add_parents(index, &found, true);
+            check.models.extend(found);
+        }
+        self.inputs[index] = inputs;
+    }
+
+    /// A model that reads itself where it may not gets a loop, which is then reported as a cycle.
+    fn add_parents(&mut self, model: usize, parents: &BTreeSet<usize>, may_read_itself: bool) {
+        for parent in parents.iter().filter(|parent| **parent != model || !may_read_itself) {
+            self.add_parent(model, *parent);
+        }
+    }
+
     fn find_from(&self, model: &Model, name: &TableName, parser: &dyn Parser) -> Option<usize> {
-        let beside = match (model.table.parts.as_slice(), name.parts.as_slice()) {
-            ([schema, _], [table]) if model.write.kind == Kind::View => {
-                self.find(&TableName { parts: vec![schema.clone(), table.clone()] }, parser)
-            }
+        let beside = match (first_schema(model), name.parts.as_slice()) {
+            (Some(schema), [table]) => self.find(&TableName { parts: vec![schema.to_owned(), table.clone()] }, parser),
             _ => None,
         };
         beside.or_else(|| self.find(name, parser))
@@ -114,7 +190,7 @@ impl Graph {
         }
     }
 
-    fn report_cycles(&self, models: &[Model], problems: &mut Problems) {
+    pub(super) fn report_cycles(&self, models: &[Model], problems: &mut Problems) {
         if self.order.len() == models.len() {
             return;
         }
@@ -122,6 +198,14 @@ impl Graph {
             let names: Vec<&str> = cycle.iter().map(|model| models[*model].name.as_str()).collect();
             problems.push(cycle_problem(&names).at(models[cycle[0]].body.place(None)));
         }
+    }
+}
+
+/// A view looks for a bare name in its own schema first.
+fn first_schema(model: &Model) -> Option<&str> {
+    match model.table.parts.as_slice() {
+        [schema, _] if model.is_view() => Some(schema),
+        _ => None,
     }
 }
 
@@ -146,60 +230,6 @@ pub fn cycle_problem(names: &[&str]) -> Problem {
         [name, _] => Problem::new(format!("{name} reads its own table, which it replaces"))
             .help("rename the model, or give it an incremental `@kind` if it is meant to add to its table"),
         _ => Problem::new(format!("these models read each other in a cycle: {}", names.join(" → ")))
-            .help("a table that a constraint names counts as read"),
+            .help("a table that a constraint or a hand-made view names counts as read"),
     }
-}
-
-/// The tables that checks name, as an argument or in a subquery.
-fn read_by_checks(body: &Body, parser: &dyn Parser, problems: &mut Problems) -> Vec<TableName> {
-    let mut tables = Vec::new();
-    let (mut queries, mut places) = (Vec::new(), Vec::new());
-    for check in &body.checks {
-        tables.extend(if let Some(Source::Table(name)) = &check.rule.args.table { Some(name.clone()) } else { None });
-        for expression in check.rule.expressions() {
-            queries.push(format!("SELECT ({expression})"));
-            places.push(check.place.as_ref().map(|place| place.narrowed(expression)));
-        }
-    }
-    for (read, place) in
-        parser.tables_read(&queries.iter().map(String::as_str).collect::<Vec<_>>()).into_iter().zip(places)
-    {
-        tables.extend(problems.note(read.map_err(|error| Problem::new(error.message).at(place))).unwrap_or_default());
-    }
-    tables
-}
-
-/// The tables that the project's macros read, as far as the model or its checks call them.
-fn read_by_macros(
-    model: &Model,
-    body: &Body,
-    macros: &Macros,
-    parser: &dyn Parser,
-    problems: &mut Problems,
-) -> Vec<TableName> {
-    let called_in = |sql: &str| -> Vec<usize> {
-        let tokens = if macros.all.is_empty() { Vec::new() } else { parser.lexicon().code(sql).unwrap_or_default() };
-        let calls = tokens.windows(2).filter(|pair| pair[1].is("(")).filter_map(|pair| pair[0].name());
-        calls.filter_map(|name| macros.all.iter().position(|known| known.name.eq_ignore_ascii_case(&name))).collect()
-    };
-    let mut waiting = called_in(body.query());
-    if let Some(first) = waiting.first().filter(|_| model.write.kind == Kind::View) {
-        let problem = Problem::new(format!(
-            "a view cannot call `{}`, which is not stored in the database",
-            macros.all[*first].name
-        ));
-        problems.push(problem.help("make the model a table").at(body.place(None)));
-    }
-    for rule in body.checks.iter().map(|check| &check.rule) {
-        waiting.extend(macros.all.iter().position(|known| known.name == rule.args.text));
-        waiting.extend(rule.expressions().flat_map(called_in));
-    }
-    let (mut seen, mut tables) = (BTreeSet::new(), Vec::new());
-    while let Some(index) = waiting.pop() {
-        if seen.insert(index) {
-            waiting.extend(called_in(&macros.all[index].sql));
-            tables.extend(tables_in_tokens(&parser.lexicon().code(&macros.all[index].sql).unwrap_or_default()));
-        }
-    }
-    tables
 }

@@ -67,7 +67,7 @@ pub struct Loaded {
 impl Loaded {
     /// What has no table is checked through a view in rowgate's own schema. Leaves out those with nothing to check.
     pub fn drop_stand_ins(&mut self, is_tested: impl Fn(&Model) -> bool) {
-        self.models.retain(|model| !is_stand_in(model) || !model.body.checks.is_empty() || is_tested(model));
+        self.models.retain(|model| !model.is_stand_in() || !model.body.checks.is_empty() || is_tested(model));
     }
 }
 
@@ -75,10 +75,6 @@ pub fn stand_in(name: &str) -> TableName {
     // The history's tables are in the same schema.
     let view = if history::has_table(name) { format!("model:{name}") } else { name.to_owned() };
     TableName { parts: vec![OWN_SCHEMA.to_owned(), view] }
-}
-
-pub fn is_stand_in(model: &Model) -> bool {
-    matches!(model.table.parts.as_slice(), [schema, _] if schema == OWN_SCHEMA)
 }
 
 /// One rendering of a model, with its directives read.
@@ -139,7 +135,7 @@ impl Loader<'_> {
             }
         }
         for (mut model, used) in drafts {
-            for (body, used) in std::iter::once(&mut model.body).chain(&mut model.incremental_body).zip(used) {
+            for (body, used) in model.bodies_mut().zip(used) {
                 problems.note(loaded.ephemerals.inline(body, &used));
             }
             loaded.models.push(model);
@@ -234,9 +230,14 @@ fn imply_key(write: &Write, checks: &mut Vec<Declared>) -> Result<()> {
     }
     let columns: Vec<String> = write.key.iter().map(|name| display_name(name)).collect();
     let rule = Rule::parse(&format!("primary_key({})", columns.join(", ")))?;
-    if !checks.iter().any(|check| check.stage == Stage::Constraint && check.rule.text.eq_ignore_ascii_case(&rule.text))
-    {
-        checks.insert(0, Declared::new(rule, Stage::Constraint, write.key_place.clone()));
+    let is_key =
+        |check: &&mut Declared| check.stage == Stage::Constraint && check.rule.text.eq_ignore_ascii_case(&rule.text);
+    match checks.iter_mut().find(is_key) {
+        Some(written) => written.is_merge_key = true,
+        None => {
+            let implied = Declared::new(rule, Stage::Constraint, write.key_place.clone());
+            checks.insert(0, Declared { is_merge_key: true, ..implied });
+        }
     }
     Ok(())
 }

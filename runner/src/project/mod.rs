@@ -4,10 +4,12 @@ pub mod annotations;
 pub mod config;
 mod configs;
 mod dbt;
+mod enforcement;
 mod ephemeral;
 pub mod file;
 pub mod graph;
 mod home;
+mod inputs;
 pub mod keyless;
 mod loader;
 pub mod macros;
@@ -16,6 +18,7 @@ mod privacy;
 mod select;
 pub mod settings;
 pub mod template;
+mod views;
 pub mod window;
 
 use std::collections::BTreeSet;
@@ -26,13 +29,15 @@ use regex::Regex;
 use rowgate_constraints::TableName;
 
 pub use config::Config;
+pub use enforcement::Enforcement;
 pub use file::SourceFile;
 pub use graph::Graph;
 pub use home::{Home, TableKey};
 pub use macros::Macros;
-pub use model::{Body, Declared, Model, Notes, Stage};
+pub use model::{Body, Declared, Model, Notes, Severity, Stage};
 pub use privacy::{PII, Privacy, has_pii};
 pub use select::Selectors;
+pub use views::HandMadeViews;
 
 use crate::engine::Parser;
 use crate::problem::{Problem, Problems};
@@ -105,9 +110,16 @@ impl Project {
         Self { models: loaded.models, macros, graph, findings: loaded.findings, private_sources: Vec::new() }
     }
 
-    /// The schemas that its models are in, in lower case.
+    /// The schemas that its models are in or read from, in lower case.
     pub(crate) fn schemas(&self, home: &Home) -> BTreeSet<String> {
-        self.models.iter().filter_map(|model| Some(home.key_of_model(model)?.schema)).collect()
+        let built = self.models.iter().filter_map(|model| home.key_of_model(model));
+        let read = self.graph.names_read().filter_map(|name| home.key(name));
+        built.chain(read).map(|key| key.schema).collect()
+    }
+
+    pub(crate) fn checks_mut(&mut self) -> impl Iterator<Item = &mut Declared> {
+        let bodies = self.models.iter_mut().flat_map(Model::bodies_mut);
+        bodies.flat_map(|body| &mut body.checks)
     }
 
     /// What the table's model or source keeps private.

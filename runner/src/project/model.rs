@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, TableName};
 use serde::Serialize;
 
-use super::settings::Write;
-use super::{PII, Privacy, SourceFile, has_pii};
+use super::settings::{Kind, Write};
+use super::{OWN_SCHEMA, PII, Privacy, SourceFile, has_pii};
 use crate::problem::{Place, Problem, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -18,6 +19,15 @@ pub enum Stage {
     Constraint,
     Audit,
     Warning,
+}
+
+/// What a check's failure does in this command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Blocks,
+    Warns,
+    /// It only warns, because of --waive.
+    Waived,
 }
 
 /// What a check's descriptive lines say. None of it changes a verdict.
@@ -53,13 +63,40 @@ impl Notes {
 pub struct Declared {
     pub rule: Rule,
     pub stage: Stage,
+    pub severity: Severity,
+    /// Whether it is the primary key that a merge relies on.
+    pub is_merge_key: bool,
     pub notes: Notes,
     pub place: Option<Place>,
 }
 
 impl Declared {
     pub fn new(rule: Rule, stage: Stage, place: Option<Place>) -> Self {
-        Self { rule, stage, notes: Notes::default(), place }
+        let severity = if stage == Stage::Warning { Severity::Warns } else { Severity::Blocks };
+        Self { rule, stage, severity, is_merge_key: false, notes: Notes::default(), place }
+    }
+
+    /// The table that it names as an argument.
+    pub fn table_argument(&self) -> Option<&TableName> {
+        match &self.rule.args.table {
+            Some(Source::Table(table)) => Some(table),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a foreign key.
+    pub fn is_reference(&self) -> bool {
+        !self.rule.args.parent_columns.is_empty()
+    }
+
+    /// Whether it compares with the row count of the last published run.
+    pub fn needs_baseline(&self) -> bool {
+        self.rule.definition.name == "row_count_delta"
+    }
+
+    /// Whether it holds SQL that could read a table. Any call may be that of a macro which does.
+    pub fn may_query_tables(&self) -> bool {
+        self.rule.definition.is_custom() || self.rule.expressions().any(|sql| sql.contains('('))
     }
 }
 
@@ -128,6 +165,29 @@ pub struct Model {
 impl Model {
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         std::iter::once(&self.body).chain(&self.incremental_body)
+    }
+
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        std::iter::once(&mut self.body).chain(&mut self.incremental_body)
+    }
+
+    /// The checks that its table must meet once it is built.
+    pub fn published_checks(&self) -> &[Declared] {
+        &self.body_when(true).checks
+    }
+
+    pub fn is_view(&self) -> bool {
+        self.write.kind == Kind::View
+    }
+
+    /// Whether it is a view in rowgate's own schema, which is there only to be checked.
+    pub fn is_stand_in(&self) -> bool {
+        matches!(self.table.parts.as_slice(), [schema, _] if schema == OWN_SCHEMA)
+    }
+
+    /// Whether it is the stand-in of a query that other models inline, and not that of a dbt source or test.
+    pub fn is_ephemeral(&self) -> bool {
+        self.is_stand_in() && !self.name.contains(':')
     }
 
     /// Adds a check that is declared outside the model's file.

@@ -19,6 +19,12 @@ pub struct Selectors {
 }
 
 impl Selectors {
+    /// Whether any of them, or of `more`, picks by what models read.
+    pub fn follow_dependencies(&self, more: &[String]) -> bool {
+        let mut all = more.iter().chain(&self.select).chain(&self.exclude);
+        all.any(|selector| selector.starts_with('+') || selector.ends_with('+'))
+    }
+
     /// The chosen models, with `more` counting as `--select`. With no selector, all are chosen.
     pub fn choose(&self, more: &[String], project: &Project) -> std::result::Result<BTreeSet<usize>, Problems> {
         let mut problems = Problems::default();

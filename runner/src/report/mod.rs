@@ -22,7 +22,7 @@ pub use text::{count, printable};
 
 use crate::problem::{Place, Problem, Problems};
 use crate::profile::Profile;
-use crate::project::{Declared, Model, Notes, Stage};
+use crate::project::{Declared, Model, Notes, Severity, Stage};
 
 /// That of every JSON document.
 const VERSION: u32 = 1;
@@ -116,10 +116,19 @@ pub struct ModelReport {
     /// The rows in an incremental model's table, with the batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub table_row_count: Option<u64>,
+    /// The old rows that its write took out. All of them, if the table was rebuilt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed_row_count: Option<u64>,
+    /// Set if the run did not build it, and only judged its published rows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_checked: bool,
+    /// Set if its checks held, and an atomic run undid its write all the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rolled_back: bool,
     /// Set if it is not known whether an error came before the table changed, or after.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_published: bool,
-    /// Why it was skipped or could not be built, or how its columns changed.
+    /// Why it was skipped or could not be built, or what its write changed besides rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     pub depends_on: Vec<String>,
@@ -146,6 +155,20 @@ impl ModelReport {
         report
     }
 
+    /// Why nothing may be built on it, if it failed.
+    pub fn refusal(&self) -> Option<String> {
+        match self.status {
+            Status::Failed => Some(format!("{} failed its checks", self.name)),
+            Status::Error => Some(format!("{} had an error", self.name)),
+            Status::Passed | Status::Warned | Status::Skipped => None,
+        }
+    }
+
+    /// Takes back all that says the model's table changed.
+    pub fn forget_write(&mut self) {
+        (self.table_row_count, self.removed_row_count, self.message) = (None, None, None);
+    }
+
     /// Works out the status from the checks and the problem.
     pub fn settle(&mut self, started: Instant) {
         self.status = Status::of_all(
@@ -163,8 +186,13 @@ impl ModelReport {
 #[derive(Debug, Clone, Serialize)]
 pub struct CheckReport {
     pub rule: String,
+    /// The model that declares the rule, if that is not the one being built but one that refers to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub child: Option<String>,
     pub stage: Stage,
     pub status: Status,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waived: bool,
     pub row_count: Option<u64>,
     pub violations: Option<u64>,
     /// The figure that was compared, for a constraint that has one.
@@ -174,6 +202,9 @@ pub struct CheckReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uniqueness: Option<f64>,
     pub message: Option<String>,
+    /// The way on, where the message does not make it plain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
     pub samples: Vec<Map<String, Value>>,
     /// Whether the samples name the groups that fail, and not offending values.
     #[serde(skip)]
@@ -216,7 +247,10 @@ impl CheckReport {
     fn new(declared: &Declared, status: Status) -> Self {
         Self {
             rule: declared.rule.text.clone(),
+            child: None,
             stage: declared.stage,
+            waived: declared.severity == Severity::Waived,
+            help: None,
             status,
             row_count: None,
             violations: None,
@@ -237,10 +271,10 @@ impl CheckReport {
     }
 
     pub fn of_reading(declared: &Declared, reading: &Reading) -> Self {
-        let status = match declared.stage {
+        let status = match declared.severity {
             _ if reading.passed => Status::Passed,
-            Stage::Warning => Status::Warned,
-            Stage::Constraint | Stage::Audit => Status::Failed,
+            Severity::Warns | Severity::Waived => Status::Warned,
+            Severity::Blocks => Status::Failed,
         };
         Self {
             row_count: Some(reading.rows),
@@ -248,6 +282,18 @@ impl CheckReport {
             observed: reading.observed.clone(),
             message: reading.message(&declared.rule),
             ..Self::new(declared, status)
+        }
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.status >= Status::Failed
+    }
+
+    /// Puts words that hold no row value before the message, wherever that is shown or kept.
+    pub fn introduce(&mut self, words: &str) {
+        let of_problem = self.problem.iter_mut().map(|problem| &mut problem.message);
+        for message in self.message.iter_mut().chain(&mut self.shareable.message).chain(of_problem) {
+            message.insert_str(0, words);
         }
     }
 

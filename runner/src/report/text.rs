@@ -32,8 +32,15 @@ pub fn model(action: Action, model: &ModelReport) -> String {
         Some(total) => format!("{} ({total} in all)", count(rows, "row")),
         None => count(rows, "row"),
     });
-    let untouched = if matches!(action, Action::Check | Action::Profile) { "" } else { "; nothing was written" };
+    let removed = model.removed_row_count.filter(|rows| *rows > 0);
+    let removed = removed.map(|rows| format!("{} removed", count(rows, "old row")));
+    let untouched = match action {
+        Action::Check | Action::Profile => String::new(),
+        _ if model.only_checked => format!("; {}", model.message.as_deref().unwrap_or_default()),
+        _ => "; nothing was written".to_owned(),
+    };
     let (mark, color, outcome) = match model.status {
+        Status::Skipped if model.rolled_back => ("-", AnsiColor::Yellow, model.message.clone().unwrap_or_default()),
         Status::Skipped => {
             ("-", AnsiColor::Yellow, format!("skipped: {}", model.message.as_deref().unwrap_or_default()))
         }
@@ -43,7 +50,8 @@ pub fn model(action: Action, model: &ModelReport) -> String {
         Status::Passed | Status::Warned => {
             let held = (with(Status::Passed) > 0).then(|| format!("{} held", count(with(Status::Passed), "check")));
             let warned = (with(Status::Warned) > 0).then(|| count(with(Status::Warned), "warning"));
-            let parts: Vec<String> = [rows, held, warned, model.message.clone()].into_iter().flatten().collect();
+            let parts: Vec<String> =
+                [rows, removed, held, warned, model.message.clone()].into_iter().flatten().collect();
             (
                 "✓",
                 AnsiColor::Green,
@@ -67,7 +75,9 @@ pub fn check(check: &CheckReport) -> Vec<String> {
         None => error(&Problem { message: format!("{}: {}", check.rule, problem.message), ..problem.clone() }),
     });
     let level = match (check.status, check.stage) {
+        (Status::Warned, _) if check.waived => Level::WARNING.with_name("waived"),
         (Status::Warned, _) => Level::WARNING,
+        (Status::Failed, Stage::Warning) => Level::ERROR.with_name("failed under --strict"),
         (Status::Failed, Stage::Audit) => Level::ERROR.with_name("audit failed"),
         (Status::Failed, _) => Level::ERROR.with_name("failed"),
         _ => return problem.collect(),
@@ -88,6 +98,7 @@ pub fn check(check: &CheckReport) -> Vec<String> {
         (if check.samples_are_groups { "groups" } else { "values" }, listed(samples)),
         ("cause", diagnosis.map(|diagnosis| format!("{}: {}", diagnosis.cause.name(), diagnosis.evidence))),
         ("fix", diagnosis.map(|diagnosis| diagnosis.fix.clone())),
+        ("help", check.help.clone()),
         ("owner", notes.owner.clone()),
         ("assignee", notes.assignee.clone()),
         ("tags", listed(notes.tags.clone())),
@@ -149,14 +160,16 @@ pub fn summary(report: &Report) -> String {
         return String::new();
     }
     let passed = if report.action == Action::Run { "published" } else { "passed" };
-    let counts = [
-        (Status::Passed, passed),
-        (Status::Failed, "failed"),
-        (Status::Error, "in error"),
-        (Status::Skipped, "skipped"),
-    ];
-    let counts = counts.into_iter().filter_map(|(status, word)| {
-        let models = report.models.iter().filter(|model| model.status == status).count();
+    let outcome = |model: &ModelReport| match model.status {
+        Status::Passed | Status::Warned if model.only_checked => "checked",
+        Status::Passed | Status::Warned => passed,
+        Status::Skipped if model.rolled_back => "rolled back",
+        Status::Skipped => "skipped",
+        Status::Failed => "failed",
+        Status::Error => "in error",
+    };
+    let counts = [passed, "checked", "failed", "in error", "rolled back", "skipped"].into_iter().filter_map(|word| {
+        let models = report.models.iter().filter(|model| outcome(model) == word).count();
         (models > 0).then(|| format!("{models} {word}"))
     });
     let dry = if report.action == Action::DryRun { ". This was a dry run: nothing was kept" } else { "" };

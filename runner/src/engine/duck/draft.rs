@@ -2,11 +2,14 @@
 //! name, and nobody else sees them until the commit.
 
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Duck;
 use super::files::Target;
-use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlResult, Staged};
+use crate::engine::{
+    Access, Alteration, Attachment, Draft, Engine, Existing, Marker, Published, Replaced, SqlResult, Staged,
+};
 
 pub struct Transaction<'a> {
     duck: &'a Duck,
@@ -14,6 +17,10 @@ pub struct Transaction<'a> {
     /// Whether the name now stands for a view, or `None` if it is free.
     is_view: Option<bool>,
     note: String,
+    attachments: Vec<Attachment>,
+    /// The statements that put the user's column comments back after a rebuild.
+    restored_comments: String,
+    dropped: Vec<String>,
     staged: Vec<TableName>,
     mark: usize,
     is_published: bool,
@@ -22,9 +29,18 @@ pub struct Transaction<'a> {
 impl<'a> Transaction<'a> {
     pub fn begin(duck: &'a Duck, table: &TableName, existing: Option<&Existing>) -> SqlResult<Self> {
         let mark = duck.session.begin()?;
-        let is_view = existing.map(|existing| existing.is_view);
-        let note = existing.map(|existing| existing.note.clone()).unwrap_or_default();
-        let draft = Self { duck, table: table.clone(), is_view, note, staged: Vec::new(), mark, is_published: false };
+        let draft = Self {
+            duck,
+            table: table.clone(),
+            is_view: existing.map(|existing| existing.is_view),
+            note: existing.map(|existing| existing.note.clone()).unwrap_or_default(),
+            attachments: existing.map(|existing| existing.attachments.clone()).unwrap_or_default(),
+            restored_comments: String::new(),
+            dropped: Vec::new(),
+            staged: Vec::new(),
+            mark,
+            is_published: false,
+        };
         if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
             && *schema != duck.home.schema
         {
@@ -42,6 +58,35 @@ impl<'a> Transaction<'a> {
     fn run(&self, head: &str, query: &str, target: Target) -> SqlResult<()> {
         self.duck.make_macros_for(query)?;
         self.duck.files.run(&self.duck.session, head, query, target)
+    }
+
+    /// Keeps the comments of the columns that the rebuilt table still has, and notes all else as dropped.
+    fn carry_over_attachments(&mut self) -> SqlResult<()> {
+        if self.attachments.is_empty() {
+            return Ok(());
+        }
+        let rebuilt = self.duck.describe(&Source::Table(self.table.clone()))?;
+        for attachment in std::mem::take(&mut self.attachments) {
+            match attachment {
+                Attachment::Comment { column, text } => match rebuilt.find(&column) {
+                    Some(kept) => {
+                        let (column, text) = (DuckDb.identifier(&kept.name), DuckDb.string(&text));
+                        self.restored_comments += &format!("COMMENT ON COLUMN {}.{column} IS {text};", self.name());
+                    }
+                    None => self.dropped.push(format!("the comment on {column}")),
+                },
+                Attachment::Other(name) => self.dropped.push(name),
+            }
+        }
+        Ok(())
+    }
+
+    /// What is left to do once the checks have held.
+    fn last_statements(&self, marker: &Marker) -> String {
+        let drops: String = self.staged.iter().map(|table| format!("DROP TABLE {};", table.sql(&DuckDb))).collect();
+        let object = object(self.is_view == Some(true));
+        let comment = DuckDb.string(format!("{}\n{marker}", self.note).trim_start());
+        format!("{drops}{}COMMENT ON {object} {} IS {comment};", self.restored_comments, self.name())
     }
 
     fn counted(&self, table: TableName) -> SqlResult<Staged> {
@@ -62,6 +107,7 @@ impl Draft for Transaction<'_> {
         self.is_view = Some(as_view);
         let target = if as_view { Target::View } else { Target::Table };
         self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query, target)?;
+        self.carry_over_attachments()?;
         if as_view { Ok(Staged { table: self.table.clone(), rows: None }) } else { self.counted(self.table.clone()) }
     }
 
@@ -109,13 +155,20 @@ impl Draft for Transaction<'_> {
         Ok(self.table.clone())
     }
 
+    /// The transaction sees its own writes.
+    fn expose(&mut self, _: &[TableName]) -> SqlResult<()> {
+        Ok(())
+    }
+
+    fn dropped(&self) -> &[String] {
+        &self.dropped
+    }
+
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
-        if !self.duck.is_dry_run {
-            let drops: String =
-                self.staged.iter().map(|table| format!("DROP TABLE {}; ", table.sql(&DuckDb))).collect();
-            let (object, comment) =
-                (object(self.is_view == Some(true)), DuckDb.string(format!("{}\n{marker}", self.note).trim_start()));
-            self.duck.session.commit(&format!("{drops}COMMENT ON {object} {} IS {comment}", self.name()))?;
+        match self.duck.access {
+            Access::DryRun => {}
+            Access::Atomic => self.duck.session.execute(&self.last_statements(marker))?,
+            _ => self.duck.session.commit(&self.last_statements(marker))?,
         }
         self.is_published = true;
         Ok(Published::Surely)
@@ -124,9 +177,9 @@ impl Draft for Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        match (self.is_published, self.duck.is_dry_run) {
+        match (self.is_published, self.duck.is_one_transaction()) {
             (true, _) => {}
-            // Whatever reads this model is skipped, so its rows can stay until the whole dry run is undone.
+            // Whatever reads this model is skipped, so its rows can stay until the whole run is undone.
             (false, true) => self.duck.session.forget_since(self.mark),
             (false, false) => self.duck.session.roll_back(),
         }

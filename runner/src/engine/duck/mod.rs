@@ -1,5 +1,6 @@
 //! DuckDB, in this process, with the native kernels registered.
 
+mod attachments;
 mod draft;
 mod files;
 mod parse;
@@ -18,7 +19,7 @@ use rowgate_extension::Database;
 pub use files::delimiter;
 pub use parse::DuckParser;
 
-use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use super::{Access, Attachment, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
 use crate::project::macros::{Macro, PREFIX};
 use crate::project::{Config, Home, Macros, TableKey};
@@ -30,7 +31,7 @@ const MAX_CONNECTIONS: usize = 4;
 pub struct Duck {
     session: Session,
     home: Home,
-    is_dry_run: bool,
+    access: Access,
     time_zone_is_chosen: bool,
     files: files::Files,
     macros: Vec<Macro>,
@@ -52,9 +53,9 @@ impl Duck {
             }
             Access::FilesOnly => true,
             Access::ReadIfThere | Access::DryRun => !path.exists(),
-            Access::Read | Access::Write => false,
+            Access::Read | Access::Write | Access::Atomic => false,
         };
-        if let Some(folder) = path.parent().filter(|_| access == Access::Write) {
+        if let Some(folder) = path.parent().filter(|_| matches!(access, Access::Write | Access::Atomic)) {
             std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
         }
         if !is_in_memory && matches!(access, Access::Read | Access::ReadIfThere) {
@@ -86,11 +87,11 @@ impl Duck {
         configure(&session, config)?;
         refuse_shadowing(&session, &macros.all)?;
         let time_zone_is_chosen = config.settings.keys().any(|name| name.eq_ignore_ascii_case("TimeZone"));
-        let duck = Self::on(session, home, access == Access::DryRun, macros.all.clone())?;
+        let duck = Self::on(session, home, access, macros.all.clone())?;
         Ok(Self { time_zone_is_chosen, files: files::Files::new(config)?, ..duck })
     }
 
-    fn on(session: Session, home: Home, is_dry_run: bool, macros: Vec<Macro>) -> Result<Self> {
+    fn on(session: Session, home: Home, access: Access, macros: Vec<Macro>) -> Result<Self> {
         session.execute(&format!("USE {}.main", DuckDb.identifier(&home.database)))?;
         let mut waiting_macros = Vec::new();
         for definition in &macros {
@@ -103,7 +104,18 @@ impl Duck {
             }
         }
         let (time_zone_is_chosen, files) = (false, files::Files::default());
-        Ok(Self { session, home, is_dry_run, time_zone_is_chosen, files, macros, waiting_macros })
+        Ok(Self { session, home, access, time_zone_is_chosen, files, macros, waiting_macros })
+    }
+
+    /// Another connection, with a transaction of its own.
+    fn another(&self) -> Result<Self> {
+        let duck = Self::on(self.session.another()?, self.home.clone(), self.access, self.macros.clone())?;
+        Ok(Self { time_zone_is_chosen: self.time_zone_is_chosen, files: self.files.another(), ..duck })
+    }
+
+    /// Whether all models share one transaction, where each would otherwise have its own.
+    fn is_one_transaction(&self) -> bool {
+        matches!(self.access, Access::DryRun | Access::Atomic)
     }
 
     fn make_macros_for(&self, sql: &str) -> SqlResult<()> {
@@ -133,6 +145,13 @@ fn home(config: &Config) -> Home {
         name => name.to_owned(),
     };
     Home { database, schema: "main".to_owned() }
+}
+
+/// The query in a `CREATE VIEW` statement.
+fn query_of_view(statement: &str) -> Option<String> {
+    let tokens = DuckDb.lexicon().code(statement).ok()?;
+    let keyword = tokens.iter().find(|token| token.is("as"))?;
+    Some(statement[keyword.span.end..].to_owned())
 }
 
 fn cannot_open(path: &Path, cause: &str) -> Problem {
@@ -229,25 +248,48 @@ impl Engine for Duck {
 
     fn existing(&self, _: &BTreeSet<String>) -> SqlResult<HashMap<TableKey, Existing>> {
         let rows = self.session.query(
-            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE database_name = current_database()
+            "SELECT schema_name, table_name, false, comment, NULL FROM duckdb_tables() WHERE database_name = current_database()
              UNION ALL
-             SELECT schema_name, view_name, true, comment FROM duckdb_views() WHERE database_name = current_database() AND NOT internal",
+             SELECT schema_name, view_name, true, comment, sql FROM duckdb_views() WHERE database_name = current_database() AND NOT internal",
         )?;
         let entry = |row: Row| {
             let name = |at: usize| row[at].as_deref().unwrap_or_default().to_ascii_lowercase();
             let comment = row[3].as_deref().unwrap_or_default();
+            let marker = Marker::parse(comment);
             let existing = Existing {
                 is_view: name(2) == "true",
-                marker: Marker::parse(comment),
+                query: row[4].as_deref().filter(|_| marker.is_none()).and_then(query_of_view),
+                marker,
                 note: Marker::note(comment).to_owned(),
+                // The marker's count would miss what other programs have written since.
+                rows: None,
+                attachments: Vec::new(),
             };
             (TableKey { schema: name(0), table: name(1) }, existing)
         };
         Ok(rows.into_iter().map(entry).collect())
     }
 
+    fn attachments(&self) -> SqlResult<HashMap<TableKey, Vec<Attachment>>> {
+        attachments::read(&self.session)
+    }
+
     fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
         Ok(Box::new(draft::Transaction::begin(self, table, existing)?))
+    }
+
+    fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()> {
+        read(&self.another().map_err(|problem| SqlError::new(problem.message))?);
+        Ok(())
+    }
+
+    fn commit_run(&self) -> SqlResult<()> {
+        self.session.begin()?;
+        self.session.commit("")
+    }
+
+    fn roll_back_run(&self) {
+        self.session.roll_back();
     }
 
     fn others(&self) -> Vec<Box<dyn Engine>> {
@@ -256,12 +298,7 @@ impl Engine for Duck {
             .query("SELECT current_setting('threads')")
             .ok()
             .and_then(|rows| rows[0][0].as_ref()?.parse().ok());
-        // A dry run is one transaction, and so one connection.
-        let connections = if self.is_dry_run { 1 } else { threads.unwrap_or(1).min(MAX_CONNECTIONS) };
-        let connect = |_| {
-            let duck = Self::on(self.session.another().ok()?, self.home.clone(), false, self.macros.clone()).ok()?;
-            Some(Self { time_zone_is_chosen: self.time_zone_is_chosen, files: self.files.another(), ..duck })
-        };
-        (1..connections).filter_map(connect).map(|duck| Box::new(duck) as Box<dyn Engine>).collect()
+        let connections = if self.is_one_transaction() { 1 } else { threads.unwrap_or(1).min(MAX_CONNECTIONS) };
+        (1..connections).filter_map(|_| self.another().ok()).map(|duck| Box::new(duck) as Box<dyn Engine>).collect()
     }
 }

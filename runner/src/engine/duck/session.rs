@@ -112,12 +112,12 @@ impl Session {
         self.journal.borrow_mut().iter_mut().for_each(|journal| journal.truncate(mark));
     }
 
-    /// Runs the last statements of the transaction, and commits it.
+    /// Runs the last statements of the transaction, each ending in a semicolon, and commits it.
     pub fn commit(&self, last: &str) -> SqlResult<()> {
         if self.was_rebuilt.get() || self.is_aborted.get() {
             return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
         }
-        match self.execute_once(&format!("{last}; COMMIT")) {
+        match self.execute_once(&format!("{last} COMMIT")) {
             // The rows are safe in the log. If the database is unfit for more, its next statement says why.
             Err(error) if error.message.contains("COMMIT succeeded") => self.is_aborted.set(false),
             committed => committed?,

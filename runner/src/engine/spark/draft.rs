@@ -7,6 +7,8 @@ use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Cluster;
+use super::preview::Preview;
+use super::shadow::Shadow;
 use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlError, SqlResult, Staged};
 use crate::project::TableKey;
 
@@ -170,6 +172,18 @@ impl Draft for Version<'_> {
         Ok(table)
     }
 
+    fn expose(&mut self, read: &[TableName]) -> SqlResult<()> {
+        let cluster = self.cluster;
+        cluster.preview.borrow_mut().get_or_insert_with(|| Shadow::new("draft"));
+        let Some(shadow) = &*cluster.preview.borrow() else { return Ok(()) };
+        let mut preview = Preview::of(cluster, shadow, &self.key, &self.version(""))?;
+        read.iter().try_for_each(|name| preview.follow(name))
+    }
+
+    fn dropped(&self) -> &[String] {
+        &[]
+    }
+
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
         let (cluster, version) = (self.cluster, self.version(""));
         // Otherwise the rows that another run has added since would be lost.
@@ -201,6 +215,9 @@ impl Draft for Version<'_> {
 
 impl Drop for Version<'_> {
     fn drop(&mut self) {
+        if let Some(preview) = self.cluster.preview.take() {
+            self.cluster.drop_schemas(&preview);
+        }
         self.written.iter().for_each(|(name, object)| self.remove(name, object));
         if self.made_schema && self.cluster.shadow.is_none() {
             // This fails, as it should, if anything has been put there.

@@ -5,11 +5,12 @@ mod csv_lines;
 mod draft;
 mod errors;
 mod parse;
+mod preview;
 mod requests;
 mod session;
 mod shadow;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
@@ -20,7 +21,7 @@ use spark_connect::{DataType, StructField};
 
 pub use parse::SparkParser;
 
-use super::{Access, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use super::{Access, Attachment, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
 use crate::problem::Result;
 use crate::project::settings::Kind;
 use crate::project::{Config, Home, TableKey};
@@ -32,6 +33,10 @@ pub struct Cluster {
     home: Home,
     /// Present in a dry run.
     shadow: Option<Shadow>,
+    /// Present while a draft is exposed to checks.
+    preview: RefCell<Option<Shadow>>,
+    /// Set while queries are to see only what is published.
+    reads_published: Cell<bool>,
     opened_files: Cell<usize>,
 }
 
@@ -40,12 +45,30 @@ impl Cluster {
         let session = Session::open(address, config)?;
         let mut names = session.query("SELECT current_catalog(), current_schema()")?.into_iter().flatten().flatten();
         let home = Home { database: names.next().unwrap_or_default(), schema: names.next().unwrap_or_default() };
-        Ok(Self { session, home, shadow: (access == Access::DryRun).then(Shadow::new), opened_files: Cell::new(0) })
+        Ok(Self {
+            session,
+            home,
+            shadow: (access == Access::DryRun).then(|| Shadow::new("dry_run")),
+            preview: RefCell::new(None),
+            reads_published: Cell::new(false),
+            opened_files: Cell::new(0),
+        })
     }
 
-    /// `sql`, reading what a dry run has built in place of what is published.
+    /// `sql`, reading an exposed draft and what a dry run has built in place of what is published.
     fn redirected(&self, sql: &str) -> String {
-        self.shadow.as_ref().map_or_else(|| sql.to_owned(), |shadow| shadow.redirect(sql, &self.home))
+        if self.reads_published.get() {
+            return sql.to_owned();
+        }
+        let preview = self.preview.borrow();
+        preview.iter().chain(&self.shadow).fold(sql.to_owned(), |sql, shadow| shadow.redirect(&sql, &self.home))
+    }
+
+    fn drop_schemas(&self, shadow: &Shadow) {
+        for schema in shadow.schemas() {
+            // There is nobody to tell, and a leftover schema changes no published table.
+            let _ = self.session.execute(&format!("DROP SCHEMA IF EXISTS {} CASCADE", Spark.identifier(&schema)));
+        }
     }
 
     fn columns(&self, from: &str) -> SqlResult<Vec<Column>> {
@@ -70,11 +93,24 @@ impl Cluster {
         let sql = format!("SHOW TABLE EXTENDED IN {} LIKE {}", Spark.identifier(schema), Spark.string(pattern));
         let entry = |row: Row| {
             let [_, name, is_temporary, about] = <[_; 4]>::try_from(row).ok()?;
-            let text = about?.lines().find_map(|line| line.strip_prefix("View Text: ").map(str::to_owned));
+            let text = view_text(&about?);
             (is_temporary? == "false").then_some((name?, text))
         };
         Ok(self.session.query(&sql)?.into_iter().filter_map(entry).collect())
     }
+}
+
+/// A view's query in what `SHOW TABLE EXTENDED` says about it. The query may take several lines.
+fn view_text(about: &str) -> Option<String> {
+    const NEXT_FIELDS: [&str; 4] = [
+        "\nView Original Text: ",
+        "\nView Schema Mode: ",
+        "\nView Catalog and Namespace: ",
+        "\nView Query Output Columns: ",
+    ];
+    let (_, rest) = about.split_once("\nView Text: ")?;
+    let end = NEXT_FIELDS.iter().filter_map(|field| rest.find(field)).min().or_else(|| rest.find('\n'));
+    Some(rest[..end.unwrap_or(rest.len())].to_owned())
 }
 
 fn column(field: StructField) -> Column {
@@ -172,15 +208,36 @@ impl Engine for Cluster {
                 let marker = text.as_deref().and_then(Marker::parse);
                 // Every model is published as a view, and one that is adopted keeps its rows as a table would.
                 let is_view = marker.as_ref().is_some_and(|marker| marker.kind == Kind::View);
-                existing.insert(key, Existing { is_view, marker, note: String::new() });
+                // Nothing writes to a version once it is published.
+                let rows = marker.as_ref().filter(|_| !is_view).and_then(|marker| marker.rows);
+                let query = text.filter(|_| marker.is_none());
+                let (note, attachments) = (String::new(), Vec::new());
+                existing.insert(key, Existing { is_view, marker, note, query, rows, attachments });
             }
         }
         Ok(existing)
     }
 
+    fn attachments(&self) -> SqlResult<HashMap<TableKey, Vec<Attachment>>> {
+        Ok(HashMap::new())
+    }
+
     fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
         Ok(Box::new(draft::Version::begin(self, table, existing)?))
     }
+
+    fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()> {
+        self.reads_published.set(true);
+        read(self);
+        self.reads_published.set(false);
+        Ok(())
+    }
+
+    fn commit_run(&self) -> SqlResult<()> {
+        Err(SqlError::new("Spark has no transaction that spans tables"))
+    }
+
+    fn roll_back_run(&self) {}
 
     fn others(&self) -> Vec<Box<dyn Engine>> {
         Vec::new()
@@ -189,8 +246,8 @@ impl Engine for Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        for schema in self.shadow.iter().flat_map(Shadow::schemas) {
-            let _ = self.session.execute(&format!("DROP SCHEMA IF EXISTS {} CASCADE", Spark.identifier(&schema)));
+        if let Some(shadow) = &self.shadow {
+            self.drop_schemas(shadow);
         }
     }
 }

@@ -1,5 +1,5 @@
-//! A dry run. Spark has no transaction to roll back, so models are built in schemas of the run's own, which are dropped
-//! at its end, and the queries that read those models are pointed there.
+//! Stand-ins for tables. Spark has no transaction to roll back, so a dry run builds its models in schemas of its own,
+//! which are dropped at its end, and the queries that read those models are pointed there.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -18,8 +18,9 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    pub fn new() -> Self {
-        let prefix = format!("rowgate_dry_run_{}_", Utc::now().timestamp_micros());
+    /// `purpose` goes into the names of the schemas.
+    pub fn new(purpose: &str) -> Self {
+        let prefix = format!("rowgate_{purpose}_{}_", Utc::now().timestamp_micros());
         Self { prefix, schemas: RefCell::default(), built: RefCell::default() }
     }
 
@@ -38,11 +39,15 @@ impl Shadow {
         self.built.borrow_mut().insert(table);
     }
 
+    pub fn has(&self, table: &TableKey) -> bool {
+        self.built.borrow().contains(table)
+    }
+
     /// The table keeps its own name, by which the query may qualify its columns.
     pub fn redirect(&self, sql: &str, home: &Home) -> String {
         let mut redirected = sql.to_owned();
         for (name, span) in mentions(&Spark.lexicon().code(sql).unwrap_or_default()).into_iter().rev() {
-            if let Some(key) = home.key(&name).filter(|key| self.built.borrow().contains(key)) {
+            if let Some(key) = home.key(&name).filter(|key| self.has(key)) {
                 let stand_in = TableName { parts: vec![self.schema_for(&key.schema), key.table] };
                 redirected.replace_range(span, &stand_in.sql(&Spark));
             }

@@ -14,7 +14,7 @@ use super::tests::Test;
 use crate::engine::Parser;
 use crate::problem::{Problem, Problems, Result};
 use crate::project::file::Derived;
-use crate::project::loader::{Loaded, is_stand_in, stand_in};
+use crate::project::loader::{Loaded, stand_in};
 use crate::project::macros::Macro;
 use crate::project::settings::{Kind, Settings};
 use crate::project::template::Relation;
@@ -136,10 +136,12 @@ pub fn attach(
                 (false, true) => Stage::Constraint,
                 (false, false) => Stage::Audit,
             };
-            model.add_check(Declared {
-                notes: test.notes.clone(),
-                ..Declared::new(rule, stage, Some(test.place.clone()))
-            });
+            let check = Declared { notes: test.notes.clone(), ..Declared::new(rule, stage, Some(test.place.clone())) };
+            // A test's query always reads its model, but as a constraint it does so only in a subquery.
+            let names =
+                if check.may_query_tables() { read.clone() } else { Vec::from_iter(check.table_argument().cloned()) };
+            graph.add_check_inputs(host, &check, names, parser);
+            model.add_check(check);
         }
     }
     graph.sort();
@@ -148,7 +150,7 @@ pub fn attach(
 /// Of the models that a test reads, one that none of the others is built from: if possible, the one it is listed under.
 fn last_built(involved: &BTreeSet<usize>, subject: Option<usize>, models: &[Model], graph: &Graph) -> Option<usize> {
     let (stand_ins, tables): (Vec<usize>, Vec<usize>) =
-        involved.iter().rev().partition(|index| is_stand_in(&models[**index]));
+        involved.iter().rev().partition(|index| models[**index].is_stand_in());
     let is_last = |model: &usize| {
         involved.len() == 1 || graph.reach(&BTreeSet::from([*model]), Outgoing).intersection(involved).count() == 1
     };
