@@ -193,3 +193,19 @@ fn a_dbt_relationships_test_holds_the_parent_back() {
     assert_mentions(&project.text(&["run", "--db", "warehouse.duckdb"], 1), &["would orphan rows of sales"]);
     assert_eq!(shops(&project), "012");
 }
+
+#[test]
+fn a_macro_that_names_a_model_in_text_depends_on_it() {
+    for rule in ["has_rows(z)", "in_query()", "in_query_table()"] {
+        let project = Sandbox::with_models(&[("a", &format!("-- @constraint: {rule}\nSELECT 1")), ("z", "SELECT 1")]);
+        project.write(
+            "macros/m.sql",
+            "CREATE MACRO constraint_has_rows(t, other) AS TABLE SELECT 'none' FROM query_table(other) HAVING count(*) = 0;
+             CREATE MACRO constraint_in_query(t) AS TABLE SELECT 'none' FROM query('FROM z') HAVING count(*) = 0;
+             CREATE MACRO constraint_in_query_table(t) AS TABLE SELECT 'none' FROM query_table('z') HAVING count(*) = 0;",
+        );
+        project.text(&["run"], 0);
+        project.model("z", "SELECT 1 WHERE false");
+        assert_eq!(model_statuses(&project.json(&["run", "z"], 1))["a"], "failed", "{rule}");
+    }
+}

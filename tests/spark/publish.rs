@@ -142,3 +142,42 @@ fn a_mistake_in_a_model_is_shown_at_its_place_and_leaves_no_schema() {
     assert_mentions(&sandbox.text(&["run"], 2), &["t.sql:3:3", "nmae"]);
     assert_eq!(Client::new().sql("SHOW SCHEMAS LIKE 'typo'"), [""; 0]);
 }
+
+#[test]
+fn a_parent_cannot_orphan_rows_even_through_a_view() {
+    let client = Client::new();
+    client.clear("parents");
+    let sandbox = project(&[
+        ("parents/shops", "SELECT id FROM range(3)"),
+        ("parents/listed", "-- @kind: view\nSELECT id\nFROM parents.shops"),
+        ("parents/direct", "-- @kind: append\n-- @constraint: references(id, parents.shops, id)\nSELECT 1L AS id"),
+        ("parents/viewed", "-- @kind: append\n-- @constraint: references(id, parents.listed, id)\nSELECT 2L AS id"),
+    ]);
+    sandbox.text(&["run"], 0);
+    for (rows, child) in [(1, "parents.direct"), (2, "parents.viewed")] {
+        sandbox.model("parents/shops", &format!("SELECT id FROM range({rows})"));
+        for arguments in [&["run"][..], &["run", "--dry-run"]] {
+            assert_mentions(&sandbox.text(arguments, 1), &[&format!("would orphan rows of {child}")]);
+        }
+    }
+    assert_eq!(client.sql("SELECT count(*) FROM parents.shops"), ["3"]);
+    sandbox.model("parents/shops", "SELECT id FROM range(1, 3)");
+    assert_eq!(sandbox.json(&["run"], 0)["models"][0]["removed_row_count"], 3);
+}
+
+#[test]
+fn a_subquery_on_the_models_own_table_sees_the_new_version() {
+    let client = Client::new();
+    client.clear("own");
+    let sandbox = project(&[]);
+    let run = |kind: &str, rows: u8, code: i32| {
+        let check = "-- @constraint: check(id, (SELECT count(*) FROM own.t) <= 3)";
+        sandbox.model("own/t", &format!("-- @kind: {kind}\n{check}\nSELECT id FROM range({rows})"));
+        sandbox.text(&["run"], code);
+    };
+    run("table", 2, 0);
+    run("table", 4, 1);
+    run("append", 2, 1);
+    run("append", 1, 0);
+    assert_eq!(client.sql("SELECT count(*) FROM own.t"), ["3"]);
+}

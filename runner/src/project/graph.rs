@@ -54,9 +54,26 @@ impl Graph {
             names.extend(through_macros);
             graph.inputs[index].query = Inputs { names, models: parents, argument: None };
         }
+        graph.add_macro_arguments(models, parser);
         graph.sort();
         graph.report_cycles(models, problems);
         graph
+    }
+
+    /// A custom constraint gets a table's name as text, just as it gets a column's. An argument that names a model counts
+    /// as read, unless that model is built from this one, in which case it is taken for something else.
+    fn add_macro_arguments(&mut self, models: &[Model], parser: &dyn Parser) {
+        for (index, model) in models.iter().enumerate() {
+            for check in model.published_checks().iter().filter(|check| check.rule.definition.is_custom()) {
+                let is_readable = |name: &TableName| {
+                    let is_downstream = |other| self.reach(&BTreeSet::from([index]), Outgoing).contains(&other);
+                    self.find(name, parser).is_some_and(|other| !is_downstream(other))
+                };
+                let names = check.rule.args.values.iter().filter_map(|value| TableName::parse(&value.text).ok());
+                let names = names.filter(is_readable).collect();
+                self.add_check_inputs(index, check, names, parser);
+            }
+        }
     }
 
     /// The model that builds the table.

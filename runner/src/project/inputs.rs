@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rowgate_constraints::TableName;
+use rowgate_constraints::lexer::{Kind as TokenKind, Lexicon, unquote};
 
-use super::settings::Kind;
 use super::{Declared, Macros, Model, Project};
 use crate::engine::{Parser, tables_in_tokens};
 use crate::problem::{Problem, Problems};
@@ -103,7 +103,7 @@ pub(super) fn read_through_macros(
     problems: &mut Problems,
 ) -> Vec<TableName> {
     let called: Vec<usize> = model.bodies().flat_map(|body| macros_called(body.query(), macros, parser)).collect();
-    if let Some(first) = called.first().filter(|_| model.write.kind == Kind::View) {
+    if let Some(first) = called.first().filter(|_| model.is_view()) {
         let name = &macros.all[*first].name;
         let problem = Problem::new(format!("a view cannot call `{name}`, which is not stored in the database"));
         problems.push(problem.help("make the model a table").at(model.body.place(None)));
@@ -128,7 +128,24 @@ fn read_by_macros(mut waiting: Vec<usize>, macros: &Macros, parser: &dyn Parser)
         if seen.insert(index) {
             let sql = &macros.all[index].sql;
             waiting.extend(macros_called(sql, macros, parser));
-            tables.extend(tables_in_tokens(&parser.lexicon().code(sql).unwrap_or_default()));
+            tables.extend(tables_in_macro(sql, parser.lexicon()));
+        }
+    }
+    tables
+}
+
+/// Those that it names in SQL, and in the text that it gives to `query` or `query_table`.
+fn tables_in_macro(sql: &str, lexicon: Lexicon) -> Vec<TableName> {
+    let tokens = lexicon.code(sql).unwrap_or_default();
+    let mut tables = tables_in_tokens(&tokens);
+    for [function, open, text] in tokens.array_windows() {
+        if !open.is("(") || text.kind != TokenKind::String {
+            continue;
+        }
+        if function.is("query_table") {
+            tables.extend(TableName::parse(&unquote(text.text)).ok());
+        } else if function.is("query") {
+            tables.extend(tables_in_tokens(&lexicon.code(&unquote(text.text)).unwrap_or_default()));
         }
     }
     tables
