@@ -32,4 +32,4 @@ pub use plan::{KeyCounts, Outputs, Plan, Samples};
 pub use ratio::Ratio;
 pub use reading::Reading;
 pub use relation::{Class, Column, Relation, Storage, Value};
-pub use text_file::{Casting, Skipped, Spelling, reader_error};
+pub use text_file::{Casting, Skipped, Spelling};

@@ -39,19 +39,6 @@ impl Spelling {
     }
 }
 
-/// An error of DuckDB's CSV reader, without its advice to set options that drop rows.
-pub fn reader_error(message: &str) -> String {
-    if !message.contains("CSV") {
-        return message.to_owned();
-    }
-    let cause = message.split("Possible fixes").next().and_then(|start| start.split("Possible Solution").next());
-    let cause = cause.unwrap_or_default().trim();
-    match message.lines().find_map(|line| line.strip_prefix("  file = ")) {
-        Some(file) => format!("{cause}\nin {file}"),
-        None => cause.to_owned(),
-    }
-}
-
 /// How a column's text is turned into its type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Casting {
@@ -86,6 +73,20 @@ pub struct Skipped {
     pub doubtful_header: Option<Vec<String>>,
 }
 
+impl Skipped {
+    /// Why these lines may be rows, if none of the `named` columns confirms the header.
+    pub fn doubt(&self, named: &[String]) -> Option<String> {
+        let is_named = |name: &String| named.iter().any(|other| other.to_lowercase() == name.to_lowercase());
+        if self.doubtful_header.as_ref()?.iter().any(is_named) {
+            return None;
+        }
+        Some(format!(
+            "{}, but all these lines could be rows; delete the title, or check a column that the header names",
+            self.note
+        ))
+    }
+}
+
 impl Relation {
     /// This relation, whose `from` gives a text file's columns as text, with each of them in its type too.
     pub fn with_typed_columns(mut self, dialect: &dyn Dialect) -> Self {
@@ -102,10 +103,6 @@ impl Relation {
         Self { from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from), ..self }
     }
 
-    pub fn widened(&self, _: &str, _: &dyn Dialect) -> Option<Self> {
-        None
-    }
-
     pub fn skipped(&self) -> &[Skipped] {
         self.columns.first().and_then(|column| column.written.as_ref()).map_or(&[], |written| &written.skipped)
     }
@@ -117,14 +114,8 @@ impl Relation {
     }
 
     /// Why checks that name only these columns may not see all rows.
-    pub fn doubt<'a>(&self, named: impl Iterator<Item = &'a String> + Clone) -> Option<String> {
-        let is_named = |name: &String| named.clone().any(|other| other.to_lowercase() == name.to_lowercase());
-        let is_doubtful =
-            |lines: &&Skipped| lines.doubtful_header.as_ref().is_some_and(|names| !names.iter().any(is_named));
-        let Skipped { note, .. } = self.skipped().iter().find(is_doubtful)?;
-        Some(format!(
-            "{note}, but all these lines could be rows; delete the title, or check a column that the header names"
-        ))
+    pub fn doubt(&self, named: &[String]) -> Option<String> {
+        self.skipped().iter().find_map(|lines| lines.doubt(named))
     }
 }
 
@@ -148,6 +139,11 @@ impl Column {
 
     pub fn spelling(&self) -> &Spelling {
         self.written.as_ref().map_or(&Spelling::Standard, |written| &written.spelling)
+    }
+
+    /// Whether it holds numbers or dates that can be read in two ways.
+    pub fn is_ambiguous(&self) -> bool {
+        self.ambiguity().is_some() && self.class() != Class::Text
     }
 
     pub(crate) fn ambiguity(&self) -> Option<&str> {

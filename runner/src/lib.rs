@@ -13,6 +13,7 @@ mod profile;
 mod progress;
 pub mod project;
 mod report;
+mod sensitive;
 
 use std::process::ExitCode;
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use crate::project::Privacy;
+use crate::sensitive::Sensitive;
+
 pub type Result<T> = std::result::Result<T, Problem>;
 
 /// A stretch of one line in a user's file.
@@ -44,11 +47,54 @@ pub struct Problem {
     pub help: Option<String>,
     #[serde(flatten)]
     pub place: Option<Box<Place>>,
+    #[serde(skip)]
+    pub(crate) secrecy: Option<Box<Secrecy>>,
+}
+
+/// The two forms of a message that may quote a value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Secrecy {
+    text: Sensitive,
+    /// Whether the message is already what its relation's privacy allows.
+    is_revealed: bool,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None }
+        Self { message: message.into(), help: None, place: None, secrecy: None }
+    }
+
+    /// Its message is the redacted text until it is [`Self::revealed`].
+    pub fn sensitive(text: Sensitive) -> Self {
+        let problem = Self::new(text.redacted());
+        Self { secrecy: Some(Box::new(Secrecy { text, is_revealed: false })), ..problem }
+    }
+
+    /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the rows.
+    pub fn revealed(mut self, privacy: &Privacy) -> Self {
+        if let Some(secrecy) = self.secrecy.as_mut().filter(|secrecy| !secrecy.is_revealed) {
+            self.message = secrecy.text.shown(privacy);
+            secrecy.is_revealed = true;
+        }
+        self
+    }
+
+    /// What history and notifications may hold of the message.
+    pub fn shareable(&self) -> &str {
+        match &self.secrecy {
+            Some(secrecy) => secrecy.text.redacted(),
+            // Any other may quote a user's file, and so a secret, after one of these.
+            None => self.message.split([':', '\'', '"']).next().unwrap_or_default().trim_end(),
+        }
+    }
+
+    /// Puts words that hold no value before the message.
+    pub fn prefixed(mut self, words: &str) -> Self {
+        self.message.insert_str(0, words);
+        if let Some(secrecy) = &mut self.secrecy {
+            secrecy.text = secrecy.text.clone().prefixed(words);
+        }
+        self
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -87,7 +133,7 @@ impl Problem {
 
 impl From<rowgate_constraints::Error> for Problem {
     fn from(error: rowgate_constraints::Error) -> Self {
-        Self { message: error.message, help: error.help, place: None }
+        Self { help: error.help, ..Self::new(error.message) }
     }
 }
 

@@ -73,19 +73,14 @@ pub fn take(source: &Source, rules: &[Rule]) -> Result<Relation> {
         _ => describe::take_source(source)?,
     };
     let names = named_columns(rules);
-    match relation.doubt(names.iter()).or_else(|| names.iter().find_map(|name| relation.find(name)?.doubt.clone())) {
+    match relation.doubt(&names).or_else(|| names.iter().find_map(|name| relation.find(name)?.doubt.clone())) {
         Some(doubt) if !rules.is_empty() => Err(doubt),
         _ => Ok(relation),
     }
 }
 
 fn named_columns(rules: &[Rule]) -> Vec<String> {
-    let of_rule = |rule: &Rule| {
-        let tokens = rule.expressions().flat_map(|sql| DuckDb.lexicon().code(sql).unwrap_or_default());
-        let listed = [&rule.args.columns, &rule.args.parent_columns, &rule.per].into_iter().flatten().cloned();
-        listed.chain(tokens.filter_map(|token| token.name())).collect::<Vec<_>>()
-    };
-    rules.iter().flat_map(of_rule).collect()
+    rules.iter().filter_map(|rule| rule.column_names(DuckDb.lexicon())).flatten().collect()
 }
 
 fn surveyed(source: &Source, path: &str) -> Result<Relation> {

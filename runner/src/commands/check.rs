@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Rule};
+use rowgate_constraints::Rule;
 
 use super::{Outcome, Recording};
 use crate::cli::Common;
 use crate::engine::{self, Access, Engine};
-use crate::gate::{self, Judge, Listing, Rows};
+use crate::gate::{self, Judge, Listing};
 use crate::json_checks::{self, ByRelation, JsonCheck};
 use crate::problem::{Problem, Problems};
 use crate::progress;
@@ -112,11 +112,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         .filter(|(_, _, check)| !is_wanted(check))
         .map(|(target, index, _)| (target.report.name.clone(), index))
         .collect();
-    let mut warnings = Vec::new();
-    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted, &mut warnings));
+    let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted));
     let mut report =
         Report::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
-    report.warnings.extend(warnings);
     listing.remove_stale_files(&mut report, |name, index| !left_out.contains(&(name.to_owned(), index)));
     if !options.files.is_empty() && report.models.iter().all(|model| model.checks.is_empty() && model.problem.is_none())
     {
@@ -218,13 +216,7 @@ fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, 
     Ok((models.map(Ok).chain(others).collect::<Result<_, _>>()?, project.macros))
 }
 
-fn check(
-    target: Target,
-    engine: &dyn Engine,
-    listing: &Listing,
-    is_wanted: impl Fn(&Declared) -> bool,
-    warnings: &mut Vec<Problem>,
-) -> ModelReport {
+fn check(target: Target, engine: &dyn Engine, listing: &Listing, is_wanted: impl Fn(&Declared) -> bool) -> ModelReport {
     let (Target { mut report, source, checks, privacy }, started) = (target, Instant::now());
     let privacy = privacy.with_checks(&checks, engine.dialect().lexicon());
     progress::show(format!("checking {}", report.name));
@@ -233,26 +225,17 @@ fn check(
         Source::Table(table) if report.kind.is_some() => Source::Table(engine.home().full_name(&table)),
         other => other,
     };
-    match engine.describe(&source) {
-        Err(error) if report.kind.is_some() => {
-            report.problem = Some(Problem::from(error).help("build it with `rowgate run`"))
-        }
-        Err(error) => report.problem = Some(Problem::new(gate::without_values(error.message, &privacy))),
-        Ok(relation) => {
-            let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
-            let needs_baseline = checks.iter().any(Declared::needs_baseline);
-            let published = || {
-                let key = own_table.as_ref()?;
-                engine.existing(&[key.schema.clone()].into()).ok()?.remove(key)?.marker?.rows
-            };
-            let baseline = needs_baseline.then(published).flatten().map_or(Baseline::Unknown, Baseline::Rows);
-            warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));
-            let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy, listing };
-            let judged = judge.judge(Rows::all_of(&relation, baseline), is_wanted);
+    let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
+    let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy: privacy.clone(), listing };
+    match judge.judge_source(&source, is_wanted) {
+        Ok((judged, warnings)) => {
+            report.warnings = warnings;
             report.row_count = judged.table_rows;
             report.checks = judged.into_reports();
         }
+        Err(problem) if report.kind.is_some() => report.problem = Some(problem.help("build it with `rowgate run`")),
+        Err(problem) => report.problem = Some(problem),
     }
-    report.settle(started);
+    report.settle(started, &privacy);
     report
 }

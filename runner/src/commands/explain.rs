@@ -61,7 +61,7 @@ fn models(selector: &str, config: &mut Config, no_such_constraint: Problem) -> R
     project.select(selector).map_err(|problem| Problem {
         message: format!("there is no model or constraint called `{selector}`"),
         help: problem.help.or(no_such_constraint.help),
-        place: None,
+        ..problem
     })?;
     config.enter()?;
     let engine = engine::connect(config, &project.macros, Access::DryRun)?;

@@ -5,12 +5,12 @@ use std::time::Instant;
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Relation, Rule, column_list, display_name, reader_error};
+use rowgate_constraints::{Baseline, Relation, Rule, column_list, display_name};
 
 use super::{Outcome, Recording};
 use crate::cli::Common;
 use crate::engine::{self, Access};
-use crate::gate::{self, Judge, Listing, Rows};
+use crate::gate::{Judge, Listing, Rows};
 use crate::problem::{Problem, Problems, Result};
 use crate::profile::{self, Key, Profile, Profiler};
 use crate::project::{Config, Declared, Macros, Privacy, Project, Stage};
@@ -69,9 +69,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     };
     let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
     progress::show(format!("profiling {}", report.name));
-    let relation = engine.describe(&source).map_err(Problem::from)?;
+    let relation = engine.describe(&source).map_err(|error| Problem::from(error).revealed(&privacy))?;
     let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
-    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, privacy, listing };
+    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, privacy: privacy.clone(), listing };
     let (rows, is_key) =
         (Rows::all_of(&relation, Baseline::Unknown), |check: &Declared| check.rule.definition.family == Family::Key);
     let keys =
@@ -79,16 +79,13 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let keys = keys.collect::<Result<Vec<Key>>>()?;
     let profile = Profiler::new(engine, &source, &relation, &judge.privacy)
         .and_then(|profiler| options.profile(&profiler, &relation, &keys))
-        .map_err(|problem| Problem {
-            message: gate::without_values(reader_error(&problem.message), &judge.privacy),
-            ..problem
-        })?;
+        .map_err(|problem| problem.revealed(&judge.privacy))?;
     if !keys.is_empty() {
         report.checks = judge.judge(rows, is_key).reports.into_iter().map(|(_, check)| check).collect();
     }
     report.row_count = profile.columns.first().map(|column| column.row_count);
     report.profile = Some(profile);
-    report.settle(started);
+    report.settle(started, &privacy);
     output.model(Action::Profile, &report);
     let mut report = Report::new(Action::Profile, vec![report]);
     report.warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));

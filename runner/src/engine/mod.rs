@@ -1,6 +1,7 @@
 //! The seam between the gate and a database: a connection, a parser, and a way to publish.
 
 mod duck;
+mod error;
 mod marker;
 #[cfg(feature = "spark")]
 mod spark;
@@ -12,38 +13,17 @@ use std::path::Path;
 use rowgate_constraints::dialect::{DuckDb, Spark};
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Dialect, Relation, TableName};
+use rowgate_constraints::{Dialect, Relation, Skipped, TableName};
 
+pub use error::{ErrorKind, SqlError, SqlResult};
 pub use marker::Marker;
 pub use tokens::tables_in_tokens;
 
 use crate::problem::{Problem, Result};
-use crate::project::{Config, Home, Macros, TableKey};
+use crate::project::{Config, Home, Macros, Privacy, TableKey};
 
 /// A result row, each value in its text form.
 pub type Row = Vec<Option<String>>;
-
-/// What an engine said when it refused a statement.
-#[derive(Debug, Clone)]
-pub struct SqlError {
-    pub message: String,
-    /// The byte in the user's query that the engine pointed at.
-    pub offset: Option<usize>,
-}
-
-pub type SqlResult<T> = std::result::Result<T, SqlError>;
-
-impl SqlError {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), offset: None }
-    }
-}
-
-impl From<SqlError> for Problem {
-    fn from(error: SqlError) -> Self {
-        Self::new(error.message)
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -104,6 +84,8 @@ pub trait Engine: Send {
     /// Runs statements outside any draft.
     fn execute(&self, sql: &str) -> SqlResult<()>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
+    /// A text file as its first rows describe it, if that is quicker. A query on it fails if a later row says otherwise.
+    fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
     /// All that is in these schemas, and perhaps more.
@@ -126,6 +108,14 @@ pub trait Engine: Send {
 pub struct Staged {
     pub table: TableName,
     pub rows: Option<u64>,
+}
+
+/// What the reader found in the data files that a draft's queries read.
+#[derive(Default)]
+pub struct FileNotes {
+    /// Each column that no check can be trusted on, and why.
+    pub doubts: Vec<(String, String)>,
+    pub skipped: Vec<Skipped>,
 }
 
 /// A change to a table's columns.
@@ -187,6 +177,7 @@ pub trait Draft {
     fn expose(&mut self, read: &[TableName]) -> SqlResult<()>;
     /// The attachments that `replace` could not keep, as a message names them.
     fn dropped(&self) -> &[String];
+    fn take_file_notes(&mut self) -> FileNotes;
     fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<Published>;
 }
 
@@ -205,6 +196,11 @@ pub fn parser(config: &Config) -> Result<Box<dyn Parser>> {
 }
 
 pub fn connect(config: &Config, macros: &Macros, access: Access) -> Result<Box<dyn Engine>> {
+    // Connecting reads no rows.
+    open(config, macros, access).map_err(|problem| problem.revealed(&Privacy::Nothing))
+}
+
+fn open(config: &Config, macros: &Macros, access: Access) -> Result<Box<dyn Engine>> {
     match &config.engine {
         None => Ok(Box::new(duck::Duck::open(config, macros, access)?)),
         #[cfg(feature = "spark")]

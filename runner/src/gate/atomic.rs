@@ -6,6 +6,7 @@ use super::schedule::Done;
 use crate::engine::Engine;
 use crate::interrupt;
 use crate::problem::{Problem, Result};
+use crate::project::Privacy;
 use crate::report::{ModelReport, Status};
 
 /// The error is that of a commit which failed.
@@ -22,7 +23,10 @@ pub fn finish(context: &Context, engine: &dyn Engine, done: &mut [Done]) -> Resu
     }
     interrupt::holding(|| engine.commit_run()).map_err(|error| {
         roll_back(engine, done, "the commit failed");
-        Problem::new(format!("no model was published: {}", error.message))
+        let lexicon = engine.dialect().lexicon();
+        let is_private = done.iter().any(|done| context.model(done.model).privacy(lexicon) != Privacy::Nothing);
+        let privacy = if is_private { Privacy::Everything } else { Privacy::Nothing };
+        Problem::from(error).prefixed("no model was published: ").revealed(&privacy)
     })
 }
 

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use chrono::{NaiveDateTime, Utc};
+use rowgate_constraints::lexer::{Kind, Token, unquote};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Relation, Storage, TableName};
 
@@ -10,7 +11,7 @@ use super::context::Context;
 use super::judge::{self, Judged};
 use super::load::{self, Load};
 use super::references::Children;
-use super::{Judge, Rows, evidence, increment};
+use super::{Judge, Rows, files, increment};
 use crate::engine::{Draft, Engine, Marker, Published, SqlError, Staged};
 use crate::problem::{Problem, Result};
 use crate::project::{Body, Declared, Model};
@@ -82,7 +83,7 @@ pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> (ModelRepo
     if interrupt::is_requested() && !report.may_be_published && report.problems().next().is_some() {
         (report.checks, report.problem) = (Vec::new(), Some(Problem::new("it was interrupted, and rolled back")));
     }
-    report.settle(started);
+    report.settle(started, &model.privacy(engine.dialect().lexicon()));
     (report, change)
 }
 
@@ -108,6 +109,9 @@ impl<'a> Build<'a> {
         let adds_to_table = self.context.adds_to_table(self.index);
         let mut draft = self.engine.draft(&self.table, self.context.existing(self.index))?;
         let verdict = if adds_to_table { increment::add(self, draft.as_mut())? } else { self.replace(draft.as_mut())? };
+        let file_notes = draft.take_file_notes();
+        files::refuse_doubts(self, &file_notes)?;
+        report.warnings.extend(file_notes.skipped.iter().map(|lines| Problem::new(&lines.note)));
         let table_rows = verdict.judged.table_rows;
         report.row_count = verdict.batch_rows.or(table_rows);
         report.checks = verdict.judged.into_reports();
@@ -261,10 +265,10 @@ impl<'a> Build<'a> {
     pub fn in_query(&self, error: SqlError, load: &Load) -> Problem {
         let offset = error.offset.and_then(|offset| offset.checked_sub(load.query_start?));
         // DuckDB gives no place for a file that it cannot read, but names it.
-        let mut names = error.message.split('"').skip(1).step_by(2);
-        let offset = offset.or_else(|| names.find_map(|name| Some(self.body.query().find(&format!("'{name}'"))? + 1)));
-        let privacy = self.model.privacy(self.engine.dialect().lexicon());
-        Problem::new(evidence::without_values(error.message, &privacy)).at(self.body.place(offset))
+        let tokens = self.engine.dialect().lexicon().code(self.body.query()).unwrap_or_default();
+        let is_named = |token: &&Token| token.kind == Kind::String && error.text.mentions(&format!("\"{}\"", unquote(token.text)));
+        let offset = offset.or_else(|| Some(tokens.iter().find(is_named)?.span.start + 1));
+        Problem::from(error).at(self.body.place(offset))
     }
 }
 

@@ -3,7 +3,7 @@
 use rowgate_constraints::{Class, Column, Relation, Value};
 
 use super::build::Build;
-use crate::engine::Alteration;
+use crate::engine::{Alteration, ErrorKind};
 use crate::problem::{Problem, Result};
 use crate::project::settings::OnSchemaChange;
 
@@ -96,7 +96,7 @@ fn is_lossless(build: &Build, relation: &Relation, value: &Value, sql_type: &str
     match build.engine.query(&format!("SELECT 1 FROM {from} WHERE {back} IS DISTINCT FROM {} LIMIT 1", value.sql)) {
         Ok(lost) => Ok(lost.is_empty()),
         // There is no cast between these types at all.
-        Err(error) if error.message.starts_with("Binder") => Ok(false),
+        Err(error) if error.kind == ErrorKind::Binding => Ok(false),
         Err(error) => Err(error.into()),
     }
 }

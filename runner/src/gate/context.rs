@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Options;
 use super::dependencies::Catalog;
 use super::references::{self, Reference};
-use crate::engine::{Engine, Existing, Marker, SqlResult};
+use crate::engine::{Engine, Existing, Marker, SqlError, SqlResult};
 use crate::problem::Result;
 use crate::project::{Declared, Model, Project};
 
@@ -121,7 +121,7 @@ impl<'a> Context<'a> {
         if replaced.is_empty() {
             return Ok(());
         }
-        let mut attachments = engine.attachments()?;
+        let mut attachments = engine.attachments().map_err(SqlError::into_public)?;
         for model in replaced {
             let found = engine.home().key_of_model(self.model(model)).and_then(|key| attachments.remove(&key));
             if let (Some(existing), Some(found)) = (&mut self.existing[model], found) {

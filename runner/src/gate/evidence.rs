@@ -12,7 +12,7 @@ use super::{Judge, Listing, diagnosis, listing};
 use crate::engine::Row;
 use crate::problem::{Problem, Result};
 use crate::project::{Declared, Privacy, has_pii};
-use crate::report::{CheckReport, Shareable, count, without_quoted_values};
+use crate::report::{CheckReport, Shareable, count};
 
 const SAMPLES: u64 = 5;
 /// So few are quicker to group than to narrow down.
@@ -42,16 +42,6 @@ pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
     let observed = reading.observed.clone().filter(|_| !shows_value);
     let hidden = Reading { observed: reading.observed.as_ref().map(|_| MASK.to_owned()), ..reading.clone() };
     Shareable { observed, message: if shows_value { &hidden } else { reading }.message(&declared.rule) }
-}
-
-/// An engine's error may quote the value that it choked on, and nothing says which column that came from.
-pub fn without_values(message: String, privacy: &Privacy) -> String {
-    match without_quoted_values(&message) {
-        start if start != message && *privacy != Privacy::Nothing => {
-            format!("{start} (the details are hidden, because of the tag pii)")
-        }
-        _ => message,
-    }
 }
 
 pub fn gather(judge: &Judge, index: usize, check: &Check, repeats: Option<Repeats>, report: &mut CheckReport) {
@@ -138,7 +128,7 @@ fn export(judge: &Judge, index: usize, check: &Check, folder: &Path) -> Result<S
     let path = folder.join(listing::file_name(judge.name, index, check.rule.definition.name));
     std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
     judge.engine.export(&check.offenders_sql(), &path).map_err(|error| {
-        Problem::new(format!("cannot write {}: {}", path.display(), without_values(error.message, &judge.privacy)))
+        Problem::from(error).prefixed(&format!("cannot write {}: ", path.display())).revealed(&judge.privacy)
     })?;
     // Spark writes a folder of parts.
     Ok(if path.is_dir() { path.join("*.parquet") } else { path }.display().to_string())

@@ -2,11 +2,11 @@
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Reading, Relation, Subject, Value, reader_error};
+use rowgate_constraints::{Baseline, Check, Reading, Relation, Subject, Value};
 
 use super::measure::{self, Measured, Query};
 use super::{Listing, evidence};
-use crate::engine::{Engine, Row, SqlResult};
+use crate::engine::{Engine, ErrorKind, Row, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
 use crate::project::{Declared, Model, Privacy, Stage, TableKey};
 use crate::report::CheckReport;
@@ -68,6 +68,14 @@ pub fn baseline(rows: Option<u64>) -> Baseline {
     rows.map_or(Baseline::FirstRun, Baseline::Rows)
 }
 
+fn in_check(error: SqlError) -> Problem {
+    if error.kind == ErrorKind::NestedAggregate {
+        return Problem::new("a condition sees one row, so it cannot hold an aggregate or a window")
+            .help("put that in a subquery, or compute it in the model");
+    }
+    error.into()
+}
+
 type Parents<'a> = Vec<(&'a Source, SqlResult<Relation>)>;
 
 impl<'a> Judge<'a> {
@@ -83,30 +91,54 @@ impl<'a> Judge<'a> {
         let bound: Vec<Result<Check>> =
             chosen.iter().map(|(_, declared)| self.bind(declared, rows, &parents)).collect();
         let (readings, table_rows) = measure::all(self.engine, &bound.iter().flatten().collect::<Vec<_>>(), rows.table);
-        let mut errors = readings.iter().filter_map(|reading| reading.as_ref().err());
-        if let Some(wider) = errors.find_map(|error| rows.table.widened(&error.message, self.engine.dialect())) {
-            return self.judge(Rows::all_of(&wider, rows.baseline), wanted);
-        }
         let mut readings = readings.into_iter();
         let reports = chosen.iter().zip(&bound).map(|(&(index, declared), check)| {
-            let report = match check.as_ref().map(|check| (check, readings.next())) {
-                Ok((check, Some(Ok(measured)))) => self.report(index, check, measured, rows),
-                Ok((_, reading)) => {
-                    let message = reading.and_then(SqlResult::err).map(|error| reader_error(&error.message));
-                    let message = message.unwrap_or_default();
-                    let problem = Problem::new(evidence::without_values(message, &self.privacy));
-                    let problem = match problem.message.contains("aggregate function calls cannot") {
-                        true => Problem::new("a condition sees one row, so it cannot hold an aggregate or a window")
-                            .help("put that in a subquery, or compute it in the model"),
-                        false => problem,
-                    };
-                    CheckReport::of_problem(declared, problem.at(declared.place.clone()))
-                }
-                Err(problem) => CheckReport::of_problem(declared, problem.clone()),
-            };
+            let report = check.as_ref().map_err(Problem::clone).and_then(|check| {
+                let measured = readings.next().ok_or_else(|| Problem::new("this check was not measured"))?;
+                Ok(self.report(index, check, measured.map_err(in_check)?, rows))
+            });
+            let report = report.unwrap_or_else(|problem| {
+                CheckReport::of_problem(declared, problem.at(declared.place.clone()), &self.privacy)
+            });
             (index, report)
         });
         Judged { reports: reports.collect(), table_rows }
+    }
+
+    /// Judges a table or file as it is. The problems are warnings about the file.
+    pub fn judge_source(&self, source: &Source, wanted: impl Fn(&Declared) -> bool) -> Result<(Judged, Vec<Problem>)> {
+        let warnings = |relation: &Relation| relation.skipped().iter().map(|lines| Problem::new(&lines.note)).collect();
+        // A clean text file is read once. A failure's evidence reads columns that this does not verify.
+        if let Some(sampled) = self.engine.describe_by_sample(source)
+            && let Some(judged) = self.judge_if_all_hold(Rows::all_of(&sampled, Baseline::Unknown), &wanted)
+        {
+            return Ok((judged, warnings(&sampled)));
+        }
+        let relation = self.engine.describe(source)?;
+        let baseline = self.published_row_count().map_or(Baseline::Unknown, Baseline::Rows);
+        Ok((self.judge(Rows::all_of(&relation, baseline), wanted), warnings(&relation)))
+    }
+
+    /// The count of the table's last published run, if a check needs it.
+    fn published_row_count(&self) -> Option<u64> {
+        let table = self.own_table.as_ref().filter(|_| self.declared.iter().any(Declared::needs_baseline))?;
+        self.engine.existing(&[table.schema.clone()].into()).ok()?.remove(table)?.marker?.rows
+    }
+
+    /// `None` unless every wanted check holds, in one query.
+    fn judge_if_all_hold(&self, rows: Rows, wanted: impl Fn(&Declared) -> bool) -> Option<Judged> {
+        let chosen: Vec<(usize, &Declared)> =
+            self.declared.iter().enumerate().filter(|(_, declared)| wanted(declared)).collect();
+        let parents = self.parents(chosen.iter().map(|(_, declared)| *declared));
+        let bound = chosen.iter().map(|(_, declared)| self.bind(declared, rows, &parents).ok());
+        let checks: Vec<Check> = bound.collect::<Option<_>>()?;
+        let (readings, table_rows) = measure::at_once(self.engine, &checks.iter().collect::<Vec<_>>(), rows.table)?;
+        if !readings.iter().all(|measured| measured.reading.passed) {
+            return None;
+        }
+        let reports = chosen.iter().zip(&checks).zip(readings);
+        let reports = reports.map(|(((index, _), check), measured)| (*index, self.report(*index, check, measured, rows)));
+        Some(Judged { reports: reports.collect(), table_rows })
     }
 
     /// The checks that hold. Nothing is gathered on the others.
@@ -161,7 +193,7 @@ impl<'a> Judge<'a> {
         let parent = match parents.iter().find(|(source, _)| Some(*source) == rule.args.table.as_ref()) {
             Some((_, Ok(parent))) => parent,
             Some((source, Err(error))) => {
-                return Err(Problem::new(&error.message).at(place.map(|place| place.narrowed(&source.to_string()))));
+                return Err(Problem::from(error.clone()).at(place.map(|place| place.narrowed(&source.to_string()))));
             }
             None => rows.table,
         };
@@ -174,12 +206,15 @@ impl<'a> Judge<'a> {
         };
         let check =
             Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
-        let columns = check.columns();
-        let named = self.declared.iter().flat_map(|declared| &declared.rule.args.columns);
-        let named = named.chain(columns.iter().map(|column| &column.name));
-        let doubt = (columns.iter().find_map(|column| column.doubt.clone()))
-            .or_else(|| rows.table.doubt(named.clone()))
-            .or_else(|| parent.doubt(named.chain(&rule.args.parent_columns)));
+        let lexicon = self.engine.dialect().lexicon();
+        let mut named = rule.column_names(lexicon).unwrap_or_default();
+        let doubt_in = |relation: &Relation, names: &[String]| names.iter().find_map(|name| relation.find(name)?.doubt.clone());
+        let doubt = doubt_in(subject.relation, &named).or_else(|| doubt_in(parent, &rule.args.parent_columns));
+        if !rows.table.skipped().is_empty() || !parent.skipped().is_empty() {
+            // Any check's column confirms the header for all.
+            named.extend(self.declared.iter().flat_map(|declared| &declared.rule.args.columns).cloned());
+        }
+        let doubt = doubt.or_else(|| rows.table.doubt(&named)).or_else(|| parent.doubt(&named));
         if let Some(doubt) = doubt {
             return Err(Problem::new(doubt).at(place.cloned()));
         }

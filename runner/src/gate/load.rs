@@ -10,7 +10,9 @@ use crate::engine::{Draft, Replaced};
 use crate::problem::{Problem, Result};
 use crate::project::settings::Kind;
 use crate::project::window::{BatchSize, END_MARK, START_MARK, Windows};
+use crate::project::Privacy;
 use crate::report::count;
+use crate::sensitive::Sensitive;
 
 /// Each is a copy of the model's query in one statement.
 const MAX_WINDOWS_WITH_OWN_QUERY: usize = 5000;
@@ -140,14 +142,14 @@ impl Load {
         if emptied.is_empty() || build.context.options.allow_empty_windows {
             return Ok(!emptied.is_empty());
         }
-        let mut message = format!("the batch would empty {} that held rows", count(emptied.len() as u64, "window"));
-        if !build.model.privacy(dialect.lexicon()).hides(&column.name) {
-            let starts = emptied.iter().flatten().flatten().take(MAX_WINDOWS_NAMED);
-            let starts: Vec<&str> = starts.map(|start| start.trim_end_matches(" 00:00:00")).collect();
-            let more = if emptied.len() > MAX_WINDOWS_NAMED { ", …" } else { "" };
-            message += &format!(": {}{more}", starts.join(", "));
-        }
-        Err(Problem::new(message)
+        let cause = format!("the batch would empty {} that held rows", count(emptied.len() as u64, "window"));
+        let starts = emptied.iter().flatten().flatten().take(MAX_WINDOWS_NAMED);
+        let starts: Vec<&str> = starts.map(|start| start.trim_end_matches(" 00:00:00")).collect();
+        let more = if emptied.len() > MAX_WINDOWS_NAMED { ", …" } else { "" };
+        let is_private = build.model.privacy(dialect.lexicon()).hides(&column.name);
+        let message = Sensitive::new(&cause, format!("{cause}: {}{more}", starts.join(", ")));
+        Err(Problem::sensitive(message)
+            .revealed(if is_private { &Privacy::Everything } else { &Privacy::Nothing })
             .help("see that the source still has those rows; to delete them from the table, add --allow-empty-windows")
             .at(build.model.write.key_place.clone()))
     }

@@ -7,6 +7,7 @@ mod context;
 mod dependencies;
 mod diagnosis;
 mod evidence;
+mod files;
 mod increment;
 mod judge;
 mod listing;
@@ -22,7 +23,7 @@ use std::collections::BTreeSet;
 use chrono::NaiveDateTime;
 
 pub use dependencies::{Catalog, complete_graph};
-pub use evidence::{shown_value, without_values};
+pub use evidence::shown_value;
 pub use judge::{Judge, Rows};
 pub use listing::Listing;
 
@@ -70,7 +71,9 @@ pub fn run(
     if !options.atomic {
         let done = schedule::walk(&context, engine, schemas, on_report);
         let warnings = stranded_children(&context, engine, &done);
-        return Ok(Report { warnings, ..report_of(done) });
+        let mut report = report_of(done);
+        report.warnings.extend(warnings);
+        return Ok(report);
     }
     let mut done = schedule::walk(&context, engine, schemas, &|_| {});
     let committed = atomic::finish(&context, engine, &mut done);

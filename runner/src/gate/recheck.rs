@@ -64,7 +64,7 @@ impl<'a> Recheck<'a> {
             return None;
         }
         self.explain(context, &mut report);
-        report.settle(started);
+        report.settle(started, &model.privacy(engine.dialect().lexicon()));
         Some(report)
     }
 

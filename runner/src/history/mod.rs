@@ -8,7 +8,7 @@ pub use store::{has_table, read, record};
 
 use crate::problem::{Problem, Result};
 use crate::project::Config;
-use crate::report::{CheckReport, ModelReport, Status, ratio, without_quoted_values};
+use crate::report::{CheckReport, ModelReport, Status, ratio};
 
 /// What one command measured on one model or relation.
 #[derive(Debug, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ pub struct Recorded {
 
 impl Entry {
     fn of(model: &ModelReport) -> Self {
-        let message = model.message.as_deref();
+        let message = model.problem.as_ref().map(Problem::shareable).or(model.message.as_deref());
         Self {
             name: model.name.clone(),
             kind: model.kind.map(str::to_owned),
@@ -78,7 +78,7 @@ impl Entry {
             row_count: model.row_count,
             table_row_count: model.table_row_count,
             seconds: model.seconds,
-            message: message.map(|message| without_quoted_values(message).to_owned()),
+            message: message.map(str::to_owned),
             depends_on: model.depends_on.clone(),
             checks: model.checks.iter().map(CheckEntry::of).collect(),
             columns: model.profile.iter().flat_map(|profile| &profile.columns).map(ColumnEntry::of).collect(),

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Recorded};
-use crate::engine::Engine;
+use crate::engine::{Engine, ErrorKind, SqlError};
 use crate::problem::{Problem, Result};
 use crate::project::OWN_SCHEMA;
 use crate::report::{Action, Report};
@@ -74,8 +74,8 @@ impl<'a> Store<'a> {
     /// Whether there is a history. One in a format that this release does not know is a problem.
     fn exists(&self) -> Result<bool> {
         let rows = match self.engine.query(&format!("SELECT max(version) FROM {}.format", self.schema)) {
-            Err(error) if error.message.starts_with("Catalog") => return Ok(false),
-            rows => rows?,
+            Err(error) if error.kind == ErrorKind::Missing => return Ok(false),
+            rows => rows.map_err(SqlError::into_public)?,
         };
         match rows.concat().pop().flatten() {
             Some(version) if version == FORMAT.to_string() => Ok(true),
@@ -120,7 +120,7 @@ impl<'a> Store<'a> {
     }
 
     fn select<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>> {
-        let rows = self.engine.query(&format!("SELECT to_json(found)::VARCHAR FROM ({query}) AS found"))?;
+        let rows = self.engine.query(&format!("SELECT to_json(found)::VARCHAR FROM ({query}) AS found")).map_err(SqlError::into_public)?;
         let rows = rows.iter().flatten().flatten().map(|json| serde_json::from_str(json));
         rows.collect::<serde_json::Result<_>>()
             .map_err(|error| Problem::new(format!("the history in {OWN_SCHEMA} cannot be read: {error}")))
@@ -172,13 +172,10 @@ pub fn record(engine: &dyn Engine, report: &Report) -> Result<()> {
         engine.execute(&format!("BEGIN; {} COMMIT", statements.concat())).map_err(|error| {
             // This fails only if the transaction is gone already.
             let _ = engine.execute("ROLLBACK");
-            Problem::from(error)
+            error.into_public()
         })
     };
-    write().map_err(|problem: Problem| Problem {
-        message: format!("nothing was recorded: {}", problem.message),
-        ..problem
-    })
+    write().map_err(|problem: Problem| problem.prefixed("nothing was recorded: "))
 }
 
 /// The last entries of each model and relation, oldest first.

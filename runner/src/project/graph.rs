@@ -37,7 +37,7 @@ impl Graph {
         for (index, model) in models.iter().enumerate() {
             let mut names = Vec::new();
             for (body, read) in model.bodies().zip(&mut parsed) {
-                let read = read.map_err(|error| Problem::new(error.message).at(body.place(error.offset)));
+                let read = read.map_err(|error| Problem::from(error.clone()).at(body.place(error.offset)));
                 names.extend(problems.note(read).unwrap_or_default());
                 names.extend(body.named.iter().cloned());
                 let checked = inputs::read_by_checks(&body.checks, macros, parser, problems);

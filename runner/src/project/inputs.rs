@@ -85,7 +85,7 @@ pub(super) fn read_by_checks(
         let mut called = Vec::from_iter(macros.all.iter().position(|known| known.name == check.rule.args.text));
         for (expression, read) in check.rule.expressions().zip(&mut parsed) {
             let place = check.place.as_ref().map(|place| place.narrowed(expression));
-            let read = read.map_err(|error| Problem::new(error.message).at(place));
+            let read = read.map_err(|error| Problem::from(error).at(place));
             tables.extend(problems.note(read).unwrap_or_default());
             called.extend(macros_called(expression, macros, parser));
         }

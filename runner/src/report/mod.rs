@@ -22,7 +22,7 @@ pub use text::{count, printable};
 
 use crate::problem::{Place, Problem, Problems};
 use crate::profile::Profile;
-use crate::project::{Declared, Model, Notes, Severity, Stage};
+use crate::project::{Declared, Model, Notes, Privacy, Severity, Stage};
 
 /// That of every JSON document.
 const VERSION: u32 = 1;
@@ -89,7 +89,8 @@ impl Report {
         let errors: Vec<Problem> = models.iter().flat_map(ModelReport::problems).cloned().collect();
         let status =
             Status::of_all(models.iter().map(|model| model.status).chain(errors.first().map(|_| Status::Error)));
-        Self { version: VERSION, status, errors, warnings: Vec::new(), models, action, own_errors: Vec::new() }
+        let warnings = models.iter().flat_map(|model| &model.warnings).cloned().collect();
+        Self { version: VERSION, status, errors, warnings, models, action, own_errors: Vec::new() }
     }
 
     pub fn of_problems(problems: Problems) -> Self {
@@ -138,6 +139,8 @@ pub struct ModelReport {
     pub profile: Option<Profile>,
     #[serde(skip)]
     pub problem: Option<Problem>,
+    #[serde(skip)]
+    pub warnings: Vec<Problem>,
 }
 
 impl ModelReport {
@@ -151,7 +154,7 @@ impl ModelReport {
 
     pub fn of_panic(model: &Model, panic: &dyn std::any::Any) -> Self {
         let mut report = Self { problem: Some(Problem::of_panic(panic)), ..Self::of_model(model) };
-        report.settle(Instant::now());
+        report.settle(Instant::now(), &Privacy::Everything);
         report
     }
 
@@ -169,8 +172,9 @@ impl ModelReport {
         (self.table_row_count, self.removed_row_count, self.message) = (None, None, None);
     }
 
-    /// Works out the status from the checks and the problem.
-    pub fn settle(&mut self, started: Instant) {
+    /// Works out the status from the checks and the problem, and shows as much of that as the privacy allows.
+    pub fn settle(&mut self, started: Instant, privacy: &Privacy) {
+        self.problem = self.problem.take().map(|problem| problem.revealed(privacy));
         self.status = Status::of_all(
             self.checks.iter().map(|check| check.status).chain(self.problem.as_ref().map(|_| Status::Error)),
         );
@@ -235,14 +239,6 @@ pub struct Shareable {
     pub message: Option<String>,
 }
 
-/// The start of an error, up to where it could quote a value that it choked on. One about the SQL itself is left whole.
-pub fn without_quoted_values(message: &str) -> &str {
-    if ["Binder", "Parser", "Catalog"].iter().any(|kind| message.starts_with(kind)) {
-        return message;
-    }
-    message.split([':', '\'', '"']).next().unwrap_or_default().trim_end()
-}
-
 impl CheckReport {
     fn new(declared: &Declared, status: Status) -> Self {
         Self {
@@ -291,14 +287,15 @@ impl CheckReport {
 
     /// Puts words that hold no row value before the message, wherever that is shown or kept.
     pub fn introduce(&mut self, words: &str) {
-        let of_problem = self.problem.iter_mut().map(|problem| &mut problem.message);
-        for message in self.message.iter_mut().chain(&mut self.shareable.message).chain(of_problem) {
+        self.problem = self.problem.take().map(|problem| problem.prefixed(words));
+        for message in self.message.iter_mut().chain(&mut self.shareable.message) {
             message.insert_str(0, words);
         }
     }
 
-    pub fn of_problem(declared: &Declared, problem: Problem) -> Self {
-        let shareable = Shareable { observed: None, message: Some(without_quoted_values(&problem.message).to_owned()) };
+    pub fn of_problem(declared: &Declared, problem: Problem, privacy: &Privacy) -> Self {
+        let problem = problem.revealed(privacy);
+        let shareable = Shareable { observed: None, message: Some(problem.shareable().to_owned()) };
         let message = Some(problem.message.clone());
         Self { message, problem: Some(problem), shareable, ..Self::new(declared, Status::Error) }
     }

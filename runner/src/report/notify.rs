@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Action, Cause, ModelReport, Report, Status, count, printable, without_quoted_values};
+use super::{Action, Cause, ModelReport, Report, Status, count, printable};
 use crate::problem::{Problem, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -66,7 +66,7 @@ fn payload(report: &Report) -> String {
 }
 
 fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
-    let message = without_quoted_values(&problem.message).to_owned();
+    let message = problem.shareable().to_owned();
     Failure { model, rule: None, status: Status::Error, message, cause: None, owner: None }
 }
 

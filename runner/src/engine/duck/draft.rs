@@ -6,9 +6,9 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, TableName};
 
 use super::Duck;
-use super::files::Target;
+use super::files::{Load, Target};
 use crate::engine::{
-    Access, Alteration, Attachment, Draft, Engine, Existing, Marker, Published, Replaced, SqlResult, Staged,
+    Access, Alteration, Attachment, Draft, Engine, Existing, FileNotes, Marker, Published, Replaced, SqlResult, Staged,
 };
 
 pub struct Transaction<'a> {
@@ -21,6 +21,7 @@ pub struct Transaction<'a> {
     /// The statements that put the user's column comments back after a rebuild.
     restored_comments: String,
     dropped: Vec<String>,
+    file_notes: FileNotes,
     staged: Vec<TableName>,
     mark: usize,
     is_published: bool,
@@ -37,6 +38,7 @@ impl<'a> Transaction<'a> {
             attachments: existing.map(|existing| existing.attachments.clone()).unwrap_or_default(),
             restored_comments: String::new(),
             dropped: Vec::new(),
+            file_notes: FileNotes::default(),
             staged: Vec::new(),
             mark,
             is_published: false,
@@ -55,9 +57,17 @@ impl<'a> Transaction<'a> {
     }
 
     /// Runs `head` followed by a user's query.
-    fn run(&self, head: &str, query: &str, target: Target) -> SqlResult<()> {
+    fn run(&mut self, head: &str, query: &str, target: Target) -> SqlResult<()> {
         self.duck.make_macros_for(query)?;
-        self.duck.files.run(&self.duck.session, head, query, target)
+        // Starting again would run the earlier models of this transaction again, after they were judged.
+        let may_start_again = self.mark == 0 && target == Target::Table;
+        let load = Load { session: &self.duck.session, files: &self.duck.files, query, target };
+        let notes = load.run(head, may_start_again)?;
+        // A later query of the draft may only cast the rows of an earlier one.
+        if !notes.doubts.is_empty() || !notes.skipped.is_empty() {
+            self.file_notes = notes;
+        }
+        Ok(())
     }
 
     /// Keeps the comments of the columns that the rebuilt table still has, and notes all else as dropped.
@@ -162,6 +172,10 @@ impl Draft for Transaction<'_> {
 
     fn dropped(&self) -> &[String] {
         &self.dropped
+    }
+
+    fn take_file_notes(&mut self) -> FileNotes {
+        std::mem::take(&mut self.file_notes)
     }
 
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {

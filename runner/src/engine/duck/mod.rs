@@ -15,11 +15,9 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, Relation, TableName};
 use rowgate_extension::Database;
 
-#[cfg(feature = "spark")]
-pub use files::delimiter;
 pub use parse::DuckParser;
 
-use super::{Access, Attachment, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use super::{Access, Attachment, Draft, Engine, ErrorKind, Existing, Marker, Row, SqlError, SqlResult};
 use crate::problem::{Problem, Result};
 use crate::project::macros::{Macro, PREFIX};
 use crate::project::{Config, Home, Macros, TableKey};
@@ -96,7 +94,7 @@ impl Duck {
         let mut waiting_macros = Vec::new();
         for definition in &macros {
             match session.execute(&definition.sql) {
-                Err(error) if error.message.starts_with("Parser") => {
+                Err(error) if error.kind == ErrorKind::Syntax => {
                     return Err(Problem::from(error).at(definition.place.clone()));
                 }
                 Err(_) => waiting_macros.push(definition.clone()),
@@ -126,13 +124,8 @@ impl Duck {
         // One may call another that is defined after it.
         self.waiting_macros.iter().for_each(|definition| drop(self.session.execute(&definition.sql)));
         self.waiting_macros.iter().filter(|definition| is_needed(definition)).try_for_each(|definition| {
-            let in_macro = |error: SqlError| {
-                SqlError::new(format!(
-                    "in the macro at {}:{}: {}",
-                    definition.place.file, definition.place.line, error.message
-                ))
-            };
-            self.session.execute(&definition.sql).map_err(in_macro)
+            let in_macro = format!("in the macro at {}:{}: ", definition.place.file, definition.place.line);
+            self.session.execute(&definition.sql).map_err(|error| error.prefixed(&in_macro))
         })
     }
 }
@@ -190,7 +183,7 @@ fn refuse_shadowing(session: &Session, macros: &[Macro]) -> Result<()> {
 
 fn configure(session: &Session, config: &Config) -> Result<()> {
     let run = |what: String, sql: String| {
-        session.execute(&sql).map_err(|error| Problem::new(format!("cannot {what}: {}", error.message)))
+        session.execute(&sql).map_err(|error| Problem::from(error).prefixed(&format!("cannot {what}: ")))
     };
     for name in &config.extensions {
         let quoted = DuckDb.string(name);
@@ -238,6 +231,10 @@ impl Engine for Duck {
 
     fn describe(&self, source: &Source) -> SqlResult<Relation> {
         self.files.describe(&self.session, source)
+    }
+
+    fn describe_by_sample(&self, source: &Source) -> Option<Relation> {
+        self.files.describe_by_sample(&self.session, source)
     }
 
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {

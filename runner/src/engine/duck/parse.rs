@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::session::Session;
-use crate::engine::{Parser, SqlError, SqlResult, tables_in_tokens, tokens};
+use crate::engine::{ErrorKind, Parser, SqlError, SqlResult, tables_in_tokens, tokens};
 use crate::problem::{Problem, Result};
 use crate::project::{Config, Home};
 
@@ -34,7 +34,7 @@ impl DuckParser {
     fn tables(&self, query: &str, found: Found) -> SqlResult<Vec<TableName>> {
         let Found { mut tables, inner_queries, error, .. } = found;
         if let Some(error) = error {
-            if error.offset.is_some() || !error.message.contains("Only SELECT") {
+            if error.offset.is_some() || !error.text.mentions("Only SELECT") {
                 return Err(error);
             }
             // A PIVOT that finds its own columns is several statements inside, and has no tree.
@@ -45,14 +45,14 @@ impl DuckParser {
             if starts(&["select", "from", "with", "pivot", "pivot_wider", "unpivot"])
                 && tokens.iter().any(|token| token.is("pivot") || token.is("pivot_wider"))
             {
-                return if writes(&tokens) { Err(SqlError::new(WRITES)) } else { Ok(tables_in_tokens(&tokens)) };
+                return if writes(&tokens) { Err(SqlError::of_kind(ErrorKind::Writes, WRITES)) } else { Ok(tables_in_tokens(&tokens)) };
             }
             return Err(SqlError::new("a model is one query, such as a SELECT; rowgate writes the table itself"));
         }
         for inner in self.tables_read(&inner_queries.iter().map(String::as_str).collect::<Vec<_>>()) {
             match inner {
                 Ok(read) => tables.extend(read),
-                Err(error) if error.message == WRITES => return Err(error),
+                Err(error) if error.kind == ErrorKind::Writes => return Err(error),
                 // It may be only a piece of the text that `query` is given.
                 Err(_) => {}
             }
@@ -181,7 +181,7 @@ impl Found {
             Ok(tree) if tree["error"] == true => {
                 let offset = tree["position"].as_str().and_then(|position| position.parse().ok());
                 found.error =
-                    Some(SqlError { message: tree["error_message"].as_str().unwrap_or_default().to_owned(), offset });
+                    Some(SqlError { offset, ..SqlError::of_kind(ErrorKind::Syntax, tree["error_message"].as_str().unwrap_or_default()) });
             }
             Ok(tree) => found.walk(&tree, &mut Vec::new()),
         }
@@ -214,7 +214,7 @@ impl Found {
             "TABLE_FUNCTION" => self.read_call(&node["function"], expressions),
             "INSERT_QUERY_NODE" | "UPDATE_QUERY_NODE" | "DELETE_QUERY_NODE" | "MERGE_QUERY_NODE"
             | "COPY_QUERY_NODE" => {
-                self.error = Some(SqlError::new(WRITES));
+                self.error = Some(SqlError::of_kind(ErrorKind::Writes, WRITES));
             }
             _ => {}
         }

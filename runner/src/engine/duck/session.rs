@@ -11,7 +11,7 @@ use duckdb::Connection;
 use duckdb::types::Value;
 use rowgate_extension::Database;
 
-use crate::engine::{Row, SqlError, SqlResult};
+use crate::engine::{ErrorKind, Row, SqlError, SqlResult};
 use crate::{interrupt, progress};
 
 pub struct Session {
@@ -77,24 +77,32 @@ impl Session {
 
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> duckdb::Result<T>) -> SqlResult<T> {
         if interrupt::is_requested() {
-            return Err(SqlError::new("interrupted"));
+            return Err(interrupted());
         }
         if self.is_aborted.get() {
             self.was_rebuilt.set(true);
-            let _ = self.connection.execute_batch("ROLLBACK");
-            self.connection.execute_batch("BEGIN").map_err(from_duckdb)?;
-            self.journal
-                .borrow()
-                .iter()
-                .flatten()
-                .try_for_each(|sql| self.connection.execute_batch(sql))
-                .map_err(from_duckdb)?;
-            self.is_aborted.set(false);
+            self.rebuild()?;
         }
         work(&self.connection).map_err(|error| {
             self.is_aborted.set(self.journal.borrow().is_some() && self.connection.execute_batch("SELECT 1").is_err());
             from_duckdb(error)
         })
+    }
+
+    /// Runs the statements of an aborted transaction again. Called before anything in it is judged, this leaves it fit
+    /// to commit.
+    pub fn rebuild(&self) -> SqlResult<()> {
+        if !self.is_aborted.get() {
+            return Ok(());
+        }
+        // This fails only if the transaction is gone already.
+        let _ = self.connection.execute_batch("ROLLBACK");
+        self.connection.execute_batch("BEGIN").map_err(from_duckdb)?;
+        for sql in self.journal.borrow().iter().flatten() {
+            self.connection.execute_batch(sql).map_err(from_duckdb)?;
+        }
+        self.is_aborted.set(false);
+        Ok(())
     }
 
     /// Opens a transaction unless one is open, and returns a mark for [`Self::forget_since`].
@@ -119,7 +127,7 @@ impl Session {
         }
         match self.execute_once(&format!("{last} COMMIT")) {
             // The rows are safe in the log. If the database is unfit for more, its next statement says why.
-            Err(error) if error.message.contains("COMMIT succeeded") => self.is_aborted.set(false),
+            Err(error) if error.text.mentions("COMMIT succeeded") => self.is_aborted.set(false),
             committed => committed?,
         }
         self.journal.take();
@@ -150,16 +158,37 @@ fn text(value: Value) -> Option<String> {
     })
 }
 
+fn interrupted() -> SqlError {
+    SqlError::of_kind(ErrorKind::Interrupted, "interrupted")
+}
+
 fn from_duckdb(error: duckdb::Error) -> SqlError {
     let text = error.to_string();
     let json = &text[text.find('{').unwrap_or(0)..];
-    let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else { return SqlError::new(text) };
+    let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else {
+        return SqlError::of_engine(ErrorKind::Other, "DuckDB raised an error", text);
+    };
     let field = |name: &str| fields[name].as_str().unwrap_or_default();
-    if field("exception_type") == "INTERRUPT" {
-        return SqlError::new("interrupted");
-    }
-    SqlError {
-        message: format!("{} Error: {}", field("exception_type"), field("exception_message").trim()),
-        offset: field("position").parse().ok(),
+    let kind = match field("exception_type") {
+        "INTERRUPT" => return interrupted(),
+        "Parser" => ErrorKind::Syntax,
+        "Binder" if field("exception_message").contains("aggregate function calls cannot") => ErrorKind::NestedAggregate,
+        "Binder" => ErrorKind::Binding,
+        "Catalog" => ErrorKind::Missing,
+        _ => ErrorKind::Other,
+    };
+    let title = format!("{} Error", field("exception_type"));
+    let message = format!("{title}: {}", without_csv_advice(field("exception_message").trim()));
+    SqlError { offset: field("position").parse().ok(), ..SqlError::of_engine(kind, &title, message) }
+}
+
+/// The CSV reader advises options that drop rows.
+fn without_csv_advice(message: &str) -> String {
+    let advice = ["Possible fixes", "Possible Solution"].into_iter().filter_map(|start| message.find(start)).min();
+    let Some(advice) = advice.filter(|_| message.contains("CSV")) else { return message.to_owned() };
+    let cause = message[..advice].trim();
+    match message.lines().find_map(|line| line.strip_prefix("  file = ")) {
+        Some(file) => format!("{cause}\nin {file}"),
+        None => cause.to_owned(),
     }
 }

@@ -9,7 +9,7 @@ use rowgate_constraints::{Dialect, TableName};
 use super::Cluster;
 use super::preview::Preview;
 use super::shadow::Shadow;
-use crate::engine::{Alteration, Draft, Existing, Marker, Published, Replaced, SqlError, SqlResult, Staged};
+use crate::engine::{Alteration, Draft, Existing, FileNotes, Marker, Published, Replaced, SqlError, SqlResult, Staged};
 use crate::project::TableKey;
 
 /// Stands between the model's name and the number of a version.
@@ -182,6 +182,11 @@ impl Draft for Version<'_> {
 
     fn dropped(&self) -> &[String] {
         &[]
+    }
+
+    /// A model's files are Spark's to read.
+    fn take_file_notes(&mut self) -> FileNotes {
+        FileNotes::default()
     }
 
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {

@@ -5,13 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use spark_connect::SparkError;
 
-use crate::engine::SqlError;
+use crate::engine::{ErrorKind, SqlError};
 use crate::project::regex;
 
 /// The variable that the client reads its token from.
 pub const TOKEN: &str = "SPARK_CONNECT_AUTHENTICATE_TOKEN";
 
-static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r" \(line (\d+), position (\d+)\)$"));
 static TAIL: LazyLock<Regex> = LazyLock::new(|| regex(r"SQLSTATE: (\w+)(?:[; (]+line (\d+),? pos (\d+))?"));
 
 /// gRPC's status codes.
@@ -53,43 +52,52 @@ pub fn damaged_result(cause: String) -> SparkError {
 
 /// A fatal error comes without its class, and a stack overflow without a message.
 pub fn explain_fatal(error: &SparkError) -> SqlError {
-    let message = explain(error).message;
-    let cause = match message.trim_start_matches("[Unknown error]").trim() {
-        "" => "it gave no reason, as after a stack overflow; its log may have one",
-        cause => cause,
-    };
-    SqlError::new(format!("Spark stopped this query with a fatal JVM error: {cause}"))
+    let title = "Spark stopped this query with a fatal JVM error";
+    match first_line(error).trim_start_matches("[Unknown error]").trim() {
+        "" => SqlError::new(format!("{title}: it gave no reason, as after a stack overflow; its log may have one")),
+        cause => SqlError::of_engine(ErrorKind::Other, title, format!("{title}: {cause}")),
+    }
 }
 
-pub fn explain(error: &SparkError) -> SqlError {
+/// `sql` is the statement that the error may point into.
+pub fn explain(error: &SparkError, sql: &str) -> SqlError {
+    const TITLE: &str = "Spark raised an error";
+    let whole = without_token(error);
+    let Some(tail) = TAIL.captures(&whole) else {
+        return SqlError::of_engine(ErrorKind::Other, TITLE, first_line(error));
+    };
+    let kind = match &tail[1] {
+        "42601" => ErrorKind::Syntax,
+        "42607" => ErrorKind::NestedAggregate,
+        "42P01" => ErrorKind::Missing,
+        state if state.starts_with("42") => ErrorKind::Binding,
+        _ => ErrorKind::Other,
+    };
+    let mut cause = whole[..tail.get_match().start()].trim().replace('\n', " ");
+    if cause.starts_with("[FAILED_READ_FILE.NO_HINT]") {
+        cause += " A row may have too many or too few values, or a stray quote; `--engine duckdb` says more";
+    }
+    let title = format!("{TITLE} with SQLSTATE {}", &tail[1]);
+    let message = cause.trim_start_matches("[USER_RAISED_EXCEPTION] ").to_owned();
+    let number = |at: usize| tail.get(at)?.as_str().parse().ok();
+    let offset = number(2).zip(number(3)).and_then(|(line, position)| offset_in(sql, line, position));
+    SqlError { offset, ..SqlError::of_engine(kind, &title, message) }
+}
+
+pub fn first_line(error: &SparkError) -> String {
+    without_token(error).lines().next().unwrap_or_default().to_owned()
+}
+
+fn without_token(error: &SparkError) -> String {
     let whole = if error.message.is_empty() { error.message() } else { error.message.clone() };
-    let whole = match std::env::var(TOKEN) {
+    match std::env::var(TOKEN) {
         Ok(token) if !token.trim().is_empty() => whole.replace(token.trim(), "***"),
         _ => whole,
-    };
-    let Some(tail) = TAIL.captures(&whole) else {
-        return SqlError::new(whole.lines().next().unwrap_or_default());
-    };
-    // The gate tells a fault in the SQL from one in the data by these words.
-    let kind = match &tail[1] {
-        "42601" => "Parser Error: ",
-        state if state.starts_with("42") => "Binder Error: ",
-        _ => "",
-    };
-    let cause = whole[..tail.get_match().start()].trim().trim_start_matches("[USER_RAISED_EXCEPTION] ");
-    let place = tail.get(2).map(|line| format!(" (line {}, position {})", line.as_str(), &tail[3]));
-    if cause.starts_with("[FAILED_READ_FILE.NO_HINT]") {
-        let hint = "A row may have too many or too few values, or a stray quote; `--engine duckdb` says more";
-        return SqlError::new(format!("{cause} {hint}"));
     }
-    SqlError::new(format!("{kind}{}{}", cause.replace('\n', " "), place.unwrap_or_default()))
 }
 
-/// Turns the line and position at the message's end into an offset in the statement.
-pub fn located(error: SqlError, sql: &str) -> SqlError {
-    let Some(place) = PLACE.captures(&error.message) else { return error };
-    let number = |at: usize| place[at].parse::<usize>().unwrap_or_default();
-    let line: usize = sql.split_inclusive('\n').take(number(1).saturating_sub(1)).map(str::len).sum();
-    let offset = sql[line..].char_indices().nth(number(2)).map(|(at, _)| line + at);
-    SqlError { message: error.message[..place.get_match().start()].to_owned(), offset }
+/// Lines count from 1, and positions in characters from 0.
+fn offset_in(sql: &str, line: usize, position: usize) -> Option<usize> {
+    let line_start: usize = sql.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    sql[line_start..].char_indices().nth(position).map(|(at, _)| line_start + at)
 }

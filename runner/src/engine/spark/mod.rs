@@ -15,13 +15,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rowgate_constraints::dialect::Spark;
+use rowgate_constraints::file;
 use rowgate_constraints::source::{Format, Source};
 use rowgate_constraints::{Column, Dialect, Relation, Storage, TableName};
 use spark_connect::{DataType, StructField};
 
 pub use parse::SparkParser;
 
-use super::{Access, Attachment, Draft, Engine, Existing, Marker, Row, SqlError, SqlResult};
+use super::{Access, Attachment, Draft, Engine, ErrorKind, Existing, Marker, Row, SqlError, SqlResult};
 use crate::problem::Result;
 use crate::project::settings::Kind;
 use crate::project::{Config, Home, TableKey};
@@ -31,6 +32,7 @@ use shadow::Shadow;
 pub struct Cluster {
     session: Session,
     home: Home,
+    file_options: file::Options,
     /// Present in a dry run.
     shadow: Option<Shadow>,
     /// Present while a draft is exposed to checks.
@@ -48,6 +50,7 @@ impl Cluster {
         Ok(Self {
             session,
             home,
+            file_options: config.file_options()?,
             shadow: (access == Access::DryRun).then(|| Shadow::new("dry_run")),
             preview: RefCell::new(None),
             reads_published: Cell::new(false),
@@ -76,7 +79,7 @@ impl Cluster {
         match self.session.call(move |spark| spark.schema(sql)) {
             Ok(Some(DataType::Struct { fields })) => Ok(fields.into_iter().map(column).collect()),
             Ok(_) => Err(SqlError::new(format!("Spark gave no columns for {from}"))),
-            Err(error) => Err(errors::located(error, "")),
+            Err(error) => Err(error),
         }
     }
 
@@ -85,7 +88,7 @@ impl Cluster {
         let name = format!("__rowgate_files{}", self.opened_files.replace(self.opened_files.get() + 1));
         let (sql, view) = (format!("SELECT {list} FROM {reader}"), name.clone());
         let opened = self.session.call(move |spark| spark.name_query(view, sql));
-        opened.map(|()| name).map_err(|error| errors::located(error, ""))
+        opened.map(|()| name)
     }
 
     /// The tables and views of a schema whose names match a pattern, each with its definition if it is a view.
@@ -141,8 +144,8 @@ fn refuse_double_quotes(sql: &str) -> SqlResult<()> {
     let tokens = Spark.lexicon().code(sql).map_err(|error| SqlError::new(error.message))?;
     match tokens.iter().find(|token| token.text.starts_with('"')) {
         None => Ok(()),
-        Some(token) => Err(SqlError::new(format!(
-            "Parser Error: {} is a column on DuckDB and text on Spark; write `{1}` for the column or '{1}' for the text",
+        Some(token) => Err(SqlError::of_kind(ErrorKind::Syntax, format!(
+            "{} is a column on DuckDB and text on Spark; write `{1}` for the column or '{1}' for the text",
             token.text,
             token.text.trim_matches('"')
         ))),
@@ -185,6 +188,10 @@ impl Engine for Cluster {
         };
         let (name, alias) = (source.to_string(), source.alias().to_owned());
         Ok(Relation { name, alias, columns: self.columns(&from)?, from, storage: Storage::Columnar })
+    }
+
+    fn describe_by_sample(&self, _: &Source) -> Option<Relation> {
+        None
     }
 
     /// The executors write the rows, so the file is a folder of parts.

@@ -13,7 +13,7 @@ use spark_connect::SparkError;
 
 use super::errors::{self, Failure};
 use super::requests::{Answer, Client};
-use crate::engine::{Row, SqlError, SqlResult};
+use crate::engine::{ErrorKind, Row, SqlError, SqlResult};
 use crate::interrupt;
 use crate::problem::{Problem, Result};
 use crate::project::Config;
@@ -54,7 +54,7 @@ pub struct Session {
 impl Session {
     pub fn open(address: &str, config: &Config) -> Result<Self> {
         let server = server(address)?;
-        let spark = Arc::new(Client::new(address).map_err(|error| errors::explain(&error))?);
+        let spark = Arc::new(Client::new(address).map_err(|error| errors::explain(&error, ""))?);
         let session = Self { spark, server, last_heard: Arc::new(Mutex::new(Instant::now())), lost: OnceLock::new() };
         let (spark, last_heard) = (session.spark.clone(), Arc::downgrade(&session.last_heard));
         std::thread::spawn(move || listen(&spark, &last_heard));
@@ -62,17 +62,21 @@ impl Session {
         let mut settings: Vec<_> = own.flat_map(|(name, value)| flattened(name, value)).collect();
         settings.extend(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let set = session.call(move |spark| settings.iter().try_for_each(|(name, value)| spark.set(name, value)));
-        set.map_err(|error| Problem::new(format!("cannot start a session: {}", error.message)))?;
+        set.map_err(|error| Problem::from(error).prefixed("cannot start a session: "))?;
         Ok(session)
     }
 
-    /// Does the work on a thread of its own, which is left behind if the server is lost.
     pub fn call<T: Send + 'static>(&self, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
+        self.call_for(String::new(), work)
+    }
+
+    /// Does the work on a thread of its own, which is left behind if the server is lost. An error may point into `sql`.
+    fn call_for<T: Send + 'static>(&self, sql: String, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
         if let Some(lost) = self.lost.get() {
             return Err(lost.clone());
         }
         let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-        std::thread::spawn(move || sender.send(attempt(&spark, work)));
+        std::thread::spawn(move || sender.send(attempt(&spark, &sql, work)));
         let mut may_interrupt = !interrupt::is_requested();
         let cause = loop {
             match receiver.recv_timeout(TICK) {
@@ -99,14 +103,14 @@ impl Session {
 
     pub fn batches(&self, sql: &str) -> SqlResult<Vec<RecordBatch>> {
         let statement = sql.to_owned();
-        self.call(move |spark| spark.run(statement)).map_err(|error| errors::located(error, sql))
+        self.call_for(sql.to_owned(), move |spark| spark.run(statement))
     }
 
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         let mut rows = Vec::new();
         for batch in self.batches(sql)? {
             let columns = batch.columns().iter().map(texts).collect::<std::result::Result<Vec<_>, _>>();
-            let columns = columns.map_err(|error| SqlError::new(format!("cannot read Spark's answer: {error}")))?;
+            let columns = columns.map_err(|error| SqlError::of_engine(ErrorKind::Other, "cannot read Spark's answer", format!("cannot read Spark's answer: {error}")))?;
             rows.extend((0..batch.num_rows()).map(|at| columns.iter().map(|column| column[at].clone()).collect()));
         }
         Ok(rows)
@@ -139,12 +143,12 @@ enum Attempt<T> {
     Lost(String),
 }
 
-fn attempt<T>(spark: &Client, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
-    let unreachable = |error: &SparkError| format!("cannot be reached: {}", errors::explain(error).message);
+fn attempt<T>(spark: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
+    let unreachable = |error: &SparkError| format!("cannot be reached: {}", errors::first_line(error));
     let answer = match work(spark) {
         Ok(answer) => Ok(answer),
         Err(error) => match errors::failure(&error) {
-            Failure::Refused => return Attempt::Answered(Err(errors::explain(&error))),
+            Failure::Refused => return Attempt::Answered(Err(errors::explain(&error, sql))),
             Failure::Fatal => Err(errors::explain_fatal(&error)),
             Failure::DamagedResult => return Attempt::Lost(format!("sent a damaged result: {}", error.message)),
             Failure::Unreachable => return Attempt::Lost(unreachable(&error)),

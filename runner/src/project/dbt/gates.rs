@@ -101,7 +101,8 @@ pub fn attach(
         let is_plain = is_plain(test, &rule);
         let read = if is_plain { None } else { parsed.next() }.unwrap_or(Ok(Vec::new()));
         let read = read.map_err(|error| {
-            Problem::new(format!("in the test {}: {}", test.name, error.message)).at(test.query.place(error.offset))
+            let place = test.query.place(error.offset);
+Problem::from(error).prefixed(&format!("in the test {}: ", test.name)).at(place)
         });
         let Some(mut read) = problems.note(read) else { continue };
         read.extend(test.query.named.iter().cloned());

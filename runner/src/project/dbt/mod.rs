@@ -124,7 +124,7 @@ impl Reader<'_> {
                     private_columns.extend(model.private_columns(loader.templates));
                 }
                 let entry = match kind {
-                    "seeds" => Some(self.seed(&path, name, configs, &mut seeds, problems)),
+                    "seeds" => Some(self.seed(&path, name, configs, &private_columns, &mut seeds, problems)),
                     _ => loader.entry(&path, name, configs, problems),
                 };
                 let Some(mut entry) = entry else { continue };
@@ -141,6 +141,7 @@ impl Reader<'_> {
         path: &std::path::Path,
         name: String,
         mut configs: Configs,
+        private_columns: &[String],
         seeds: &mut Option<Seeds>,
         problems: &mut Problems,
     ) -> Entry {
@@ -150,7 +151,7 @@ impl Reader<'_> {
                 Some(seeds) => seeds,
                 None => seeds.insert(Seeds::new()?),
             };
-            seeds.query(path, &in_project, &configs)
+            seeds.query(path, &in_project, &configs, private_columns)
         };
         let file = if configs.is_enabled() { problems.note(query()) } else { None };
         let is_broken = file.is_none();

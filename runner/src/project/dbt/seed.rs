@@ -12,7 +12,7 @@ use crate::engine::{self, Access, Engine};
 use crate::problem::{Problem, Result};
 use crate::project::configs::{Configs, pairs};
 use crate::project::file::Derived;
-use crate::project::{Config, Macros, SourceFile};
+use crate::project::{Config, Macros, Privacy, SourceFile};
 
 pub const SETTINGS: [&str; 5] = ["column_types", "delimiter", "quote_columns", "fast", "full_refresh"];
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -48,7 +48,7 @@ impl Seeds {
     }
 
     /// `in_project` is how the query will reach the file, once the project's folder is the working one.
-    pub fn query(&self, path: &Path, in_project: &Path, configs: &Configs) -> Result<SourceFile> {
+    pub fn query(&self, path: &Path, in_project: &Path, configs: &Configs, private_columns: &[String]) -> Result<SourceFile> {
         let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
         let separator = configs.get("delimiter").map_or(",".to_owned(), ToString::to_string);
         let delimiter = DuckDb.string(&separator);
@@ -58,8 +58,8 @@ impl Seeds {
             format!("read_csv({}, delim = {delimiter}, {OPTIONS}, {more})", DuckDb.string(&path))
         };
         let unreadable = |error: engine::SqlError| {
-            let cause: Vec<&str> = error.message.lines().take_while(|line| !line.starts_with("Possible")).collect();
-            Problem::new(format!("cannot read the seed {shown}: {}", cause.join(" ").trim()))
+            let privacy = Privacy::new(&configs.texts("tags"), private_columns);
+            Problem::from(error).prefixed(&format!("cannot read the seed {shown}: ")).revealed(&privacy)
         };
         let names = header(path, &separator).map_err(|error| Problem::io("read", shown.as_ref(), &error))?;
         if names.is_empty() {

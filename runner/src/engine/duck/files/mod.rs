@@ -11,7 +11,7 @@ use rowgate_constraints::source::{Format, Source, is_glob, is_url, pattern};
 use rowgate_constraints::{Column, Dialect, Relation};
 use rowgate_extension::describe;
 
-pub use model::Target;
+pub use model::{Load, Target};
 
 use super::session::Session;
 use crate::engine::{SqlError, SqlResult};
@@ -44,6 +44,18 @@ impl Files {
             }
             _ => probed(session, source),
         }
+    }
+
+    /// `None` if the source has no quicker description than the whole one, which then reports any error too.
+    pub fn describe_by_sample(&self, session: &Session, source: &Source) -> Option<Relation> {
+        let Source::File { path, format: Format::Csv } = source else { return None };
+        if is_url(path) {
+            return None;
+        }
+        let description = self.survey(session, source, &list(session, path).ok()?, Extent::Sample).ok()?;
+        let relation = description.relation();
+        self.keep_copies(description);
+        Some(relation)
     }
 
     fn survey(&self, session: &Session, source: &Source, files: &[String], extent: Extent) -> SqlResult<Description> {

@@ -6,12 +6,12 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::file::Extent;
 use rowgate_constraints::lexer::Token;
 use rowgate_constraints::source::{Format, Source, is_glob, is_url};
-use rowgate_constraints::{Dialect, TableName};
+use rowgate_constraints::{Casting, Column, Dialect, TableName};
 
 use super::{Files, calls, list, probed};
 use crate::engine::duck::parse::{self, Mention};
 use crate::engine::duck::session::Session;
-use crate::engine::{SqlError, SqlResult};
+use crate::engine::{ErrorKind, FileNotes, SqlError, SqlResult};
 
 /// What a model's query is made into.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub enum Target {
 }
 
 /// New text for some bytes of a query.
+#[derive(Clone)]
 pub struct Edit {
     pub span: Range<usize>,
     pub text: String,
@@ -34,46 +35,107 @@ struct NamedFile {
     mention: Mention,
 }
 
-impl Files {
-    /// Runs `head` followed by a model's query, and makes an error's offset one into that query.
-    pub fn run(&self, session: &Session, head: &str, query: &str, target: Target) -> SqlResult<()> {
-        let tokens = DuckDb.lexicon().code(query).unwrap_or_default();
-        let mut edits = calls::guards(session, query, &tokens)?;
-        for file in named_files(session, query, &tokens)? {
-            let at_file = |error: SqlError| SqlError { offset: Some(file.mention.span.start + 1), ..error };
-            let reader = self.reader(session, &file, &tokens, target).map_err(at_file)?;
-            edits.push(file.replaced_by(reader));
+/// A model's query on its way into a table or a view.
+pub struct Load<'a> {
+    pub session: &'a Session,
+    pub files: &'a Files,
+    pub query: &'a str,
+    pub target: Target,
+}
+
+/// The query's edits, and what was found on the way.
+#[derive(Default)]
+struct Rewrite {
+    edits: Vec<Edit>,
+    notes: FileNotes,
+    rests_on_sample: bool,
+    has_ambiguous_column: bool,
+}
+
+impl Load<'_> {
+    /// Runs `head` followed by the query. If it `may_start_again`, text files are first described by a sample.
+    pub fn run(&self, head: &str, may_start_again: bool) -> SqlResult<FileNotes> {
+        let tokens = DuckDb.lexicon().code(self.query).unwrap_or_default();
+        let guards = calls::guards(self.session, self.query, &tokens)?;
+        let named = named_files(self.session, self.query, &tokens)?;
+        // Rows that a query never reads are never verified.
+        let may_stop_early = tokens.iter().any(|token| ["limit", "fetch", "exists"].iter().any(|word| token.is(word)));
+        let mut extent = if may_start_again && !may_stop_early { Extent::Sample } else { Extent::AllRows };
+        loop {
+            let rewrite = self.rewrite(&guards, &named, &tokens, extent)?;
+            match self.execute(head, &rewrite) {
+                Err(error) if rewrite.rests_on_sample && error.kind != ErrorKind::Interrupted => {
+                    self.session.rebuild()?;
+                    extent = Extent::AllRows;
+                }
+                outcome => return outcome.map(|()| rewrite.notes),
+            }
         }
-        edits.sort_by_key(|edit| edit.span.start);
-        session.execute(&format!("{head}{}", edited(query, &edits))).map_err(|error| {
+    }
+
+    fn rewrite(&self, guards: &[Edit], named: &[NamedFile], tokens: &[Token], extent: Extent) -> SqlResult<Rewrite> {
+        let mut rewrite = Rewrite { edits: guards.to_vec(), ..Rewrite::default() };
+        for file in named {
+            let at_file = |error: SqlError| SqlError { offset: Some(file.mention.span.start + 1), ..error };
+            let reader = self.reader(file, tokens, extent, &mut rewrite).map_err(at_file)?;
+            rewrite.edits.push(file.replaced_by(reader));
+        }
+        rewrite.edits.sort_by_key(|edit| edit.span.start);
+        Ok(rewrite)
+    }
+
+    /// Makes an error's offset one into the query as it was written.
+    fn execute(&self, head: &str, rewrite: &Rewrite) -> SqlResult<()> {
+        let query = edited(self.query, &rewrite.edits);
+        self.session.execute(&format!("{head}{query}")).map_err(|error| {
             let offset = error.offset.and_then(|offset| offset.checked_sub(head.len()));
-            SqlError { offset: offset.map(|offset| original_offset(offset, &edits)), ..error }
-        })
+            SqlError { offset: offset.map(|offset| original_offset(offset, &rewrite.edits)), ..error }
+        })?;
+        if self.target == Target::View && rewrite.has_ambiguous_column {
+            // Only reading the view shows whether it needs that column.
+            let read = self.session.query(&format!("SELECT count(COLUMNS(*)) FROM ({query}\n)"));
+            read.map_err(|error| SqlError { offset: None, ..error })?;
+        }
+        Ok(())
     }
 
     /// SQL that may follow `FROM` to give the file's rows.
-    fn reader(&self, session: &Session, file: &NamedFile, tokens: &[Token], target: Target) -> SqlResult<String> {
+    fn reader(&self, file: &NamedFile, tokens: &[Token], extent: Extent, rewrite: &mut Rewrite) -> SqlResult<String> {
         let Source::File { format: format @ (Format::Csv | Format::Json), .. } = file.source else {
-            return Ok(probed(session, &file.source)?.from);
+            let relation = probed(self.session, &file.source)?;
+            rewrite.note_doubts(&relation.columns);
+            return Ok(relation.from);
         };
         // A URL is read as a stream, however large it is.
         if is_url(&file.path) {
-            return calls::guarded_reader(session, format, &file.path);
+            return calls::guarded_reader(self.session, format, &file.path);
         }
-        let description = self.survey(session, &file.source, &file.files, Extent::AllRows)?;
+        let description = self.files.survey(self.session, &file.source, &file.files, extent)?;
+        let columns = description.columns(Casting::Plain);
         // Only DuckDB's own readers have this column, which `*` leaves out.
         let is_filename = |name: &str| name.eq_ignore_ascii_case("filename");
         if tokens.iter().filter_map(Token::name).any(|name| is_filename(&name))
-            && !description.relation().columns.iter().any(|column| is_filename(&column.name))
+            && !columns.iter().any(|column| is_filename(&column.name))
         {
-            return calls::guarded_reader(session, format, &file.path);
+            return calls::guarded_reader(self.session, format, &file.path);
         }
-        let reader = match target {
+        let reader = match self.target {
             Target::Table => description.load_sql(),
             Target::View => description.view_sql().map_err(|error| SqlError::new(error.to_string()))?,
         };
-        self.keep_copies(description);
+        rewrite.note_doubts(&columns);
+        rewrite.notes.skipped.extend_from_slice(description.skipped());
+        rewrite.rests_on_sample |= !description.is_complete();
+        rewrite.has_ambiguous_column |= columns.iter().any(Column::is_ambiguous);
+        self.files.keep_copies(description);
         Ok(reader)
+    }
+}
+
+impl Rewrite {
+    fn note_doubts(&mut self, columns: &[Column]) {
+        let doubts = columns.iter().filter_map(|column| Some((column.name.clone(), column.doubt.clone()?)));
+        self.notes.doubts.extend(doubts);
     }
 }
 
