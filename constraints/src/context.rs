@@ -1,12 +1,20 @@
 //! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values of their type.
 
+use crate::clock::Clock;
 use crate::grammar::Literal;
 use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Subject, Value};
 
+/// A number with a digit beyond the 18th decimal place, or with an exponent that may put one there.
+const BEYOND_18_DECIMALS: &str = "(?s).*([.,][0-9]{18}0*[1-9]|[eE]-0*[1-9][0-9]|[0-9]{10}[eE]-).*";
+
 pub struct Context<'a> {
     pub args: &'a Args,
+    /// The expression among the arguments, guarded and in brackets.
+    pub expression: String,
     pub subject: Subject<'a>,
     pub dialect: &'a dyn Dialect,
+    /// Every conversion to or from a time zone goes through it.
+    pub clock: &'a Clock<'a>,
 }
 
 /// A column in the form in which it compares with the call's values.
@@ -41,10 +49,6 @@ impl<'a> Context<'a> {
         Ok(self.dialect.text_form(&self.value()?)?.sql)
     }
 
-    pub fn expression(&self) -> &'a str {
-        self.args.expression.as_deref().unwrap_or_default()
-    }
-
     pub fn parent(&self) -> Result<&'a Relation> {
         self.subject.parent.ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
     }
@@ -56,7 +60,23 @@ impl<'a> Context<'a> {
             return Ok(stored);
         }
         refuse_ambiguous(column)?;
-        Ok(column.read_or_fail(&stored.sql, sql_type, self.dialect))
+        self.in_zone(column, column.read_or_fail(&stored.sql, sql_type, self.dialect), &stored)
+    }
+
+    /// A value that was read from the column's `text`, in the clock's zone.
+    fn in_zone(&self, column: &Column, value: Value, text: &Value) -> Result<Value> {
+        // Only a text file's column of plain timestamps is known to have no offsets in it.
+        let may_mix_forms = column.class() == Class::Text || value.has_time_zone();
+        self.clock.reread(value, &text.sql, may_mix_forms)
+    }
+
+    /// The first column's text as a decimal of `digits` digits, 18 of them after the point. It is NULL where that would
+    /// not be exact.
+    pub fn exact_decimal(&self, digits: u8) -> Result<Value> {
+        let text = self.value()?.sql;
+        let decimal = self.column(0)?.read(&text, &format!("DECIMAL({digits}, 18)"), self.dialect);
+        let would_round = self.dialect.matches(&text, BEYOND_18_DECIMALS)?;
+        Ok(Value { sql: format!("CASE WHEN NOT {would_round} THEN {} END", decimal.sql), ..decimal })
     }
 
     /// The first column as a user's own SQL sees it.
@@ -72,7 +92,10 @@ impl<'a> Context<'a> {
             return Ok(None);
         }
         Ok(match column.class() {
+            // A file that holds only `yes` and `no` today may be allowed `maybe` too.
+            Class::Boolean if !values.iter().all(Literal::is_boolean) => None,
             Class::Timestamp | Class::Time | Class::Boolean => Some(column.sql_type.clone()),
+            Class::Decimal if values.iter().all(Literal::is_number) => Some(column.sql_type.clone()),
             Class::Date => Some("TIMESTAMP".to_owned()),
             // A DOUBLE cannot tell whole numbers of more than 15 digits apart.
             _ if values.iter().all(Literal::is_number) => {
@@ -98,9 +121,9 @@ impl<'a> Context<'a> {
         let (value, text) = match self.type_to_read(for_equality)? {
             Some(sql_type) if column.class() == Class::Text => {
                 refuse_ambiguous(column)?;
-                (column.read(&stored.sql, &sql_type, self.dialect), Some(stored))
+                (self.in_zone(column, column.read(&stored.sql, &sql_type, self.dialect), &stored)?, Some(stored))
             }
-            // The first rows were all of this type, so a value that is not may only be spelt in an unknown way.
+            // The file's column has this type, so a value that does not fit may only be spelt in an unknown way.
             Some(sql_type) => (self.typed(0, &sql_type)?, Some(stored)),
             // A word that is not among an enum's members is unequal to all of them, and no error.
             None if for_equality && stored.class == Class::Enum => (stored.text(self.dialect), None),
@@ -115,23 +138,34 @@ impl<'a> Context<'a> {
             let string = self.dialect.string(&literal.text);
             match value.class {
                 Class::Float => Ok(format!("CAST({string} AS {})", value.sql_type)),
+                // DuckDB would round a fraction to a BIGNUM, and compare a long number with one as floats.
+                Class::Decimal if value.sql_type == "BIGNUM" && literal.is_whole_number() => {
+                    Ok(format!("CAST({string} AS BIGNUM)"))
+                }
                 Class::Integer | Class::Decimal if literal.is_number() => Ok(literal.without_exponent()),
                 Class::Integer | Class::Decimal => Err(self
                     .wrong_type(value, &format!("so it cannot be compared with {literal}"))
                     .at(&literal.text)
                     .help("to compare with a column or an expression, use `check(label, expression)`")),
-                Class::Date | Class::Timestamp if literal.has_time_zone() && !self.dialect.is_cluster() => {
-                    Ok(format!("CAST({string} AS TIMESTAMPTZ)"))
-                }
-                Class::Timestamp if ["TIMESTAMP_S", "TIMESTAMP_MS"].contains(&value.sql_type.as_str()) => {
-                    Ok(format!("CAST({string} AS TIMESTAMP)"))
-                }
-                Class::Date if literal.text.contains(':') => Ok(format!("CAST({string} AS TIMESTAMP)")),
+                Class::Date | Class::Timestamp => Ok(self.timestamp_literal(literal, value)),
                 Class::Enum | Class::Boolean => Ok(format!("CAST({string} AS {})", value.sql_type)),
                 _ => Ok(string),
             }
         };
         self.args.values.iter().map(literal).collect()
+    }
+
+    /// A literal that has a time zone exactly if `value` has one, so that no row needs converting.
+    fn timestamp_literal(&self, literal: &Literal, value: &Value) -> String {
+        let string = self.dialect.string(&literal.text);
+        let is_coarse = matches!(value.sql_type.as_str(), "TIMESTAMP_S" | "TIMESTAMP_MS")
+            || value.class == Class::Date && literal.text.contains(':');
+        match (literal.has_time_zone(), value.has_time_zone()) {
+            (true, false) => self.clock.local_time(&format!("CAST({string} AS {})", self.dialect.instant_type())).sql,
+            (false, true) => self.clock.instant_of_text(&string, &value.sql_type),
+            _ if is_coarse => format!("CAST({string} AS TIMESTAMP)"),
+            _ => string,
+        }
     }
 
     pub fn wrong_type(&self, value: &Value, consequence: &str) -> Error {

@@ -147,6 +147,11 @@ impl Offsets<'_> {
     }
 }
 
+/// The byte offset of a line and column that the tokenizer gave for `sql`.
+pub(crate) fn offset_of(sql: &str, location: Location) -> usize {
+    Offsets { rest: sql, offset: 0, location: Location::new(1, 1) }.advance_to(location)
+}
+
 /// The length of the quoted piece that `text` starts with, where a doubled quote stands for one.
 pub fn quoted_length(text: &str) -> Option<usize> {
     let quote = text.chars().next().filter(|ch| matches!(ch, '\'' | '"' | '`'))?;

@@ -3,14 +3,17 @@
 //! Text becomes a [`Rule`], a rule bound to a [`Relation`] becomes a [`Check`], checks become one [`Plan`], and the
 //! plan's single result row becomes a [`Reading`] for each check.
 
+mod analysis;
 pub mod catalogue;
 mod check;
+mod clock;
 mod context;
 pub mod dialect;
 mod error;
 mod grammar;
 pub mod lexer;
 pub mod manual;
+mod message;
 mod name;
 pub mod pattern;
 mod plan;
@@ -18,17 +21,23 @@ pub mod profile;
 mod ratio;
 mod reading;
 mod relation;
+mod rule;
 pub mod source;
+mod sql;
+mod subject;
 mod test;
 mod text_file;
 
-pub use check::{Baseline, Check, Subject};
+pub use check::Check;
 pub use dialect::Dialect;
 pub use error::{Error, Result, closest};
-pub use grammar::{Args, Rule};
+pub use grammar::Args;
 pub use name::{TableName, column_list, display_name};
 pub use plan::{KeyCounts, Outputs, Plan, Samples};
 pub use ratio::Ratio;
 pub use reading::Reading;
 pub use relation::{Class, Column, Relation, Storage, Value};
+pub use rule::Rule;
+pub use sql::{Select, seal, unguessable_alias};
+pub use subject::{Baseline, Subject};
 pub use text_file::{Skipped, Spelling, reader_error};

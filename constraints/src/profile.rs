@@ -1,5 +1,7 @@
 //! Plans the counts that a profile shows for a column, or for several together.
 
+use crate::plan::strategy;
+use crate::sql::{has_null, native_argument, sql_of};
 use crate::{Dialect, Plan, Relation, Value};
 
 /// Up to this many rows, every count is exact.
@@ -39,35 +41,31 @@ pub fn counts<'a>(
         return Counts {
             rows: counts.rows,
             nulls: counts.null_rows,
-            distinct: format!("({} - {})", counts.distinct_keys, counts.null_keys),
+            distinct: dialect.operator(&counts.distinct_keys, "-", &counts.null_keys),
             keys: counts.distinct_keys,
             is_estimate: "false".to_owned(),
         };
     }
     let mut measure = |aggregate: String| plan.aggregate(relation, aggregate);
-    let parts = |item: fn(usize, &str) -> String| key.iter().enumerate().map(move |(at, part)| item(at, &part.sql));
-    if dialect.is_cluster() {
-        let has_null = parts(|_, part| format!("{part} IS NULL")).collect::<Vec<_>>().join(" OR ");
-        let whole = format!("struct({})", parts(|_, part| part.to_owned()).collect::<Vec<_>>().join(", "));
+    if !strategy::of(dialect).has_kernels() {
+        let has_null = has_null(key);
+        let whole = format!("struct({})", sql_of(key).join(", "));
         let (rows, nulls) = (measure("count(*)".to_owned()), measure(format!("count_if({has_null})")));
         let mut estimate = |test: &str| {
-            measure(format!("approx_count_distinct(CASE WHEN {test}({has_null}) THEN xxhash64({whole}) END, 0.008)"))
+            measure(format!("approx_count_distinct(CASE WHEN {test}{has_null} THEN xxhash64({whole}) END, 0.008)"))
         };
         let distinct = format!("least({}, {rows} - {nulls})", estimate("NOT "));
         let keys = format!("({distinct} + least({}, {nulls}))", estimate(""));
         return Counts { rows, nulls, distinct, keys, is_estimate: "true".to_owned() };
     }
     let kernel = if accuracy == Accuracy::Estimate { "rowgate_sketch_counts" } else { "rowgate_profile_counts" };
-    let argument = match key {
-        [only] => only.sql.clone(),
-        _ => format!("struct_pack({})", parts(|at, part| format!("v{at} := {part}")).collect::<Vec<_>>().join(", ")),
-    };
+    let argument = native_argument(&key.iter().collect::<Vec<_>>());
     let counts = measure(format!("{kernel}({argument})"));
     Counts {
         rows: format!("{counts}.row_count"),
         nulls: format!("{counts}.null_rows"),
         distinct: format!("{counts}.whole_keys"),
-        keys: format!("({counts}.whole_keys + {counts}.null_keys)"),
+        keys: dialect.operator(&format!("{counts}.whole_keys"), "+", &format!("{counts}.null_keys")),
         is_estimate: format!("({counts}.is_estimate = 1)"),
     }
 }

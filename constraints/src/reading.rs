@@ -1,7 +1,4 @@
-//! What the planned query measured for one check, and how a failure is put into words.
-
-use crate::catalogue::Family;
-use crate::{Rule, display_name};
+//! What the planned query measured for one check.
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reading {
@@ -18,51 +15,6 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Says what is wrong, or `None` if nothing is.
-    pub fn message(&self, rule: &Rule) -> Option<String> {
-        if self.passed {
-            return None;
-        }
-        let mut message = (rule.definition.complaint)(&rule.args, self);
-        let fields = match &rule.args.label {
-            Some(label) => label.clone(),
-            None => rule.args.columns.join(", "),
-        };
-        if !fields.is_empty() {
-            message = format!("For the field {fields}, {message}");
-        }
-        if let Some(groups) = self.failed_groups.filter(|groups| *groups > 0) {
-            message += &format!(" ({groups} {})", if groups == 1 { "group fails" } else { "groups fail" });
-        }
-        if !rule.per.is_empty() {
-            message += &format!(" [per: {}]", rule.per.join(", "));
-        }
-        if let Some(filter) = &rule.filter {
-            message += &format!(" [filter: {filter}]");
-        }
-        if self.noted > 0 {
-            message += &self.note(rule);
-        }
-        Some(message)
-    }
-
-    fn note(&self, rule: &Rule) -> String {
-        if rule.definition.family == Family::Row {
-            let kind = if rule.args.values.iter().all(|value| value.is_number()) { "a number" } else { "a date" };
-            return format!(". {} of them cannot be read as {kind}", self.noted);
-        }
-        if rule.definition.name == "primary_key" {
-            return String::new();
-        }
-        let present: Vec<_> =
-            rule.args.columns.iter().map(|name| format!("{} IS NOT NULL", display_name(name))).collect();
-        format!(
-            ". NULLs count as equal, and are {} of them; to allow them, add `where {}`",
-            self.noted,
-            present.join(" AND ")
-        )
-    }
-
     /// "50.000% of 4 records (2)", followed by what those records do.
     pub(crate) fn share(&self, predicate: &str) -> String {
         let violations = self.violations.unwrap_or_default();

@@ -3,6 +3,10 @@
 use crate::text_file::Written;
 use crate::{Dialect, Error, Result, display_name};
 
+const ZONED_TIMESTAMPS: [&str; 4] = ["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ", "TIMESTAMPTZ_NS", "TIMESTAMP_LTZ"];
+/// Types that have a class, but that the native functions do not read.
+const WITHOUT_KERNELS: [&str; 3] = ["BIGNUM", "TIME_NS", "TIMESTAMPTZ_NS"];
+
 /// The kinds of type that constraints tell apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
@@ -34,16 +38,16 @@ impl Class {
             "TINYINT" | "SMALLINT" | "INTEGER" | "INT" | "BIGINT" | "UTINYINT" | "USMALLINT" | "UINTEGER" => {
                 Self::Integer
             }
-            "UBIGINT" | "HUGEINT" | "UHUGEINT" | "DECIMAL" => Self::Decimal,
+            "UBIGINT" | "HUGEINT" | "UHUGEINT" | "BIGNUM" | "DECIMAL" => Self::Decimal,
             "FLOAT" | "DOUBLE" => Self::Float,
             "VARCHAR" | "STRING" | "CHAR" => Self::Text,
             "ENUM" => Self::Enum,
             "UUID" => Self::Uuid,
             "BLOB" | "BINARY" => Self::Blob,
             "DATE" => Self::Date,
-            "TIME" => Self::Time,
+            "TIME" | "TIME_NS" => Self::Time,
             "TIMESTAMP" | "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" | "TIMESTAMP_NTZ" => Self::Timestamp,
-            "TIMESTAMP WITH TIME ZONE" | "TIMESTAMP_LTZ" => Self::Timestamp,
+            zoned if ZONED_TIMESTAMPS.contains(&zoned) => Self::Timestamp,
             _ => Self::Other,
         }
     }
@@ -122,7 +126,21 @@ impl Value {
 
     /// Whether values are equal exactly when their bytes are, which is all that a native kernel can see.
     pub(crate) fn is_native(&self) -> bool {
-        self.class != Class::Other && !self.collated
+        self.class != Class::Other && !self.collated && !WITHOUT_KERNELS.contains(&self.sql_type.as_str())
+    }
+
+    /// Whether it is a timestamp that names an instant, whatever the session's time zone.
+    pub(crate) fn has_time_zone(&self) -> bool {
+        ZONED_TIMESTAMPS.contains(&self.sql_type.as_str())
+    }
+
+    /// A timestamp in the precision that intervals and the clock have. Any other value stays as it is.
+    pub(crate) fn in_microseconds(&self) -> Self {
+        match self.sql_type.as_str() {
+            "TIMESTAMPTZ_NS" => self.cast("TIMESTAMPTZ"),
+            "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" => self.cast("TIMESTAMP"),
+            _ => self.clone(),
+        }
     }
 }
 

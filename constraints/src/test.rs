@@ -1,6 +1,12 @@
 //! The few shapes of test that every constraint comes down to. The planner knows these, and no constraint by name.
 
-use crate::Value;
+use crate::{Dialect, Value};
+
+/// The alias of the table that [`Test::Orphans`] looks in.
+pub const PARENT: &str = "__parent";
+/// The names of two neighbouring values in [`Test::Gaps`].
+pub const PREVIOUS: &str = "__previous";
+pub const CURRENT: &str = "__value";
 
 pub enum Test {
     /// Each row for which the predicate is true violates.
@@ -24,10 +30,13 @@ pub enum Test {
         from_statistics: bool,
         verdict: Verdict,
     },
-    /// Each distinct value violates that is not `step` above the one before it.
+    /// Each distinct value violates that is not one step above the one before it.
     Gaps {
         value: Value,
-        step: Step,
+        /// A condition on [`PREVIOUS`] and [`CURRENT`] that is true if they are one step apart.
+        follows: String,
+        /// The step in the units that the value is stored in, ones or days, if it is a whole number of them.
+        whole_step: Option<u64>,
         /// Here and below, as `Dialect::position` gives it.
         position: Option<String>,
     },
@@ -71,7 +80,7 @@ pub enum Counted {
 }
 
 /// Gives SQL over the measured values.
-type Formula = Box<dyn Fn(&[String]) -> String>;
+type Formula = Box<dyn Fn(&[String], &dyn Dialect) -> String>;
 
 pub struct Verdict {
     pub holds: Formula,
@@ -84,16 +93,9 @@ impl Verdict {
     /// Judges and shows the first measured value.
     pub fn on_first(holds: impl Fn(&str) -> String + 'static, holds_for_nothing: bool) -> Self {
         Self {
-            holds: Box::new(move |measured| holds(&measured[0])),
-            observed: Box::new(|measured| measured[0].clone()),
+            holds: Box::new(move |measured, _| holds(&measured[0])),
+            observed: Box::new(|measured, _| measured[0].clone()),
             holds_for_nothing,
         }
     }
-}
-
-pub enum Step {
-    /// In the units that the value is stored in: ones, or days.
-    Whole(u64),
-    /// An exact number or an interval.
-    Sql(String),
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
 use crate::grammar::{Literal, Param};
 use crate::test::Test;
@@ -34,11 +34,10 @@ impl Custom {
     }
 }
 
-pub const NAME: &str = "custom";
-
 const SCALAR: Definition = Definition {
-    name: NAME,
+    name: "custom",
     family: Family::Row,
+    traits: Traits { shows_row_value: true, is_custom: true, ..Traits::NONE },
     params: &[Param::Column("column"), Param::Rest],
     summary: "",
     example: Example::new("", "", "", None),

@@ -1,6 +1,6 @@
 //! Constraints on how often keys repeat. Keys are equal exactly when `GROUP BY` says so.
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::Ratio;
 use crate::grammar::Param;
 use crate::test::{Counted, Test};
@@ -10,6 +10,7 @@ const REPEATS: &str = "('x'), ('x'), ('y'), ('y'), ('y'), ('z')";
 pub const UNIQUE: Definition = Definition {
     name: "unique",
     family: Family::Key,
+    traits: Traits::NONE,
     params: &[Param::Column("column")],
     summary: "Holds when no value repeats. **Every** row of a repeated value violates. NULL equals NULL; for SQL's \
               UNIQUE meaning, add `where column IS NOT NULL`.",
@@ -29,6 +30,7 @@ pub const COMPOSITE_UNIQUE: Definition = Definition {
 pub const PRIMARY_KEY: Definition = Definition {
     name: "primary_key",
     family: Family::Key,
+    traits: Traits { refuses_null_keys: true, ..Traits::NONE },
     params: &[Param::Columns],
     summary: "Holds when no key repeats and no part of a key is NULL. A row with either fault violates once.",
     example: Example::new("primary_key(id)", "id", "(1), (1), (2), (NULL)", Some(3)),
@@ -43,6 +45,7 @@ pub const PRIMARY_KEY: Definition = Definition {
 pub const DUPLICATE_PERCENT: Definition = Definition {
     name: "duplicate_percent",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[Param::Columns, Param::MaxPercent],
     summary: "Holds when (rows − distinct keys) / rows is at most the percentage. The violations are rows − distinct keys.",
     example: Example::new("duplicate_percent(code, 5)", "code", REPEATS, Some(3)),

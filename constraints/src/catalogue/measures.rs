@@ -1,18 +1,19 @@
 //! Constraints on one figure of the whole table. A figure that is NULL or NaN fails.
 
+use super::definition::{Definition, Example, Family, Traits};
 use super::sets::count_verdict;
-use super::{Definition, Example, Family};
 use crate::context::Context;
 use crate::grammar::Param;
 use crate::test::{Test, Verdict};
 use crate::{Args, Baseline, Class, Error, Ratio, Reading, Result, Value};
 
-const COMPARED: &[Param] = &[Param::Column("column"), Param::Operator, Param::Value("value")];
-const PRICES: &str = "(-1), (4), (6), (NULL)";
+pub const COMPARED: &[Param] = &[Param::Column("column"), Param::Operator, Param::Value("value")];
+pub const PRICES: &str = "(-1), (4), (6), (NULL)";
 
 pub const ROW_COUNT: Definition = Definition {
     name: "row_count",
     family: Family::Measure,
+    traits: Traits::NONE,
     params: &[Param::Operator, Param::Count("count")],
     summary: "Holds when the count of rows compares true.",
     example: Example::new("row_count(>=, 3)", "id", "(1), (2)", None),
@@ -34,6 +35,7 @@ fn rows_judged_by(verdict: Verdict) -> Test {
 pub const MIN: Definition = Definition {
     name: "min",
     family: Family::Measure,
+    traits: Traits { shows_row_value: true, ..Traits::NONE },
     params: COMPARED,
     summary: "Holds when the least value compares true.",
     example: Example::new("min(price, >=, 0)", "price", PRICES, None),
@@ -44,6 +46,7 @@ pub const MIN: Definition = Definition {
 pub const MAX: Definition = Definition {
     name: "max",
     family: Family::Measure,
+    traits: Traits { shows_row_value: true, ..Traits::NONE },
     params: COMPARED,
     summary: "Holds when the greatest value compares true.",
     example: Example::new("max(price, <=, 5)", "price", PRICES, None),
@@ -56,103 +59,62 @@ fn extreme(cx: &Context, function: &str) -> Result<Test> {
         Some(sql_type) => cx.typed(0, &sql_type)?,
         None => cx.value()?,
     };
-    let verdict = compared(cx, &value)?;
+    let verdict = Verdict::on_first(comparison(cx, &value)?, false);
     Ok(Test::Aggregates { aggregates: vec![format!("{function}({})", value.sql)], from_statistics: true, verdict })
 }
 
-pub const MEAN: Definition = Definition {
-    name: "mean",
-    family: Family::Measure,
-    params: COMPARED,
-    summary: "Holds when the mean of the values that are not NULL compares true.",
-    example: Example::new("mean(price, >, 3)", "price", PRICES, None),
-    test: |cx| {
-        let value = summable(cx)?;
-        let mean = format!("avg({})", value.sql);
-        if value.class == Class::Float {
-            return Ok(Test::Aggregates {
-                aggregates: vec![mean],
-                from_statistics: false,
-                verdict: compared(cx, &value)?,
-            });
-        }
-        // The mean of exact numbers is rounded, so the sum is what is compared.
-        let (operator, limit) = (cx.args.operator, cx.literals(&value)?.remove(0));
-        let verdict = Verdict {
-            holds: Box::new(move |measured| {
-                format!("{} {operator} {limit} * CAST({} AS DECIMAL(19, 0))", measured[1], measured[2])
-            }),
-            observed: Box::new(|measured| measured[0].clone()),
-            holds_for_nothing: false,
-        };
-        let aggregates = vec![mean, format!("sum({})", value.sql), format!("count({})", value.sql)];
-        Ok(Test::Aggregates { aggregates, from_statistics: false, verdict })
-    },
-    complaint: |args, reading| must_be("mean", args, reading),
-};
-
-pub const SUM: Definition = Definition {
-    name: "sum",
-    family: Family::Measure,
-    params: COMPARED,
-    summary: "Holds when the sum of the values compares true.",
-    example: Example::new("sum(price, =, 10)", "price", PRICES, None),
-    test: |cx| {
-        let value = summable(cx)?;
-        let verdict = compared(cx, &value)?;
-        Ok(Test::Aggregates { aggregates: vec![format!("sum({})", value.sql)], from_statistics: false, verdict })
-    },
-    complaint: |args, reading| must_be("sum", args, reading),
-};
-
-/// Text is summed as decimals, so that 0.1 and 0.2 make 0.3.
-fn summable(cx: &Context) -> Result<Value> {
-    let value = cx.typed(0, "DECIMAL(38, 18)")?;
-    match value.class {
-        Class::Float => Ok(value.cast("DOUBLE")),
-        Class::Integer | Class::Decimal => Ok(Value { sql: cx.dialect.summand(&value), ..value }),
-        _ => Err(cx.wrong_type(&value, "not a number")),
-    }
-}
-
-fn compared(cx: &Context, value: &Value) -> Result<Verdict> {
+/// SQL for whether a figure of the value's type compares true with the call's limit.
+pub fn comparison(cx: &Context, value: &Value) -> Result<impl Fn(&str) -> String + use<>> {
     let (operator, limit, may_be_nan) = (cx.args.operator, cx.literals(value)?.remove(0), value.class == Class::Float);
-    let holds = move |figure: &str| {
+    Ok(move |figure: &str| {
         let comparison = format!("{figure} {operator} {limit}");
         if may_be_nan { format!("{comparison} AND NOT isnan({figure})") } else { comparison }
-    };
-    Ok(Verdict::on_first(holds, false))
+    })
 }
 
-fn must_be(figure: &str, args: &Args, reading: &Reading) -> String {
+pub fn must_be(figure: &str, args: &Args, reading: &Reading) -> String {
     format!("the {figure} is {}; it must be {} {}", reading.shown(), args.operator, args.values[0])
 }
 
 pub const FRESHNESS: Definition = Definition {
     name: "freshness",
     family: Family::Measure,
+    traits: Traits { shows_row_value: true, ..Traits::NONE },
     params: &[Param::Column("column"), Param::Age],
-    summary: "Holds when the latest value is no older than the age, such as `30m`, `24h` or `7d`. A date counts from \
-              its midnight, and a timestamp with no time zone is read in the session's.",
+    summary: "Holds when the latest value is no older than the age, such as `30m`, `24h` or `7d`. Values over a day in \
+              the future are ignored. A date counts from its midnight. A date or a timestamp with no time zone is read \
+              in the project's `TimeZone`, or in the extension, in the session's. If the project sets none, and UTC and \
+              the machine's zone give different verdicts, that is an error.",
     example: Example::new("freshness(loaded_at, 24h)", "loaded_at", "(TIMESTAMP '2020-01-01 00:00:00')", None),
-    test: |cx| {
-        let column = cx.column(0)?;
-        let value = cx.typed(0, if column.class() == Class::Timestamp { &column.sql_type } else { "TIMESTAMP" })?;
-        if !value.class.is_moment() {
-            return Err(cx.wrong_type(&value, "not a date or a timestamp"));
-        }
-        let seconds = cx.args.counts[0];
-        let verdict =
-            Verdict::on_first(move |latest| format!("{latest} >= now() - INTERVAL '{seconds}' SECOND"), false);
-        let value = if value.sql_type.starts_with("TIMESTAMP_") { value.cast("TIMESTAMP") } else { value };
-        Ok(Test::Aggregates { aggregates: vec![format!("max({})", value.sql)], from_statistics: true, verdict })
-    },
+    test: freshness,
     complaint: |args, reading| format!("the latest value is {}; it must be at most {} old", reading.shown(), args.text),
 };
+
+/// Clocks and zones may put a true value this far ahead. A later one is a placeholder or a mistake.
+const MAX_SECONDS_AHEAD: u64 = 24 * 60 * 60;
+
+fn freshness(cx: &Context) -> Result<Test> {
+    let column = cx.column(0)?;
+    let value = cx.typed(0, if column.class() == Class::Timestamp { &column.sql_type } else { "TIMESTAMP" })?;
+    if !value.class.is_moment() {
+        return Err(cx.wrong_type(&value, "not a date or a timestamp"));
+    }
+    let value = value.in_microseconds();
+    let from_now = |sign: &str, seconds: u64| {
+        let instant = cx.dialect.operator("now()", sign, &format!("INTERVAL '{seconds} seconds'"));
+        if value.has_time_zone() { Value::new(instant, &value.sql_type) } else { cx.clock.local_time(&instant) }
+    };
+    let oldest = from_now("-", cx.args.counts[0]).sql;
+    let newest = from_now("+", MAX_SECONDS_AHEAD).cast(&value.sql_type).sql;
+    let latest = format!("max(CASE WHEN {0} <= {newest} THEN {0} END)", value.sql);
+    let verdict = Verdict::on_first(move |latest| format!("{latest} >= {oldest}"), false);
+    Ok(Test::Aggregates { aggregates: vec![latest], from_statistics: false, verdict })
+}
 
 pub const RECONCILE_COUNT: Definition = Definition {
     name: "reconcile_count",
     family: Family::Whole,
+    traits: Traits::NONE,
     params: &[Param::Table],
     summary: "Holds when there are as many rows as in the other table. `where` picks among this table's rows only.",
     example: Example::new("reconcile_count(t) where id > 1", "id", "(1), (2)", None),
@@ -160,8 +122,8 @@ pub const RECONCILE_COUNT: Definition = Definition {
         let other = format!("(SELECT count(*) FROM {})", cx.parent()?.from);
         let expected = other.clone();
         Ok(rows_judged_by(Verdict {
-            holds: Box::new(move |count| format!("{} = {expected}", count[0])),
-            observed: Box::new(move |_| other.clone()),
+            holds: Box::new(move |count, _| format!("{} = {expected}", count[0])),
+            observed: Box::new(move |_, _| other.clone()),
             holds_for_nothing: false,
         }))
     },
@@ -174,6 +136,7 @@ pub const RECONCILE_COUNT: Definition = Definition {
 pub const ROW_COUNT_DELTA: Definition = Definition {
     name: "row_count_delta",
     family: Family::Whole,
+    traits: Traits { needs_history: true, ..Traits::NONE },
     params: &[Param::MaxChange],
     summary: "Holds when the count of rows differs by at most the percentage from that of the model's last published \
               run. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
@@ -187,9 +150,10 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
             Baseline::Rows(before) => before,
         };
         let allowed = u128::from(before) * u128::from(parts) / u128::from(whole);
+        let (fewest, most) = (u128::from(before).saturating_sub(allowed), u128::from(before) + allowed);
         Ok(rows_judged_by(Verdict {
-            holds: Box::new(move |count| format!("abs({} - {before}) <= {allowed}", count[0])),
-            observed: Box::new(move |_| format!("CAST({before} AS BIGINT)")),
+            holds: Box::new(move |count, _| format!("{} BETWEEN {fewest} AND {most}", count[0])),
+            observed: Box::new(move |_, _| format!("CAST({before} AS BIGINT)")),
             holds_for_nothing: false,
         }))
     },

@@ -1,17 +1,18 @@
 //! Constraints on values in their order, whatever the order of the rows.
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
 use crate::grammar::{Literal, Param};
-use crate::test::{Step, Test};
-use crate::{Class, Error, Reading, Result};
+use crate::test::{CURRENT, PREVIOUS, Test};
+use crate::{Class, Dialect, Error, Reading, Result, Value};
 
 pub const SEQUENTIAL: Definition = Definition {
     name: "sequential",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[Param::Column("column")],
     summary: "Holds when neighbouring distinct values that are not NULL differ by exactly 1, or by one day for dates. \
-              The violations are the wrong gaps.",
+              A float counts as the decimal that it is shown as. The violations are the wrong gaps.",
     example: Example::new("sequential(id)", "id", "(2), (1), (2), (5), (7), (NULL)", Some(2)),
     test: |cx| gaps(cx, &Literal { text: "1".to_owned(), quoted: false }),
     complaint: |_, reading| wrong_gaps(reading, "1"),
@@ -20,6 +21,7 @@ pub const SEQUENTIAL: Definition = Definition {
 pub const SEQUENTIAL_STEP: Definition = Definition {
     name: "sequential_step",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[Param::Column("column"), Param::Value("step")],
     summary: "As `sequential`, with another step: a number, a number of days for dates, or an interval such as \
               `'1 hour'` for timestamps.",
@@ -29,29 +31,85 @@ pub const SEQUENTIAL_STEP: Definition = Definition {
 };
 
 fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
-    let column = cx.column(0)?;
-    let whole = step.text.parse::<i64>().ok().and_then(|step| u64::try_from(step).ok());
-    let value = match column.class() {
-        Class::Text | Class::Integer if whole.is_some() => cx.typed(0, "BIGINT")?,
-        Class::Text | Class::Integer | Class::Float => cx.typed(0, "DECIMAL(38, 12)")?,
-        _ => cx.typed(0, &column.sql_type)?,
-    };
     if step.is_number() && step.text.parse::<f64>().is_ok_and(|step| step <= 0.0) {
         return Err(Error::new("the step must be above zero").at(&step.text).help("values are taken in rising order"));
     }
-    let step = match (value.class, whole) {
-        (Class::Integer | Class::Date, Some(whole)) => Step::Whole(whole),
-        (class, _) if class.is_number() && step.is_number() => Step::Sql(step.text.clone()),
-        (class, _) if class.is_moment() && !step.is_number() => {
-            Step::Sql(format!("INTERVAL {}", cx.dialect.string(&step.text)))
+    let dialect = cx.dialect;
+    let whole = step.text.parse::<i64>().ok().and_then(|step| u64::try_from(step).ok());
+    let mut value = sequence_value(cx, whole.is_some())?;
+    if value.has_time_zone() && counts_days(step) {
+        value = cx.clock.on_calendar(value);
+    }
+    let previous = Value::new(PREVIOUS.to_owned(), &value.sql_type);
+    let is_after = |previous: &str| format!("{CURRENT} = {}", dialect.operator(previous, "+", &step.text));
+    let follows = match value.class {
+        Class::Date if whole.is_some() => is_after(PREVIOUS),
+        // In its own type, the sum could overflow.
+        _ if whole.is_some() && value.class == Class::Integer || step.is_number() && value.sql_type == "UBIGINT" => {
+            is_after(&previous.cast(dialect.wide_integer_type()).sql)
         }
+        Class::Integer | Class::Decimal if step.is_number() => is_after(PREVIOUS),
+        Class::Float if step.is_number() => float_follows(&step.without_exponent(), dialect),
+        Class::Date | Class::Timestamp if !step.is_number() => timestamp_follows(&previous, step, dialect),
         _ => {
             return Err(cx.wrong_type(&value, &format!("which cannot rise in steps of {step}")).help(
                 "numbers and dates take a number; timestamps take an interval, as in `sequential_step(at, '1 hour')`",
             ));
         }
     };
-    Ok(Test::Gaps { position: cx.dialect.position(&value)?, value, step })
+    let whole_step = whole.filter(|_| matches!(value.class, Class::Integer | Class::Date));
+    Ok(Test::Gaps { position: dialect.position(&value)?, value, follows, whole_step })
+}
+
+/// The column in a type that holds its values exactly.
+fn sequence_value(cx: &Context, has_whole_step: bool) -> Result<Value> {
+    let column = cx.column(0)?;
+    if cx.value()?.class != Class::Text {
+        return cx.value();
+    }
+    match column.class() {
+        Class::Text if has_whole_step => cx.typed(0, "BIGINT"),
+        Class::Text | Class::Float => {
+            // Reading it as a float raises the usual error for text that is no number at all.
+            let (number, exact) = (cx.typed(0, "DOUBLE")?, cx.exact_decimal(37)?);
+            let message = format!("column {} holds a number with too many digits to compare exactly", column.name);
+            let refusal = format!("CAST({} AS {})", cx.dialect.raise(&cx.dialect.string(&message)), exact.sql_type);
+            let sql = format!("coalesce({}, CASE WHEN {} IS NOT NULL THEN {refusal} END)", exact.sql, number.sql);
+            Ok(Value { sql, ..exact })
+        }
+        _ => cx.typed(0, &column.sql_type),
+    }
+}
+
+/// Whether the step's length depends on daylight saving time.
+fn counts_days(step: &Literal) -> bool {
+    let text = step.text.to_lowercase();
+    ["day", "week", "mon", "quarter", "year"].iter().any(|unit| text.contains(unit))
+}
+
+/// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the sum and the difference
+/// agree, the two values are compared as the decimals that they are shown as.
+fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
+    let decimal = |float: &str| format!("TRY_CAST(CAST({float} AS {}) AS DECIMAL(37, 18))", dialect.text_type());
+    let (sum, difference) = (dialect.operator(PREVIOUS, "+", step), dialect.operator(CURRENT, "-", step));
+    let exact_sum = dialect.operator(&decimal(PREVIOUS), "+", step);
+    format!(
+        "CASE WHEN {CURRENT} = {sum} AND {PREVIOUS} = {difference} THEN true ELSE {} = {exact_sum} END",
+        decimal(CURRENT)
+    )
+}
+
+fn timestamp_follows(previous: &Value, step: &Literal, dialect: &dyn Dialect) -> String {
+    let current = Value::new(CURRENT.to_owned(), &previous.sql_type);
+    let interval = format!("INTERVAL {}", dialect.string(&step.text));
+    let next = dialect.operator(&previous.in_microseconds().sql, "+", &interval);
+    let follows = format!("{} = {next}", current.in_microseconds().sql);
+    if !previous.sql_type.ends_with("_NS") {
+        return follows;
+    }
+    // An interval has no nanoseconds, so both values must have the same.
+    let difference = dialect.operator(&format!("epoch_ns({CURRENT})"), "-", &format!("epoch_ns({PREVIOUS})"));
+    format!("{follows} AND {} = 0", dialect.operator(&difference, "%", "1000"))
 }
 
 fn wrong_gaps(reading: &Reading, step: &str) -> String {
@@ -64,6 +122,7 @@ fn wrong_gaps(reading: &Reading, step: &str) -> String {
 pub const NO_OVERLAP: Definition = Definition {
     name: "no_overlap",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[Param::Column("start"), Param::Column("end")],
     summary: "Holds when no two intervals `[start, end)` share a point. A NULL end is open, a NULL start is ignored, and \
               an interval of no length overlaps nothing. The violations are the reversed intervals, and those that \
@@ -85,7 +144,7 @@ fn overlaps(cx: &Context) -> Result<Test> {
         .into_iter()
         .find_map(|class| columns.iter().find(|column| column.class() == class));
     let sql_type = seeming.map_or("TIMESTAMP", |column| &column.sql_type);
-    let (start, end) = (cx.typed(0, sql_type)?, cx.typed(1, sql_type)?);
+    let (start, end) = cx.clock.aligned(cx.typed(0, sql_type)?, cx.typed(1, sql_type)?);
     let position = cx.dialect.position(&start)?;
     Ok(match (start.class, end.class) {
         (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => {

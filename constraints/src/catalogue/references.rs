@@ -1,15 +1,15 @@
 //! Foreign keys.
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
 use crate::grammar::Param;
-use crate::plan::PARENT;
-use crate::test::Test;
+use crate::test::{PARENT, Test};
 use crate::{Class, Error, Result, Value};
 
 pub const REFERENCES: Definition = Definition {
     name: "references",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[Param::Columns, Param::Table, Param::ParentColumns],
     summary: "A row violates when no row of the table has its key. A key with a NULL part complies. Write a composite \
               key as `references('a, b', parent, 'x, y')`. Text against a number is an error, and a whole \
@@ -43,7 +43,7 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
         (left, right)
             if left == right || left.is_number() && right.is_number() || left.is_moment() && right.is_moment() =>
         {
-            (child, parent)
+            cx.clock.aligned(child, parent)
         }
         _ if [&child, &parent].iter().any(|value| value.sql_type.contains("NULL")) => (child, parent),
         _ => {

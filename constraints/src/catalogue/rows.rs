@@ -1,6 +1,6 @@
 //! Constraints on each row's values.
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::context::{Comparable, Context};
 use crate::grammar::{Operator, Param};
 use crate::test::{Predicate, Test};
@@ -11,6 +11,7 @@ const COLUMN: Param = Param::Column("column");
 pub const NOT_NULL: Definition = Definition {
     name: "not_null",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN],
     summary: "A row violates when the value is NULL.",
     example: Example::new("not_null(email)", "email", "('ada@example.com'), (''), (NULL)", Some(1)),
@@ -21,6 +22,7 @@ pub const NOT_NULL: Definition = Definition {
 pub const COMPARE: Definition = Definition {
     name: "compare",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Operator, Param::Value("value")],
     summary: "A row violates when the comparison is false, or the value is NaN. The operators are `=`, `!=`, `<>`, `<`, \
               `<=`, `>` and `>=`. A bare word is text; to compare two columns, use `check`.",
@@ -40,6 +42,7 @@ pub const COMPARE: Definition = Definition {
 pub const BETWEEN: Definition = Definition {
     name: "between",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Value("low"), Param::Value("high")],
     summary: "A row violates when the value is outside the bounds, which are inclusive, or is NaN.",
     example: Example::new("between(rating, 1, 5)", "rating", "(1), (5), (0), (6), (NULL)", Some(2)),
@@ -64,6 +67,7 @@ fn outside(column: &Comparable, holds: &str) -> Test {
 pub const IN_LIST: Definition = Definition {
     name: "in_list",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Values],
     summary: "A row violates when the value is not listed. Values compare in the column's type; in a text file they \
               must be written as listed.",
@@ -84,6 +88,7 @@ pub const IN_LIST: Definition = Definition {
 pub const NOT_IN: Definition = Definition {
     name: "not_in",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Values],
     summary: "A row violates when the value is listed.",
     example: Example::new("not_in(role, 'deleted')", "role", "('admin'), ('deleted'), (NULL)", Some(1)),
@@ -109,17 +114,19 @@ fn shown(args: &Args) -> String {
 pub const CHECK: Definition = Definition {
     name: "check",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[Param::Label, Param::Expression("expression")],
     summary: "A row violates when the SQL expression is false. NULL complies, as in SQL's CHECK. The first argument \
               only labels the message.",
     example: Example::new("check(total, total >= paid)", "total, paid", "(5, 5), (5, 9), (5, NULL)", Some(1)),
-    test: |cx| Ok(Test::rows(format!("NOT ({})", cx.expression()))),
+    test: |cx| Ok(Test::rows(format!("NOT {}", cx.expression))),
     complaint: |args, reading| reading.share(&format!("fail {}", args.expression.as_deref().unwrap_or_default())),
 };
 
 pub const REQUIRED_IF: Definition = Definition {
     name: "required_if",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Expression("condition")],
     summary: "A row violates when the SQL condition is true and the value is NULL.",
     example: Example::new(
@@ -128,7 +135,7 @@ pub const REQUIRED_IF: Definition = Definition {
         "(DATE '2026-03-01', 'delivered'), (NULL, 'delivered'), (NULL, 'open')",
         Some(1),
     ),
-    test: |cx| Ok(Test::rows(format!("{} IS NULL AND ({})", cx.value()?.sql, cx.expression()))),
+    test: |cx| Ok(Test::rows(format!("{} IS NULL AND {}", cx.value()?.sql, cx.expression))),
     complaint: |args, reading| {
         reading.share(&format!("are NULL although {}", args.expression.as_deref().unwrap_or_default()))
     },
@@ -137,6 +144,7 @@ pub const REQUIRED_IF: Definition = Definition {
 pub const VALID_TYPE: Definition = Definition {
     name: "valid_type",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Type],
     summary: "A row violates when `TRY_CAST` to the type gives NULL for a value that is not NULL.",
     example: Example::new("valid_type(amount, DECIMAL(10, 2))", "amount", "('1.5'), ('n/a'), (NULL)", Some(1)),
@@ -150,6 +158,7 @@ pub const VALID_TYPE: Definition = Definition {
 pub const NO_NAN: Definition = Definition {
     name: "no_nan",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN],
     summary: "A row violates when the value is NaN.",
     example: Example::new(
@@ -165,6 +174,7 @@ pub const NO_NAN: Definition = Definition {
 pub const FINITE: Definition = Definition {
     name: "finite",
     family: Family::Row,
+    traits: Traits::NONE,
     params: &[COLUMN],
     summary: "A row violates when the value is NaN or infinite.",
     example: Example::new(

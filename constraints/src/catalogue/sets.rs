@@ -1,6 +1,6 @@
 //! Constraints on the spread of a column's values.
 
-use super::{Definition, Example, Family};
+use super::definition::{Definition, Example, Family, Traits};
 use crate::grammar::Param;
 use crate::test::{Test, Verdict};
 use crate::{Args, Ratio};
@@ -10,6 +10,7 @@ const COLUMN: Param = Param::Column("column");
 pub const NULL_PERCENT: Definition = Definition {
     name: "null_percent",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::MaxPercent],
     summary: "Holds when NULLs / rows is at most the percentage. The violations are the NULLs.",
     example: Example::new("null_percent(phone, 10)", "phone", "('+4612'), ('+4613'), (NULL)", Some(1)),
@@ -22,6 +23,7 @@ pub const NULL_PERCENT: Definition = Definition {
 pub const AT_LEAST_ONE: Definition = Definition {
     name: "at_least_one",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[COLUMN],
     summary: "Holds when some value is not NULL. It fails when there are no rows.",
     example: Example::new("at_least_one(phone)", "id, phone", "(1, CAST(NULL AS INT)), (2, NULL)", None),
@@ -35,6 +37,7 @@ pub const AT_LEAST_ONE: Definition = Definition {
 pub const NOT_CONSTANT: Definition = Definition {
     name: "not_constant",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[COLUMN],
     summary: "Holds when there are two or more distinct values that are not NULL. It fails when there are no rows.",
     example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
@@ -50,6 +53,7 @@ pub const NOT_CONSTANT: Definition = Definition {
 pub const DISTINCT_COUNT: Definition = Definition {
     name: "distinct_count",
     family: Family::Set,
+    traits: Traits::NONE,
     params: &[COLUMN, Param::Operator, Param::Count("count")],
     summary: "Holds when the count of distinct values that are not NULL compares true.",
     example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),

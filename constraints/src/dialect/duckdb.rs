@@ -19,7 +19,7 @@ impl Dialect for DuckDb {
     fn string(&self, text: &str) -> String {
         let quoted = format!("'{}'", text.replace('\'', "''"));
         // A NUL would end the statement where it passes through the C API.
-        if text.contains('\0') { format!("({})", quoted.replace('\0', "' || chr(0) || '")) } else { quoted }
+        if text.contains('\0') { format!("concat({})", quoted.replace('\0', "', chr(0), '")) } else { quoted }
     }
 
     fn text_type(&self) -> &'static str {
@@ -28,6 +28,33 @@ impl Dialect for DuckDb {
 
     fn wide_integer_type(&self) -> &'static str {
         "HUGEINT"
+    }
+
+    fn instant_type(&self) -> &'static str {
+        "TIMESTAMPTZ"
+    }
+
+    fn at_utc(&self, timestamp: &str) -> String {
+        format!("timezone('UTC', {timestamp})")
+    }
+
+    fn function_prefix(&self) -> &'static str {
+        "system.main."
+    }
+
+    fn operator(&self, left: &str, symbol: &str, right: &str) -> String {
+        format!("{}{}({left}, {right})", self.function_prefix(), self.identifier(symbol))
+    }
+
+    fn column_of_any_table(&self, name: &str) -> Option<String> {
+        Some(format!("COLUMNS({})", self.string(&format!("(?i)^{}$", regex_syntax::escape(name)))))
+    }
+
+    fn element_count(&self, value: &Value) -> Option<String> {
+        if value.sql_type.ends_with(']') {
+            return Some(format!("len({})", value.sql));
+        }
+        value.sql_type.starts_with("MAP(").then(|| format!("cardinality({})", value.sql))
     }
 
     fn raise(&self, message: &str) -> String {
@@ -64,7 +91,7 @@ impl Dialect for DuckDb {
     }
 
     fn like(&self, text: &str, pattern: &str) -> String {
-        format!("{text} LIKE {}", self.string(pattern))
+        self.operator(text, "~~", &self.string(pattern))
     }
 
     fn matches(&self, text: &str, pattern: &str) -> Result<String> {

@@ -26,6 +26,18 @@ pub trait Dialect: Sync {
     fn text_type(&self) -> &'static str;
     /// A type that holds the product of two 64-bit integers.
     fn wide_integer_type(&self) -> &'static str;
+    /// The type of a timestamp that has a time zone.
+    fn instant_type(&self) -> &'static str;
+    /// An instant as UTC's clocks show it, or the instant at which they show a timestamp that has no zone.
+    fn at_utc(&self, timestamp: &str) -> String;
+    /// What goes before a function's name, so that no user's function can stand in for the engine's.
+    fn function_prefix(&self) -> &'static str;
+    /// The engine's own `+`, `-`, `*`, `/` or `%`.
+    fn operator(&self, left: &str, symbol: &str, right: &str) -> String;
+    /// A column of whichever table in the nearest `FROM` has it, and an error if none has. `None` if that cannot be said.
+    fn column_of_any_table(&self, name: &str) -> Option<String>;
+    /// How many elements the value has, if it is a list or a map.
+    fn element_count(&self, value: &Value) -> Option<String>;
     /// An expression that stops the query with a message.
     fn raise(&self, message: &str) -> String;
     fn read_file(&self, path: &str, format: Format, options: &str) -> String;

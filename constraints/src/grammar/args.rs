@@ -1,7 +1,10 @@
 //! Reads a call's arguments by what its definition's parameters are.
 
-use super::{Cursor, Literal, Operator, fragment};
-use crate::catalogue::{Custom, Definition};
+use std::ops::RangeInclusive;
+
+use super::cursor::Cursor;
+use super::fragment;
+use super::operand::{Literal, Operator};
 use crate::lexer::{Lexicon, is_quoted, unquote};
 use crate::source::Source;
 use crate::{Error, Ratio, Result, column_list, pattern};
@@ -51,6 +54,22 @@ impl Param {
     }
 }
 
+/// What a constraint takes, and what to say when a call gives it something else.
+pub struct Signature {
+    pub params: &'static [Param],
+    /// How many arguments a custom macro takes.
+    pub arity: Option<RangeInclusive<usize>>,
+    pub usage: Option<String>,
+    /// Replaces the usage when there are too many arguments.
+    pub help_for_surplus: Option<&'static str>,
+}
+
+impl Signature {
+    pub fn misused(&self, name: &str, complaint: &str) -> Error {
+        Error { help: self.usage.clone(), ..Error::new(format!("`{name}` {complaint}")).at(name) }
+    }
+}
+
 /// A call's arguments, sorted by what they are. Each list keeps the order in which they were written.
 #[derive(Debug, Clone, Default)]
 pub struct Args {
@@ -68,20 +87,17 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn parse(cursor: &mut Cursor, name: &str, of: &Definition, custom: Option<&Custom>) -> Result<Self> {
+    pub(crate) fn parse(cursor: &mut Cursor, name: &str, of: &Signature) -> Result<Self> {
         let items = items(cursor, of.params, name)?;
         let wrong_count = |takes: String| {
             let plural = if takes == "1" { "" } else { "s" };
-            Error::new(format!("`{name}` takes {takes} argument{plural}, not {}", items.len())).at(name).usage(of)
+            of.misused(name, &format!("takes {takes} argument{plural}, not {}", items.len()))
         };
-        if let Some(custom) = custom
-            && !custom.arity.contains(&items.len())
-        {
-            let (least, most) = (custom.arity.start(), custom.arity.end());
+        if let Some(arity) = of.arity.as_ref().filter(|arity| !arity.contains(&items.len())) {
+            let (least, most) = (arity.start(), arity.end());
             return Err(wrong_count(if least == most { least.to_string() } else { format!("{least} to {most}") }));
         }
-        let mut args =
-            Self { text: custom.map(|custom| custom.macro_name.clone()).unwrap_or_default(), ..Self::default() };
+        let mut args = Self::default();
         let mut rest = items.as_slice();
         for (index, &param) in of.params.iter().enumerate() {
             let spare = rest.len().saturating_sub(of.params.len() - index - 1);
@@ -94,10 +110,9 @@ impl Args {
             let (own, after) = rest.split_at_checked(taken).ok_or_else(|| wrong_count(of.params.len().to_string()))?;
             if index + 1 == of.params.len() && !after.is_empty() {
                 let error = wrong_count(of.params.len().to_string());
-                return Err(if of.name == "unique" {
-                    error.help("use `composite_unique` for a key of several columns")
-                } else {
-                    error
+                return Err(match of.help_for_surplus {
+                    Some(help) => error.help(help),
+                    None => error,
                 });
             }
             for item in own {

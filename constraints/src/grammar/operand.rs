@@ -104,6 +104,16 @@ impl Literal {
             .is_some_and(|(_, time)| time.contains(|ch: char| ch.is_alphabetic() || "+-".contains(ch)))
     }
 
+    pub fn is_boolean(&self) -> bool {
+        ["true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(&self.text))
+    }
+
+    pub fn is_whole_number(&self) -> bool {
+        self.is_number() && !self.text.contains(['.', 'e', 'E'])
+    }
+
     pub fn is_number(&self) -> bool {
         self.text.bytes().all(|byte| b"0123456789.+-eE".contains(&byte)) && self.text.parse::<f64>().is_ok()
     }

@@ -1,10 +1,12 @@
 //! Chooses how each shape of test is measured, and writes its verdict.
 
-use super::keys::{self, KeyCounts};
-use super::scans::{Input, Scans, sql_of};
-use super::{PARENT, cluster, marked};
-use crate::test::{Counted, Predicate, Step, Test, Verdict};
-use crate::{Check, Class, Ratio, Storage, Value};
+use super::key_counts::KeyCounts;
+use super::scans::{Input, Scans};
+use super::strategy::{self, Strategy};
+use super::{keys, marked};
+use crate::sql::{Select, sql_of};
+use crate::test::{Counted, Predicate, Test, Verdict};
+use crate::{Check, Class, Ratio, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
 pub struct Figures {
@@ -15,22 +17,8 @@ pub struct Figures {
     pub holds: String,
 }
 
-impl Check<'_> {
-    pub(super) fn verdict(&self) -> Option<&Verdict> {
-        match &self.test {
-            Test::Distinct { verdict, .. } | Test::Aggregates { verdict, .. } => Some(verdict),
-            _ => None,
-        }
-    }
-
-    /// Where no violation is allowed, the total over all groups decides as well, and is much cheaper.
-    pub fn judges_each_group(&self) -> bool {
-        !self.groups.is_empty() && (self.verdict().is_some() || !self.rule.tolerance.is_zero())
-    }
-}
-
 pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
-    let mut planner = Planner { filter: check.filter(), check, scans };
+    let mut planner = Planner { filter: check.filter(), strategy: strategy::of(check.dialect), check, scans };
     match &check.test {
         Test::Rows(predicate) => planner.rows(predicate),
         Test::Orphans(pairs) => planner.orphans(pairs),
@@ -39,12 +27,8 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
         Test::Aggregates { aggregates, from_statistics, verdict } => {
             planner.aggregates(aggregates, *from_statistics, verdict)
         }
-        Test::Gaps { value, step, .. } => {
-            let step = if let Step::Whole(step) = step {
-                Some(Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"))
-            } else {
-                None
-            };
+        Test::Gaps { value, whole_step, .. } => {
+            let step = whole_step.map(|step| Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"));
             planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
         }
         Test::Overlaps { start, end, .. } => {
@@ -55,6 +39,11 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
     }
 }
 
+/// A row for each of the check's groups, which are called `__g0`, `__g1`, …, and the figures over such a row.
+pub fn of_each_group<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> (Select, Figures) {
+    scans.in_each_group(|scans| of(check, scans))
+}
+
 /// The figures of groups that a kernel has counted, as [`keys::tallies`] gives them.
 pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input, Figures)> {
     match &check.test {
@@ -63,7 +52,7 @@ pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input
         }
         Test::Distinct { key, up_to_two: false, verdict } => {
             let (input, counts) = keys::tallies(check, std::slice::from_ref(key), scans)?;
-            Some((input, of_distinct(counts, verdict)))
+            Some((input, of_distinct(check, counts, verdict)))
         }
         _ => None,
     }
@@ -72,6 +61,7 @@ pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input
 struct Planner<'p, 'a> {
     check: &'p Check<'a>,
     scans: &'p mut Scans<'a>,
+    strategy: &'static dyn Strategy,
     filter: Option<String>,
 }
 
@@ -82,7 +72,7 @@ impl Planner<'_, '_> {
 
     fn row_count(&mut self) -> String {
         let input = self.shared();
-        self.scans.measure(&input, input.filtered("count(*)"))
+        self.scans.aggregate(&input, "count(*)")
     }
 
     fn rows(&mut self, predicate: &Predicate) -> Figures {
@@ -90,64 +80,44 @@ impl Planner<'_, '_> {
         let violations = if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
             self.count_marked()
         } else {
-            self.scans.measure(&input, input.count_if(&predicate.violates))
+            self.scans.count_if(&input, &predicate.violates)
         };
-        let noted =
-            predicate.unreadable.as_ref().map(|unreadable| self.scans.measure(&input, input.count_if(unreadable)));
+        let noted = predicate.unreadable.as_ref().map(|unreadable| self.scans.count_if(&input, unreadable));
         let rows = self.row_count();
         within_tolerance(self.check, rows, violations, noted)
     }
 
     /// Counts the violating rows in plain SQL, in a scan of their own.
     fn count_marked(&mut self) -> String {
-        let from = marked::violating(self.check, self.scans);
-        self.scans.measure(&Input::of(from), "count(*)".to_owned())
+        let violating = marked::violating(self.check, self.scans);
+        self.scans.aggregate(&Input::of(violating), "count(*)")
     }
 
     fn orphans(&mut self, pairs: &[(Value, Value)]) -> Figures {
-        let suits =
-            pairs.iter().all(|(own, parent)| own.sql_type == parent.sql_type && own.is_native() && parent.is_native());
-        let mut values = vec![Value::new("__is_parent".to_owned(), "BOOLEAN")];
-        values.extend(pairs.iter().enumerate().map(|(at, (own, _))| Value::new(format!("__part{at}"), &own.sql_type)));
-        let kernel = self.scans.kernel("rowgate_orphans", &values.iter().collect::<Vec<_>>()).filter(|_| suits);
-        let violations = match (kernel, self.check.subject.parent) {
-            (Some(kernel), Some(parent)) => {
-                let (own, theirs): (Vec<_>, Vec<_>) =
-                    pairs.iter().map(|(own, parent)| (own.sql.clone(), parent.sql.clone())).unzip();
-                let from = format!(
-                    "(SELECT false AS __is_parent, {} FROM {} UNION ALL SELECT true, {} FROM {} AS {PARENT}) AS __both",
-                    super::scans::named("__part", &own).join(", "),
-                    self.scans.rows(self.check.subject.relation, self.filter.as_deref()),
-                    theirs.join(", "),
-                    self.scans.source(parent),
-                );
-                self.scans.measure(&Input::of(from), kernel)
-            }
-            _ if self.scans.in_groups => {
-                let (input, is_orphan) = (self.shared(), marked::is_orphan(self.check, pairs, self.scans));
-                self.scans.measure(&input, input.count_if(&is_orphan))
-            }
-            _ if self.check.dialect.is_cluster()
-                && let Some(from) = cluster::orphans(self.check, pairs, self.scans) =>
-            {
-                self.scans.measure(&Input::of(from), "count(*)".to_owned())
-            }
-            _ => self.count_marked(),
+        let violations = if self.scans.in_groups {
+            let (input, is_orphan) = (self.shared(), marked::is_orphan(self.check, pairs, self.scans));
+            self.scans.count_if(&input, &is_orphan)
+        } else if let Some((rows, count)) = self.strategy.orphans(self.check, pairs, self.scans) {
+            self.scans.aggregate(&Input::of(rows), &count)
+        } else {
+            self.count_marked()
         };
         let rows = self.row_count();
         within_tolerance(self.check, rows, violations, None)
     }
 
-    fn key_counts_on_cluster(&mut self, key: &[Value], counted: Counted) -> Option<KeyCounts> {
-        if !self.check.dialect.is_cluster() || self.scans.in_groups {
+    /// The counts of all keys, worked out from those of the notable ones.
+    fn key_counts_from_notable(&mut self, key: &[Value], counted: Counted) -> Option<KeyCounts> {
+        if self.scans.in_groups {
             return None;
         }
-        let input = Input::of(cluster::notable_keys(self.check, key, counted == Counted::Surplus, self.scans)?);
+        let input = Input::of(self.strategy.notable_keys(self.check, key, counted == Counted::Surplus, self.scans)?);
         let (notable, rows) = (keys::over_each_key(self.scans, &input), self.row_count());
-        let distinct_keys = format!("({rows} - {} + {})", notable.rows, notable.distinct_keys);
+        let other_keys = self.check.dialect.operator(&rows, "-", &notable.rows);
+        let distinct_keys = self.check.dialect.operator(&other_keys, "+", &notable.distinct_keys);
         let counts = KeyCounts { rows, distinct_keys, ..notable };
-        let from = self.scans.rows(self.check.subject.relation, self.filter.as_deref());
-        self.scans.counted_keys.insert((from, sql_of(key), sql_of(&self.check.groups)), counts.clone());
+        let judged = self.scans.judged_rows(self.check);
+        self.scans.counted_keys.insert((judged, sql_of(key), sql_of(&self.check.groups)), counts.clone());
         Some(counts)
     }
 
@@ -156,50 +126,42 @@ impl Planner<'_, '_> {
     }
 
     fn keys(&mut self, key: &[Value], counted: Counted) -> Figures {
-        let counts = self.key_counts_on_cluster(key, counted).unwrap_or_else(|| self.key_counts(key));
+        let counts = self.key_counts_from_notable(key, counted).unwrap_or_else(|| self.key_counts(key));
         of_keys(self.check, counts, counted)
     }
 
     fn distinct(&mut self, key: &Value, up_to_two: bool, verdict: &Verdict) -> Figures {
         if up_to_two && key.is_native() {
             let count = self.distinct_up_to_two(key);
-            return judged(self.row_count(), &[count], verdict);
+            return judged(self.check, self.row_count(), &[count], verdict);
         }
         // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper.
         if key.is_native() && self.scans.in_groups {
             return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
         }
-        of_distinct(self.key_counts(std::slice::from_ref(key)), verdict)
+        of_distinct(self.check, self.key_counts(std::slice::from_ref(key)), verdict)
     }
 
     fn distinct_up_to_two(&mut self, key: &Value) -> String {
-        let (relation, value) = (self.check.subject.relation, &key.sql);
-        // Spark keeps the least text in a slow kind of aggregate, which would hold up the whole shared scan.
-        let may_stop_early = self.scans.may_rescan(relation)
-            || self.check.dialect.is_cluster() && key.class == Class::Text && !self.scans.in_groups;
+        let may_stop_early = self.scans.may_rescan(self.check.subject.relation)
+            || self.strategy.has_slow_extremes(key) && !self.scans.in_groups;
         if !may_stop_early {
             let input = self.shared();
-            let [least, most] =
-                ["min", "max"].map(|end| self.scans.measure(&input, input.filtered(&format!("{end}({value})"))));
+            let [least, most] = ["min", "max"].map(|end| self.scans.aggregate(&input, &format!("{end}({})", key.sql)));
             return format!("CASE WHEN {least} <> {most} THEN 2 WHEN {least} = {most} THEN 1 ELSE 0 END");
         }
-        let rows = self.scans.rows(relation, self.filter.as_deref());
-        let first_where = |condition: &str| {
-            format!(
-                "(SELECT __value FROM (SELECT {value} AS __value FROM {rows}) AS __values WHERE {condition} LIMIT 1)"
-            )
-        };
-        let first = first_where("__value IS NOT NULL");
-        let found = format!("({first} UNION ALL {}) AS __found", first_where(&format!("__value <> {first}")));
-        self.scans.measure(&Input::of(found), "count(*)".to_owned())
+        let values = self.scans.judged_rows(self.check).list([format!("{} AS __value", key.sql)]).nested("__values");
+        let first = values.clone().filter("__value IS NOT NULL").limit(Some(1));
+        let other = values.filter(format!("__value <> ({first})")).limit(Some(1));
+        let found = Select::from(format!("(({first}) UNION ALL ({other})) AS __found"));
+        self.scans.aggregate(&Input::of(found), "count(*)")
     }
 
     fn aggregates(&mut self, aggregates: &[String], from_statistics: bool, verdict: &Verdict) -> Figures {
         let apart = from_statistics && self.filter.is_none() && self.scans.may_rescan(self.check.subject.relation);
         let input = Input { from_statistics: apart, ..self.shared() };
-        let mut measure = |aggregate: &str| self.scans.measure(&input, input.filtered(aggregate));
-        let measured: Vec<String> = aggregates.iter().map(|aggregate| measure(aggregate)).collect();
-        judged(measure("count(*)"), &measured, verdict)
+        let measured: Vec<String> = aggregates.iter().map(|sql| self.scans.aggregate(&input, sql)).collect();
+        judged(self.check, self.scans.aggregate(&input, "count(*)"), &measured, verdict)
     }
 
     fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Figures {
@@ -209,7 +171,7 @@ impl Planner<'_, '_> {
         let violations = match values.and_then(with_groups) {
             Some(kernel) => {
                 let input = self.shared();
-                self.scans.measure(&input, input.filtered(&kernel))
+                self.scans.aggregate(&input, &kernel)
             }
             None => self.count_marked(),
         };
@@ -218,10 +180,10 @@ impl Planner<'_, '_> {
     }
 
     fn table_macro(&mut self, name: &str, arguments: &[String]) -> Figures {
-        let input =
-            Input::of(format!("({}) AS __failures(__message)", macro_query(self.check, name, arguments, self.scans)));
-        let violations = self.scans.measure(&input, "count(*)".to_owned());
-        let observed = self.scans.measure(&input, "first(__message)".to_owned());
+        let failures = marked::macro_failures(self.check, name, arguments, self.scans);
+        let input = Input::of(Select::from(format!("({failures}) AS __failures(__message)")));
+        let violations = self.scans.aggregate(&input, "count(*)");
+        let observed = self.scans.aggregate(&input, "first(__message)");
         let rows = self.row_count();
         Figures { observed: Some(observed), ..within_tolerance(self.check, rows, violations, None) }
     }
@@ -229,53 +191,40 @@ impl Planner<'_, '_> {
 
 fn of_keys(check: &Check, counts: KeyCounts, counted: Counted) -> Figures {
     let KeyCounts { rows, distinct_keys, repeated_rows, null_rows, null_keys, null_repeated_rows, .. } = counts;
+    let minus = |left: &str, right: &str| check.dialect.operator(left, "-", right);
     let (violations, from_nulls) = match counted {
         Counted::Repeated => (repeated_rows, null_repeated_rows),
-        Counted::RepeatedOrNull => (format!("({repeated_rows} - {null_repeated_rows} + {null_rows})"), null_rows),
-        Counted::Surplus => (format!("({rows} - {distinct_keys})"), format!("({null_rows} - {null_keys})")),
+        Counted::RepeatedOrNull => {
+            (check.dialect.operator(&minus(&repeated_rows, &null_repeated_rows), "+", &null_rows), null_rows)
+        }
+        Counted::Surplus => (minus(&rows, &distinct_keys), minus(&null_rows, &null_keys)),
     };
     within_tolerance(check, rows, violations, Some(from_nulls))
 }
 
-fn of_distinct(KeyCounts { rows, distinct_keys, null_keys, .. }: KeyCounts, verdict: &Verdict) -> Figures {
-    judged(rows, &[format!("({distinct_keys} - {null_keys})")], verdict)
+fn of_distinct(check: &Check, counts: KeyCounts, verdict: &Verdict) -> Figures {
+    let distinct_values = check.dialect.operator(&counts.distinct_keys, "-", &counts.null_keys);
+    judged(check, counts.rows, &[distinct_values], verdict)
 }
 
 fn within_tolerance(check: &Check, rows: String, violations: String, noted: Option<String>) -> Figures {
-    let wide = check.dialect.wide_integer_type();
+    let times = |count: &str, factor: u64| {
+        let wide = format!("CAST({count} AS {})", check.dialect.wide_integer_type());
+        check.dialect.operator(&wide, "*", &factor.to_string())
+    };
     let holds = match check.rule.tolerance {
         Ratio { parts: 0, .. } => format!("{violations} = 0"),
-        Ratio { parts, whole } => format!("CAST({violations} AS {wide}) * {whole} <= CAST({rows} AS {wide}) * {parts}"),
+        Ratio { parts, whole } => format!("{} <= {}", times(&violations, whole), times(&rows, parts)),
     };
     Figures { rows, violations: Some(violations), noted, observed: None, holds }
 }
 
-fn judged(rows: String, measured: &[String], verdict: &Verdict) -> Figures {
+fn judged(check: &Check, rows: String, measured: &[String], verdict: &Verdict) -> Figures {
     Figures {
         rows,
         violations: None,
         noted: None,
-        observed: Some((verdict.observed)(measured)),
-        holds: (verdict.holds)(measured),
+        observed: Some((verdict.observed)(measured, check.dialect)),
+        holds: (verdict.holds)(measured, check.dialect),
     }
-}
-
-/// The rows that a table macro returns. It gets the table's own name where that stands for just the rows to judge.
-pub fn macro_query<'a>(check: &Check<'a>, name: &str, arguments: &[String], scans: &mut Scans<'a>) -> String {
-    let (relation, dialect, filter) = (check.subject.relation, check.dialect, check.filter());
-    let is_table = relation.storage != Storage::Streamed && !relation.from.contains('(') && filter.is_none();
-    let (with, table) = if is_table {
-        let is_keyword =
-            |part: &str| sqlparser::keywords::ALL_KEYWORDS.binary_search(&part.to_uppercase().as_str()).is_ok();
-        (String::new(), if relation.name.split('.').any(is_keyword) { &relation.from } else { &relation.name }.as_str())
-    } else {
-        scans.needs_all_columns = true;
-        let list: Vec<_> = relation.columns.iter().map(|column| dialect.identifier(&column.name)).collect();
-        (
-            format!("WITH __judged AS (SELECT {} FROM {}) ", list.join(", "), scans.rows(relation, filter.as_deref())),
-            "__judged",
-        )
-    };
-    let arguments = [&[dialect.string(table)], arguments].concat();
-    format!("{with}SELECT * FROM {}", dialect.call_macro(name, &arguments).unwrap_or_default())
 }

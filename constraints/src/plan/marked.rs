@@ -1,87 +1,89 @@
 //! Picks out each test's violating rows in plain SQL. This lists them after a failure, and counts them where no kernel
 //! suits the types.
 
-use super::keys::has_null;
-use super::scans::{Scans, sql_of};
-use super::{PARENT, cluster};
-use crate::test::{Counted, Step, Test};
-use crate::{Check, Class, Value};
+use super::ranges::in_ranges;
+use super::scans::Scans;
+use crate::sql::{Select, has_null, sql_of, unused_name};
+use crate::test::{CURRENT, Counted, PARENT, PREVIOUS, Test};
+use crate::{Check, Class, Storage, Value};
 
-/// What follows `FROM` to give the violating rows, under the relation's alias.
-pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
-    let (relation, filter) = (check.subject.relation, check.filter());
-    let and_filter =
-        |condition: &str| filter.as_ref().map_or(condition.to_owned(), |filter| format!("{filter} AND {condition}"));
-    let partition = |key: &[Value]| match sql_of(check.groups.iter().chain(key)).join(", ") {
-        list if list.is_empty() => list,
-        list => format!("PARTITION BY {list} "),
-    };
-    let alias = check.dialect.identifier(&relation.alias);
-    // A window cannot be ordered by an expression that may raise an error, as reading text does.
-    let with = |list: String, rows: String, condition: &str| {
-        format!("(SELECT *, {list} FROM {rows}) AS {alias} WHERE {condition}")
-    };
-    let rows = scans.rows(relation, filter.as_deref());
+/// The violating rows, under the relation's alias. They may have further columns.
+pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
+    let rows = scans.judged_rows(check);
     match &check.test {
-        Test::Rows(predicate) => {
-            let condition = match &filter {
-                Some(filter) if !predicate.filters_well => {
-                    format!("CASE WHEN {filter} THEN {} END", predicate.violates)
-                }
-                _ => and_filter(&format!("({})", predicate.violates)),
-            };
-            scans.rows(relation, Some(&condition))
-        }
-        Test::Orphans(pairs) => {
-            let condition = and_filter(&is_orphan(check, pairs, scans));
-            scans.rows(relation, Some(&condition))
-        }
-        Test::Keys { key, counted } => {
-            let mark = match counted {
-                Counted::Surplus => format!("row_number() OVER ({}ORDER BY {})", partition(key), key[0].sql),
-                _ => format!("count(*) OVER ({})", partition(key)),
-            };
-            let or_null =
-                if *counted == Counted::RepeatedOrNull { format!(" OR {}", has_null(key)) } else { String::new() };
-            with(format!("{mark} AS __mark"), rows, &format!("__mark > 1{or_null}"))
-        }
-        Test::Gaps { value, step, position } => {
-            let next = match step {
-                Step::Whole(days) if value.class == Class::Date => format!("__mark + {days}"),
-                Step::Whole(step) => format!("CAST(__mark AS {}) + {step}", check.dialect.wide_integer_type()),
-                Step::Sql(step) if value.sql_type == "UBIGINT" => format!("CAST(__mark AS HUGEINT) + {step}"),
-                Step::Sql(step) => format!("__mark + {step}"),
-            };
-            let values = with(format!("{} AS __value", value.sql), rows, "__value IS NOT NULL");
-            let (values, mark) = match position.as_ref().filter(|_| check.groups.is_empty()) {
-                Some(position) => (
-                    cluster::in_ranges(&values, &alias, position, "__value"),
-                    "coalesce(lag(__value) OVER (PARTITION BY __range ORDER BY __value ASC), __reached)".to_owned(),
-                ),
-                None => (values, format!("lag(__value) OVER ({}ORDER BY __value ASC)", partition(&[]))),
-            };
-            with(format!("{mark} AS __mark"), values, &format!("__value <> __mark AND __value <> {next}"))
-        }
-        Test::Overlaps { start, end, position } => {
-            let ends = format!("{} AS __start, {} AS __end", start.sql, end.sql);
-            let intervals = with(ends, rows, "__start IS NOT NULL AND __start IS DISTINCT FROM __end");
-            let (intervals, partition, or_lower) = match position.as_ref().filter(|_| check.groups.is_empty()) {
-                Some(position) => (
-                    cluster::in_ranges(&intervals, &alias, position, "__end"),
-                    "PARTITION BY __range ".to_owned(),
-                    " OR __start < __reached OR __open",
-                ),
-                None => (intervals, partition(&[]), ""),
-            };
-            let earlier = format!(
-                "OVER ({partition}ORDER BY __start ASC, __end ASC NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
-            );
-            let marks = format!("max(__end) {earlier} AS __mark, bool_or(__end IS NULL) {earlier} AS __after_open");
-            with(marks, intervals, &format!("__end < __start OR __start < __mark OR __after_open{or_lower}"))
-        }
+        Test::Rows(predicate) => match check.filter() {
+            // The engine may test two conditions in either order, and the predicate may fail outside the filter.
+            Some(filter) if !predicate.filters_well => {
+                scans.rows(check.subject.relation, Some(&format!("CASE WHEN {filter} THEN {} END", predicate.violates)))
+            }
+            _ => rows.filter(&predicate.violates),
+        },
+        Test::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
+        Test::Keys { key, counted } => repeats(check, rows, key, *counted),
+        Test::Gaps { value, follows, position, .. } => gaps(check, rows, value, follows, position.as_deref()),
+        Test::Overlaps { start, end, position } => overlaps(check, rows, [start, end], position.as_deref()),
         // These judge the rows together, so no row is more at fault than another.
         Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => rows,
     }
+}
+
+fn alias(check: &Check) -> String {
+    check.dialect.identifier(&check.subject.relation.alias)
+}
+
+/// The rows with further columns, which the next step can filter on or order a window by.
+fn with_columns<const N: usize>(check: &Check, rows: Select, columns: [String; N]) -> Select {
+    rows.list(["*"]).list(columns).nested(&alias(check))
+}
+
+/// The start of a window over the rows that share the check's groups and `key`.
+fn partition(check: &Check, key: &[Value]) -> String {
+    let parts = sql_of(check.groups.iter().chain(key));
+    if parts.is_empty() { String::new() } else { format!("PARTITION BY {} ", parts.join(", ")) }
+}
+
+fn repeats(check: &Check, rows: Select, key: &[Value], counted: Counted) -> Select {
+    let mark = match counted {
+        Counted::Surplus => format!("row_number() OVER ({}ORDER BY {})", partition(check, key), key[0].sql),
+        Counted::Repeated | Counted::RepeatedOrNull => format!("count(*) OVER ({})", partition(check, key)),
+    };
+    let or_null = if counted == Counted::RepeatedOrNull { format!(" OR {}", has_null(key)) } else { String::new() };
+    with_columns(check, rows, [format!("{mark} AS __mark")]).filter(format!("__mark > 1{or_null}"))
+}
+
+fn gaps(check: &Check, rows: Select, value: &Value, follows: &str, position: Option<&str>) -> Select {
+    // A window cannot be ordered by an expression that may raise an error, as reading text does.
+    let values =
+        with_columns(check, rows, [format!("{} AS {CURRENT}", value.sql)]).filter(format!("{CURRENT} IS NOT NULL"));
+    let (values, previous) = match position.filter(|_| check.groups.is_empty()) {
+        Some(position) => (
+            in_ranges(&values, &alias(check), position, CURRENT),
+            format!("coalesce(lag({CURRENT}) OVER (PARTITION BY __range ORDER BY {CURRENT} ASC), __reached)"),
+        ),
+        None => (values, format!("lag({CURRENT}) OVER ({}ORDER BY {CURRENT} ASC)", partition(check, &[]))),
+    };
+    with_columns(check, values, [format!("{previous} AS {PREVIOUS}")])
+        .filter(format!("{CURRENT} <> {PREVIOUS} AND ({follows}) IS NOT TRUE"))
+}
+
+fn overlaps(check: &Check, rows: Select, [start, end]: [&Value; 2], position: Option<&str>) -> Select {
+    let intervals = with_columns(check, rows, [format!("{} AS __start", start.sql), format!("{} AS __end", end.sql)])
+        .filter("__start IS NOT NULL AND __start IS DISTINCT FROM __end");
+    let (intervals, partition, or_in_lower_range) = match position.filter(|_| check.groups.is_empty()) {
+        Some(position) => (
+            in_ranges(&intervals, &alias(check), position, "__end"),
+            "PARTITION BY __range ".to_owned(),
+            " OR __start < __reached OR __open",
+        ),
+        None => (intervals, partition(check, &[]), ""),
+    };
+    let earlier = format!(
+        "OVER ({partition}ORDER BY __start ASC, __end ASC NULLS LAST ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)"
+    );
+    let marks =
+        [format!("max(__end) {earlier} AS __mark"), format!("bool_or(__end IS NULL) {earlier} AS __after_open")];
+    with_columns(check, intervals, marks)
+        .filter(format!("__end < __start OR __start < __mark OR __after_open{or_in_lower_range}"))
 }
 
 pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a>) -> String {
@@ -99,4 +101,26 @@ fn exactly_equal(left: &Value, right: &Value) -> String {
         return format!("{equal} AND TRY_CAST({} AS {}) = {}", float.sql, exact.sql_type, exact.sql);
     }
     equal
+}
+
+/// A query for the rows that a table macro returns. The macro gets the table's own name where that stands for just the
+/// rows to judge.
+pub fn macro_failures<'a>(check: &Check<'a>, name: &str, arguments: &[String], scans: &mut Scans<'a>) -> String {
+    let (relation, dialect) = (check.subject.relation, check.dialect);
+    let call = |table: &str| {
+        let arguments = [&[dialect.string(table)], arguments].concat();
+        Select::from(dialect.call_macro(name, &arguments).unwrap_or_default())
+    };
+    let is_table = relation.storage != Storage::Streamed && !relation.from.contains('(') && check.filter().is_none();
+    if is_table {
+        let is_keyword =
+            |part: &str| sqlparser::keywords::ALL_KEYWORDS.binary_search(&part.to_uppercase().as_str()).is_ok();
+        return call(if relation.name.split('.').any(is_keyword) { &relation.from } else { &relation.name })
+            .to_string();
+    }
+    // The macro gets this name as text, which sealing could not rename, so it is chosen and quoted here.
+    let names_in_use = format!("{} {}", check.rule.text, relation.from).to_lowercase();
+    let cte = unused_name("__judged", |name| names_in_use.contains(name));
+    let judged = scans.judged_rows(check).list(relation.columns.iter().map(|column| dialect.identifier(&column.name)));
+    format!("WITH {} AS ({judged}) {}", dialect.identifier(&cte), call(&cte))
 }

@@ -1,10 +1,13 @@
 //! Queries that show what broke a check. They run only after a failure.
 
-use super::keys::has_null;
-use super::scans::{Scans, sql_of};
-use super::{figures, marked};
+use super::scans::Scans;
+use super::{figures, marked, strategy};
+use crate::sql::{Select, has_null, numbered, sql_of, unused_name};
 use crate::test::{Counted, Test};
-use crate::{Check, Column, Plan};
+use crate::{Check, Column};
+
+/// Samples are picked among so many rows for each one that is wanted, so that the scan can stop early.
+const ROWS_FOR_EACH_SAMPLE: u64 = 200;
 
 /// A query for a few offending values. It returns the `columns` as text and then, if `counted`, how often they occur.
 pub struct Samples<'a> {
@@ -16,115 +19,96 @@ pub struct Samples<'a> {
 impl<'a> Check<'a> {
     /// A query for the offending rows, whole. Where a figure was judged, they are all rows of what failed.
     pub fn offenders_sql(&self) -> String {
-        let (relation, mut scans) = (self.subject.relation, Scans::new(self.dialect));
+        let (relation, mut scans) = (self.subject.relation, self.new_scans());
         if let Test::Macro { name, arguments } = &self.test {
-            let query = figures::macro_query(self, name, arguments, &mut scans);
-            return scans.with_sources(format!("SELECT * FROM ({query}) AS __failures"));
+            let failures = marked::macro_failures(self, name, arguments, &mut scans);
+            return scans.statement(&format!("SELECT * FROM ({failures}) AS __failures"));
         }
-        let mut from = marked::violating(self, &mut scans);
-        if self.verdict().is_some() {
-            let joint = if self.rule.filter.is_some() { "AND" } else { "WHERE" };
-            from += &format!(" {joint} EXISTS ({})", self.failure(&mut scans));
+        let mut rows = marked::violating(self, &mut scans);
+        if self.verdict().is_some() && self.judges_each_group() {
+            let failing = self.failing_groups(&mut scans);
+            rows = self.in_groups(rows, &failing);
+        } else if self.verdict().is_some() {
+            let holds = figures::of(self, &mut scans).holds;
+            rows = rows.filter(format!("({})", scans.select(&format!("({holds}) IS NOT TRUE"))));
         }
-        scans.with_sources(format!("SELECT {} FROM {from}", relation.select_list(&relation.columns, self.dialect)))
-    }
-
-    /// A query that has a row if the figure of the outer row's group fails.
-    fn failure(&self, scans: &mut Scans<'a>) -> String {
-        if !self.judges_each_group() {
-            let mut plan = Plan::new(self.dialect);
-            let passed = plan.add(self).passed;
-            return format!(
-                "SELECT 1 FROM ({}) AS __verdict WHERE __passed IS NOT TRUE",
-                plan.select(&format!("{passed} AS __passed"))
-            );
-        }
-        self.in_failing_group(scans, "")
-    }
-
-    /// A query that has a row if the outer row's group is among the failing ones, or those that `limit` leaves.
-    fn in_failing_group(&self, scans: &mut Scans<'a>, limit: &str) -> String {
-        let (groups, figures) = scans.grouped(self);
-        let same =
-            self.groups.iter().enumerate().map(|(at, group)| format!("__g{at} IS NOT DISTINCT FROM {}", group.sql));
-        format!(
-            "SELECT 1 FROM (SELECT * FROM {} WHERE ({}) IS NOT TRUE{limit}) AS __failing WHERE {}",
-            groups.from,
-            figures.holds,
-            same.collect::<Vec<_>>().join(" AND ")
-        )
+        scans.statement(&rows.list([relation.select_list(&relation.columns, self.dialect)]).to_string())
     }
 
     /// A query for the repeated keys and their `occurrences`, most frequent first.
     pub fn repeated_keys_sql(&self, limit: Option<u64>) -> String {
-        self.repeated_keys_where(self.filter(), limit)
-    }
-
-    fn repeated_keys_where(&self, condition: Option<String>, limit: Option<u64>) -> String {
-        let relation = self.subject.relation;
-        let columns = self.columns();
-        let key = sql_of(&columns.iter().map(|column| relation.value(column, self.dialect)).collect::<Vec<_>>());
-        let or_null = match &self.test {
-            Test::Keys { key, counted: Counted::RepeatedOrNull } => format!(" OR {}", has_null(key)),
-            _ => String::new(),
-        };
-        format!(
-            "SELECT {}, count(*) AS occurrences FROM {}{} GROUP BY {key} HAVING count(*) > 1{or_null} ORDER BY count(*) DESC, {} NULLS LAST{}",
-            relation.select_list(columns, self.dialect),
-            relation.aliased(self.dialect),
-            condition.map(|condition| format!(" WHERE {condition}")).unwrap_or_default(),
-            key.join(" NULLS LAST, "),
-            limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default(),
-            key = key.join(", "),
-        )
+        let mut scans = self.new_scans();
+        let repeated = self.repeated_keys(scans.judged_rows(self)).limit(limit);
+        scans.statement(&repeated.to_string())
     }
 
     /// `None` where the message already says all that there is to show.
     pub fn samples(&self, limit: u64) -> Option<Samples<'a>> {
-        let (relation, dialect, mut scans) = (self.subject.relation, self.dialect, Scans::new(self.dialect));
+        let (relation, dialect, mut scans) = (self.subject.relation, self.dialect, self.new_scans());
         let mut columns = self.columns();
         let counted = !self.key().is_empty();
         let query = match &self.test {
             _ if columns.is_empty() => return None,
             // A group that passes may have repeats too.
             Test::Keys { .. } if self.judges_each_group() => {
-                let failing = self.in_failing_group(&mut scans, &format!(" ORDER BY __g0 LIMIT {limit}"));
-                let conditions: Vec<_> = self.filter().into_iter().chain([format!("EXISTS ({failing})")]).collect();
-                self.repeated_keys_where(Some(conditions.join(" AND ")), Some(limit))
+                let failing = self.failing_groups(&mut scans).order_by(["__g0"]).limit(Some(limit));
+                self.repeated_keys(self.in_groups(scans.judged_rows(self), &failing))
             }
-            Test::Keys { .. } => self.repeated_keys_sql(Some(limit)),
+            Test::Keys { .. } => self.repeated_keys(scans.judged_rows(self)),
             _ if self.judges_each_group() && !self.rule.per.is_empty() => {
-                columns.retain(|column| {
-                    self.rule.per.iter().any(|name| relation.find(name).is_some_and(|group| group.name == column.name))
-                });
-                let (groups, figures) = scans.grouped(self);
-                let at = |column: &&Column| {
+                let group_of = |column: &Column| {
                     self.groups.iter().position(|group| group.sql == relation.value(column, dialect).sql)
                 };
-                let list: Vec<_> = columns.iter().filter_map(at).map(|at| format!("__g{at}")).collect();
-                format!(
-                    "SELECT {0} FROM {1} WHERE ({2}) IS NOT TRUE ORDER BY ALL NULLS LAST LIMIT {limit}",
-                    list.join(", "),
-                    groups.from,
-                    figures.holds
-                )
+                columns.retain(|column| group_of(column).is_some());
+                let groups = columns.iter().filter_map(|column| group_of(column)).map(|at| format!("__g{at}"));
+                self.failing_groups(&mut scans).list(groups).order_by(["ALL NULLS LAST"])
             }
             Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => return None,
-            // Distinct among the first rows only, so that the scan can stop early.
-            _ => format!(
-                "SELECT DISTINCT * FROM (SELECT {} FROM {} LIMIT {}) AS __first ORDER BY ALL NULLS LAST LIMIT {limit}",
-                relation.select_list(columns.iter().copied(), dialect),
-                marked::violating(self, &mut scans),
-                limit * 200,
-            ),
+            _ => marked::violating(self, &mut scans)
+                .list([relation.select_list(columns.iter().copied(), dialect)])
+                .limit(Some(limit * ROWS_FOR_EACH_SAMPLE))
+                .nested("__first")
+                .list(["DISTINCT *"])
+                .order_by(["ALL NULLS LAST"]),
         };
-        let names: Vec<String> = (0..columns.len() + usize::from(counted)).map(|at| format!("__c{at}")).collect();
-        let texts: Vec<String> = names.iter().map(|name| format!("CAST({name} AS {})", dialect.text_type())).collect();
-        let sql = scans.with_sources(format!(
-            "SELECT {} FROM ({query}) AS __samples({})",
-            texts.join(", "),
-            names.join(", ")
-        ));
-        Some(Samples { sql, columns, counted })
+        let names = numbered("__c", columns.len() + usize::from(counted));
+        let texts = query
+            .limit(Some(limit))
+            .nested(&format!("__samples({})", names.join(", ")))
+            .list(names.iter().map(|name| format!("CAST({name} AS {})", dialect.text_type())));
+        Some(Samples { sql: scans.statement(&texts.to_string()), columns, counted })
+    }
+
+    fn new_scans(&self) -> Scans<'a> {
+        Scans::for_rows(self.dialect, strategy::of(self.dialect).has_kernels())
+    }
+
+    /// A row for each group that fails, as `__g0`, `__g1`, ….
+    fn failing_groups(&self, scans: &mut Scans<'a>) -> Select {
+        let (groups, figures) = figures::of_each_group(self, scans);
+        groups.filter(format!("({}) IS NOT TRUE", figures.holds))
+    }
+
+    /// The `rows` that are in one of the `groups`. As a correlated subquery, this would take quadratic time.
+    fn in_groups(&self, rows: Select, groups: &Select) -> Select {
+        let same =
+            self.groups.iter().enumerate().map(|(at, group)| format!("__g{at} IS NOT DISTINCT FROM {}", group.sql));
+        rows.join("SEMI", &groups.aliased("__failing"), &same.collect::<Vec<_>>().join(" AND "))
+    }
+
+    fn repeated_keys(&self, rows: Select) -> Select {
+        let (relation, columns) = (self.subject.relation, self.columns());
+        let key = sql_of(&columns.iter().map(|column| relation.value(column, self.dialect)).collect::<Vec<_>>());
+        let or_null = match &self.test {
+            Test::Keys { key, counted: Counted::RepeatedOrNull } => format!(" OR {}", has_null(key)),
+            _ => String::new(),
+        };
+        let is_key_column = |name: &str| columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+        let occurrences = format!("count(*) AS {}", unused_name("occurrences", is_key_column));
+        rows.list([relation.select_list(columns, self.dialect), occurrences])
+            .having(format!("count(*) > 1{or_null}"))
+            .order_by(["count(*) DESC"])
+            .order_by(key.iter().map(|part| format!("{part} NULLS LAST")))
+            .group_by(key)
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::figures::{self, Figures};
-use super::keys::KeyCounts;
+use super::key_counts::KeyCounts;
+use crate::lexer::Kind;
+use crate::sql::{Select, named, native_argument, seal, sql_of};
 use crate::{Check, Dialect, Relation, Storage, Value};
 
 /// Past this, planning one more scan costs more than it can save.
@@ -13,8 +14,7 @@ const MAX_SCANS: usize = 100;
 /// Rows to aggregate.
 #[derive(Clone, Default)]
 pub struct Input {
-    /// What follows `FROM`.
-    pub from: String,
+    pub rows: Select,
     /// A condition that each aggregate must apply itself, because others share the scan.
     pub filter: Option<String>,
     /// The groups, while a check is measured group by group.
@@ -24,53 +24,53 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn of(from: String) -> Self {
-        Self { from, ..Self::default() }
-    }
-
-    pub fn filtered(&self, aggregate: &str) -> String {
-        match &self.filter {
-            Some(filter) => format!("{aggregate} FILTER (WHERE {filter})"),
-            None => aggregate.to_owned(),
-        }
-    }
-
-    /// Counts the rows for which `predicate` is true, and never evaluates it on a row outside the filter.
-    pub fn count_if(&self, predicate: &str) -> String {
-        match &self.filter {
-            Some(filter) => format!("coalesce(count_if(CASE WHEN {filter} THEN {predicate} END), 0)"),
-            None => format!("coalesce(count_if({predicate}), 0)"),
-        }
+    pub fn of(rows: Select) -> Self {
+        Self { rows, ..Self::default() }
     }
 }
 
 struct Scan {
     input: Input,
     items: Vec<String>,
+    /// The name of each aggregate among the items.
     names: HashMap<String, String>,
 }
 
 pub struct Scans<'a> {
     pub dialect: &'a dyn Dialect,
+    engine_has_kernels: bool,
     scans: Vec<Scan>,
     measurements: usize,
-    /// Relations that must be read once, however many scans need them.
-    streamed: Vec<&'a Relation>,
+    filtered_aggregates: HashSet<String>,
+    /// Every relation that the query reads.
+    relations: Vec<&'a Relation>,
+    /// Whether a streamed relation is read once, into a CTE, however many scans need it.
+    shares_streams: bool,
     /// Set while the figures of one group are being planned.
     pub in_groups: bool,
     /// Set once SQL that the planner cannot see may read any column.
     pub needs_all_columns: bool,
-    /// What a cluster's own plans have counted, by rows, key and groups, so that nobody shuffles those keys again.
-    pub counted_keys: HashMap<(String, Vec<String>, Vec<String>), KeyCounts>,
+    /// What a strategy's own plans have counted, by rows, key and groups, so that nobody shuffles those keys again.
+    pub counted_keys: HashMap<(Select, Vec<String>, Vec<String>), KeyCounts>,
 }
 
 impl<'a> Scans<'a> {
-    pub fn new(dialect: &'a dyn Dialect) -> Self {
+    /// For a query that aggregates all that it reads.
+    pub fn for_verdicts(dialect: &'a dyn Dialect, engine_has_kernels: bool) -> Self {
+        Self { shares_streams: true, ..Self::for_rows(dialect, engine_has_kernels) }
+    }
+
+    /// For a query whose rows a `LIMIT` may cut short. It has no materialized CTE, since DuckDB 2.0.0 hangs if such a
+    /// query joins one with itself.
+    pub fn for_rows(dialect: &'a dyn Dialect, engine_has_kernels: bool) -> Self {
         Self {
             dialect,
+            engine_has_kernels,
             scans: Vec::new(),
             measurements: 0,
-            streamed: Vec::new(),
+            filtered_aggregates: HashSet::new(),
+            relations: Vec::new(),
+            shares_streams: false,
             in_groups: false,
             needs_all_columns: false,
             counted_keys: HashMap::new(),
@@ -79,31 +79,37 @@ impl<'a> Scans<'a> {
 
     /// What stands for the relation after `FROM`.
     pub fn source(&mut self, relation: &'a Relation) -> String {
-        if relation.storage != Storage::Streamed {
-            return relation.from.clone();
-        }
-        let index = self.streamed.iter().position(|known| known.from == relation.from).unwrap_or_else(|| {
-            self.streamed.push(relation);
-            self.streamed.len() - 1
+        let is_same = |known: &&Relation| known.from == relation.from && known.storage == relation.storage;
+        let index = self.relations.iter().position(is_same).unwrap_or_else(|| {
+            self.relations.push(relation);
+            self.relations.len() - 1
         });
-        source_name(index)
+        if self.has_cte(relation) { source_name(index) } else { relation.from.clone() }
+    }
+
+    fn has_cte(&self, relation: &Relation) -> bool {
+        self.shares_streams && relation.storage == Storage::Streamed
     }
 
     /// The relation under its alias, cut down to the rows for which `filter` is true.
-    pub fn rows(&mut self, relation: &'a Relation, filter: Option<&str>) -> String {
-        let filter = filter.map(|filter| format!(" WHERE {filter}")).unwrap_or_default();
-        format!("{} AS {}{filter}", self.source(relation), self.dialect.identifier(&relation.alias))
+    pub fn rows(&mut self, relation: &'a Relation, filter: Option<&str>) -> Select {
+        let alias = self.dialect.identifier(&relation.alias);
+        Select::from(format!("{} AS {alias}", self.source(relation))).filter_if_some(filter)
+    }
+
+    /// The rows that the check's `where` picks.
+    pub fn judged_rows(&mut self, check: &Check<'a>) -> Select {
+        self.rows(check.subject.relation, check.filter().as_deref())
     }
 
     /// The scan that checks of the same rows share, or in groups, the check's own. A filter gets a scan of its own where
     /// that can skip the other rows.
     pub fn shared(&mut self, relation: &'a Relation, filter: Option<&str>, groups: &[Value]) -> Input {
-        if self.in_groups {
-            let groups = groups.iter().map(|group| group.sql.clone()).collect();
-            return Input { groups, ..Input::of(self.rows(relation, filter)) };
-        }
         let picked = self.rows(relation, filter);
-        let has_room = self.scans.len() < MAX_OPTIONAL_SCANS || self.scans.iter().any(|scan| scan.input.from == picked);
+        if self.in_groups {
+            return Input { groups: sql_of(groups), ..Input::of(picked) };
+        }
+        let has_room = self.scans.len() < MAX_OPTIONAL_SCANS || self.scans.iter().any(|scan| scan.input.rows == picked);
         if relation.storage == Storage::Columnar && has_room {
             return Input::of(picked);
         }
@@ -111,8 +117,8 @@ impl<'a> Scans<'a> {
     }
 
     /// Not in groups: a state for each of a million could not spill.
-    pub fn has_kernels(&self) -> bool {
-        !self.dialect.is_cluster() && !self.in_groups
+    fn has_kernels(&self) -> bool {
+        self.engine_has_kernels && !self.in_groups
     }
 
     /// Whether it pays to read the relation once more for the sake of its statistics or dictionaries.
@@ -128,13 +134,28 @@ impl<'a> Scans<'a> {
 
     /// The time that DuckDB takes to plan a query grows with the square of its scans and its filtered aggregates.
     pub fn is_unwieldy(&self) -> bool {
-        let filtered = self.scans.iter().flat_map(|scan| &scan.items).filter(|item| item.contains(" FILTER ("));
-        self.scans.len() + filtered.count() / 2 > MAX_SCANS
+        self.scans.len() + self.filtered_aggregates.len() / 2 > MAX_SCANS
     }
 
-    /// The name under which the query has `aggregate` over `input`.
-    pub fn measure(&mut self, input: &Input, aggregate: String) -> String {
-        let same = |scan: &Scan| scan.input.from == input.from && scan.input.from_statistics == input.from_statistics;
+    /// The name under which the query has `aggregate` over `input`. If the input has a filter, it must be a bare call.
+    pub fn aggregate(&mut self, input: &Input, aggregate: &str) -> String {
+        let Some(filter) = &input.filter else { return self.measure(input, aggregate.to_owned()) };
+        let name = self.measure(input, format!("{aggregate} FILTER (WHERE {filter})"));
+        self.filtered_aggregates.insert(name.clone());
+        name
+    }
+
+    /// The name of the count of rows for which `predicate` is true. It is never evaluated outside the input's filter.
+    pub fn count_if(&mut self, input: &Input, predicate: &str) -> String {
+        let counted = match &input.filter {
+            Some(filter) => format!("CASE WHEN {filter} THEN {predicate} END"),
+            None => predicate.to_owned(),
+        };
+        self.measure(input, format!("coalesce(count_if({counted}), 0)"))
+    }
+
+    fn measure(&mut self, input: &Input, aggregate: String) -> String {
+        let same = |scan: &Scan| scan.input.rows == input.rows && scan.input.from_statistics == input.from_statistics;
         let index = self.scans.iter().position(same).unwrap_or_else(|| {
             self.scans.push(Scan { input: input.clone(), items: Vec::new(), names: HashMap::new() });
             self.scans.len() - 1
@@ -148,81 +169,66 @@ impl<'a> Scans<'a> {
         name.clone()
     }
 
-    /// An input with a row for each of the check's groups, called `__g0`, `__g1`, …, and the figures over such a row.
-    pub fn grouped(&mut self, check: &Check<'a>) -> (Input, Figures) {
+    /// A row for each group, with the groups as `__g0`, `__g1`, … and what `measure` asks for, all of one input.
+    pub fn in_each_group<T>(&mut self, measure: impl FnOnce(&mut Self) -> T) -> (Select, T) {
         let outer = std::mem::take(&mut self.scans);
         self.in_groups = true;
-        let figures = figures::of(check, self);
+        let measured = measure(self);
         self.in_groups = false;
         let inner = std::mem::replace(&mut self.scans, outer);
-        let queries = inner.iter().map(|Scan { input, items, .. }| {
-            let list = [named("__g", &input.groups), items.clone()].concat();
-            format!("(SELECT {} FROM {} GROUP BY {}) AS __groups", list.join(", "), input.from, input.groups.join(", "))
+        let queries = inner.into_iter().map(|Scan { input, items, .. }| {
+            input.rows.list(named("__g", &input.groups)).list(items).group_by(input.groups).aliased("__groups")
         });
-        (Input::of(queries.collect()), figures)
+        (Select::from(queries.collect::<String>()), measured)
     }
 
+    /// The one row that has `list` over all measurements. It is not yet a [`Self::statement`].
     pub fn select(&self, list: &str) -> String {
         let scans = self.scans.iter().enumerate().map(|(index, scan)| {
-            format!("(\n  SELECT\n    {}\n  FROM {}\n) AS __scan{index}", scan.items.join(",\n    "), scan.input.from)
+            let (items, clauses) = (scan.items.join(",\n    "), scan.input.rows.clauses());
+            format!("(\n  SELECT\n    {items}\n  {clauses}\n) AS __scan{index}")
         });
-        self.with_sources(format!("SELECT\n  {list}\nFROM {}", scans.collect::<Vec<_>>().join(", ")))
+        format!("SELECT\n  {list}\nFROM {}", scans.collect::<Vec<_>>().join(", "))
     }
 
-    /// `query`, after the definitions of the streamed relations that it reads.
-    pub fn with_sources(&self, query: String) -> String {
-        let definitions: Vec<String> = (self.streamed.iter().enumerate())
-            .map(|(index, relation)| match source_name(index) {
-                name if query.matches(&name).count() > 1 => {
-                    let list = self.used_columns(relation, &query);
-                    format!(
-                        "{} (SELECT {list} FROM {})",
-                        self.dialect.computed_once(&name),
-                        relation.aliased(self.dialect)
-                    )
-                }
-                name => format!("{name} AS (SELECT * FROM {})", relation.from),
-            })
-            .collect();
-        if definitions.is_empty() { query } else { format!("WITH {}\n{query}", definitions.join(",\n")) }
+    /// `query` ready to run: after the CTEs that it reads, and sealed.
+    pub fn statement(&self, query: &str) -> String {
+        let with_cte = self.relations.iter().enumerate().filter(|(_, relation)| self.has_cte(relation));
+        let ctes: Vec<String> =
+            with_cte.map(|(index, relation)| self.cte(&source_name(index), relation, query)).collect();
+        let with = if ctes.is_empty() { String::new() } else { format!("WITH {}\n", ctes.join(",\n")) };
+        seal(&format!("{with}{query}"), &self.relations, self.dialect)
     }
 
-    /// Not every version of DuckDB drops the unused columns of a materialized expression.
-    fn used_columns(&self, relation: &Relation, query: &str) -> String {
+    fn cte(&self, name: &str, relation: &Relation, query: &str) -> String {
+        if query.matches(name).count() <= 1 {
+            return format!("{name} AS (SELECT * FROM {})", relation.from);
+        }
+        let used = Select::from(relation.aliased(self.dialect)).list(self.used_columns(relation, query));
+        format!("{} ({used})", self.dialect.computed_once(name))
+    }
+
+    /// Not every version of DuckDB drops the unused columns of a materialized CTE. Empty if all may be used.
+    fn used_columns(&self, relation: &Relation, query: &str) -> Vec<String> {
+        if self.needs_all_columns {
+            return Vec::new();
+        }
         let tokens = self.dialect.lexicon().code(query).unwrap_or_default();
-        let words: HashSet<String> =
-            tokens.iter().filter_map(|token| token.name()).map(|name| name.to_lowercase()).collect();
-        let names = relation.columns.iter().flat_map(|column| {
-            std::iter::once(&column.name).chain(column.written.iter().map(|written| &written.column))
-        });
-        let used: Vec<_> = names
-            .filter(|name| words.contains(&name.to_lowercase()))
-            .map(|name| self.dialect.identifier(name))
-            .collect();
-        let unseen = self.needs_all_columns || words.contains("columns");
-        if unseen || used.is_empty() { "*".to_owned() } else { used.join(", ") }
-    }
-}
-
-/// A native function takes one value, or several as a struct.
-pub fn native_argument(values: &[&Value]) -> String {
-    let fields = values.iter().enumerate().map(|(at, value)| format!("v{at} := {}", value.sql));
-    if let [only] = values {
-        only.sql.clone()
-    } else {
-        format!("struct_pack({})", fields.collect::<Vec<_>>().join(", "))
+        let names: HashSet<String> = tokens.iter().filter_map(|token| Some(token.name()?.to_lowercase())).collect();
+        let spellings: HashSet<&str> =
+            tokens.iter().filter(|token| token.kind != Kind::String).map(|token| token.text).collect();
+        let mut used = Vec::new();
+        for column in &relation.columns {
+            if names.contains(&column.name.to_lowercase()) {
+                used.push(self.dialect.identifier(&column.name));
+            }
+            let as_written = column.written.as_ref().map(|written| &written.column);
+            used.extend(as_written.filter(|hidden| spellings.contains(hidden.as_str())).cloned());
+        }
+        used
     }
 }
 
 fn source_name(index: usize) -> String {
     format!("__source{index}_rows")
-}
-
-/// Select items that call the expressions `prefix0`, `prefix1`, ….
-pub fn named(prefix: &str, expressions: &[String]) -> Vec<String> {
-    expressions.iter().enumerate().map(|(index, sql)| format!("{sql} AS {prefix}{index}")).collect()
-}
-
-pub fn sql_of<'v>(values: impl IntoIterator<Item = &'v Value>) -> Vec<String> {
-    values.into_iter().map(|value| value.sql.clone()).collect()
 }

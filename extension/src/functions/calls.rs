@@ -3,7 +3,7 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Subject};
+use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
 
 use super::arguments::Call;
 use super::describe;
@@ -47,7 +47,7 @@ fn sources(call: &Call) -> Vec<&Source> {
 fn probe(call: &Call) -> String {
     let probes = sources(call).into_iter().flat_map(describe::probes_of_call);
     let probes = probes.map(|probe| format!("({probe})"));
-    format!("SELECT NULL AS __probe FROM {} WHERE false", probes.collect::<Vec<_>>().join(", "))
+    seal(&format!("SELECT NULL FROM {} WHERE false", probes.collect::<Vec<_>>().join(", ")), &[], &DuckDb)
 }
 
 fn plan(call: &Call) -> Result<String> {
@@ -89,44 +89,68 @@ fn message(texts: &[Option<String>]) -> Result<Option<String>> {
     Ok(reading.message(&Rule::parse(texts[0].as_deref().unwrap_or_default()).map_err(|error| error.to_string())?))
 }
 
+/// A struct. In braces, a user's macro called `struct_pack` would be asked to build it.
+fn structure<const N: usize>(fields: [(&str, String); N]) -> String {
+    let fields = fields.map(|(name, sql)| format!("{} := {sql}", DuckDb.identifier(name)));
+    format!("struct_pack({})", fields.join(", "))
+}
+
+fn count(sql: &str) -> String {
+    format!("CAST({sql} AS BIGINT)")
+}
+
+/// `part / whole`, where no rows count as one.
+fn share(part: &str, whole: &str) -> String {
+    DuckDb.operator(&format!("CAST({part} AS DOUBLE)"), "/", &format!("greatest({whole}, 1)"))
+}
+
+/// A row for each struct, if `condition` on their list `__rows` is true.
+fn unnested(plan: &Plan, structs: &[String], condition: Option<&str>) -> String {
+    plan.select_within(&format!("list_value({}) AS __rows", structs.join(", ")), |measured| {
+        let rows = Select::from(format!("({measured})")).list(["unnest(__rows, recursive := true)"]);
+        rows.filter_if_some(condition).to_string()
+    })
+}
+
 fn verdicts(checks: &[Check], enforce: bool) -> String {
     let mut plan = Plan::new(&DuckDb);
-    let rows = checks.iter().map(|check| {
+    let verdicts = checks.iter().map(|check| {
         let outputs = plan.add(check);
-        format!(
-            "{{rule: {}, passed: ({}) IS TRUE, row_count: {}::BIGINT, violations: {}::BIGINT, message: {}}}",
-            DuckDb.string(&check.rule.text),
-            outputs.passed,
-            outputs.rows,
-            outputs.violations.as_deref().unwrap_or("NULL"),
-            message_sql(check, &outputs)
-        )
+        structure([
+            ("rule", DuckDb.string(&check.rule.text)),
+            ("passed", format!("({}) IS TRUE", outputs.passed)),
+            ("row_count", count(&outputs.rows)),
+            ("violations", count(outputs.violations.as_deref().unwrap_or("NULL"))),
+            ("message", message_sql(check, &outputs)),
+        ])
     });
-    let list = format!("[{}] AS verdicts", rows.collect::<Vec<_>>().join(", "));
+    let verdicts: Vec<String> = verdicts.collect();
+    let failures = "list_filter(__rows, lambda __verdict: NOT __verdict.passed)";
+    let lines =
+        format!("list_transform({failures}, lambda __failure: concat(__failure.rule, ' failed: ', __failure.message))");
     // In a WHERE, the error is raised whichever columns the caller selects.
-    let gate =
-        "WHERE CASE WHEN list_bool_and([verdict.passed FOR verdict IN verdicts]) THEN true ELSE error(array_to_string(
-        [verdict.rule || ' failed: ' || verdict.message FOR verdict IN verdicts IF NOT verdict.passed], chr(10))) END";
-    format!(
-        "SELECT unnest(verdicts, recursive := true) FROM ({}) {}",
-        plan.select(&list),
-        if enforce { gate } else { "" }
-    )
+    let gate = format!(
+        "CASE WHEN len({failures}) = 0 THEN true ELSE error(list_aggregate({lines}, 'string_agg', chr(10))) END"
+    );
+    unnested(&plan, &verdicts, enforce.then_some(&gate))
 }
 
 fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
     let mut plan = Plan::new(&DuckDb);
-    let rows = relation.columns.iter().map(|column| {
+    let profiles = relation.columns.iter().map(|column| {
         let Counts { rows, nulls, distinct, keys, is_estimate } =
             profile::counts(&mut plan, relation, &[relation.value(column, &DuckDb)], accuracy, &DuckDb);
-        format!(
-            "{{column_name: {}, row_count: {rows}::BIGINT, null_count: {nulls}::BIGINT, distinct_count: {distinct}::BIGINT,
-              uniqueness: greatest({keys}, 1)::DOUBLE / greatest({rows}, 1), is_estimate: {is_estimate}}}",
-            DuckDb.string(&column.name)
-        )
+        structure([
+            ("column_name", DuckDb.string(&column.name)),
+            ("row_count", count(&rows)),
+            ("null_count", count(&nulls)),
+            ("distinct_count", count(&distinct)),
+            ("uniqueness", share(&format!("greatest({keys}, 1)"), &rows)),
+            ("is_estimate", is_estimate),
+        ])
     });
-    let list = format!("[{}] AS profiles", rows.collect::<Vec<_>>().join(", "));
-    format!("SELECT unnest(profiles, recursive := true) FROM ({})", plan.select(&list))
+    let profiles: Vec<String> = profiles.collect();
+    unnested(&plan, &profiles, None)
 }
 
 fn key_summary(check: &Check) -> String {
@@ -134,13 +158,16 @@ fn key_summary(check: &Check) -> String {
     let outputs = plan.add(check);
     let counts = plan.key_counts(relation, check.key(), check.filter().as_deref());
     let (rows, distinct) = (&counts.rows, &counts.distinct_keys);
-    plan.select(&format!(
-        "{} AS passed, {rows}::BIGINT AS row_count, {distinct}::BIGINT AS distinct_count, {}::BIGINT AS duplicate_rows,
-         {}::BIGINT AS duplicate_groups, 100 * ({rows} - {distinct})::DOUBLE / greatest({rows}, 1) AS duplicate_percent,
-         greatest({distinct}, 1)::DOUBLE / greatest({rows}, 1) AS uniqueness, {} AS message",
-        outputs.passed,
-        counts.repeated_rows,
-        counts.repeated_keys,
-        message_sql(check, &outputs)
-    ))
+    let surplus = DuckDb.operator(rows, "-", distinct);
+    let columns = [
+        ("passed", outputs.passed.clone()),
+        ("row_count", count(rows)),
+        ("distinct_count", count(distinct)),
+        ("duplicate_rows", count(&counts.repeated_rows)),
+        ("duplicate_groups", count(&counts.repeated_keys)),
+        ("duplicate_percent", share(&DuckDb.operator("100", "*", &surplus), rows)),
+        ("uniqueness", share(&format!("greatest({distinct}, 1)"), rows)),
+        ("message", message_sql(check, &outputs)),
+    ];
+    plan.select(&columns.map(|(name, sql)| format!("{sql} AS {name}")).join(", "))
 }

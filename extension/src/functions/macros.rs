@@ -1,5 +1,8 @@
 //! Defines the `rowgate.` table functions, as macros so that they run in the caller's connection.
 
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::{seal, unguessable_alias};
+
 use crate::Result;
 use crate::ffi::Connection;
 
@@ -24,20 +27,24 @@ const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
 ];
 
 pub fn create(connection: &Connection) -> Result<()> {
+    let run = |sql: &str| connection.run(&seal(sql, &[], &DuckDb));
     // A second `rowgate` would be refused, or would make the names in the user's own ambiguous.
-    let is_taken = connection
-        .run("SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))")?;
+    let is_taken = run("SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))")?;
     let home = if is_taken { "rowgate_functions" } else { "rowgate" };
     let mut sql = format!("ATTACH ':memory:' AS {home} (READ_WRITE);");
+    // The result may have a user's columns, of any name.
+    let probe = unguessable_alias("probe");
     for (name, parameters, [subject, filter, amount]) in FUNCTIONS {
         let arguments = format!(
             "'{name}', relation::VARCHAR, typeof({subject}), {subject}::VARCHAR, {filter}::VARCHAR, {amount}::VARCHAR"
         );
-        // The probe has no rows. It is there to be bound before the plan is made.
+        // The probe has no rows. It is there to be bound before the plan is made. Its `now()` makes DuckDB bind a
+        // prepared call again for each run; before 2.0 it would keep what statistics and files said the first time.
         sql += &format!(
-            "CREATE MACRO {home}.main.\"{name}\"(relation, {parameters}) AS TABLE SELECT * EXCLUDE (__probe) FROM (
-                FROM query(rowgate_probe({arguments})) UNION ALL BY NAME FROM query(rowgate_plan({arguments})));"
+            "CREATE MACRO {home}.main.\"{name}\"(relation, {parameters}) AS TABLE SELECT * EXCLUDE ({probe}) FROM (
+                SELECT now() AS {probe} FROM query(rowgate_probe({arguments}))
+                UNION ALL BY NAME FROM query(rowgate_plan({arguments})));"
         );
     }
-    connection.run(&sql).map(drop)
+    run(&sql).map(drop)
 }

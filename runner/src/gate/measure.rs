@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rowgate_constraints::{Check, Outputs, Plan, Reading, Relation};
+use rowgate_constraints::{Check, Dialect, Outputs, Plan, Reading, Relation};
 
 use crate::engine::{Engine, Row, SqlError, SqlResult};
 
@@ -70,7 +70,8 @@ struct Columns {
 impl Query {
     pub fn plan<'c>(engine: &dyn Engine, checks: &[&Check<'c>], table: &'c Relation) -> Self {
         let mut plan = Plan::new(engine.dialect());
-        let outputs: Vec<_> = checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check))).collect();
+        let outputs: Vec<_> =
+            checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check, engine.dialect()))).collect();
         let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
         let mut positions = HashMap::from([(list[0].clone(), 0)]);
         let mut position = |sql: Option<&str>| {
@@ -89,14 +90,14 @@ impl Query {
 
 /// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes. The verdict needs these
 /// counts anyway.
-fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>) -> [Option<String>; 3] {
+fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>, dialect: &dyn Dialect) -> [Option<String>; 3] {
     if check.key().is_empty() || !check.rule.per.is_empty() {
         return Default::default();
     }
     let counts = plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref());
     let repeated_keys = match check.key() {
         // One column's NULLs are no key to diagnose.
-        [_] => format!("{} - least({}, 1)", counts.repeated_keys, counts.null_repeated_rows),
+        [_] => dialect.operator(&counts.repeated_keys, "-", &format!("least({}, 1)", counts.null_repeated_rows)),
         _ => counts.repeated_keys,
     };
     [Some(counts.distinct_keys), counts.hashes.is_some().then_some(repeated_keys), counts.hashes]

@@ -40,9 +40,7 @@ impl Privacy {
                 Self::Columns(columns) => columns,
                 Self::Nothing => Vec::new(),
             };
-            let tokens = rule.args.expression.iter().flat_map(|sql| lexicon.code(sql).unwrap_or_default());
-            let listed = rule.per.iter().chain(&rule.args.columns).chain(&rule.args.label).cloned();
-            let names = listed.chain(tokens.filter_map(|token| token.name())).chain(macro_arguments(rule).cloned());
+            let names = rule.named_columns(lexicon).into_iter().chain(macro_arguments(rule).cloned());
             columns.extend(names.map(|name| name.to_lowercase()));
             Self::Columns(columns)
         })

@@ -46,6 +46,32 @@ impl Dialect for Spark {
         "DECIMAL(38, 0)"
     }
 
+    fn instant_type(&self) -> &'static str {
+        "TIMESTAMP"
+    }
+
+    fn at_utc(&self, timestamp: &str) -> String {
+        timestamp.to_owned()
+    }
+
+    /// Spark looks among its own functions before stored ones, and the session has no temporary ones.
+    fn function_prefix(&self) -> &'static str {
+        ""
+    }
+
+    fn operator(&self, left: &str, symbol: &str, right: &str) -> String {
+        format!("({left} {symbol} {right})")
+    }
+
+    fn column_of_any_table(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn element_count(&self, value: &Value) -> Option<String> {
+        let sql_type = value.sql_type.to_uppercase();
+        (sql_type.starts_with("ARRAY<") || sql_type.starts_with("MAP<")).then(|| format!("cardinality({})", value.sql))
+    }
+
     fn raise(&self, message: &str) -> String {
         format!("raise_error({message})")
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rowgate_constraints::{Check, Class, Column, Plan};
+use rowgate_constraints::{Check, Class, Column, Plan, seal};
 
 use crate::engine::{Engine, Row};
 
@@ -66,7 +66,8 @@ impl<'a> Groups<'a> {
         // It covers all rows of a group that are read, of which only the first are fetched.
         let row_hash = format!("hash(0{})", texts.concat());
         // The order of a hash picks the same groups each time, from all over the table.
-        let in_slice = if slices > 1 { format!("WHERE hash({parts}) % {slices} = 0") } else { String::new() };
+        let slice = dialect.operator(&format!("hash({parts})"), "%", &slices.to_string());
+        let in_slice = if slices > 1 { format!("WHERE {slice} = 0") } else { String::new() };
         let chosen = format!(
             "SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
                SELECT {parts}, hash({parts}) AS __hash, count(*) AS __size FROM {rows} AS __all
@@ -83,7 +84,7 @@ impl<'a> Groups<'a> {
                    WINDOW __own AS (PARTITION BY __group)
                  ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} AND __read > 1 ORDER BY __group"
             );
-            engine.query(&sql).ok().filter(|rows| !rows.is_empty())
+            engine.query(&seal(&sql, &[relation], dialect)).ok().filter(|rows| !rows.is_empty())
         };
         let first = fetch(&format!(" LIMIT {FIRST_ROWS}"))?;
         let rows = if first.iter().all(|row| row[1].is_some()) { first } else { fetch("")? };

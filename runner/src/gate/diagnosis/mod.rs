@@ -94,7 +94,7 @@ impl<'a> Case<'a> {
         let mut sources = self.groups.columns().filter(|cells| is_source(cells) && cells.tell_all_rows_apart());
         let column = sources.find(|cells| self.is_unique(Some(cells.column), None))?.column;
         let rule = self.check.rule;
-        let name = if rule.definition.name == "primary_key" { "primary_key" } else { "composite_unique" };
+        let name = if rule.definition.traits.refuses_null_keys { "primary_key" } else { "composite_unique" };
         let filter = rule.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
         let constraint = format!("{name}({}, {}){filter}", display_name(&column.name), self.key());
         Some(Finding {

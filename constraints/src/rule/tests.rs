@@ -75,3 +75,14 @@ fn mistakes_name_their_cause() {
         assert!(error.contains(cause), "{text}: {error}");
     }
 }
+
+#[test]
+fn a_rule_lists_the_columns_that_it_may_read() {
+    let names = |text: &str| Rule::parse(text).unwrap().column_names(Lexicon::default());
+    assert_eq!(names("unique(k) per g where abs(\"a b\") * 2 > t.c").unwrap(), ["g", "k", "a b", "t", "c"]);
+    assert_eq!(names("references(boss, t, id)").unwrap(), ["boss", "id"]);
+    assert!(names("check(k, (SELECT count(*) FROM u) > j)").unwrap().contains(&"j".to_owned()));
+    for expression in ["coalesce(*COLUMNS('a.*'))", "hash(UNPACK(COLUMNS(*))) > 0", "f(t.*)", "#2 > 0"] {
+        assert_eq!(names(&format!("not_null(k) where {expression}")), None, "{expression}");
+    }
+}

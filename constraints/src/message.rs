@@ -1,0 +1,51 @@
+//! Puts a failure into words.
+
+use crate::catalogue::Family;
+use crate::{Reading, Rule, display_name};
+
+impl Reading {
+    /// Says what is wrong, or `None` if nothing is.
+    pub fn message(&self, rule: &Rule) -> Option<String> {
+        if self.passed {
+            return None;
+        }
+        let mut message = (rule.definition.complaint)(&rule.args, self);
+        let fields = match &rule.args.label {
+            Some(label) => label.clone(),
+            None => rule.args.columns.join(", "),
+        };
+        if !fields.is_empty() {
+            message = format!("For the field {fields}, {message}");
+        }
+        if let Some(groups) = self.failed_groups.filter(|groups| *groups > 0) {
+            message += &format!(" ({groups} {})", if groups == 1 { "group fails" } else { "groups fail" });
+        }
+        if !rule.per.is_empty() {
+            message += &format!(" [per: {}]", rule.per.join(", "));
+        }
+        if let Some(filter) = &rule.filter {
+            message += &format!(" [filter: {filter}]");
+        }
+        if self.noted > 0 {
+            message += &self.note(rule);
+        }
+        Some(message)
+    }
+
+    fn note(&self, rule: &Rule) -> String {
+        if rule.definition.family == Family::Row {
+            let kind = if rule.args.values.iter().all(|value| value.is_number()) { "a number" } else { "a date" };
+            return format!(". {} of them cannot be read as {kind}", self.noted);
+        }
+        if rule.definition.traits.refuses_null_keys {
+            return String::new();
+        }
+        let present: Vec<_> =
+            rule.args.columns.iter().map(|name| format!("{} IS NOT NULL", display_name(name))).collect();
+        format!(
+            ". NULLs count as equal, and are {} of them; to allow them, add `where {}`",
+            self.noted,
+            present.join(" AND ")
+        )
+    }
+}
