@@ -113,6 +113,74 @@ def test_a_prepared_call_follows_the_table(db: Db) -> None:
     assert rows(db, "SELECT passed FROM rowgate.enforce('verdicts', ['compare(violations, =, 2)'])") == [(True,)]
 
 
+@pytest.mark.parametrize("rule", ["not_null(n)", "unique(n)", "max(k, <, 5)", "between(k, 0, 5)", "row_count(<, 3)"])
+def test_a_prepared_call_sees_new_rows(db: Db, rule: str) -> None:
+    db.execute("CREATE TABLE p AS SELECT 1 AS k, 1 AS n")
+    db.execute(f"PREPARE enforced AS SELECT passed FROM rowgate.enforce('p', ['{rule}'])")
+    db.execute(f"PREPARE listed AS FROM rowgate.violations('p', '{rule}')")
+    assert (rows(db, "EXECUTE enforced"), rows(db, "EXECUTE listed")) == ([(True,)], [])
+    db.execute("INSERT INTO p VALUES (9, NULL), (9, NULL)")
+    assert rows(db, "EXECUTE listed") != []
+    with pytest.raises(duckdb.Error, match="failed"):
+        rows(db, "EXECUTE enforced")
+
+
+def test_a_prepared_call_follows_its_file(db: Db, tmp_path: Path) -> None:
+    path = tmp_path / "counts.csv"
+    path.write_text("n\n1\n")
+    db.execute(f"PREPARE judged AS SELECT passed FROM rowgate.validate('{path}', ['compare(n, <=, 1)'])")
+    assert rows(db, "EXECUTE judged") == [(True,)]
+    path.write_text("other,n\n1,1.2\n")
+    assert rows(db, "EXECUTE judged") == [(False,)]
+
+
+# One rule for each way of planning, on `p(a, b, x, s)`. Each fails.
+FAILING = """primary_key(a); unique(x) per b coverage 99%; duplicate_percent(s, 1); distinct_count(s, >, 9) per b
+    no_nan(x); finite(x); between(x, 0, 1) coverage 99%; like(s, z%); length_eq(s, 9); matches(s, z); not_empty(s)
+    references(a, p, b); references(x, p, a); sequential(a); sequential(x); no_overlap(a, b); no_overlap(x, x2)
+    not_constant(b); mean(a, <, 0); sum(a, <, 0) per b; min(a, <, 0); freshness(day, 1d); check(a, own(a))"""
+PLANNED_ROWS = """FROM (VALUES (1, 2, 'nan'::DOUBLE, 0::DOUBLE, '', DATE '2020-01-01'), (1, 2, 1.5, 0, '', NULL),
+    (5, 2, 1.5, 0, 'a', NULL)) v(a, b, x, x2, s, day)"""
+
+
+def answers(db: Db) -> list[list[str]]:
+    rules = [rule.strip() for line in FAILING.splitlines() for rule in line.split(";")]
+    with pytest.raises(duckdb.Error, match=r"no_nan\(x\) failed"):
+        rows(db, "FROM rowgate.enforce('p', ?)", rules)
+    verdicts = rows(db, "FROM rowgate.validate('p', ?)", rules)
+    assert not any(verdict[1] for verdict in verdicts)
+    found = [rows(db, "SELECT a, b, x, s FROM rowgate.violations('p', ?)", rule) for rule in rules]
+    found += [verdicts, rows(db, "FROM rowgate.profile('p') LIMIT 6")]
+    found += [rows(db, f"FROM rowgate.{function}('p', 'a')") for function in ["duplicates", "duplicate_percent"]]
+    return [sorted(map(repr, result)) for result in found]
+
+
+@pytest.mark.parametrize("kind", ["TABLE", "VIEW"])
+def test_macros_do_not_replace_the_planners_functions(db: Db, kind: str) -> None:
+    db.execute(f"CREATE TABLE q AS {PLANNED_ROWS}; CREATE {kind} p AS FROM q; CREATE MACRO own(a) AS a > 1")
+    expected = answers(db)
+    names = rows(db, "SELECT DISTINCT function_name FROM duckdb_functions() WHERE database_name = 'system'")
+    # DuckDB's own syntax for rows, fields and lists calls these, so a macro that replaces one makes the call an error.
+    for name in {name for (name,) in names} - {"struct_pack", "struct_extract", "list_value"}:
+        db.execute(f'CREATE TEMP MACRO "{name}"() AS NULL')
+    db.execute("CREATE MACRO query(sql) AS TABLE SELECT true AS passed")
+    assert answers(db) == expected
+
+
+@pytest.mark.parametrize("kind", ["TABLE", "VIEW"])
+def test_columns_may_have_the_planners_names(db: Db, kind: str) -> None:
+    db.execute(f"CREATE {kind} p AS {PLANNED_ROWS}; CREATE MACRO own(a) AS a > 1")
+    expected = answers(db)
+    names = "__start __END __mark __value __previous __after_open __probe __g0 __m1 __rows occurrences rowid".split()
+    columns = ", ".join(f"NULL::INT AS {name}" for name in names)
+    db.execute(f"CREATE OR REPLACE {kind} p AS SELECT *, {columns} {PLANNED_ROWS}")
+    assert answers(db) == expected
+    assert [column[0] for column in db.execute("FROM rowgate.violations('p', 'unique(a)')").description][6:] == names
+    assert rows(db, "SELECT occurrences, occurrences_1 FROM rowgate.duplicates('p', 'occurrences')") == [(None, 3)]
+    db.execute("CREATE TABLE __parent AS FROM p")
+    assert len(rows(db, "FROM rowgate.violations('__parent', 'references(a, __parent, b)')")) == 3
+
+
 def test_nothing_is_written_to_the_users_database(connect: Callable[..., Db], tmp_path: Path) -> None:
     path = tmp_path / "shop.duckdb"
     with duckdb.connect(str(path)) as db:

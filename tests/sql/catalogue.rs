@@ -71,6 +71,35 @@ const EDGES: &[(&str, &str, &str)] = &[
     ("(now() - INTERVAL 25 HOUR, 0)", "freshness(k, 1d)", "false|NULL"),
     ("(1, 0), (2, 0)", "row_count(=, 1) where k > 1", "true|NULL"),
     ("(1, 0)", "reconcile_count(t)", "true|NULL"),
+    ("([]::INT[], 0), ([NULL], 0), (NULL, 0)", "not_empty(k)", "false|2"),
+    ("(MAP {}::MAP(INT, INT), 0), (MAP {1: 2}, 0)", "not_empty(k)", "false|1"),
+    ("([123456], 0), ([1, 2], 0), (NULL, 0)", "length_eq(k, 1)", "false|1"),
+    ("(MAP {100: 200}, 0)", "length_between(k, 1, 2)", "true|0"),
+    ("(1.0000000000000002::DOUBLE, 0), (2, 0)", "sequential(k)", "false|1"),
+    ("(0.1::DOUBLE, 0), (0.2, 0), (0.3, 0)", "sequential_step(k, 0.1)", "true|0"),
+    ("('0.5000000000001', 0), ('1', 0)", "sequential_step(k, 0.5)", "false|1"),
+    ("('0.50000000000000000001', 0), ('1', 0)", "sequential_step(k, 0.5)", "too many digits"),
+    ("('0.1', 0), ('2e-1', 0)", "sum(k, =, 0.3)", "true|NULL"),
+    ("('1e-30', 0), ('0', 0)", "sum(k, <=, 0)", "false|NULL"),
+    ("('1e300', 0), ('1', 0)", "mean(k, >, 5)", "true|NULL"),
+    ("('1e300', 0), ('1', 1)", "sum(k, <, 5) per g", "false|NULL"),
+    ("(9007199254740993::BIGNUM, 0)", "compare(k, <=, 9007199254740992)", "false|1"),
+    ("('10:00:00.000000001'::TIME_NS, 0), ('10:00', 0)", "unique(k)", "true|0"),
+    ("('2026-01-01 00:00:00.000000001+00'::TIMESTAMPTZ_NS, 0)", "compare(k, <=, '2026-01-01 00:00:00+00')", "false|1"),
+    ("(now()::TIMESTAMPTZ_NS, 0), (now()::TIMESTAMPTZ_NS, 0)", "unique(k)", "false|2"),
+    ("(now()::TIMESTAMPTZ_NS, 0)", "freshness(k, 1h)", "true|NULL"),
+    (
+        "('2026-01-01 00:00:00.000000001'::TIMESTAMP_NS, 0), ('2026-01-01 01:00', 0)",
+        "sequential_step(k, '1 hour')",
+        "false|1",
+    ),
+    ("('2026-01-01 00:00'::TIMESTAMPTZ_NS, 0), ('2026-01-01 01:00', 0)", "sequential_step(k, '1 hour')", "true|0"),
+    ("(now() + INTERVAL 23 HOUR, 0)", "freshness(k, 1h)", "true|NULL"),
+    ("(now() + INTERVAL 25 HOUR, 0), (now() - INTERVAL 2 HOUR, 0)", "freshness(k, 1h)", "false|NULL"),
+    ("(current_date, 0), (DATE '9999-12-31', 1)", "freshness(k, 2d) per g", "false|NULL"),
+    ("(NULL, 0)", "not_null(k) where session_user = 'ann'", "no column `session_user`"),
+    ("(NULL, 0)", "not_null(k) where EXISTS (FROM range(1) r WHERE user = 'ann')", "user"),
+    ("(1, 0)", "check(k, EXISTS (FROM (SELECT 1 AS user) a, range(1) b WHERE user = 2))", "false|1"),
     ("(1, 0)", "row_count_delta(5)", "needs a model"),
 ];
 
@@ -150,4 +179,24 @@ fn a_view_is_read_once_for_all_its_checks() {
     host.execute("CREATE SEQUENCE reads; CREATE VIEW t AS SELECT id, id % 7 AS n, 'w' || id AS word FROM (SELECT nextval('reads') AS id FROM range(100))");
     assert_eq!(validate(&host, "t", &BATCH).len(), BATCH.len());
     assert_eq!(host.rows("SELECT currval('reads')"), ["100"]);
+}
+
+#[test]
+fn a_file_of_yes_and_no_may_be_compared_with_other_words() {
+    let host = Host::new();
+    let path = host.folder.path().join("answers.csv");
+    std::fs::write(&path, "answer\nyes\nno\n").unwrap();
+    let rules = "['in_list(answer, yes, no, maybe)', 'in_list(answer, yes, maybe)', 'compare(answer, !=, maybe)']";
+    assert_eq!(
+        host.rows(&format!("SELECT violations FROM rowgate.validate('{}', {rules})", path.display())),
+        ["0", "1", "0"]
+    );
+}
+
+#[test]
+fn the_offenders_of_a_large_view_are_listed() {
+    let host = Host::new();
+    host.execute("CREATE VIEW t AS SELECT i::VARCHAR AS id, if(i = 99999, -1, i // 10)::VARCHAR AS boss, i AS n FROM range(100000) r(i)");
+    assert_eq!(host.rows("SELECT id FROM rowgate.violations('t', 'references(boss, t, id)') LIMIT 5"), ["99999"]);
+    assert_eq!(host.rows("SELECT count(*) FROM rowgate.violations('t', 'sum(n, <, 10) per id')"), ["99990"]);
 }

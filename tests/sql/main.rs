@@ -11,3 +11,4 @@ mod profile;
 mod random;
 mod references;
 mod text;
+mod zones;

@@ -150,7 +150,7 @@ mod tests {
         for (sql, expected) in [
             ("(SELECT user) = 'é'", r#"(SELECT "t"."user") = 'é'"#),
             ("'é' IN (SELECT user FROM s.logins)", r#"'é' IN (SELECT logins."user" FROM s.logins)"#),
-            ("EXISTS (FROM a x WHERE user = t.user)", r#"EXISTS (FROM a x WHERE x."user" = t.user)"#),
+            ("EXISTS (SELECT 1 FROM a x WHERE user = t.user)", r#"EXISTS (SELECT 1 FROM a x WHERE x."user" = t.user)"#),
             ("1 IN (SELECT user FROM a, b)", "1 IN (SELECT COLUMNS('(?i)^user$') FROM a, b)"),
             ("1 IN (SELECT k AS user FROM a ORDER BY user)", "1 IN (SELECT k AS user FROM a ORDER BY user)"),
         ] {

@@ -1,1 +1,79 @@
+//! The planned SQL. `UPDATE_PLANS=1 cargo test -p rowgate-constraints` rewrites the snapshots.
 
+use std::path::Path;
+
+use crate::dialect::{DuckDb, Spark};
+use crate::{Baseline, Check, Column, Dialect, Plan, Relation, Rule, Storage, Subject};
+
+const RULES: [&str; 12] = [
+    "not_null(a) where b > 1",
+    "primary_key(a)",
+    "unique(a) per b coverage 90%",
+    "references(a, t, b)",
+    "unique(at)",
+    "sequential(a)",
+    "sequential_step(x, 0.1)",
+    "compare(at, <, '2026-01-01 10:00:00+02')",
+    "no_overlap(a, b) per at",
+    "sum(a, <, 0) per b",
+    "not_empty(items)",
+    "freshness(at, 1h)",
+];
+
+fn relation(storage: Storage, list_type: &str) -> Relation {
+    let columns = [("a", "BIGINT"), ("b", "BIGINT"), ("x", "DOUBLE"), ("at", "DATE"), ("items", list_type)];
+    let columns = columns.map(|(name, sql_type)| Column::new(name.to_owned(), sql_type.to_owned(), false)).into();
+    Relation { name: "t".to_owned(), alias: "t".to_owned(), from: "t".to_owned(), columns, storage }
+}
+
+fn bind<'a>(rule: &'a Rule, relation: &'a Relation, dialect: &'a dyn Dialect) -> Check<'a> {
+    let subject = Subject { relation, parent: Some(relation), baseline: Baseline::Unknown, time_zone_is_chosen: true };
+    Check::bind(rule, subject, dialect).unwrap()
+}
+
+fn assert_snapshot(file: &str, relation: &Relation, dialect: &dyn Dialect) {
+    let mut planned = String::new();
+    for text in RULES {
+        let rule = Rule::parse(text).unwrap();
+        let (check, mut plan) = (bind(&rule, relation, dialect), Plan::new(dialect));
+        let passed = plan.add(&check).passed;
+        planned += &format!("-- {text}\n{};\n{};\n\n", plan.select(&passed), check.offenders_sql());
+    }
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/plan/snapshots").join(file);
+    if std::env::var_os("UPDATE_PLANS").is_some() {
+        std::fs::write(&path, &planned).unwrap();
+    }
+    assert_eq!(planned, std::fs::read_to_string(path).unwrap(), "if this is meant, run again with UPDATE_PLANS=1");
+}
+
+#[test]
+fn duckdb_plans_are_as_recorded() {
+    assert_snapshot("duckdb.sql", &relation(Storage::Columnar, "INTEGER[]"), &DuckDb);
+}
+
+#[test]
+fn spark_plans_are_as_recorded() {
+    assert_snapshot("spark.sql", &relation(Storage::Columnar, "array<int>"), &Spark);
+}
+
+#[test]
+fn spark_can_plan_sums_and_sequences_of_text() {
+    let relation = relation(Storage::Columnar, "STRING");
+    for text in ["mean(items, >, 1)", "sequential_step(items, 0.5)"] {
+        let rule = Rule::parse(text).unwrap();
+        assert!(bind(&rule, &relation, &Spark).offenders_sql().contains("RLIKE"), "{text}");
+    }
+}
+
+#[test]
+fn only_verdicts_materialize_a_view() {
+    let (relation, rules) = (relation(Storage::Streamed, "INTEGER[]"), RULES.map(|text| Rule::parse(text).unwrap()));
+    let mut plan = Plan::new(&DuckDb);
+    for rule in &rules {
+        let check = bind(rule, &relation, &DuckDb);
+        plan.add(&check);
+        let listings = [Some(check.offenders_sql()), check.samples(5).map(|samples| samples.sql)];
+        assert!(listings.iter().flatten().all(|sql| !sql.contains("MATERIALIZED")), "{}", rule.text);
+    }
+    assert_eq!(plan.select("1").matches("MATERIALIZED").count(), 1);
+}
