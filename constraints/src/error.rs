@@ -10,11 +10,13 @@ pub struct Error {
     pub help: Option<String>,
     /// The piece of the user's text that is at fault, for a report to underline.
     pub focus: Option<String>,
+    /// What to say instead where values are private, if the message quotes one.
+    pub redacted: Option<String>,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, focus: None }
+        Self { message: message.into(), help: None, focus: None, redacted: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -93,14 +93,14 @@ impl Relation {
         let mut list = Vec::new();
         for (index, column) in self.columns.iter_mut().enumerate() {
             let name = dialect.identifier(&column.name);
-            let stored = format!("file.{name}");
+            let stored = format!("__file.{name}");
             if let Some(written) = &mut column.written {
                 written.column = format!("__written_{index}");
                 list.push(format!("{stored} AS {}", written.column));
             }
             list.push(format!("{} AS {name}", column.typed(&stored, dialect)));
         }
-        Self { from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.from), ..self }
+        Self { from: format!("(SELECT {} FROM {} AS __file)", list.join(", "), self.from), ..self }
     }
 
     pub fn skipped(&self) -> &[Skipped] {

@@ -133,7 +133,11 @@ impl Problem {
 
 impl From<rowgate_constraints::Error> for Problem {
     fn from(error: rowgate_constraints::Error) -> Self {
-        Self { help: error.help, ..Self::new(error.message) }
+        let problem = match error.redacted {
+            Some(redacted) => Self::sensitive(Sensitive::new(redacted, error.message)),
+            None => Self::new(error.message),
+        };
+        Self { help: error.help, ..problem }
     }
 }
 

@@ -111,6 +111,3 @@ pub fn take_source(source: &Source) -> Result<Relation> {
     }
     Ok(Relation { storage: Storage::Columnar, ..relation })
 }
-
-/// What a `rowgate.` function must bind before [`take_for_call`].
-pub(super) use super::files::{probes as probes_of_call, take as take_for_call};

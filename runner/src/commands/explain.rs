@@ -78,10 +78,11 @@ fn models(selector: &str, config: &mut Config, no_such_constraint: Problem) -> R
             .iter()
             .fold(model.body.query().to_owned(), |query, mark| query.replace(mark, "NULL"));
         let staged = draft.replace(&format!("SELECT * FROM ({query}\n) AS __model LIMIT 0"), false);
-        let staged = staged.map_err(|error| Problem::from(error).at(model.body.place(None)))?;
+        let privacy = model.privacy(engine.dialect().lexicon());
+        let staged = staged.map_err(|error| Problem::from(error).at(model.body.place(None)).revealed(&privacy))?;
         if chosen.contains(index) {
             let relation = Relation { name: model.table.to_string(), ..engine.describe(&Source::Table(staged.table))? };
-            plans.push(plan(model, &relation, engine.as_ref())?);
+            plans.push(plan(model, &relation, engine.as_ref()).map_err(|problem| problem.revealed(&privacy))?);
         }
     }
     Ok(plans.join("\n"))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rowgate_constraints::{Check, Outputs, Plan, Reading, Relation};
+use rowgate_constraints::{Check, Dialect, Outputs, Plan, Reading, Relation};
 
 use crate::engine::{Engine, Row, SqlError, SqlResult};
 
@@ -38,10 +38,8 @@ pub fn all<'c>(
 ) -> (Vec<SqlResult<Measured>>, Option<u64>) {
     let (query, may_split) = (Query::plan(engine, checks, table), checks.len() > 1);
     if !(query.is_unwieldy && may_split) {
-        match engine.query(&query.sql).and_then(|mut rows| rows.pop().ok_or(SqlError::new("the query gave no row"))) {
-            Ok(row) => {
-                return (query.columns.iter().map(|columns| Ok(columns.read(&row))).collect(), count(&row, Some(0)));
-            }
+        match query.run(engine) {
+            Ok((measured, rows)) => return (measured.into_iter().map(Ok).collect(), rows),
             Err(error) if !may_split || crate::interrupt::is_requested() => {
                 return (vec![Err(error); checks.len()], None);
             }
@@ -51,6 +49,16 @@ pub fn all<'c>(
     let (first, second) = checks.split_at(checks.len() / 2);
     let ((first, rows), (second, rows_again)) = (all(engine, first, table), all(engine, second, table));
     ([first, second].concat(), rows.or(rows_again))
+}
+
+/// As [`all`], if one query gives it all.
+pub fn at_once<'c>(
+    engine: &dyn Engine,
+    checks: &[&Check<'c>],
+    table: &'c Relation,
+) -> Option<(Vec<Measured>, Option<u64>)> {
+    let query = Query::plan(engine, checks, table);
+    if query.is_unwieldy { None } else { query.run(engine).ok() }
 }
 
 pub struct Query {
@@ -70,7 +78,8 @@ struct Columns {
 impl Query {
     pub fn plan<'c>(engine: &dyn Engine, checks: &[&Check<'c>], table: &'c Relation) -> Self {
         let mut plan = Plan::new(engine.dialect());
-        let outputs: Vec<_> = checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check))).collect();
+        let outputs: Vec<_> =
+            checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check, engine.dialect()))).collect();
         let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
         let mut positions = HashMap::from([(list[0].clone(), 0)]);
         let mut position = |sql: Option<&str>| {
@@ -85,18 +94,23 @@ impl Query {
         });
         Self { columns: columns.collect(), sql: plan.select(&list.join(",\n  ")), is_unwieldy: plan.is_unwieldy() }
     }
+
+    fn run(&self, engine: &dyn Engine) -> SqlResult<(Vec<Measured>, Option<u64>)> {
+        let row = engine.query(&self.sql)?.pop().ok_or(SqlError::new("the query gave no row"))?;
+        Ok((self.columns.iter().map(|columns| columns.read(&row)).collect(), count(&row, Some(0))))
+    }
 }
 
 /// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes. The verdict needs these
 /// counts anyway.
-fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>) -> [Option<String>; 3] {
+fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>, dialect: &dyn Dialect) -> [Option<String>; 3] {
     if check.key().is_empty() || !check.rule.per.is_empty() {
         return Default::default();
     }
     let counts = plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref());
     let repeated_keys = match check.key() {
         // One column's NULLs are no key to diagnose.
-        [_] => format!("{} - least({}, 1)", counts.repeated_keys, counts.null_repeated_rows),
+        [_] => dialect.operator(&counts.repeated_keys, "-", &format!("least({}, 1)", counts.null_repeated_rows)),
         _ => counts.repeated_keys,
     };
     [Some(counts.distinct_keys), counts.hashes.is_some().then_some(repeated_keys), counts.hashes]
