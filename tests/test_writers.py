@@ -160,6 +160,9 @@ def expected_verdicts(columns: Columns) -> dict[str, Verdict]:
         "compare(seen, <=, '2026-03-01 12:00:00')": breaking("seen", lambda value: value <= NOON * 10**6),
         "compare(zoned, <=, '2026-03-01 12:00:00+00')": breaking("zoned", lambda value: value <= NOON * 10**6),
         "compare(nanos, <=, '2026-03-01 12:00:00')": breaking("nanos", lambda value: value <= NOON * 10**9),
+        "compare(zoned_nanos, <=, '2026-03-01 12:00:00+00')": breaking(
+            "zoned_nanos", lambda value: value <= NOON * 10**9
+        ),
     }
     return {rule: (count == 0, count) for rule, count in violations.items()}
 

@@ -7,7 +7,7 @@ use super::values::Ambiguity;
 use crate::dialect::DuckDb;
 use crate::source::Source;
 use crate::text_file::{Casting, Written};
-use crate::{Class, Column, Dialect, Error, Relation, Result, Skipped, Spelling, Storage};
+use crate::{Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal};
 
 pub struct Description {
     source: Source,
@@ -52,6 +52,20 @@ impl Description {
             decided
         };
         Self { source: source.clone(), columns: survey.columns.iter().map(decide).collect(), survey }
+    }
+
+    /// For a DuckDB before 2.0, which has no type for nanoseconds with a zone. Such a column can then be judged only as text.
+    pub fn without_zoned_nanoseconds(mut self) -> Self {
+        for (surveyed, column) in self.survey.columns.iter().zip(&mut self.columns) {
+            if column.sql_type == "TIMESTAMPTZ_NS" {
+                column.sql_type = "TIMESTAMP WITH TIME ZONE".to_owned();
+                column.spelling = Spelling::Ambiguous(format!(
+                    "column {} has nanoseconds and a time zone, which DuckDB would round before 2.0",
+                    surveyed.name
+                ));
+            }
+        }
+        self
     }
 
     /// False if the types come from a sample. The SQL then stops at the first value that would have changed one.
@@ -106,10 +120,6 @@ impl Description {
     /// The rows for checks to judge, with keys as they are written.
     pub fn relation(&self) -> Relation {
         let mut columns = self.columns(Casting::Plain);
-        for column in columns.iter_mut().filter(|column| column.sql_type == "TIMESTAMPTZ_NS") {
-            // Only DuckDB 2.0 has this type. Keys are compared as text, and lose nothing.
-            "TIMESTAMP WITH TIME ZONE".clone_into(&mut column.sql_type);
-        }
         // JSON has no spelling to keep: 1.50 is 1.5.
         let is_json_number =
             |(surveyed, column): (&SurveyedColumn, &Column)| surveyed.is_json && column.class().is_number();
@@ -141,12 +151,8 @@ impl Description {
             let name = DuckDb.identifier(&column.name);
             format!("{} AS {name}", column.typed(&format!("file.{name}"), &DuckDb))
         });
-        format!(
-            "(SELECT {} FROM (SELECT {} FROM {} AS file) AS file)",
-            typed.collect::<Vec<_>>().join(", "),
-            texts.collect::<Vec<_>>().join(", "),
-            self.all_readers()
-        )
+        let texts = Select::from(format!("{} AS file", self.all_readers())).list(texts);
+        seal(&format!("({})", texts.nested("file").list(typed)), &[], &DuckDb)
     }
 
     /// As [`Self::load_sql`], for a view: it needs no extension, and follows the files as they change.
@@ -168,7 +174,7 @@ impl Description {
             format!("{value} AS {name}")
         };
         let list: Vec<String> = self.columns(Casting::Guarded).into_iter().zip(&self.columns).map(item).collect();
-        Ok(format!("(SELECT {} FROM {reader} AS file)", list.join(", ")))
+        Ok(seal(&format!("(SELECT {} FROM {reader} AS file)", list.join(", ")), &[], &DuckDb))
     }
 
     fn all_readers(&self) -> String {

@@ -1,7 +1,7 @@
 //! Parquet files say what their columns are, so only DuckDB reads them.
 
 use super::survey::lacking_column;
-use crate::Dialect;
+use crate::{Dialect, seal};
 use crate::dialect::DuckDb;
 use crate::source::{is_glob, pattern};
 
@@ -20,11 +20,12 @@ pub fn reader(path: &str, with_folders: bool) -> String {
 /// A query for each column `name` that some `file` of a glob lacks, in lower case, and the `doubt` that this casts.
 pub fn lacking_columns_sql(glob: &str) -> String {
     let doubt = DuckDb.string(&lacking_column("{0}", "{1}"));
-    format!(
+    let sql = format!(
         "WITH held AS MATERIALIZED (
            SELECT DISTINCT file_name AS file, lower(split_part(path_in_schema, ', ', 1)) AS name FROM parquet_metadata({})
          ) SELECT name, format({doubt}, min(file), name) AS doubt
          FROM (FROM (SELECT DISTINCT file FROM held), (SELECT DISTINCT name FROM held) EXCEPT FROM held) GROUP BY name",
         DuckDb.string(glob)
-    )
+    );
+    seal(&sql, &[], &DuckDb)
 }

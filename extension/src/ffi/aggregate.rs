@@ -43,7 +43,7 @@ pub fn with_permits(sql: String) -> Result<String> {
 
 impl Connection {
     pub fn register_aggregate<A: Aggregate>(&self) -> Result<()> {
-        if !permit::is_needed() {
+        if !super::is_before_2_0() {
             return self.register_overloads::<A>(&[(1, update::<A, false>)]);
         }
         let mut names = NEEDING_PERMIT.lock().unwrap_or_else(PoisonError::into_inner);

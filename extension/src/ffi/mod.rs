@@ -9,6 +9,7 @@ mod result;
 mod scalar;
 mod types;
 mod vector;
+mod version;
 
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +20,7 @@ pub use limits::Limits;
 pub use scalar::{Output, Scalar};
 pub use types::Type;
 pub use vector::{Column, Text, Values};
+pub use version::is_before_2_0;
 
 use crate::Result;
 

@@ -16,7 +16,7 @@ use rowgate_constraints::{Dialect, Relation, Rule};
 
 use super::describe;
 use crate::Result;
-use crate::ffi::{Output, Scalar, Type};
+use crate::ffi::{Output, Scalar, Type, is_before_2_0};
 
 /// Nothing tells when a query has ended, so its copies are kept for long enough that it has opened them.
 const COPY_LIFETIME: Duration = Duration::from_secs(600);
@@ -91,6 +91,7 @@ fn surveyed(source: &Source, path: &str) -> Result<Relation> {
     });
     let (inputs, options) = inputs?;
     let description = file::describe(source, &inputs, &options, Extent::AllRows).map_err(|error| error.to_string())?;
+    let description = if is_before_2_0() { description.without_zoned_nanoseconds() } else { description };
     let relation = description.relation();
     keep(description.into_copies());
     Ok(relation)

@@ -4,30 +4,15 @@
 //! of one state instead, and nothing tells the two arrays apart. On those releases an aggregate therefore reads its states
 //! only if its last argument is the permit: a random number that is added to planned calls that have neither clause.
 
-use std::ffi::CStr;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use libduckdb_sys as sys;
 use rowgate_constraints::lexer::{Lexicon, Token};
 
 use crate::Result;
 use crate::ffi::{Column, Values};
 
 static PERMIT: LazyLock<i32> = LazyLock::new(|| (RandomState::new().hash_one(0) >> 33) as i32);
-
-/// Whether the DuckDB that runs this code can pass one state for a whole batch.
-pub fn is_needed() -> bool {
-    // SAFETY: the version is a static C string.
-    let version = unsafe { CStr::from_ptr(sys::duckdb_library_version()) };
-    is_needed_by(&version.to_string_lossy())
-}
-
-fn is_needed_by(version: &str) -> bool {
-    let major = version.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok());
-    // Development builds that led up to 2.0.0 behave as 1.x does.
-    major.is_none_or(|major| major < 2) || version.starts_with("v2.0.0-")
-}
 
 /// Takes the permit off the end of a batch's columns, and says whether it was there.
 pub fn take(columns: &mut Vec<Column>) -> bool {
@@ -95,11 +80,5 @@ mod tests {
             let permitted = add_to(&expected.replace(", PERMIT", ""), &["agg"]).unwrap();
             assert_eq!(permitted, expected.replace("PERMIT", &PERMIT.to_string()));
         }
-    }
-
-    #[test]
-    fn releases_before_2_0_and_unknown_ones_need_the_permit() {
-        assert_eq!(["v1.4.5", "v1.10.0", "v2.0.0-dev120", "unknown"].map(is_needed_by), [true; 4]);
-        assert_eq!(["v2.0.0", "v2.0.1-dev3", "v10.0.0"].map(is_needed_by), [false; 3]);
     }
 }
