@@ -61,6 +61,18 @@ impl<'a> Clock<'a> {
         if self.zone == Zone::Session { instant } else { local_time }
     }
 
+    /// The value as text, which for an instant shows the zone's time and offset.
+    pub fn text_form(&self, value: &Value) -> Result<Value> {
+        if !value.has_time_zone() {
+            return self.dialect.text_form(value);
+        }
+        let local_time = self.local_time(&value.sql).text(self.dialect);
+        match self.zone {
+            Zone::Session => self.dialect.text_form(value),
+            Zone::Utc => Ok(Value { sql: self.dialect.operator(&local_time.sql, "||", "'+00'"), ..local_time }),
+        }
+    }
+
     /// Two values in forms that compare with no further conversion between zones.
     pub fn aligned(&self, left: Value, right: Value) -> (Value, Value) {
         let as_instant = |value: Value, other: &Value| {

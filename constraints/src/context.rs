@@ -46,7 +46,7 @@ impl<'a> Context<'a> {
 
     /// The first column's text form.
     pub fn text(&self) -> Result<String> {
-        Ok(self.dialect.text_form(&self.value()?)?.sql)
+        Ok(self.clock.text_form(&self.value()?)?.sql)
     }
 
     pub fn parent(&self) -> Result<&'a Relation> {

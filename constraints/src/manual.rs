@@ -6,7 +6,8 @@ const SECTIONS: [(&str, &str, &[Family]); 3] = [
     (
         "Row constraints",
         "Each judges rows one by one, and `violations` counts rows. NULL complies unless the entry says otherwise. Text \
-         constraints read a column of another type in its text form. Range checks read text as numbers or dates when \
+         constraints read a column of another type in its text form, but `not_empty` and the lengths count the elements of \
+         a list or a map. Range checks read text as numbers or dates when \
          their bounds are, and text that cannot be read so violates.",
         &[Family::Row],
     ),

@@ -171,7 +171,8 @@ def test_macros_do_not_replace_the_planners_functions(db: Db, kind: str) -> None
 def test_columns_may_have_the_planners_names(db: Db, kind: str) -> None:
     db.execute(f"CREATE {kind} p AS {PLANNED_ROWS}; CREATE MACRO own(a) AS a > 1")
     expected = answers(db)
-    names = "__start __END __mark __value __previous __after_open __probe __g0 __m1 __rows occurrences rowid".split()
+    names = ["__start", "__END", "__mark", "__value", "__previous", "__after_open", "__probe", "__g0", "__m1"]
+    names += ["__rows", "occurrences", "rowid"]
     columns = ", ".join(f"NULL::INT AS {name}" for name in names)
     db.execute(f"CREATE OR REPLACE {kind} p AS SELECT *, {columns} {PLANNED_ROWS}")
     assert answers(db) == expected

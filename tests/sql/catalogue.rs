@@ -100,6 +100,7 @@ const EDGES: &[(&str, &str, &str)] = &[
     ("(NULL, 0)", "not_null(k) where session_user = 'ann'", "no column `session_user`"),
     ("(NULL, 0)", "not_null(k) where EXISTS (FROM range(1) r WHERE user = 'ann')", "user"),
     ("(1, 0)", "check(k, EXISTS (FROM (SELECT 1 AS user) a, range(1) b WHERE user = 2))", "false|1"),
+    ("(1.0, '2.04'), (2.0, '3')", "no_overlap(k, g)", "false|1"),
     ("(1, 0)", "row_count_delta(5)", "needs a model"),
 ];
 

@@ -31,6 +31,7 @@ fn a_verdict_that_differs_in_utc_is_an_error() {
         (format!("(({stale})::VARCHAR, 0)"), "freshness(k, 2h)"),
         (format!("({stale}, 0), ({UTC_NOW}, 1)"), "freshness(k, 2h) per g"),
         ("(TIMESTAMPTZ '2026-01-01 04:00:00+00', 0)".to_owned(), "compare(k, <, 2026-01-01)"),
+        ("(TIMESTAMPTZ '2026-01-01 04:00:00+00', 0)".to_owned(), "like(k, 2025-%)"),
         ("(TIMESTAMP '2026-01-01 00:00:00', 0)".to_owned(), "min(k, >, '2026-01-01 04:00:00+00')"),
         ("('2026-01-01 04:00:00+00', 0)".to_owned(), "between(k, 2025-01-01, 2026-01-01)"),
         ("(TIMESTAMP '2026-01-01', TIMESTAMPTZ '2026-01-01 08:00:00+00')".to_owned(), "references(k, t, g)"),

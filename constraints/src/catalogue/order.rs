@@ -144,7 +144,13 @@ fn overlaps(cx: &Context) -> Result<Test> {
         .into_iter()
         .find_map(|class| columns.iter().find(|column| column.class() == class));
     let sql_type = seeming.map_or("TIMESTAMP", |column| &column.sql_type);
-    let (start, end) = cx.clock.aligned(cx.typed(0, sql_type)?, cx.typed(1, sql_type)?);
+    let read = |index: usize| match (Class::of(sql_type), columns[index].class()) {
+        // One end's decimal type could round the other end.
+        (Class::Decimal, Class::Integer | Class::Decimal) => cx.typed(index, &columns[index].sql_type),
+        (Class::Decimal, _) => cx.typed(index, "DECIMAL(38, 18)"),
+        _ => cx.typed(index, sql_type),
+    };
+    let (start, end) = cx.clock.aligned(read(0)?, read(1)?);
     let position = cx.dialect.position(&start)?;
     Ok(match (start.class, end.class) {
         (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => {

@@ -35,7 +35,7 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
         (Class::Uuid, Class::Text) | (Class::Text, Class::Uuid) => (as_lower_text(&child), as_lower_text(&parent)),
         (Class::Text | Class::Enum, Class::Text | Class::Enum) => (as_text(&child), as_text(&parent)),
         _ if column.is_from_text_file() || parent_column.is_from_text_file() => {
-            (cx.dialect.text_form(&child)?, cx.dialect.text_form(&parent)?)
+            (cx.clock.text_form(&child)?, cx.clock.text_form(&parent)?)
         }
         (Class::Integer, Class::Integer) if child.sql_type != parent.sql_type => {
             (child.cast("BIGINT"), parent.cast("BIGINT"))

@@ -32,7 +32,7 @@ pub trait Dialect: Sync {
     fn at_utc(&self, timestamp: &str) -> String;
     /// What goes before a function's name, so that no user's function can stand in for the engine's.
     fn function_prefix(&self) -> &'static str;
-    /// The engine's own `+`, `-`, `*`, `/` or `%`.
+    /// The engine's own binary operator, such as `+` or `||`.
     fn operator(&self, left: &str, symbol: &str, right: &str) -> String;
     /// A column of whichever table in the nearest `FROM` has it, and an error if none has. `None` if that cannot be said.
     fn column_of_any_table(&self, name: &str) -> Option<String>;
