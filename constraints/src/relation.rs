@@ -5,7 +5,7 @@ use crate::{Dialect, Error, Result, display_name};
 
 const ZONED_TIMESTAMPS: [&str; 4] = ["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ", "TIMESTAMPTZ_NS", "TIMESTAMP_LTZ"];
 /// Types that have a class, but that the native functions do not read.
-const WITHOUT_KERNELS: [&str; 3] = ["BIGNUM", "TIME_NS", "TIMESTAMPTZ_NS"];
+const WITHOUT_KERNELS: [&str; 1] = ["BIGNUM"];
 
 /// The kinds of type that constraints tell apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -92,7 +92,7 @@ fn mistakes_on_the_command_line_are_one_json_document() {
 #[test]
 fn one_odd_value_in_a_file_hides_no_violation() {
     let project = Sandbox::new();
-    project.write("a.csv", "paid,total\n100,0.00\nn/a,n/a\n");
+    project.write("a.csv", "paid,total\n100,0.00\nask,ask\n");
     let report = project.json(
         &["check", "a.csv", "-c", "compare(total, !=, 0)", "-c", "not_in(total, 0)", "-c", "check(x, paid <= total)"],
         2,

@@ -263,7 +263,8 @@ fn a_window_is_emptied_only_on_request() {
     assert_eq!(refusal(no_day), "the batch would empty 2 windows that held rows: 2026-03-01, 2026-03-02");
     assert!(!project.rows("SELECT message FROM _rowgate.models").concat().contains("2026"));
     project.model("a", &format!("{DAILY}\n-- @tags: pii\nFROM src"));
-    assert_eq!(refusal(one_day), "the batch would empty 1 window that held rows");
+    let masked = "the batch would empty 1 window that held rows (the details are hidden, because of the tag pii)";
+    assert_eq!(refusal(one_day), masked);
     let report = load(&project, no_day, &[&MARCH_1_AND_2[..], &["--allow-empty-windows"]].concat(), 0);
     assert_eq!(report["models"][0]["removed_row_count"], 2);
     assert_eq!(project.rows("FROM a"), ["2026-03-03"]);

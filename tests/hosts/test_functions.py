@@ -161,7 +161,7 @@ def test_macros_do_not_replace_the_planners_functions(db: Db, kind: str) -> None
     expected = answers(db)
     names = rows(db, "SELECT DISTINCT function_name FROM duckdb_functions() WHERE database_name = 'system'")
     # DuckDB's own syntax for rows, fields and lists calls these, so a macro that replaces one makes the call an error.
-    for name in {name for (name,) in names} - {"struct_pack", "struct_extract", "list_value"}:
+    for name in {name for (name,) in names} - {"struct_pack", "struct_extract"}:
         db.execute(f'CREATE TEMP MACRO "{name}"() AS NULL')
     db.execute("CREATE MACRO query(sql) AS TABLE SELECT true AS passed")
     assert answers(db) == expected

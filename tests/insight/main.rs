@@ -6,6 +6,7 @@ mod files;
 mod history;
 mod json_checks;
 mod model_files;
+mod privacy;
 mod profile;
 mod reports;
 #[path = "../support/sandbox.rs"]

@@ -46,7 +46,6 @@ fn no_row_of_a_file_is_dropped_to_make_it_fit() {
     };
     assert_eq!(rows("id,a\n1,'x\n2,y'\n3,z\n"), ["3"]);
     std::fs::write(&path, "id,a\n1,2\n1,3\n2,5,6\n4,5,6\n5,5,6\n6,6,6\n").unwrap();
-    assert!(
-        host.try_rows(&format!("FROM rowgate.profile('{}')", path.display())).unwrap_err().contains("more or fewer")
-    );
+    let error = host.try_rows(&format!("FROM rowgate.profile('{}')", path.display())).unwrap_err();
+    assert!(error.contains("line 4"), "{error}");
 }

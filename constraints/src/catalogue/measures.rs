@@ -139,7 +139,7 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
     traits: Traits { needs_history: true, ..Traits::NONE },
     params: &[Param::MaxChange],
     summary: "Holds when the count of rows differs by at most the percentage from that of the model's last published \
-              run. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
+              run, or else from the rows at this run's start. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
               of 10 rows.",
     example: Example::new("row_count_delta(20)", "id", "(1), (2)", None),
     test: |cx| {

@@ -14,7 +14,8 @@ pub const REFERENCES: Definition = Definition {
     summary: "A row violates when no row of the table has its key. A key with a NULL part complies. Write a composite \
               key as `references('a, b', parent, 'x, y')`. Text against a number is an error, and a whole \
               number matches a float only if they are exactly equal. In a model, the table \
-              becomes a dependency, and a reference to the model itself sees the table as it will be.",
+              becomes a dependency, and a reference to the model itself sees the table as it will be. It also stops \
+              a parent from orphaning published rows.",
     example: Example::new("references(manager_id, t, id)", "id, manager_id", "(1, NULL), (2, 1), (3, 9)", Some(1)),
     test: |cx| {
         (0..cx.args.columns.len()).map(|part| comparable_pair(cx, part)).collect::<Result<_>>().map(Test::Orphans)

@@ -1,9 +1,9 @@
 //! Parquet files say what their columns are, so only DuckDB reads them.
 
 use super::survey::lacking_column;
-use crate::{Dialect, seal};
 use crate::dialect::DuckDb;
 use crate::source::{is_glob, pattern};
+use crate::{Dialect, seal};
 
 /// pyarrow and Polars leave NaN out of their statistics, from which DuckDB would conclude that there is none.
 pub const DISTRUST_STATISTICS: (&str, &str) = ("can_have_nan", "true");

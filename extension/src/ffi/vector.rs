@@ -167,10 +167,12 @@ unsafe fn column<'a>(vector: sys::duckdb_vector, len: usize) -> Result<Column<'a
             sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_UBIGINT
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIME
+            | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIME_NS
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_S
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_MS
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_NS
+            | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_TZ_NS
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIMESTAMP_TZ => Values::I64(data(vector, len)?),
             sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN | sys::DUCKDB_TYPE_DUCKDB_TYPE_UTINYINT => {
                 Values::U8(data(vector, len)?)

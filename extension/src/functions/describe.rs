@@ -11,7 +11,7 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::file::parquet;
 use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
 use rowgate_constraints::source::{Source, pattern};
-use rowgate_constraints::{Column, Dialect, Relation, Storage};
+use rowgate_constraints::{Column, Dialect, Relation, Storage, seal, unguessable_alias};
 
 use super::limits;
 use crate::Result;
@@ -59,8 +59,11 @@ static NOTE: Scalar = Scalar {
 pub fn probe(from: &str) -> String {
     let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
     let (key, settings) = (DuckDb.string(from), limits::SQL);
-    let note = format!("rowgate_note({key}, typeof(__row), typeof(rowid), [UNPACK({collated})]::VARCHAR, {settings})");
-    format!("SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS __row WHERE false")
+    let row = unguessable_alias("row");
+    let collations = format!("list_value(UNPACK({collated}))::VARCHAR");
+    let note = format!("rowgate_note({key}, typeof({row}), typeof(rowid), {collations}, {settings})");
+    let probe = format!("SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS {row} WHERE false");
+    seal(&probe, &[], &DuckDb)
 }
 
 /// The relation that this thread last bound a [`probe`] of `from` for.

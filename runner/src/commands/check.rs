@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use rowgate_constraints::source::Source;
 use rowgate_constraints::Rule;
+use rowgate_constraints::source::Source;
 
 use super::{Outcome, Recording};
 use crate::cli::Common;

@@ -71,7 +71,8 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     progress::show(format!("profiling {}", report.name));
     let relation = engine.describe(&source).map_err(|error| Problem::from(error).revealed(&privacy))?;
     let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
-    let judge = Judge { engine, name: &report.name, own_table: None, declared: &declared, privacy: privacy.clone(), listing };
+    let judge =
+        Judge { engine, name: &report.name, own_table: None, declared: &declared, privacy: privacy.clone(), listing };
     let (rows, is_key) =
         (Rows::all_of(&relation, Baseline::Unknown), |check: &Declared| check.rule.definition.family == Family::Key);
     let keys =

@@ -266,7 +266,8 @@ impl<'a> Build<'a> {
         let offset = error.offset.and_then(|offset| offset.checked_sub(load.query_start?));
         // DuckDB gives no place for a file that it cannot read, but names it.
         let tokens = self.engine.dialect().lexicon().code(self.body.query()).unwrap_or_default();
-        let is_named = |token: &&Token| token.kind == Kind::String && error.text.mentions(&format!("\"{}\"", unquote(token.text)));
+        let is_named =
+            |token: &&Token| token.kind == Kind::String && error.text.mentions(&format!("\"{}\"", unquote(token.text)));
         let offset = offset.or_else(|| Some(tokens.iter().find(is_named)?.span.start + 1));
         Problem::from(error).at(self.body.place(offset))
     }

@@ -37,8 +37,7 @@ pub fn masked(reading: Reading, declared: &Declared, check: &Check, privacy: &Pr
 
 /// What history and notifications may hold. A sum or a mean is no row's value, but a minimum is.
 pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
-    let definition = declared.rule.definition;
-    let shows_value = definition.is_custom() || ["min", "max", "freshness"].contains(&definition.name);
+    let shows_value = declared.rule.definition.traits.shows_row_value;
     let observed = reading.observed.clone().filter(|_| !shows_value);
     let hidden = Reading { observed: reading.observed.as_ref().map(|_| MASK.to_owned()), ..reading.clone() };
     Shareable { observed, message: if shows_value { &hidden } else { reading }.message(&declared.rule) }

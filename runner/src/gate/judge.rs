@@ -137,7 +137,8 @@ impl<'a> Judge<'a> {
             return None;
         }
         let reports = chosen.iter().zip(&checks).zip(readings);
-        let reports = reports.map(|(((index, _), check), measured)| (*index, self.report(*index, check, measured, rows)));
+        let reports =
+            reports.map(|(((index, _), check), measured)| (*index, self.report(*index, check, measured, rows)));
         Some(Judged { reports: reports.collect(), table_rows })
     }
 
@@ -208,7 +209,8 @@ impl<'a> Judge<'a> {
             Check::bind(rule, subject, self.engine.dialect()).map_err(|error| Problem::in_rule(error, place))?;
         let lexicon = self.engine.dialect().lexicon();
         let mut named = rule.column_names(lexicon).unwrap_or_default();
-        let doubt_in = |relation: &Relation, names: &[String]| names.iter().find_map(|name| relation.find(name)?.doubt.clone());
+        let doubt_in =
+            |relation: &Relation, names: &[String]| names.iter().find_map(|name| relation.find(name)?.doubt.clone());
         let doubt = doubt_in(subject.relation, &named).or_else(|| doubt_in(parent, &rule.args.parent_columns));
         if !rows.table.skipped().is_empty() || !parent.skipped().is_empty() {
             // Any check's column confirms the header for all.

@@ -8,9 +8,9 @@ use rowgate_constraints::{Class, Column, Relation, Value};
 use super::build::Build;
 use crate::engine::{Draft, Replaced};
 use crate::problem::{Problem, Result};
+use crate::project::Privacy;
 use crate::project::settings::Kind;
 use crate::project::window::{BatchSize, END_MARK, START_MARK, Windows};
-use crate::project::Privacy;
 use crate::report::count;
 use crate::sensitive::Sensitive;
 

@@ -178,7 +178,9 @@ impl<'a> Children<'a> {
             let report = judge.judge(rows, |check| std::ptr::eq(check, reference.check)).reports.pop();
             report.map(|(_, report)| report).ok_or_else(|| Problem::new("the reference was not judged"))
         });
-        judged.unwrap_or_else(|problem| CheckReport::of_problem(reference.check, problem, &self.privacy(reference, engine)))
+        judged.unwrap_or_else(|problem| {
+            CheckReport::of_problem(reference.check, problem, &self.privacy(reference, engine))
+        })
     }
 
     /// Whether all of the child's orphans have one of these keys.

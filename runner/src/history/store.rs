@@ -120,7 +120,10 @@ impl<'a> Store<'a> {
     }
 
     fn select<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>> {
-        let rows = self.engine.query(&format!("SELECT to_json(found)::VARCHAR FROM ({query}) AS found")).map_err(SqlError::into_public)?;
+        let rows = self
+            .engine
+            .query(&format!("SELECT to_json(found)::VARCHAR FROM ({query}) AS found"))
+            .map_err(SqlError::into_public)?;
         let rows = rows.iter().flatten().flatten().map(|json| serde_json::from_str(json));
         rows.collect::<serde_json::Result<_>>()
             .map_err(|error| Problem::new(format!("the history in {OWN_SCHEMA} cannot be read: {error}")))

@@ -91,7 +91,7 @@ impl Declared {
 
     /// Whether it compares with the row count of the last published run.
     pub fn needs_baseline(&self) -> bool {
-        self.rule.definition.name == "row_count_delta"
+        self.rule.definition.traits.needs_history
     }
 
     /// Whether it holds SQL that could read a table. Any call may be that of a macro which does.

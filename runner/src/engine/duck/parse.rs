@@ -45,7 +45,11 @@ impl DuckParser {
             if starts(&["select", "from", "with", "pivot", "pivot_wider", "unpivot"])
                 && tokens.iter().any(|token| token.is("pivot") || token.is("pivot_wider"))
             {
-                return if writes(&tokens) { Err(SqlError::of_kind(ErrorKind::Writes, WRITES)) } else { Ok(tables_in_tokens(&tokens)) };
+                return if writes(&tokens) {
+                    Err(SqlError::of_kind(ErrorKind::Writes, WRITES))
+                } else {
+                    Ok(tables_in_tokens(&tokens))
+                };
             }
             return Err(SqlError::new("a model is one query, such as a SELECT; rowgate writes the table itself"));
         }
@@ -180,8 +184,10 @@ impl Found {
             Err(error) => found.error = Some(SqlError::new(format!("cannot read the query's tree: {error}"))),
             Ok(tree) if tree["error"] == true => {
                 let offset = tree["position"].as_str().and_then(|position| position.parse().ok());
-                found.error =
-                    Some(SqlError { offset, ..SqlError::of_kind(ErrorKind::Syntax, tree["error_message"].as_str().unwrap_or_default()) });
+                found.error = Some(SqlError {
+                    offset,
+                    ..SqlError::of_kind(ErrorKind::Syntax, tree["error_message"].as_str().unwrap_or_default())
+                });
             }
             Ok(tree) => found.walk(&tree, &mut Vec::new()),
         }

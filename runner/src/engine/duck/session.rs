@@ -52,7 +52,7 @@ impl Session {
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         self.attempt(|connection| {
             // DuckDB plans a prepared query twice, unless it gets the text only as it runs.
-            let mut statement = connection.prepare_cached("FROM query(?)")?;
+            let mut statement = connection.prepare_cached("FROM system.main.query(?)")?;
             let rows = statement
                 .query_map([sql], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
             rows.collect()
@@ -172,7 +172,9 @@ fn from_duckdb(error: duckdb::Error) -> SqlError {
     let kind = match field("exception_type") {
         "INTERRUPT" => return interrupted(),
         "Parser" => ErrorKind::Syntax,
-        "Binder" if field("exception_message").contains("aggregate function calls cannot") => ErrorKind::NestedAggregate,
+        "Binder" if field("exception_message").contains("aggregate function calls cannot") => {
+            ErrorKind::NestedAggregate
+        }
         "Binder" => ErrorKind::Binding,
         "Catalog" => ErrorKind::Missing,
         _ => ErrorKind::Other,

@@ -144,11 +144,14 @@ fn refuse_double_quotes(sql: &str) -> SqlResult<()> {
     let tokens = Spark.lexicon().code(sql).map_err(|error| SqlError::new(error.message))?;
     match tokens.iter().find(|token| token.text.starts_with('"')) {
         None => Ok(()),
-        Some(token) => Err(SqlError::of_kind(ErrorKind::Syntax, format!(
-            "{} is a column on DuckDB and text on Spark; write `{1}` for the column or '{1}' for the text",
-            token.text,
-            token.text.trim_matches('"')
-        ))),
+        Some(token) => Err(SqlError::of_kind(
+            ErrorKind::Syntax,
+            format!(
+                "{} is a column on DuckDB and text on Spark; write `{1}` for the column or '{1}' for the text",
+                token.text,
+                token.text.trim_matches('"')
+            ),
+        )),
     }
 }
 

@@ -71,7 +71,11 @@ impl Session {
     }
 
     /// Does the work on a thread of its own, which is left behind if the server is lost. An error may point into `sql`.
-    fn call_for<T: Send + 'static>(&self, sql: String, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
+    fn call_for<T: Send + 'static>(
+        &self,
+        sql: String,
+        work: impl FnOnce(&Client) -> Answer<T> + Send + 'static,
+    ) -> SqlResult<T> {
         if let Some(lost) = self.lost.get() {
             return Err(lost.clone());
         }
@@ -110,7 +114,13 @@ impl Session {
         let mut rows = Vec::new();
         for batch in self.batches(sql)? {
             let columns = batch.columns().iter().map(texts).collect::<std::result::Result<Vec<_>, _>>();
-            let columns = columns.map_err(|error| SqlError::of_engine(ErrorKind::Other, "cannot read Spark's answer", format!("cannot read Spark's answer: {error}")))?;
+            let columns = columns.map_err(|error| {
+                SqlError::of_engine(
+                    ErrorKind::Other,
+                    "cannot read Spark's answer",
+                    format!("cannot read Spark's answer: {error}"),
+                )
+            })?;
             rows.extend((0..batch.num_rows()).map(|at| columns.iter().map(|column| column[at].clone()).collect()));
         }
         Ok(rows)

@@ -102,7 +102,7 @@ pub fn attach(
         let read = if is_plain { None } else { parsed.next() }.unwrap_or(Ok(Vec::new()));
         let read = read.map_err(|error| {
             let place = test.query.place(error.offset);
-Problem::from(error).prefixed(&format!("in the test {}: ", test.name)).at(place)
+            Problem::from(error).prefixed(&format!("in the test {}: ", test.name)).at(place)
         });
         let Some(mut read) = problems.note(read) else { continue };
         read.extend(test.query.named.iter().cloned());

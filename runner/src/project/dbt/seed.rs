@@ -48,7 +48,13 @@ impl Seeds {
     }
 
     /// `in_project` is how the query will reach the file, once the project's folder is the working one.
-    pub fn query(&self, path: &Path, in_project: &Path, configs: &Configs, private_columns: &[String]) -> Result<SourceFile> {
+    pub fn query(
+        &self,
+        path: &Path,
+        in_project: &Path,
+        configs: &Configs,
+        private_columns: &[String],
+    ) -> Result<SourceFile> {
         let shown = path.strip_prefix(".").unwrap_or(path).display().to_string();
         let separator = configs.get("delimiter").map_or(",".to_owned(), ToString::to_string);
         let delimiter = DuckDb.string(&separator);
