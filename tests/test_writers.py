@@ -123,6 +123,9 @@ def kept_values(columns: Columns, file: str) -> Columns:
             kept[name] = [None if value is None or math.isnan(value) else value for value in kept[name]]
         if file in ("pandas.jsonl", "polars.jsonl"):
             kept[name] = [value if value is not None and math.isfinite(value) else None for value in kept[name]]
+    if file == "pandas.jsonl":
+        # pandas cuts a timestamp with a zone to microseconds.
+        kept["zoned_nanos"] = [value and value // 1000 * 1000 for value in kept["zoned_nanos"]]
     if file.endswith(".csv"):
         kept["note"] = [value or None for value in kept["note"]]
     return kept

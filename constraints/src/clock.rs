@@ -94,9 +94,10 @@ impl<'a> Clock<'a> {
             return Ok(timestamp);
         }
         let (with_zone, without_zone) = if timestamp.has_time_zone() {
-            (timestamp.sql.clone(), self.instant(&timestamp.sql).sql)
+            (timestamp.sql.clone(), self.instant(&timestamp.sql).cast(&timestamp.sql_type).sql)
         } else {
-            (self.local_time(&timestamp.cast(self.dialect.instant_type()).sql).sql, timestamp.sql.clone())
+            let local_time = self.local_time(&timestamp.cast(self.dialect.instant_type()).sql);
+            (local_time.cast(&timestamp.sql_type).sql, timestamp.sql.clone())
         };
         let has_zone = self.dialect.matches(text, ENDS_IN_ZONE)?;
         Ok(Value { sql: format!("CASE WHEN {has_zone} THEN {with_zone} ELSE {without_zone} END"), ..timestamp })

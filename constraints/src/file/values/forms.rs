@@ -41,6 +41,8 @@ bitflags::bitflags! {
         const HAS_NANOSECONDS = 1 << 20;
         /// Too early or too late for a timestamp with nanoseconds.
         const IS_DISTANT = 1 << 21;
+        /// A timestamp that DuckDB's JSON reader leaves as text.
+        const IS_TEXT_IN_JSON = 1 << 22;
 
         /// One bit for each of [`dates::DATE_FORMATS`].
         const DATE_FORMATS = 0x3fff << 32;
@@ -74,7 +76,7 @@ impl Forms {
         Self::from_bits_retain(1 << (48 + index))
     }
 
-    /// A JSON string is never a number or a boolean. The timestamps that DuckDB's JSON reader leaves as text stay text.
+    /// A JSON string is never a number or a boolean.
     pub fn of_json_string(text: &str) -> Self {
         if is_uuid(text) {
             return Self::UUID;
@@ -88,7 +90,8 @@ impl Forms {
         }
         let lacks_seconds = text.bytes().filter(|byte| *byte == b':').count() == 1;
         let is_local_with_fraction = !forms.contains(Self::HAS_ZONE) && text.contains('T') && text.contains('.');
-        if forms.contains(Self::ISO_DATE) && (lacks_seconds || is_local_with_fraction) { Self::empty() } else { forms }
+        let is_left_as_text = forms.contains(Self::ISO_DATE) && (lacks_seconds || is_local_with_fraction);
+        if is_left_as_text { forms | Self::IS_TEXT_IN_JSON } else { forms }
     }
 }
 

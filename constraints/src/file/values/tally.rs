@@ -215,6 +215,8 @@ impl Values<'_> {
             (true, _) if self.any(Forms::IS_DISTANT) => None,
             (true, true) => Some("TIMESTAMPTZ_NS"),
             (true, false) => Some("TIMESTAMP_NS"),
+            // With nanoseconds it cannot stay text, because a check would read that as a TIMESTAMP and round it.
+            (false, _) if self.any(Forms::IS_TEXT_IN_JSON) => None,
             (false, true) => Some("TIMESTAMP WITH TIME ZONE"),
             (false, false) if self.any(Forms::HAS_TIME) => Some("TIMESTAMP"),
             (false, false) => Some("DATE"),
