@@ -87,6 +87,7 @@ lint: deps .deps/venv-tools/installed .deps/duckdb-2.0.1/installed
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --package rowgate-extension --features loadable -- -D warnings
+	$(TOOLS)/python scripts/import_cycles.py
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
 	PYTHONPATH=.deps/duckdb-2.0.1 $(TOOLS)/mypy

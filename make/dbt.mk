@@ -3,4 +3,4 @@
 .PHONY: test-dbt
 
 test-dbt: program .deps/venv-dbt/installed
-	.deps/venv-dbt/bin/python tests/projects/compare_with_dbt.py build/bin/rowgate
+	.deps/venv-dbt/bin/python tests/dbt/compare_with_dbt.py build/bin/rowgate

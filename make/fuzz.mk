@@ -15,4 +15,4 @@ fuzz: deps
 test-valgrind: deps
 	$(call need,valgrind,install it from your package manager)
 	CARGO_TARGET_$(shell rustc --print host-tuple | tr 'a-z-' 'A-Z_')_RUNNER='valgrind --quiet --error-exitcode=1 --fair-sched=yes' \
-		cargo test --locked --package rowgate --test sql -- --test-threads 1 ffi different_types blank_text
+		cargo test --locked --package rowgate-extension --test sql -- --test-threads 1 ffi different_types blank_text

@@ -16,10 +16,10 @@ NEEDED_PROTOC := $(if $(filter $(CURDIR)/$(FETCHED_PROTOC),$(PROTOC)),$(FETCHED_
 program: $(if $(findstring spark,$(FEATURES)),$(NEEDED_PROTOC))
 
 test-spark: deps $(NEEDED_PROTOC) .deps/venv-spark/installed
-	cargo clippy --locked --package rowgate --features spark --lib --test spark --no-deps -- -D warnings
-	cargo test --locked --package rowgate --features spark --test spark --no-run
+	cargo clippy --locked --package rowgate-engine --package rowgate --features spark --lib --bins --test on_spark --no-deps -- -D warnings
+	cargo test --locked --package rowgate --features spark --test on_spark --no-run
 	SPARK_STREAM_LIMIT=30s scripts/spark_server.sh $(SPARK) 'local-cluster[2,1,1024]' \
-		cargo test --locked --package rowgate --features spark --test spark
+		cargo test --locked --package rowgate --features spark --test on_spark
 
 bench-spark: .deps/venv-spark/installed .deps/venv-spark-bench/installed
 	$(MAKE) all FEATURES=spark

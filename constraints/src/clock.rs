@@ -76,7 +76,7 @@ impl<'a> Clock<'a> {
     /// Two values in forms that compare with no further conversion between zones.
     pub fn aligned(&self, left: Value, right: Value) -> (Value, Value) {
         let as_instant = |value: Value, other: &Value| {
-            let needs_zone = value.class.is_moment() && !value.has_time_zone() && other.has_time_zone();
+            let needs_zone = value.class.is_temporal() && !value.has_time_zone() && other.has_time_zone();
             if needs_zone { self.instant(&value.sql).cast(&other.sql_type) } else { value }
         };
         let left = as_instant(left, &right);

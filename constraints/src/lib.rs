@@ -2,8 +2,11 @@
 //!
 //! Text becomes a [`Rule`], a rule bound to a [`Relation`] becomes a [`Check`], checks become one [`Plan`], and the
 //! plan's single result row becomes a [`Reading`] for each check.
+//!
+//! It also holds the few types that every other crate shares: names, [`problem::Problem`] and [`Privacy`].
 
-mod analysis;
+pub mod analysis;
+pub mod brackets;
 pub mod catalogue;
 mod check;
 mod clock;
@@ -16,16 +19,21 @@ pub mod lexer;
 pub mod manual;
 mod message;
 mod name;
+mod parser;
 pub mod pattern;
 mod plan;
+mod privacy;
+pub mod problem;
 pub mod profile;
 mod ratio;
 mod reading;
 mod relation;
 mod rule;
+mod sensitive;
 pub mod source;
 mod sql;
 mod subject;
+mod table_id;
 mod test;
 mod text_file;
 
@@ -33,12 +41,17 @@ pub use check::Check;
 pub use dialect::Dialect;
 pub use error::{Error, Result, closest};
 pub use grammar::Args;
+pub use message::count;
 pub use name::{TableName, column_list, display_name};
+pub use parser::{Parser, SyntaxError};
 pub use plan::{KeyCounts, Outputs, Plan, Samples};
+pub use privacy::Privacy;
 pub use ratio::Ratio;
 pub use reading::Reading;
 pub use relation::{Class, Column, Relation, Storage, Value};
 pub use rule::Rule;
+pub use sensitive::Sensitive;
 pub use sql::{Select, seal, unguessable_alias};
 pub use subject::{Baseline, Subject};
+pub use table_id::{SearchPath, TableId};
 pub use text_file::{Casting, Skipped, Spelling};

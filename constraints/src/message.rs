@@ -3,6 +3,14 @@
 use crate::catalogue::Family;
 use crate::{Reading, Rule, display_name};
 
+/// As in "1 row" and "2 rows".
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
+    match number.into() {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
 impl Reading {
     /// Says what is wrong, or `None` if nothing is.
     pub fn message(&self, rule: &Rule) -> Option<String> {

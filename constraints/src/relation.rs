@@ -56,7 +56,7 @@ impl Class {
         matches!(self, Self::Integer | Self::Decimal | Self::Float)
     }
 
-    pub fn is_moment(self) -> bool {
+    pub fn is_temporal(self) -> bool {
         matches!(self, Self::Date | Self::Timestamp)
     }
 }

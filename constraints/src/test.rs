@@ -45,11 +45,8 @@ pub enum Test {
         end: Value,
         position: Option<String>,
     },
-    /// Each row that a table macro returns violates.
-    Macro {
-        name: String,
-        arguments: Vec<String>,
-    },
+    /// A query that returns a row for each failure.
+    Failures(Failures),
 }
 
 pub struct Predicate {
@@ -58,6 +55,15 @@ pub struct Predicate {
     pub unreadable: Option<String>,
     /// Whether a `WHERE` of its own is much faster than a shared scan, because it can use a column's dictionary.
     pub filters_well: bool,
+}
+
+pub enum Failures {
+    /// A user's table macro, which is given the relation's name and then these.
+    Macro {
+        name: String,
+        arguments: Vec<String>,
+    },
+    Query(String),
 }
 
 impl Test {

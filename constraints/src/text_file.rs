@@ -164,23 +164,25 @@ impl Column {
             Spelling::Thousands | Spelling::DecimalComma if class.is_number() => {
                 number(self.spelling().without_marks(text))
             }
-            Spelling::Formats(formats) if class.is_moment() => dialect.read_moment(&format!("trim({text})"), formats),
+            Spelling::Formats(formats) if class.is_temporal() => {
+                dialect.read_timestamp(&format!("trim({text})"), formats)
+            }
             Spelling::Ambiguous(cause) => {
                 format!("CAST({} AS {})", dialect.raise(&dialect.string(cause)), dialect.text_type())
             }
             _ if class == Class::Boolean => format!("trim({text})"),
             _ => text.to_owned(),
         };
-        let is_moment = class.is_moment() && matches!(self.spelling(), Spelling::Formats(_));
+        let is_temporal = class.is_temporal() && matches!(self.spelling(), Spelling::Formats(_));
         let cast =
-            |to: &str| if is_moment { format!("TRY_CAST({source} AS {to})") } else { dialect.read_text(&source, to) };
+            |to: &str| if is_temporal { format!("TRY_CAST({source} AS {to})") } else { dialect.read_text(&source, to) };
         let unless_rounded = |finer: &str| format!("CASE WHEN {0} = {1} THEN {0} END", cast(sql_type), cast(finer));
         let sql = match class {
             Class::Integer => unless_rounded("DOUBLE"),
             Class::Date => unless_rounded("TIMESTAMP"),
             _ => cast(sql_type),
         };
-        if class.is_moment() && *self.spelling() == Spelling::Standard {
+        if class.is_temporal() && *self.spelling() == Spelling::Standard {
             let is_short = dialect.matches(text, SHORT_YEAR_FIRST).unwrap_or_default();
             return Value::new(format!("CASE WHEN NOT ({is_short}) THEN {sql} END"), sql_type);
         }
@@ -224,7 +226,7 @@ impl Column {
     /// The plain cast of text that fits the column's spelling.
     fn cast(&self, text: &str, sql_type: &str, dialect: &dyn Dialect) -> String {
         let source = match self.spelling() {
-            Spelling::Formats(formats) => dialect.read_moment(&format!("trim({text})"), formats),
+            Spelling::Formats(formats) => dialect.read_timestamp(&format!("trim({text})"), formats),
             Spelling::Thousands | Spelling::DecimalComma => self.spelling().without_marks(text),
             _ if self.class() == Class::Boolean => format!("trim({text})"),
             _ => text.to_owned(),

@@ -1,3 +1,32 @@
-fn main() -> std::process::ExitCode {
-    rowgate::main()
+//! The `rowgate` program. Each of `commands` opens a `workspace`, has the gate do the work, and gives the outcome to
+//! `report`.
+
+mod arguments;
+mod cli;
+mod commands;
+mod interrupt;
+mod progress;
+mod report;
+mod workspace;
+
+use std::process::ExitCode;
+
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::outcome::Outcome;
+
+use report::Output;
+
+fn main() -> ExitCode {
+    // A panic is reported below, in the format that was asked for.
+    std::panic::set_hook(Box::new(|_| {}));
+    interrupt::listen();
+    let cli = match cli::parse() {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
+    let output = Output::new(cli.common.format, cli.common.notify.clone());
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cli.run(&output)));
+    let outcome = outcome.unwrap_or_else(|panic| Err(Problem::of_panic(&*panic).into()));
+    let status = outcome.unwrap_or_else(|problems| output.finish(&Outcome::of_problems(problems)));
+    output.exit_code(status)
 }

@@ -5,12 +5,11 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use rowgate_engine::{Gauge, Progress};
 
 /// Work that is over sooner than this shows nothing.
 const PATIENCE: Duration = Duration::from_millis(300);
 const TICK: Duration = Duration::from_millis(100);
-
-type Gauge = Box<dyn Fn() -> Option<f64> + Send>;
 
 #[derive(Default)]
 struct State {
@@ -45,17 +44,24 @@ fn draw(state: &mut State) {
     line.tick();
 }
 
-pub fn is_shown() -> bool {
+fn is_shown() -> bool {
     std::io::stderr().is_terminal()
 }
 
-/// Registers a way to ask how far an engine's running statement has come, in percent.
-pub fn watch(gauge: impl Fn() -> Option<f64> + Send + 'static) {
-    with_state(|state| state.gauges.push(Box::new(gauge)));
+pub fn on_terminal() -> Option<Box<dyn Progress>> {
+    is_shown().then(|| Box::new(Terminal) as Box<dyn Progress>)
 }
 
-pub fn show(doing: String) {
-    with_state(|state| state.doing = Some((doing, Instant::now())));
+struct Terminal;
+
+impl Progress for Terminal {
+    fn show(&self, activity: String) {
+        with_state(|state| state.doing = Some((activity, Instant::now())));
+    }
+
+    fn watch(&self, gauge: Gauge) {
+        with_state(|state| state.gauges.push(gauge));
+    }
 }
 
 /// Takes the line away, as must be done before anything else is printed.

@@ -2,22 +2,13 @@
 
 #![no_main]
 
-// These are private to the program, and only parts of them are used here.
-#[allow(dead_code)]
-#[path = "../../../runner/src/json_checks/filter.rs"]
-mod filter;
-#[allow(dead_code)]
-#[path = "../../../runner/src/problem.rs"]
-mod problem;
-#[allow(dead_code)]
-#[path = "../../../runner/src/engine/tokens.rs"]
-mod tokens;
-
-use rowgate::project::annotations::Reader;
-use rowgate::project::keyless::Finding;
-use rowgate::project::settings::Settings;
-use rowgate::project::{self, Body, Macros, SourceFile};
+use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::lexer::Lexicon;
+use rowgate_project::annotations::Reader;
+use rowgate_project::json_checks::filter;
+use rowgate_project::keyless::Finding;
+use rowgate_project::write::Settings;
+use rowgate_project::{Body, Macros, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (file, lexicon) =
@@ -29,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut places: Vec<_> = problems.0.iter().filter_map(|problem| problem.place.as_deref().cloned()).collect();
     places.extend(Body::new(file, checks, lexicon).map(|body| body.place(Some(text.len() / 2))));
     assert!(places.iter().all(|place| place.text.get(place.span.clone()).is_some()));
-    tokens::tables_in_tokens(&lexicon.code(text).unwrap_or_default());
+    tables_in_tokens(&lexicon.code(text).unwrap_or_default());
     Finding::of_keyless("a", Some(text), lexicon, None);
     let _ = filter::for_duckdb(text);
 });

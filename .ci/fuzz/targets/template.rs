@@ -4,15 +4,16 @@
 
 use std::sync::Arc;
 
-use rowgate::project::template::{Globals, Library, Scope, Templates};
-use rowgate::project::{Config, Home, SourceFile};
+use rowgate_constraints::SearchPath;
+use rowgate_project::template::{Globals, Library, Scope, Templates};
+use rowgate_project::{Config, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (macros, model) = text.split_once('\u{1}').unwrap_or(("", text));
     let mut library = Library::default();
     library.add_file(SourceFile::new("m.sql".into(), macros.into()), None, &mut Default::default());
-    let home = Home { database: "warehouse".into(), schema: "main".into() };
-    let templates = Templates::new(library, Globals::of(&Config::default(), &home));
+    let search_path = SearchPath { database: "warehouse".into(), schema: "main".into() };
+    let templates = Templates::new(library, Globals::of(&Config::default(), &search_path));
     templates.is_template(model, Default::default());
     let (rendered, _) = templates.render(&Arc::new(SourceFile::new("a.sql".into(), model.into())), Scope::default());
     let place =

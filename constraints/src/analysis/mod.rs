@@ -5,10 +5,12 @@
 
 mod facts;
 mod guards;
+mod tables;
 mod tokens;
 mod tree;
 
-pub use guards::guarded;
+pub(crate) use guards::guarded;
+pub use tables::{mentions, starts_alias, tables_in_tokens};
 
 use crate::lexer::Lexicon;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
 use crate::grammar::{Literal, Param};
-use crate::test::Test;
+use crate::test::{Failures, Test};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -54,7 +54,7 @@ const TABLE: Definition = Definition {
     params: &[Param::Rest],
     test: |cx| {
         cx.dialect.call_macro(&cx.args.text, &[])?;
-        Ok(Test::Macro { name: cx.args.text.clone(), arguments: literals(cx).collect() })
+        Ok(Test::Failures(Failures::Macro { name: cx.args.text.clone(), arguments: literals(cx).collect() }))
     },
     complaint: |args, reading| match (&reading.observed, reading.violations.unwrap_or_default()) {
         (None, _) => format!("{} failed", args.text),
@@ -63,6 +63,10 @@ const TABLE: Definition = Definition {
     },
     ..SCALAR
 };
+
+/// A query that returns a row for each failure, as a dbt test does.
+pub const QUERY: Definition =
+    Definition { test: |cx| Ok(Test::Failures(Failures::Query(cx.args.query.clone().unwrap_or_default()))), ..TABLE };
 
 fn literals<'a>(cx: &'a Context) -> impl Iterator<Item = String> + 'a {
     let literal = |value: &Literal| {

@@ -96,7 +96,7 @@ const MAX_SECONDS_AHEAD: u64 = 24 * 60 * 60;
 fn freshness(cx: &Context) -> Result<Test> {
     let column = cx.column(0)?;
     let value = cx.typed(0, if column.class() == Class::Timestamp { &column.sql_type } else { "TIMESTAMP" })?;
-    if !value.class.is_moment() {
+    if !value.class.is_temporal() {
         return Err(cx.wrong_type(&value, "not a date or a timestamp"));
     }
     let value = value.in_microseconds();

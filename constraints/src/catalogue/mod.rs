@@ -11,8 +11,10 @@ mod sets;
 mod sums;
 mod text;
 
+pub(crate) use custom::QUERY;
 pub use custom::{Custom, Form};
 pub use definition::{Definition, Example, Family, Traits};
+pub(crate) use keys::{COMPOSITE_UNIQUE, PRIMARY_KEY, UNIQUE};
 
 use crate::{Error, Result};
 

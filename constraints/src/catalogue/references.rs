@@ -42,7 +42,7 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
             (child.cast("BIGINT"), parent.cast("BIGINT"))
         }
         (left, right)
-            if left == right || left.is_number() && right.is_number() || left.is_moment() && right.is_moment() =>
+            if left == right || left.is_number() && right.is_number() || left.is_temporal() && right.is_temporal() =>
         {
             cx.clock.aligned(child, parent)
         }

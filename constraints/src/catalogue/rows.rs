@@ -184,7 +184,7 @@ pub const FINITE: Definition = Definition {
         Some(2),
     ),
     test: |cx| {
-        if cx.value()?.class.is_moment() {
+        if cx.value()?.class.is_temporal() {
             return Ok(Test::rows(format!("{} IN ('infinity', '-infinity')", cx.value()?.text(cx.dialect).sql)));
         }
         // NaN sorts above infinity.

@@ -1,6 +1,6 @@
 //! DuckDB's SQL, with the extension's native functions.
 
-use super::{Dialect, Shape};
+use super::{Dialect, EngineKind, Shape};
 use crate::lexer::Lexicon;
 use crate::source::Format;
 use crate::{Result, Value, pattern};
@@ -114,7 +114,7 @@ impl Dialect for DuckDb {
         format!("CASE WHEN {has_zone} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS TIMESTAMP) ELSE {cast} END")
     }
 
-    fn read_moment(&self, text: &str, formats: &[String]) -> String {
+    fn read_timestamp(&self, text: &str, formats: &[String]) -> String {
         let formats: Vec<String> = formats.iter().map(|format| self.string(format)).collect();
         format!("try_strptime({text}, [{}])", formats.join(", "))
     }
@@ -135,7 +135,11 @@ impl Dialect for DuckDb {
         Ok(format!("{}({})", self.identifier(name), arguments.join(", ")))
     }
 
-    fn is_cluster(&self) -> bool {
-        false
+    fn binary_collation(&self) -> &'static str {
+        "\"binary\""
+    }
+
+    fn engine(&self) -> EngineKind {
+        EngineKind::DuckDb
     }
 }

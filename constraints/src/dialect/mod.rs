@@ -19,6 +19,13 @@ pub enum Shape {
     Uuid,
 }
 
+/// Only the planner asks this, to pick its strategy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EngineKind {
+    DuckDb,
+    Spark,
+}
+
 pub trait Dialect: Sync {
     fn lexicon(&self) -> Lexicon;
     fn identifier(&self, name: &str) -> String;
@@ -55,7 +62,7 @@ pub trait Dialect: Sync {
     /// Text as a value of the type, by DuckDB's rules, or NULL.
     fn read_text(&self, text: &str, sql_type: &str) -> String;
     /// Text in one of some `strptime` formats as a timestamp, or NULL.
-    fn read_moment(&self, text: &str, formats: &[String]) -> String;
+    fn read_timestamp(&self, text: &str, formats: &[String]) -> String;
     /// A number in a type whose sum does not overflow.
     fn summand(&self, value: &Value) -> String;
     /// A DOUBLE that never falls as the value rises, by which a cluster shares out the values that it must order. `None`
@@ -65,6 +72,7 @@ pub trait Dialect: Sync {
     fn fails_cast(&self, value: &Value, sql_type: &str) -> Result<String>;
     /// A call of a user's macro.
     fn call_macro(&self, name: &str, arguments: &[String]) -> Result<String>;
-    /// Whether the rows lie on many machines, where no native kernel runs.
-    fn is_cluster(&self) -> bool;
+    /// The collation that compares text by its bytes.
+    fn binary_collation(&self) -> &'static str;
+    fn engine(&self) -> EngineKind;
 }

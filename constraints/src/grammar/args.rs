@@ -82,6 +82,8 @@ pub struct Args {
     pub table: Option<Source>,
     pub parent_columns: Vec<String>,
     pub expression: Option<String>,
+    /// A whole query, whose rows are failures.
+    pub query: Option<String>,
     /// A pattern, a type, an age or the name of a custom macro.
     pub text: String,
 }

@@ -5,7 +5,7 @@ use super::scans::{Input, Scans};
 use super::strategy::{self, Strategy};
 use super::{keys, marked};
 use crate::sql::{Select, sql_of};
-use crate::test::{Counted, Predicate, Test, Verdict};
+use crate::test::{Counted, Failures, Predicate, Test, Verdict};
 use crate::{Check, Class, Ratio, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
@@ -32,10 +32,10 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
             planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
         }
         Test::Overlaps { start, end, .. } => {
-            let is_whole = start.class == Class::Integer || start.class == Class::Time || start.class.is_moment();
+            let is_whole = start.class == Class::Integer || start.class == Class::Time || start.class.is_temporal();
             planner.ordered("rowgate_overlaps", (is_whole && start.sql_type == end.sql_type).then_some([start, end]))
         }
-        Test::Macro { name, arguments } => planner.table_macro(name, arguments),
+        Test::Failures(failures) => planner.failures(failures),
     }
 }
 
@@ -179,8 +179,8 @@ impl Planner<'_, '_> {
         within_tolerance(self.check, rows, violations, None)
     }
 
-    fn table_macro(&mut self, name: &str, arguments: &[String]) -> Figures {
-        let failures = marked::macro_failures(self.check, name, arguments, self.scans);
+    fn failures(&mut self, failures: &Failures) -> Figures {
+        let failures = marked::failures(self.check, failures, self.scans);
         let input = Input::of(Select::from(format!("({failures}) AS __failures(__message)")));
         let violations = self.scans.aggregate(&input, "count(*)");
         let observed = self.scans.aggregate(&input, "first(__message)");

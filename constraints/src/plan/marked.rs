@@ -4,7 +4,7 @@
 use super::ranges::in_ranges;
 use super::scans::Scans;
 use crate::sql::{Select, has_null, sql_of, unused_name};
-use crate::test::{CURRENT, Counted, PARENT, PREVIOUS, Test};
+use crate::test::{CURRENT, Counted, Failures, PARENT, PREVIOUS, Test};
 use crate::{Check, Class, Storage, Value};
 
 /// The violating rows, under the relation's alias. They may have further columns.
@@ -23,7 +23,7 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
         Test::Gaps { value, follows, position, .. } => gaps(check, rows, value, follows, position.as_deref()),
         Test::Overlaps { start, end, position } => overlaps(check, rows, [start, end], position.as_deref()),
         // These judge the rows together, so no row is more at fault than another.
-        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => rows,
+        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Failures(_) => rows,
     }
 }
 
@@ -105,7 +105,15 @@ fn exactly_equal(left: &Value, right: &Value) -> String {
 
 /// A query for the rows that a table macro returns. The macro gets the table's own name where that stands for just the
 /// rows to judge.
-pub fn macro_failures<'a>(check: &Check<'a>, name: &str, arguments: &[String], scans: &mut Scans<'a>) -> String {
+pub fn failures<'a>(check: &Check<'a>, failures: &Failures, scans: &mut Scans<'a>) -> String {
+    match failures {
+        Failures::Macro { name, arguments } => macro_failures(check, name, arguments, scans),
+        // As text, it sees none of the plan's CTEs, and sealing leaves it alone.
+        Failures::Query(sql) => Select::from(format!("query({})", check.dialect.string(sql))).to_string(),
+    }
+}
+
+fn macro_failures<'a>(check: &Check<'a>, name: &str, arguments: &[String], scans: &mut Scans<'a>) -> String {
     let (relation, dialect) = (check.subject.relation, check.dialect);
     let call = |table: &str| {
         let arguments = [&[dialect.string(table)], arguments].concat();

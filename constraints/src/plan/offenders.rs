@@ -20,8 +20,8 @@ impl<'a> Check<'a> {
     /// A query for the offending rows, whole. Where a figure was judged, they are all rows of what failed.
     pub fn offenders_sql(&self) -> String {
         let (relation, mut scans) = (self.subject.relation, self.new_scans());
-        if let Test::Macro { name, arguments } = &self.test {
-            let failures = marked::macro_failures(self, name, arguments, &mut scans);
+        if let Test::Failures(failures) = &self.test {
+            let failures = marked::failures(self, failures, &mut scans);
             return scans.statement(&format!("SELECT * FROM ({failures}) AS __failures"));
         }
         let mut rows = marked::violating(self, &mut scans);
@@ -63,7 +63,7 @@ impl<'a> Check<'a> {
                 let groups = columns.iter().filter_map(|column| group_of(column)).map(|at| format!("__g{at}"));
                 self.failing_groups(&mut scans).list(groups).order_by(["ALL NULLS LAST"])
             }
-            Test::Distinct { .. } | Test::Aggregates { .. } | Test::Macro { .. } => return None,
+            Test::Distinct { .. } | Test::Aggregates { .. } | Test::Failures(_) => return None,
             _ => marked::violating(self, &mut scans)
                 .list([relation.select_list(columns.iter().copied(), dialect)])
                 .limit(Some(limit * ROWS_FOR_EACH_SAMPLE))

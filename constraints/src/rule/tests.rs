@@ -1,4 +1,5 @@
 use super::*;
+use crate::lexer::Lexicon;
 
 fn values(text: &str) -> Vec<String> {
     Rule::parse(text).unwrap().args.values.into_iter().map(|value| value.text).collect()

@@ -1,21 +1,23 @@
 //! `rowgate check`
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use rowgate_constraints::Rule;
+use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::source::Source;
+use rowgate_constraints::{Privacy, Rule};
+use rowgate_engine::{Access, Engine};
+use rowgate_gate::outcome::{Action, ModelOutcome, Outcome};
+use rowgate_gate::{Judge, Listing};
+use rowgate_project::json_checks::{self, JsonCheck};
+use rowgate_project::{Declared, Macros, Stage, private_rules};
 
-use super::{Outcome, Recording};
-use crate::cli::Common;
-use crate::engine::{self, Access, Engine};
-use crate::gate::{self, Judge, Listing};
-use crate::json_checks::{self, ByRelation, JsonCheck};
-use crate::problem::{Problem, Problems};
-use crate::progress;
-use crate::project::{self, Config, Declared, Enforcement, Macros, Privacy, Project, Selectors, Stage};
-use crate::report::{Action, ModelReport, Output, Report};
+use super::CommandResult;
+use super::recording::Recording;
+use crate::arguments::{Common, EnforcementArgs, SelectorArgs, listing};
+use crate::report::Output;
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,12 +41,12 @@ pub struct Options {
     #[arg(long = "checks", value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    selectors: Selectors,
+    selectors: SelectorArgs,
     /// Run only the checks that have one of these tags
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
     #[command(flatten)]
-    enforcement: Enforcement,
+    enforcement: EnforcementArgs,
     /// Write every offending row to Parquet files in this folder
     #[arg(long, value_name = "DIR")]
     failures: Option<PathBuf>,
@@ -54,7 +56,7 @@ pub struct Options {
 
 /// A relation and its checks.
 struct Target {
-    report: ModelReport,
+    report: ModelOutcome,
     source: Source,
     checks: Vec<Declared>,
     /// What the project keeps private in it, besides what these checks do.
@@ -64,7 +66,7 @@ struct Target {
 impl Target {
     fn of_relation((name, checks): (String, Vec<Declared>)) -> Result<Self, Problem> {
         let source = Source::parse(&name)?;
-        Ok(Self { source, report: ModelReport { name, ..ModelReport::default() }, checks, privacy: Privacy::Nothing })
+        Ok(Self { source, report: ModelOutcome { name, ..ModelOutcome::default() }, checks, privacy: Privacy::Nothing })
     }
 
     fn reads_only_files(&self) -> bool {
@@ -76,7 +78,7 @@ impl Target {
     }
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let texts = options.constraints.iter().map(|text| ["-c".to_owned(), text.clone()]);
     let files = options.files.iter().map(|path| ["--checks".to_owned(), path.display().to_string()]);
     let again = ["check".to_owned()]
@@ -85,11 +87,11 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         .chain(options.enforcement.repeated())
         .chain(common.repeated())
         .collect();
-    let listing = Listing::new(options.failures.as_ref(), again, false)?;
-    let mut config = Config::load(common)?;
+    let listing = listing(options.failures.as_deref(), again, false)?;
+    let mut workspace = Workspace::open(common)?;
     let (mut targets, macros) = match options.constraints.is_empty() && options.files.is_empty() {
-        true => built_models(options, &mut config)?,
-        false => relations(options, &mut config)?,
+        true => built_models(options, &mut workspace, output)?,
+        false => relations(options, &mut workspace, output)?,
     };
     let is_wanted =
         |check: &Declared| options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag));
@@ -102,10 +104,10 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     let has_table = targets.iter().any(|target| matches!(target.source, Source::Table(_)));
     let access = match targets.iter().all(Target::reads_only_files) {
         true => Access::FilesOnly,
-        false if has_table && config.attach.is_empty() => Access::Read,
+        false if has_table && workspace.config.attach.is_empty() => Access::Read,
         false => Access::ReadIfThere,
     };
-    let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
+    let engine = workspace.connect(&macros, options.recording.access(access, &workspace)?)?;
     // The files of the checks that --tag leaves out are as true as they were.
     let left_out: HashSet<(String, usize)> = (targets.iter())
         .flat_map(|target| target.checks.iter().enumerate().map(move |(index, check)| (target, index, check)))
@@ -114,7 +116,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
         .collect();
     let reports = targets.into_iter().map(|target| check(target, engine.as_ref(), &listing, is_wanted));
     let mut report =
-        Report::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
+        Outcome::new(Action::Check, reports.inspect(|report| output.model(Action::Check, report)).collect());
     listing.remove_stale_files(&mut report, |name, index| !left_out.contains(&(name.to_owned(), index)));
     if !options.files.is_empty() && report.models.iter().all(|model| model.checks.is_empty() && model.problem.is_none())
     {
@@ -124,15 +126,16 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 }
 
 /// The relation on the command line, or else those that the JSON checks' containers stand for.
-fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Macros), Problems> {
+fn relations(options: &Options, workspace: &mut Workspace, output: &Output) -> Result<(Vec<Target>, Macros), Problems> {
     let has_selectors = !(options.selectors.select.is_empty() && options.selectors.exclude.is_empty());
     if has_selectors || options.targets.len() > 1 || (options.targets.is_empty() && !options.constraints.is_empty()) {
         let problem = Problem::new("constraints need one table or file to check");
         return Err(problem.help("put a glob in quotes, as in 'data/*.csv'").into());
     }
     let mut problems = Problems::default();
-    let macros = project::load_macros(config, &mut problems);
-    let lexicon = engine::lexicon(config);
+    let config = &workspace.config;
+    let macros = workspace.read_macros(&mut problems);
+    let lexicon = workspace.config.dialect().lexicon();
     let declare = |text: &String| {
         let in_text = |error: rowgate_constraints::Error| {
             Problem::from(rowgate_constraints::Error { message: format!("{text}: {}", error.message), ..error })
@@ -143,7 +146,7 @@ fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Mac
     };
     let mut checks: Vec<Declared> = options.constraints.iter().filter_map(declare).collect();
     let mut given = json_checks::load(&options.files, config, &mut problems);
-    let mut relations = ByRelation::new();
+    let mut relations = BTreeMap::<String, Vec<Declared>>::new();
     if let Some(name) = options.targets.first() {
         // A file may hold the checks of many tables.
         let is_own = |check: &JsonCheck| check.relation(config).ok().map(|own| own.eq_ignore_ascii_case(name));
@@ -161,52 +164,56 @@ fn relations(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Mac
     }
     let targets = relations.into_iter().filter_map(|relation| problems.note(Target::of_relation(relation))).collect();
     let mut targets: Vec<Target> = problems.or(targets)?;
-    options.enforcement.apply(targets.iter_mut().flat_map(|target| &mut target.checks))?;
-    add_privacy(&mut targets, config)?;
+    options.enforcement.enforcement().apply(targets.iter_mut().flat_map(|target| &mut target.checks))?;
+    add_privacy(&mut targets, workspace, output)?;
     if options.targets.is_empty() {
-        config.enter()?;
+        workspace.enter()?;
     }
     Ok((targets, macros))
 }
 
-fn add_privacy(targets: &mut [Target], config: &Config) -> Result<(), Problems> {
-    if !Project::is_at(config) || targets.iter().all(|target| matches!(target.source, Source::File { .. })) {
+fn add_privacy(targets: &mut [Target], workspace: &Workspace, output: &Output) -> Result<(), Problems> {
+    if !workspace.has_project() || targets.iter().all(|target| matches!(target.source, Source::File { .. })) {
         return Ok(());
     }
     // A mistake in some model must not keep anyone from checking a table.
-    let parser = engine::parser(config)?;
-    let (mut project, mut problems) = Project::read(config, parser.as_ref())?;
-    let others = json_checks::add_to(&mut project, config, parser.as_ref(), &mut problems);
+    let parser = workspace.parser()?;
+    let (project, problems) = workspace.read_project(output)?;
     let faulty_files = || problems.0.iter().filter_map(|problem| Path::new(&problem.place.as_ref()?.file).file_stem());
     for target in targets {
         let Source::Table(table) = &target.source else { continue };
         // The mistake may have hidden the tag.
         target.privacy = match faulty_files().any(|stem| stem.eq_ignore_ascii_case(table.table())) {
             true => Privacy::Everything,
-            false => json_checks::privacy_of(table, &project, &others, parser.as_ref()),
+            false => project.privacy_of(table, parser),
         };
     }
     Ok(())
 }
 
-fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, Macros), Problems> {
+fn built_models(
+    options: &Options,
+    workspace: &mut Workspace,
+    output: &Output,
+) -> Result<(Vec<Target>, Macros), Problems> {
     if let Some(file) = options.targets.iter().find(|target| matches!(Source::parse(target), Ok(Source::File { .. }))) {
         return Err(Problem::new(format!("there is nothing to check {file} against"))
             .help("add a constraint, as in -c 'primary_key(id)'; `rowgate profile --suggest` proposes some")
             .into());
     }
-    let (mut project, mut others) = json_checks::load_project(config)?;
-    options.enforcement.apply(project.checks_mut().chain(others.values_mut().flatten()))?;
-    config.enter()?;
-    if options.selectors.follow_dependencies(&options.targets) {
-        let engine = engine::connect(config, &project.macros, Access::ReadIfThere)?;
-        gate::complete_graph(&mut project, config, engine.as_ref())?;
+    let mut project = workspace.load_project(output)?;
+    let mut others = std::mem::take(&mut project.other_checks);
+    options.enforcement.enforcement().apply(project.checks_mut().chain(others.values_mut().flatten()))?;
+    workspace.enter()?;
+    if options.selectors.with(&options.targets).follow_dependencies() {
+        let engine = workspace.connect(&project.macros, Access::ReadIfThere)?;
+        rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     }
-    let chosen = options.selectors.choose(&options.targets, &project)?;
-    let lexicon = engine::lexicon(config);
-    let models = project.graph.order.iter().filter(|index| chosen.contains(index)).map(|index| &project.models[*index]);
+    let chosen = options.selectors.with(&options.targets).choose(&project)?;
+    let lexicon = workspace.config.dialect().lexicon();
+    let models = project.graph.order.iter().filter(|index| chosen.contains(index)).map(|index| &project.nodes[*index]);
     let models = models.map(|model| Target {
-        report: ModelReport::of_model(model),
+        report: ModelOutcome::of_model(model),
         source: Source::Table(model.table.clone()),
         checks: model.published_checks().to_vec(),
         privacy: model.privacy(lexicon),
@@ -216,16 +223,21 @@ fn built_models(options: &Options, config: &mut Config) -> Result<(Vec<Target>, 
     Ok((models.map(Ok).chain(others).collect::<Result<_, _>>()?, project.macros))
 }
 
-fn check(target: Target, engine: &dyn Engine, listing: &Listing, is_wanted: impl Fn(&Declared) -> bool) -> ModelReport {
+fn check(
+    target: Target,
+    engine: &dyn Engine,
+    listing: &Listing,
+    is_wanted: impl Fn(&Declared) -> bool,
+) -> ModelOutcome {
     let (Target { mut report, source, checks, privacy }, started) = (target, Instant::now());
-    let privacy = privacy.with_checks(&checks, engine.dialect().lexicon());
-    progress::show(format!("checking {}", report.name));
+    let privacy = privacy.with_rules(private_rules(&checks), engine.dialect().lexicon());
+    engine.monitor().show(format!("checking {}", report.name));
     let source = match source {
         // A model's schema may be called like a database.
-        Source::Table(table) if report.kind.is_some() => Source::Table(engine.home().full_name(&table)),
+        Source::Table(table) if report.kind.is_some() => Source::Table(engine.search_path().full_name(&table)),
         other => other,
     };
-    let own_table = if let Source::Table(name) = &source { engine.home().key(name) } else { None };
+    let own_table = if let Source::Table(name) = &source { Some(engine.search_path().resolve(name)) } else { None };
     let judge = Judge { engine, name: &report.name, own_table, declared: &checks, privacy: privacy.clone(), listing };
     match judge.judge_source(&source, is_wanted) {
         Ok((judged, warnings)) => {

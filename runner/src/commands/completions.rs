@@ -4,10 +4,11 @@ use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use rowgate_constraints::catalogue;
+use rowgate_gate::outcome::Status;
 
-use super::Outcome;
+use super::CommandResult;
 use crate::cli::Cli;
-use crate::report::{Output, Status};
+use crate::report::Output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub struct Options {
     shell: Shell,
 }
 
-pub fn run(options: &Options, output: &Output) -> Outcome {
+pub fn run(options: &Options, output: &Output) -> CommandResult {
     // Offered as completions only: the real parser takes any text there.
     let names = || PossibleValuesParser::new(catalogue::ALL.iter().map(|definition| definition.name));
     let mut command = Cli::command()

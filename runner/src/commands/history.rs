@@ -3,14 +3,16 @@
 use std::num::NonZeroU32;
 
 use anstyle::Style;
+use rowgate_constraints::problem::{Problem, Result};
+use rowgate_engine::Access;
+use rowgate_gate::history::{self, Recorded};
+use rowgate_gate::outcome::Status;
+use rowgate_project::Macros;
 
-use super::Outcome;
-use crate::cli::Common;
-use crate::engine::{self, Access};
-use crate::history::{self, Recorded, grouped};
-use crate::problem::{Problem, Result};
-use crate::project::{Config, Macros};
-use crate::report::{Format, Output, Status, printable, ratio, table};
+use super::CommandResult;
+use crate::arguments::Common;
+use crate::report::{Format, Output, grouped, measure, printable, ratio, table};
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,8 +31,8 @@ pub struct Options {
     last: NonZeroU32,
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
-    let mut records = load(&Config::load(common)?, options.last.get() as usize)?;
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
+    let mut records = load(&Workspace::open(common)?, options.last.get() as usize)?;
     let is_named = |record: &Recorded, name: &String| record.entry.name.eq_ignore_ascii_case(name);
     if let Some(name) = options.names.iter().find(|name| !records.iter().any(|record| is_named(record, name))) {
         let known = records.iter().map(|record| record.entry.name.as_str());
@@ -51,9 +53,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 }
 
 /// The last records of each model and relation in the configured database.
-pub fn load(config: &Config, last: usize) -> Result<Vec<Recorded>> {
-    history::require_duckdb(config)?;
-    history::read(engine::connect(config, &Macros::default(), Access::Read)?.as_ref(), last)
+pub fn load(workspace: &Workspace, last: usize) -> Result<Vec<Recorded>> {
+    workspace.require_history()?;
+    history::read(workspace.connect(&Macros::default(), Access::Read)?.as_ref(), last)
 }
 
 /// A table with a block of lines for the model itself, for each check, and for each profiled column.
@@ -71,7 +73,7 @@ fn model(records: &[Recorded]) -> String {
     let checks = records.iter().flat_map(|record| {
         record.entry.checks.iter().map(move |check| {
             let cause = check.cause.as_ref().map(|cause| format!(", cause: {cause}")).unwrap_or_default();
-            let line = line(record, check.status.name(), check.row_count, check.measure() + &cause);
+            let line = line(record, check.status.name(), check.row_count, measure(check) + &cause);
             ((check.rule.as_str(), check.stage.as_str()), line)
         })
     });

@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Outcome;
-use crate::cli::Common;
-use crate::problem::Problem;
-use crate::report::{Format, Output, Status, printable};
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::outcome::Status;
+
+use super::CommandResult;
+use crate::arguments::Common;
+use crate::report::{Format, Output, printable};
 
 const FILES: [(&str, &str); 4] = [
     ("rowgate.toml", include_str!("../../starter/rowgate.toml")),
@@ -23,7 +25,7 @@ pub struct Options {
     folder: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let folder = options.folder.as_deref().or(common.project.as_deref()).unwrap_or(Path::new(""));
     let paths = FILES.map(|(name, _)| folder.join(name));
     if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {

@@ -1,18 +1,17 @@
 //! `rowgate lint`
 
-mod manifest;
-
 use std::path::PathBuf;
 
+use rowgate_constraints::problem::{Problem, Problems};
+use rowgate_dbt::manifest;
+use rowgate_gate::outcome::{Outcome, Status};
+use rowgate_project::keyless::{Finding, Linted, Severity};
 use serde::Serialize;
 
-use super::Outcome;
-use crate::cli::Common;
-use crate::engine;
-use crate::problem::{Problem, Problems};
-use crate::project::keyless::{Finding, Severity};
-use crate::project::{Config, Project};
-use crate::report::{Format, Output, Report, Status};
+use super::CommandResult;
+use crate::arguments::Common;
+use crate::report::{Format, Output};
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,29 +29,22 @@ pub struct Options {
     manifest: Option<PathBuf>,
 }
 
-#[derive(Default)]
-struct Linted {
-    models: usize,
-    findings: Vec<Finding>,
-    problems: Problems,
-}
-
 #[derive(Serialize)]
 struct Document<'a> {
     #[serde(flatten)]
-    report: &'a Report,
+    report: &'a Outcome,
     findings: &'a [Finding],
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
-    let linted = options.manifest.as_ref().map_or_else(|| project(common), |path| manifest::lint(path));
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
+    let linted = options.manifest.as_ref().map_or_else(|| project(common, output), |path| manifest::lint(path));
     let Linted { models, findings, problems } =
         linted.unwrap_or_else(|problem| Linted { problems: problem.into(), ..Linted::default() });
-    let mut report = Report::of_problems(problems);
+    let mut report = Outcome::of_problems(problems);
     report.status = Status::of_all(findings.first().map(|_| Status::Failed).into_iter().chain([report.status]));
     // JUnit and notifications have no place for findings, and must still show them as something wrong.
     let all = Problems(report.errors.iter().cloned().chain(findings.iter().map(titled)).collect());
-    let with_findings = Report { status: report.status, ..Report::of_problems(all) };
+    let with_findings = Outcome { status: report.status, ..Outcome::of_problems(all) };
     match output.format {
         Format::Json => output.print_json(&Document { report: &report, findings: &findings }),
         Format::Text => {
@@ -66,12 +58,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     Ok(report.status)
 }
 
-fn project(common: &Common) -> Result<Linted, Problem> {
-    let config = Config::load(common)?;
-    let parser = engine::parser(&config)?;
-    let (mut project, mut problems) = Project::read(&config, parser.as_ref())?;
-    crate::json_checks::add_to(&mut project, &config, parser.as_ref(), &mut problems);
-    Ok(Linted { models: project.models.len(), findings: project.findings, problems })
+fn project(common: &Common, output: &Output) -> Result<Linted, Problem> {
+    let (project, problems) = Workspace::open(common)?.read_project(output)?;
+    Ok(Linted { models: project.nodes.len(), findings: project.findings, problems })
 }
 
 fn titled(finding: &Finding) -> Problem {
@@ -81,7 +70,7 @@ fn titled(finding: &Finding) -> Problem {
 }
 
 fn summary(models: usize, findings: usize, errors: usize) -> String {
-    let count = |number: usize, noun: &str| crate::report::count(number as u64, noun);
+    let count = |number: usize, noun: &str| rowgate_constraints::count(number as u64, noun);
     match (findings, errors) {
         (0, 0) => format!("{}: nothing found.\n", count(models, "model")),
         (_, 0) => format!("{}: {}.\n", count(models, "model"), count(findings, "finding")),

@@ -3,19 +3,21 @@
 use std::time::Instant;
 
 use rowgate_constraints::catalogue::Family;
+use rowgate_constraints::problem::{Problem, Problems, Result};
 use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Relation, Rule, column_list, display_name};
+use rowgate_constraints::{Baseline, Privacy, Relation, Rule, column_list};
+use rowgate_engine::Access;
+use rowgate_gate::outcome::{Action, ModelOutcome, Outcome};
+use rowgate_gate::profile::{self, Key, Profile, Profiler};
+use rowgate_gate::{Judge, Listing, Rows};
+use rowgate_project::{Declared, Macros, Stage};
 
-use super::{Outcome, Recording};
-use crate::cli::Common;
-use crate::engine::{self, Access};
-use crate::gate::{Judge, Listing, Rows};
-use crate::problem::{Problem, Problems, Result};
-use crate::profile::{self, Key, Profile, Profiler};
-use crate::project::{Config, Declared, Macros, Privacy, Project, Stage};
-use crate::report::{Action, ModelReport, Output, Report};
-use crate::{json_checks, progress};
+use super::CommandResult;
+use super::recording::Recording;
+use crate::arguments::Common;
+use crate::report::Output;
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,23 +54,21 @@ pub struct Options {
     recording: Recording,
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let (started, source) = (Instant::now(), Source::parse(&options.relation)?);
-    let mut config = Config::load(common)?;
-    let Known { model, mut declared, privacy, macros } = known(&source, &mut config)?;
-    let mut report = model.unwrap_or_else(|| ModelReport { name: options.relation.clone(), ..Default::default() });
+    let mut workspace = Workspace::open(common)?;
+    let Known { model, mut declared, privacy, macros } = known(&source, &mut workspace, output)?;
+    let mut report = model.unwrap_or_else(|| ModelOutcome { name: options.relation.clone(), ..Default::default() });
     for key in &options.keys {
-        let names: Vec<String> = column_list(key)?.iter().map(|name| display_name(name)).collect();
-        let rule = format!("{}({})", if names.len() == 1 { "unique" } else { "composite_unique" }, names.join(", "));
-        declared.push(Declared::new(Rule::parse(&rule)?, Stage::Constraint, None));
+        declared.push(Declared::new(Rule::unique(column_list(key)?), Stage::Constraint, None));
     }
     let access = match source {
         Source::File { .. } => Access::FilesOnly,
-        Source::Table(_) if config.attach.is_empty() => Access::Read,
+        Source::Table(_) if workspace.config.attach.is_empty() => Access::Read,
         Source::Table(_) => Access::ReadIfThere,
     };
-    let engine = engine::connect(&config, &macros, options.recording.access(access, &config)?)?;
-    progress::show(format!("profiling {}", report.name));
+    let engine = workspace.connect(&macros, options.recording.access(access, &workspace)?)?;
+    engine.monitor().show(format!("profiling {}", report.name));
     let relation = engine.describe(&source).map_err(|error| Problem::from(error).revealed(&privacy))?;
     let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
     let judge =
@@ -88,7 +88,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
     report.profile = Some(profile);
     report.settle(started, &privacy);
     output.model(Action::Profile, &report);
-    let mut report = Report::new(Action::Profile, vec![report]);
+    let mut report = Outcome::new(Action::Profile, vec![report]);
     report.warnings.extend(relation.skipped().iter().map(|lines| Problem::new(&lines.note)));
     Ok(output.finish(&options.recording.keep(report, engine)))
 }
@@ -96,24 +96,24 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 /// What the project says about the relation.
 #[derive(Default)]
 struct Known {
-    model: Option<ModelReport>,
+    model: Option<ModelOutcome>,
     declared: Vec<Declared>,
     privacy: Privacy,
     macros: Macros,
 }
 
-fn known(source: &Source, config: &mut Config) -> std::result::Result<Known, Problems> {
-    let (Source::Table(table), true) = (source, Project::is_at(config)) else { return Ok(Known::default()) };
-    let parser = engine::parser(config)?;
-    let (project, others) = json_checks::load_project(config)?;
+fn known(source: &Source, workspace: &mut Workspace, output: &Output) -> std::result::Result<Known, Problems> {
+    let (Source::Table(table), true) = (source, workspace.has_project()) else { return Ok(Known::default()) };
+    let project = workspace.load_project(output)?;
     // A view's paths start at the project.
-    config.enter()?;
-    let privacy = json_checks::privacy_of(table, &project, &others, parser.as_ref());
-    let Some(model) = project.graph.find(table, parser.as_ref()).map(|index| &project.models[index]) else {
+    workspace.enter()?;
+    let parser = workspace.parser()?;
+    let privacy = project.privacy_of(table, parser);
+    let Some(model) = project.graph.find(table, parser).map(|index| &project.nodes[index]) else {
         return Ok(Known { privacy, ..Known::default() });
     };
     let declared = model.body_when(true).checks.clone();
-    Ok(Known { model: Some(ModelReport::of_model(model)), declared, privacy, macros: project.macros })
+    Ok(Known { model: Some(ModelOutcome::of_model(model)), declared, privacy, macros: project.macros })
 }
 
 fn positions(names: &[String], relation: &Relation) -> Result<Key> {

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use super::Outcome;
-use crate::cli::Common;
-use crate::engine;
-use crate::history::Recorded;
-use crate::problem::Problem;
-use crate::project::config::absolute;
-use crate::project::{Config, Project};
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::history::Recorded;
+use rowgate_gate::outcome::Status;
+use rowgate_project::Project;
+use rowgate_project::config::absolute;
+
+use super::CommandResult;
+use crate::arguments::Common;
 use crate::report::html::{self, Subject};
-use crate::report::{Format, Output, Status, printable};
+use crate::report::{Format, Output, printable};
+use crate::workspace::Workspace;
 
 /// Write one web page with the model graph, each check's result, and charts of the history
 #[derive(clap::Args)]
@@ -27,24 +29,24 @@ pub struct Options {
 
 type Records<'a> = BTreeMap<&'a str, &'a [Recorded]>;
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
-    let (config, path) = (Config::load(common)?, &options.output);
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
+    let (workspace, path) = (Workspace::open(common)?, &options.output);
     let is_page =
         path.extension().is_some_and(|ending| ["html", "htm"].iter().any(|own| ending.eq_ignore_ascii_case(own)));
     if path.is_file() && !is_page {
         let problem = Problem::new(format!("{} exists, and is no web page", path.display()));
         return Err(problem.help("give --output a name that ends in .html").into());
     }
-    let history = super::history::load(&config, options.last.get() as usize)?;
+    let history = super::history::load(&workspace, options.last.get() as usize)?;
     if history.is_empty() {
         return Err(Problem::new("nothing is recorded yet").help("`rowgate run` records, and so does --record").into());
     }
     let records = history.chunk_by(|record, next| record.entry.name == next.entry.name);
     let records: Records = records.map(|records| (records[0].entry.name.as_str(), records)).collect();
     // A project that is being edited, or is not at hand, is no reason to go without its history.
-    let project = Project::load(&config, engine::parser(&config)?.as_ref()).ok();
+    let project = workspace.load_project(output).ok();
     let subjects = project.as_ref().map_or_else(|| as_recorded(&records), |project| of_project(project, &records));
-    let root = absolute(&config.root)?;
+    let root = absolute(&workspace.config.root)?;
     let root = root.canonicalize().unwrap_or(root);
     let page = html::page(&root.file_name().unwrap_or_default().to_string_lossy(), &subjects)?;
     let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, page));
@@ -59,13 +61,13 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
 
 /// Today's models, and then the tables and files that were recorded.
 fn of_project<'a>(project: &'a Project, records: &Records<'a>) -> Vec<Subject<'a>> {
-    let name = |index: usize| project.models[index].name.as_str();
+    let name = |index: usize| project.nodes[index].name.as_str();
     let models = project.graph.order.iter().map(|index| Subject {
         name: name(*index),
         parents: project.graph.parents(*index).map(name).collect(),
         records: records.get(name(*index)).copied().unwrap_or_default(),
     });
-    let names: BTreeSet<&str> = project.models.iter().map(|model| model.name.as_str()).collect();
+    let names: BTreeSet<&str> = project.nodes.iter().map(|model| model.name.as_str()).collect();
     let others = as_recorded(records).into_iter().filter(|other| {
         !names.contains(other.name) && other.records.last().is_some_and(|record| record.entry.kind.is_none())
     });

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use chrono::NaiveDateTime;
+use rowgate_constraints::problem::Problem;
+use rowgate_engine::Access;
+use rowgate_gate::history;
+use rowgate_project::window::parse_timestamp;
 
-use super::Outcome;
-use crate::cli::Common;
-use crate::engine::{self, Access};
-use crate::gate::{self, Listing};
-use crate::problem::Problem;
-use crate::project::window::parse_moment;
-use crate::project::{Config, Enforcement, Selectors};
+use super::CommandResult;
+use crate::arguments::{Common, EnforcementArgs, SelectorArgs, listing};
 use crate::report::Output;
-use crate::{history, json_checks};
+use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +29,7 @@ pub struct Options {
     #[arg(value_name = "SELECTOR")]
     models: Vec<String>,
     #[command(flatten)]
-    selectors: Selectors,
+    selectors: SelectorArgs,
     /// Build and check through the whole graph, and keep nothing
     #[arg(long)]
     dry_run: bool,
@@ -38,7 +37,7 @@ pub struct Options {
     #[arg(long)]
     atomic: bool,
     #[command(flatten)]
-    enforcement: Enforcement,
+    enforcement: EnforcementArgs,
     /// Drop the old rows of incremental models, and rebuild them. If that fails, the old rows stay
     #[arg(long)]
     full_refresh: bool,
@@ -46,10 +45,10 @@ pub struct Options {
     #[arg(long)]
     adopt: bool,
     /// Load microbatch windows from this UTC date or time
-    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    #[arg(long, value_name = "TIME", value_parser = parse_timestamp)]
     event_time_start: Option<NaiveDateTime>,
     /// Load microbatch windows up to this UTC date or time, which is left out
-    #[arg(long, value_name = "TIME", value_parser = parse_moment, requires = "event_time_start")]
+    #[arg(long, value_name = "TIME", value_parser = parse_timestamp, requires = "event_time_start")]
     event_time_end: Option<NaiveDateTime>,
     /// Let a microbatch delete the rows of windows for which its query now gives none
     #[arg(long)]
@@ -59,33 +58,33 @@ pub struct Options {
     failures: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, common: &Common, output: &Output) -> Outcome {
+pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let gate_options = options.for_gate(common)?;
-    let mut config = Config::load(common)?;
-    if options.atomic && config.engine.is_some() {
+    let mut workspace = Workspace::open(common)?;
+    if options.atomic && workspace.config.is_on_spark() {
         let problem = Problem::new("--atomic does not work on Spark, which has no transaction that spans tables");
         return Err(problem.help("leave it out, or try the run with --dry-run first").into());
     }
-    let (mut project, others) = json_checks::load_project(&config)?;
-    options.enforcement.apply(project.checks_mut())?;
-    if !config.database_path.exists() && config.engine.is_none() {
+    let mut project = workspace.load_project(output)?;
+    options.enforcement.enforcement().apply(project.checks_mut())?;
+    if !workspace.config.database_path.exists() && !workspace.config.is_on_spark() {
         // A mistyped selector must not leave an empty database behind.
-        options.selectors.choose(&options.models, &project)?;
+        options.selectors.with(&options.models).choose(&project)?;
     }
-    config.enter()?;
-    let engine = engine::connect(&config, &project.macros, options.access())?;
-    let catalog = gate::complete_graph(&mut project, &config, engine.as_ref())?;
-    let chosen = options.selectors.choose(&options.models, &project)?;
+    workspace.enter()?;
+    let engine = workspace.connect(&project.macros, options.access())?;
+    let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
+    let chosen = options.selectors.with(&options.models).choose(&project)?;
     let show = |model: &_| output.model(gate_options.action(), model);
-    let mut report = gate::run(&project, &chosen, catalog, engine.as_ref(), &gate_options, &show)?;
+    let mut report = rowgate_gate::run(&project, &chosen, catalog, engine.as_ref(), &gate_options, &show)?;
     gate_options.listing.remove_stale_files(&mut report, |_, _| true);
     if crate::interrupt::is_requested() {
         report.add(Problem::new(crate::interrupt::OUTCOME));
-    } else if !options.dry_run && config.engine.is_none() {
+    } else if !options.dry_run && !workspace.config.is_on_spark() {
         // The tables are published by now, so this must not look like a failed run.
         report.warnings.extend(history::record(engine.as_ref(), &report).err());
     }
-    report.warnings.extend(others.keys().map(|name| {
+    report.warnings.extend(project.other_checks.keys().map(|name| {
         Problem::new(format!("{name} has JSON checks, but is no model")).help("`rowgate check` runs them")
     }));
     Ok(output.finish(&report))
@@ -100,13 +99,13 @@ impl Options {
         }
     }
 
-    fn for_gate(&self, common: &Common) -> crate::problem::Result<gate::Options> {
+    fn for_gate(&self, common: &Common) -> rowgate_constraints::problem::Result<rowgate_gate::Options> {
         if self.event_time_start.zip(self.event_time_end).is_some_and(|(start, end)| start >= end) {
             return Err(Problem::new("--event-time-start must be before --event-time-end"));
         }
         // Such a run may have kept none of the models that a failed one reads.
         let with_upstream = self.dry_run || self.atomic;
-        Ok(gate::Options {
+        Ok(rowgate_gate::Options {
             dry_run: self.dry_run,
             atomic: self.atomic,
             strict: self.enforcement.strict,
@@ -115,7 +114,7 @@ impl Options {
             allow_empty_windows: self.allow_empty_windows,
             event_time_start: self.event_time_start,
             event_time_end: self.event_time_end,
-            listing: Listing::new(self.failures.as_ref(), self.as_dry_run(common), with_upstream)?,
+            listing: listing(self.failures.as_deref(), self.as_dry_run(common), with_upstream)?,
         })
     }
 

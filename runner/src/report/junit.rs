@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::outcome::{CheckOutcome, ModelOutcome, Outcome, Status};
 
-use super::{CheckReport, ModelReport, Report, Status, printable, text};
-use crate::problem::Problem;
+use super::{printable, text};
 
-pub fn document(report: &Report) -> String {
+pub fn document(report: &Outcome) -> String {
     let mut document = quick_junit::Report::new("rowgate");
     document.add_test_suites(report.models.iter().map(suite));
     if !report.own_errors.is_empty() {
@@ -19,7 +20,7 @@ pub fn document(report: &Report) -> String {
     document.to_string().unwrap_or_default().replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
 }
 
-fn suite(model: &ModelReport) -> TestSuite {
+fn suite(model: &ModelOutcome) -> TestSuite {
     let mut suite = TestSuite::new(printable(&model.name));
     suite.set_time(Duration::from_secs_f64(model.seconds));
     let own = match &model.problem {
@@ -36,7 +37,7 @@ fn suite(model: &ModelReport) -> TestSuite {
     suite
 }
 
-fn of_check(model: &str, check: &CheckReport) -> TestCase {
+fn of_check(model: &str, check: &CheckOutcome) -> TestCase {
     let details = text::check(check).concat();
     let message = check.message.as_deref().unwrap_or_default();
     let status = match check.status {

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use rowgate_constraints::count;
+use rowgate_constraints::problem::{Problem, Result};
+use rowgate_gate::outcome::{Action, Cause, ModelOutcome, Outcome, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Action, Cause, ModelReport, Report, Status, count, printable};
-use crate::problem::{Problem, Result};
+use super::printable;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// These keep the text below the length at which Slack cuts a message.
@@ -24,7 +26,7 @@ struct Failure<'a> {
 }
 
 /// Does nothing if all held.
-pub fn post(url: &str, report: &Report) -> Result<()> {
+pub fn post(url: &str, report: &Outcome) -> Result<()> {
     if report.status < Status::Failed {
         return Ok(());
     }
@@ -46,7 +48,7 @@ pub fn post(url: &str, report: &Report) -> Result<()> {
     Err(Problem::new(format!("the notification was not sent: {cause}")))
 }
 
-fn payload(report: &Report) -> String {
+fn payload(report: &Outcome) -> String {
     let own = report.own_errors.iter().map(|problem| of_problem(None, problem));
     let mut failures: Vec<Failure> = own.chain(report.models.iter().flat_map(of_model)).collect();
     let total = failures.len();
@@ -70,7 +72,7 @@ fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
     Failure { model, rule: None, status: Status::Error, message, cause: None, owner: None }
 }
 
-fn of_model(model: &ModelReport) -> impl Iterator<Item = Failure<'_>> {
+fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
     let checks = model.checks.iter().filter(|check| check.status >= Status::Failed).map(|check| Failure {
         model: Some(&model.name),
         rule: Some(&check.rule),

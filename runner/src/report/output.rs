@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use regex::Captures;
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::outcome::{Action, ModelOutcome, Outcome, Status, VERSION};
+use rowgate_project::regex;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Action, ModelReport, Report, Status, VERSION, junit, notify, text};
-use crate::problem::Problem;
-use crate::project::regex;
+use super::{junit, notify, text};
 use crate::{interrupt, progress};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -64,19 +65,19 @@ impl Output {
     }
 
     /// Shows a model as soon as it is done, in the formats that are not one document.
-    pub fn model(&self, action: Action, model: &ModelReport) {
+    pub fn model(&self, action: Action, model: &ModelOutcome) {
         if self.format == Format::Text {
             self.print(&text::model(action, model));
         }
     }
 
-    pub fn finish(&self, report: &Report) -> Status {
+    pub fn finish(&self, report: &Outcome) -> Status {
         self.show(report);
         self.notify(report);
         report.status
     }
 
-    pub fn show(&self, report: &Report) {
+    pub fn show(&self, report: &Outcome) {
         match self.format {
             Format::Json => self.print_json(report),
             Format::Junit => self.print(&junit::document(report)),
@@ -88,7 +89,7 @@ impl Output {
         report.warnings.iter().for_each(|problem| self.warn(problem));
     }
 
-    pub fn notify(&self, report: &Report) {
+    pub fn notify(&self, report: &Outcome) {
         if let Some(Err(problem)) = self.webhook.as_ref().map(|url| notify::post(url, report)) {
             self.warn(&problem);
         }

@@ -1,10 +1,10 @@
 //! A profile, for a person at a terminal.
 
 use rowgate_constraints::display_name;
+use rowgate_gate::profile::{ColumnProfile, Profile};
 
 use super::text::values;
 use super::{printable, ratio, table};
-use crate::profile::{ColumnProfile, Profile};
 
 const MAX_VALUE_CHARS: usize = 32;
 

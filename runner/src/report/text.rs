@@ -2,11 +2,13 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
+use rowgate_constraints::count;
+use rowgate_constraints::problem::{Place, Problem};
+use rowgate_gate::outcome::{Action, CheckOutcome, ModelOutcome, Outcome, Status};
+use rowgate_project::Stage;
 use serde_json::{Map, Value};
 
-use super::{Action, CheckReport, ModelReport, Report, Status, profile};
-use crate::problem::{Place, Problem};
-use crate::project::Stage;
+use super::profile;
 
 /// The text with its control characters spelt out, so that data cannot drive the terminal.
 pub fn printable(text: &str) -> String {
@@ -18,14 +20,7 @@ fn printable_lines(text: &str) -> String {
     text.lines().filter(|line| !line.trim().is_empty()).map(printable).collect::<Vec<_>>().join("\n")
 }
 
-pub fn count(number: impl Into<u64>, noun: &str) -> String {
-    match number.into() {
-        1 => format!("1 {noun}"),
-        number => format!("{number} {noun}s"),
-    }
-}
-
-pub fn model(action: Action, model: &ModelReport) -> String {
+pub fn model(action: Action, model: &ModelOutcome) -> String {
     let with = |status: Status| model.checks.iter().filter(|check| check.status == status).count() as u64;
     let checks = count(model.checks.len() as u64, "check");
     let rows = model.row_count.map(|rows| match model.table_row_count {
@@ -69,7 +64,7 @@ pub fn model(action: Action, model: &ModelReport) -> String {
     if details.is_empty() { head } else { format!("{head}\n{details}") }
 }
 
-pub fn check(check: &CheckReport) -> Vec<String> {
+pub fn check(check: &CheckOutcome) -> Vec<String> {
     let problem = check.problem.iter().map(|problem| match &problem.place {
         Some(_) => error(problem),
         None => error(&Problem { message: format!("{}: {}", check.rule, problem.message), ..problem.clone() }),
@@ -155,12 +150,12 @@ fn diagnostic<'a>(
     Renderer::styled().render(&[group.elements(footers)]) + "\n\n"
 }
 
-pub fn summary(report: &Report) -> String {
+pub fn summary(report: &Outcome) -> String {
     if report.models.len() < 2 && report.action != Action::DryRun {
         return String::new();
     }
     let passed = if report.action == Action::Run { "published" } else { "passed" };
-    let outcome = |model: &ModelReport| match model.status {
+    let outcome = |model: &ModelOutcome| match model.status {
         Status::Passed | Status::Warned if model.only_checked => "checked",
         Status::Passed | Status::Warned => passed,
         Status::Skipped if model.rolled_back => "rolled back",

@@ -40,7 +40,7 @@ fn refusal(text: &str, what: &str) -> String {
 }
 
 /// `text` as a timestamp in a `strptime` format, or NULL.
-pub fn read_moment(text: &str, format: &str) -> String {
+pub fn read_timestamp(text: &str, format: &str) -> String {
     let (mut java, mut chars) = (String::new(), format.chars());
     while let Some(ch) = chars.next() {
         match (ch, if ch == '%' { chars.next() } else { None }) {
@@ -82,7 +82,7 @@ pub fn try_cast(value: &Value, name: &str) -> Option<String> {
         // Spark would cut the fraction off.
         (Class::Decimal, Class::Integer) => format!("round({})", value.sql),
         (Class::Float, Class::Integer) => format!("bround({})", value.sql),
-        (from, to) if from == to || from.is_number() && to.is_number() || from.is_moment() && to.is_moment() => {
+        (from, to) if from == to || from.is_number() && to.is_number() || from.is_temporal() && to.is_temporal() => {
             value.sql.clone()
         }
         _ => return None,

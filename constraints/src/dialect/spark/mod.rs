@@ -2,7 +2,7 @@
 
 mod casts;
 
-use super::{Dialect, Shape};
+use super::{Dialect, EngineKind, Shape};
 use crate::lexer::Lexicon;
 use crate::source::Format;
 use crate::{Class, Error, Result, Value, pattern};
@@ -136,8 +136,8 @@ impl Dialect for Spark {
         casts::read_text(text, sql_type)
     }
 
-    fn read_moment(&self, text: &str, formats: &[String]) -> String {
-        let readings: Vec<String> = formats.iter().map(|format| casts::read_moment(text, format)).collect();
+    fn read_timestamp(&self, text: &str, formats: &[String]) -> String {
+        let readings: Vec<String> = formats.iter().map(|format| casts::read_timestamp(text, format)).collect();
         format!("coalesce({})", readings.join(", "))
     }
 
@@ -158,7 +158,7 @@ impl Dialect for Spark {
     fn position(&self, value: &Value) -> Result<Option<String>> {
         let number = match value.class {
             class if class.is_number() => value.sql.clone(),
-            class if class.is_moment() => format!("unix_micros({})", value.cast("TIMESTAMP").sql),
+            class if class.is_temporal() => format!("unix_micros({})", value.cast("TIMESTAMP").sql),
             _ => return Err(Error::new(format!("Spark cannot order {} values on many executors", value.sql_type))),
         };
         Ok(Some(format!("CAST({number} AS DOUBLE)")))
@@ -169,7 +169,11 @@ impl Dialect for Spark {
             .help("write it in Spark SQL with `check(label, expression)`"))
     }
 
-    fn is_cluster(&self) -> bool {
-        true
+    fn binary_collation(&self) -> &'static str {
+        "UTF8_BINARY"
+    }
+
+    fn engine(&self) -> EngineKind {
+        EngineKind::Spark
     }
 }

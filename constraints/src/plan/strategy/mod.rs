@@ -7,7 +7,11 @@ mod kernels;
 pub use interface::Strategy;
 
 use crate::Dialect;
+use crate::dialect::EngineKind;
 
 pub fn of(dialect: &dyn Dialect) -> &'static dyn Strategy {
-    if dialect.is_cluster() { &cluster::Cluster } else { &kernels::Kernels }
+    match dialect.engine() {
+        EngineKind::DuckDb => &kernels::Kernels,
+        EngineKind::Spark => &cluster::Cluster,
+    }
 }

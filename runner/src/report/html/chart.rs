@@ -1,8 +1,7 @@
 //! A measure over time, as points in a small drawing.
 
+use rowgate_gate::outcome::Status;
 use serde::Serialize;
-
-use crate::report::Status;
 
 /// The plot's place in the template's drawing.
 const LEFT: f64 = 76.0;

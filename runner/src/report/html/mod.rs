@@ -5,11 +5,13 @@ mod graph;
 
 use std::collections::HashMap;
 
+use rowgate_constraints::problem::{Problem, Result};
+use rowgate_gate::history::{CheckEntry, ColumnEntry, Recorded};
+use rowgate_gate::outcome::Status;
 use serde::Serialize;
 
-use super::{Status, ratio};
-use crate::history::{CheckEntry, ColumnEntry, Recorded, grouped};
-use crate::problem::{Problem, Result};
+use super::ratio;
+use crate::report::{grouped, measure};
 use chart::{Chart, Point};
 
 /// A model or relation to show.
@@ -99,7 +101,7 @@ fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
         status,
         record,
         checked_at: checked.map(|record| record.recorded_at.as_str()),
-        checks: checks.iter().map(|check| (check, check.measure())).collect(),
+        checks: checks.iter().map(|check| (check, measure(check))).collect(),
         columns: columns.into_iter().flatten().map(|column| (column, ratio(column.uniqueness))).collect(),
         charts: charts(subject.records),
     }

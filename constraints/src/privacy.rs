@@ -1,0 +1,49 @@
+//! Which of a relation's values must stay out of every output.
+
+use crate::Rule;
+use crate::lexer::Lexicon;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Privacy {
+    #[default]
+    Nothing,
+    /// Their names, in lower case. Even if there are none, the engine's errors are private.
+    Columns(Vec<String>),
+    Everything,
+}
+
+impl Privacy {
+    /// Also hides the columns that these rules name.
+    pub fn with_rules<'a>(self, rules: impl IntoIterator<Item = &'a Rule>, lexicon: Lexicon) -> Self {
+        rules.into_iter().fold(self, |privacy, rule| privacy.with_rule(rule, lexicon))
+    }
+
+    fn with_rule(self, rule: &Rule, lexicon: Lexicon) -> Self {
+        let mut columns = match self {
+            Self::Everything => return self,
+            Self::Columns(columns) => columns,
+            Self::Nothing => Vec::new(),
+        };
+        let names = rule.named_columns(lexicon).into_iter().chain(macro_arguments(rule).cloned());
+        columns.extend(names.map(|name| name.to_lowercase()));
+        Self::Columns(columns)
+    }
+
+    pub fn hides(&self, column: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Columns(columns) => columns.contains(&column.to_lowercase()),
+            Self::Everything => true,
+        }
+    }
+
+    /// Whether the rule's macro is given a private column.
+    pub fn is_passed_to(&self, rule: &Rule) -> bool {
+        macro_arguments(rule).any(|argument| self.hides(argument))
+    }
+}
+
+/// A table macro gets its columns' names as text.
+fn macro_arguments(rule: &Rule) -> impl Iterator<Item = &String> {
+    rule.args.values.iter().filter(|_| rule.definition.is_custom()).map(|value| &value.text)
+}

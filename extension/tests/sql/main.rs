@@ -1,0 +1,13 @@
+//! SQL against the extension, in this process. Whatever is native is compared with plain SQL.
+
+mod catalogue;
+mod ffi;
+mod groups;
+mod host;
+mod keys;
+mod order;
+mod profile;
+mod random;
+mod references;
+mod text;
+mod zones;

@@ -1,0 +1,201 @@
+//! A model's change as a DuckDB transaction. The transaction is the stage: rows are written once, under their final
+//! name, and nobody else sees them until the commit.
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Dialect, TableName};
+
+use super::DuckDbEngine;
+use super::files::{Load, Target};
+use crate::{
+    Access, Alteration, Attachment, Draft, Engine, Existing, FileNotes, Marker, Published, Replaced, SqlResult, Staged,
+};
+
+pub struct Transaction<'a> {
+    duck: &'a DuckDbEngine,
+    table: TableName,
+    /// Whether the name now stands for a view, or `None` if it is free.
+    is_view: Option<bool>,
+    note: String,
+    attachments: Vec<Attachment>,
+    /// The statements that put the user's column comments back after a rebuild.
+    restored_comments: String,
+    dropped: Vec<String>,
+    file_notes: FileNotes,
+    staged: Vec<TableName>,
+    mark: usize,
+    is_published: bool,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn begin(duck: &'a DuckDbEngine, table: &TableName, existing: Option<&Existing>) -> SqlResult<Self> {
+        let mark = duck.session.begin()?;
+        let draft = Self {
+            duck,
+            table: table.clone(),
+            is_view: existing.map(|existing| existing.is_view),
+            note: existing.map(|existing| existing.note.clone()).unwrap_or_default(),
+            attachments: existing.map(|existing| existing.attachments.clone()).unwrap_or_default(),
+            restored_comments: String::new(),
+            dropped: Vec::new(),
+            file_notes: FileNotes::default(),
+            staged: Vec::new(),
+            mark,
+            is_published: false,
+        };
+        if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
+            && *schema != duck.search_path.schema
+        {
+            let schema = TableName { parts: vec![database.clone(), schema.clone()] };
+            duck.session.execute(&format!("CREATE SCHEMA IF NOT EXISTS {}", schema.sql(&DuckDb)))?;
+        }
+        Ok(draft)
+    }
+
+    fn name(&self) -> String {
+        self.table.sql(&DuckDb)
+    }
+
+    /// Runs `head` followed by a user's query.
+    fn run(&mut self, head: &str, query: &str, target: Target) -> SqlResult<()> {
+        self.duck.make_macros_for(query)?;
+        // Starting again would run the earlier models of this transaction again, after they were judged.
+        let may_start_again = self.mark == 0 && target == Target::Table;
+        let load = Load { session: &self.duck.session, files: &self.duck.files, query, target };
+        let notes = load.run(head, may_start_again)?;
+        // A later query of the draft may only cast the rows of an earlier one.
+        if !notes.doubts.is_empty() || !notes.skipped.is_empty() {
+            self.file_notes = notes;
+        }
+        Ok(())
+    }
+
+    /// Keeps the comments of the columns that the rebuilt table still has, and notes all else as dropped.
+    fn carry_over_attachments(&mut self) -> SqlResult<()> {
+        if self.attachments.is_empty() {
+            return Ok(());
+        }
+        let rebuilt = self.duck.describe(&Source::Table(self.table.clone()))?;
+        for attachment in std::mem::take(&mut self.attachments) {
+            match attachment {
+                Attachment::Comment { column, text } => match rebuilt.find(&column) {
+                    Some(kept) => {
+                        let (column, text) = (DuckDb.identifier(&kept.name), DuckDb.string(&text));
+                        self.restored_comments += &format!("COMMENT ON COLUMN {}.{column} IS {text};", self.name());
+                    }
+                    None => self.dropped.push(format!("the comment on {column}")),
+                },
+                Attachment::Other(name) => self.dropped.push(name),
+            }
+        }
+        Ok(())
+    }
+
+    /// What is left to do once the checks have held.
+    fn last_statements(&self, marker: &Marker) -> String {
+        let drops: String = self.staged.iter().map(|table| format!("DROP TABLE {};", table.sql(&DuckDb))).collect();
+        let object = object(self.is_view == Some(true));
+        let comment = DuckDb.string(format!("{}\n{marker}", self.note).trim_start());
+        format!("{drops}{}COMMENT ON {object} {} IS {comment};", self.restored_comments, self.name())
+    }
+
+    fn counted(&self, table: TableName) -> SqlResult<Staged> {
+        let count = self.duck.session.query(&format!("SELECT count(*) FROM {}", table.sql(&DuckDb)))?.concat().pop();
+        Ok(Staged { table, rows: count.flatten().and_then(|count| count.parse().ok()) })
+    }
+}
+
+fn object(is_view: bool) -> &'static str {
+    if is_view { "VIEW" } else { "TABLE" }
+}
+
+impl Draft for Transaction<'_> {
+    fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged> {
+        if self.is_view == Some(!as_view) {
+            self.duck.session.execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
+        }
+        self.is_view = Some(as_view);
+        let target = if as_view { Target::View } else { Target::Table };
+        self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query, target)?;
+        self.carry_over_attachments()?;
+        if as_view { Ok(Staged { table: self.table.clone(), rows: None }) } else { self.counted(self.table.clone()) }
+    }
+
+    fn stage(&mut self, query: &str) -> SqlResult<Staged> {
+        let table = TableName {
+            parts: vec!["temp".to_owned(), "main".to_owned(), format!("__rowgate_batch{}", self.staged.len())],
+        };
+        self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query, Target::Table)?;
+        self.staged.push(table.clone());
+        self.counted(table)
+    }
+
+    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String> {
+        let (session, name) = (&self.duck.session, self.name());
+        for alteration in alterations {
+            let change = match alteration {
+                Alteration::Add { column, sql_type } => format!("ADD COLUMN {} {sql_type}", DuckDb.identifier(column)),
+                Alteration::Drop { column } => format!("DROP COLUMN {}", DuckDb.identifier(column)),
+                Alteration::Widen { column, sql_type } => {
+                    format!("ALTER COLUMN {} TYPE {sql_type}", DuckDb.identifier(column))
+                }
+            };
+            session.execute(&format!("ALTER TABLE {name} {change}"))?;
+        }
+        match replaced {
+            Replaced::Nothing => {}
+            Replaced::Where(condition) => session.execute(&format!("DELETE FROM {name} WHERE {condition}"))?,
+            Replaced::SameKey { columns, null_matches } => {
+                let columns: Vec<String> = columns.iter().map(|column| DuckDb.identifier(column)).collect();
+                let equals = if *null_matches { "IS NOT DISTINCT FROM" } else { "=" };
+                let same: Vec<String> =
+                    columns.iter().map(|column| format!("__old.{column} {equals} __new.{column}")).collect();
+                let keys = format!("SELECT {0} FROM {1} GROUP BY {0}", columns.join(", "), batch.sql(&DuckDb));
+                session.execute(&format!(
+                    "DELETE FROM {name} AS __old USING ({keys}) AS __new WHERE {}",
+                    same.join(" AND ")
+                ))?;
+            }
+        }
+        Ok(name)
+    }
+
+    fn add(&mut self, batch: &TableName) -> SqlResult<TableName> {
+        self.duck.session.execute(&format!("INSERT INTO {} BY NAME FROM {}", self.name(), batch.sql(&DuckDb)))?;
+        Ok(self.table.clone())
+    }
+
+    /// The transaction sees its own writes.
+    fn expose(&mut self, _: &[TableName]) -> SqlResult<()> {
+        Ok(())
+    }
+
+    fn dropped(&self) -> &[String] {
+        &self.dropped
+    }
+
+    fn take_file_notes(&mut self) -> FileNotes {
+        std::mem::take(&mut self.file_notes)
+    }
+
+    fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
+        match self.duck.access {
+            Access::DryRun => {}
+            Access::Atomic => self.duck.session.execute(&self.last_statements(marker))?,
+            _ => self.duck.session.commit(&self.last_statements(marker))?,
+        }
+        self.is_published = true;
+        Ok(Published::Surely)
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        match (self.is_published, self.duck.is_one_transaction()) {
+            (true, _) => {}
+            // Whatever reads this model is skipped, so its rows can stay until the whole run is undone.
+            (false, true) => self.duck.session.forget_since(self.mark),
+            (false, false) => self.duck.session.roll_back(),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! One connection, and its transaction.
+//!
+//! DuckDB has no savepoints, and an error in a running query aborts the transaction with all that was staged in it. So
+//! that the other checks still get their verdicts, the transaction's statements are kept and run again when it is next
+//! read. A transaction that was rebuilt is never committed: its rows need not be those that were checked.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use duckdb::Connection;
+use duckdb::types::Value;
+use rowgate_extension::Database;
+
+use crate::{ErrorKind, Monitor, Row, SqlError, SqlResult};
+
+pub struct Session {
+    connection: Connection,
+    database: Arc<Database>,
+    pub monitor: Arc<Monitor>,
+    /// The statements of the open transaction.
+    journal: RefCell<Option<Vec<String>>>,
+    is_aborted: Cell<bool>,
+    was_rebuilt: Cell<bool>,
+}
+
+impl Session {
+    pub fn new(database: Arc<Database>, monitor: Arc<Monitor>) -> SqlResult<Self> {
+        #[allow(unsafe_code)]
+        // SAFETY: the handle is open, and the session keeps it so for as long as the connection lives.
+        let connection = unsafe { Connection::open_from_raw(database.raw()) }.map_err(from_duckdb)?;
+        let handle = connection.interrupt_handle();
+        monitor.on_cancel(move || handle.interrupt());
+        if let Some(progress) = monitor.progress()
+            && connection.set_query_progress_tracking(true).is_ok()
+        {
+            let handle = connection.progress_handle();
+            progress.watch(Box::new(move || handle.query_progress().percentage()));
+        }
+        let session = Self {
+            connection,
+            database,
+            monitor,
+            journal: RefCell::new(None),
+            is_aborted: Cell::new(false),
+            was_rebuilt: Cell::new(false),
+        };
+        session.execute("SET errors_as_json = true; SET default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")?;
+        Ok(session)
+    }
+
+    pub fn another(&self) -> SqlResult<Self> {
+        Self::new(Arc::clone(&self.database), Arc::clone(&self.monitor))
+    }
+
+    pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
+        self.attempt(|connection| {
+            // DuckDB plans a prepared query twice, unless it gets the text only as it runs.
+            let mut statement = connection.prepare_cached("FROM system.main.query(?)")?;
+            let rows = statement
+                .query_map([sql], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
+            rows.collect()
+        })
+    }
+
+    /// Binds a query without running it.
+    pub fn bind(&self, sql: &str) -> SqlResult<()> {
+        self.attempt(|connection| connection.prepare(sql).map(drop))
+    }
+
+    /// Runs a statement that is no part of what the transaction stages.
+    pub fn execute_once(&self, sql: &str) -> SqlResult<()> {
+        self.attempt(|connection| connection.execute_batch(sql))
+    }
+
+    pub fn execute(&self, sql: &str) -> SqlResult<()> {
+        self.execute_once(sql)?;
+        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.push(sql.to_owned()));
+        Ok(())
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> duckdb::Result<T>) -> SqlResult<T> {
+        if self.monitor.is_cancelled() {
+            return Err(interrupted());
+        }
+        if self.is_aborted.get() {
+            self.was_rebuilt.set(true);
+            self.rebuild()?;
+        }
+        work(&self.connection).map_err(|error| {
+            self.is_aborted.set(self.journal.borrow().is_some() && self.connection.execute_batch("SELECT 1").is_err());
+            from_duckdb(error)
+        })
+    }
+
+    /// Runs the statements of an aborted transaction again. Called before anything in it is judged, this leaves it fit
+    /// to commit.
+    pub fn rebuild(&self) -> SqlResult<()> {
+        if !self.is_aborted.get() {
+            return Ok(());
+        }
+        // This fails only if the transaction is gone already.
+        let _ = self.connection.execute_batch("ROLLBACK");
+        self.connection.execute_batch("BEGIN").map_err(from_duckdb)?;
+        for sql in self.journal.borrow().iter().flatten() {
+            self.connection.execute_batch(sql).map_err(from_duckdb)?;
+        }
+        self.is_aborted.set(false);
+        Ok(())
+    }
+
+    /// Opens a transaction unless one is open, and returns a mark for [`Self::forget_since`].
+    pub fn begin(&self) -> SqlResult<usize> {
+        if let Some(journal) = &*self.journal.borrow() {
+            return Ok(journal.len());
+        }
+        self.execute("BEGIN")?;
+        self.journal.replace(Some(Vec::new()));
+        Ok(0)
+    }
+
+    /// Leaves the statements since the mark out of any rebuilding. It does not undo them.
+    pub fn forget_since(&self, mark: usize) {
+        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.truncate(mark));
+    }
+
+    /// Runs the last statements of the transaction, each ending in a semicolon, and commits it.
+    pub fn commit(&self, last: &str) -> SqlResult<()> {
+        if self.was_rebuilt.get() || self.is_aborted.get() {
+            return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
+        }
+        match self.execute_once(&format!("{last} COMMIT")) {
+            // The rows are safe in the log. If the database is unfit for more, its next statement says why.
+            Err(error) if error.text.mentions("COMMIT succeeded") => self.is_aborted.set(false),
+            committed => committed?,
+        }
+        self.journal.take();
+        Ok(())
+    }
+
+    pub fn roll_back(&self) {
+        if self.journal.take().is_some() {
+            // This fails only if the transaction is gone already.
+            let _ = self.connection.execute_batch("ROLLBACK");
+        }
+        self.is_aborted.set(false);
+        self.was_rebuilt.set(false);
+    }
+}
+
+fn text(value: Value) -> Option<String> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Text(text) => text,
+        Value::Boolean(flag) => flag.to_string(),
+        Value::Int(number) => number.to_string(),
+        Value::BigInt(number) => number.to_string(),
+        Value::UBigInt(number) => number.to_string(),
+        Value::HugeInt(number) => number.to_string(),
+        Value::Double(number) => number.to_string(),
+        other => format!("{other:?}"),
+    })
+}
+
+fn interrupted() -> SqlError {
+    SqlError::of_kind(ErrorKind::Interrupted, "interrupted")
+}
+
+fn from_duckdb(error: duckdb::Error) -> SqlError {
+    let text = error.to_string();
+    let json = &text[text.find('{').unwrap_or(0)..];
+    let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else {
+        return SqlError::of_engine(ErrorKind::Other, "DuckDB raised an error", text);
+    };
+    let field = |name: &str| fields[name].as_str().unwrap_or_default();
+    let kind = match field("exception_type") {
+        "INTERRUPT" => return interrupted(),
+        "Parser" => ErrorKind::Syntax,
+        "Binder" if field("exception_message").contains("aggregate function calls cannot") => {
+            ErrorKind::NestedAggregate
+        }
+        "Binder" => ErrorKind::Binding,
+        "Catalog" => ErrorKind::Missing,
+        _ => ErrorKind::Other,
+    };
+    let title = format!("{} Error", field("exception_type"));
+    let message = format!("{title}: {}", without_csv_advice(field("exception_message").trim()));
+    SqlError { offset: field("position").parse().ok(), ..SqlError::of_engine(kind, &title, message) }
+}
+
+/// The CSV reader advises options that drop rows.
+fn without_csv_advice(message: &str) -> String {
+    let advice = ["Possible fixes", "Possible Solution"].into_iter().filter_map(|start| message.find(start)).min();
+    let Some(advice) = advice.filter(|_| message.contains("CSV")) else { return message.to_owned() };
+    let cause = message[..advice].trim();
+    match message.lines().find_map(|line| line.strip_prefix("  file = ")) {
+        Some(file) => format!("{cause}\nin {file}"),
+        None => cause.to_owned(),
+    }
+}

@@ -1,0 +1,148 @@
+//! What the gate asks of a database: a connection, and a way to publish.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Dialect, Relation, SearchPath, Skipped, TableId, TableName};
+
+use crate::{Marker, Monitor, SqlError, SqlResult};
+
+/// A result row, each value in its text form.
+pub type Row = Vec<Option<String>>;
+
+/// A table or view that is in the database.
+#[derive(Debug, Clone)]
+pub struct Existing {
+    pub is_view: bool,
+    /// Absent if rowgate did not build it.
+    pub marker: Option<Marker>,
+    /// What its comment says besides the marker.
+    pub note: String,
+    /// Its query, if it is a view that rowgate did not build.
+    pub query: Option<String>,
+    /// The rows that it holds now, if that is known.
+    pub rows: Option<u64>,
+    /// Empty unless it was filled from [`Engine::attachments`].
+    pub attachments: Vec<Attachment>,
+}
+
+/// Something that a user has added to a table or view.
+#[derive(Debug, Clone)]
+pub enum Attachment {
+    Comment {
+        column: String,
+        text: String,
+    },
+    /// An index, a constraint, a default or a trigger, as a message names it.
+    Other(String),
+}
+
+pub trait Engine: Send {
+    fn dialect(&self) -> &'static dyn Dialect;
+    fn search_path(&self) -> &SearchPath;
+    fn monitor(&self) -> &Monitor;
+    /// False if the session's time zone is merely the machine's.
+    fn time_zone_is_chosen(&self) -> bool;
+    /// Runs a query that changes nothing. After an error, the engine and its draft can still be read.
+    fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
+    /// Runs statements outside any draft.
+    fn execute(&self, sql: &str) -> SqlResult<()>;
+    fn describe(&self, source: &Source) -> SqlResult<Relation>;
+    /// A text file as its first rows describe it, if that is quicker. A query on it fails if a later row says otherwise.
+    fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
+    /// The same rows and columns, in a form that is cheap to read again and again.
+    fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
+    /// Writes a query's rows to a Parquet file.
+    fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
+    /// All that is in these schemas, and perhaps more.
+    fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>>;
+    /// What users have added to each table or view.
+    fn attachments(&self) -> SqlResult<HashMap<TableId, Vec<Attachment>>>;
+    /// Starts a change to the table, which has all three parts of its name.
+    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>>;
+    /// Calls `read` with an engine that sees what other readers see, and none of this one's unpublished changes.
+    fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()>;
+    /// Makes all that was published under [`crate::Access::Atomic`] last.
+    fn commit_run(&self) -> SqlResult<()>;
+    /// Undoes all that was published under [`crate::Access::Atomic`].
+    fn roll_back_run(&self);
+    /// Further connections, as many as can build models side by side with this one.
+    fn others(&self) -> Vec<Box<dyn Engine>>;
+}
+
+/// Rows that a draft holds and that can be queried by name.
+pub struct Staged {
+    pub table: TableName,
+    pub rows: Option<u64>,
+}
+
+/// What the reader found in the data files that a draft's queries read.
+#[derive(Default)]
+pub struct FileNotes {
+    /// Each column that no check can be trusted on, and why.
+    pub doubts: Vec<(String, String)>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// A change to a table's columns.
+pub enum Alteration {
+    Add { column: String, sql_type: String },
+    Drop { column: String },
+    Widen { column: String, sql_type: String },
+}
+
+impl Alteration {
+    pub fn column(&self) -> &str {
+        match self {
+            Self::Add { column, .. } | Self::Drop { column } | Self::Widen { column, .. } => column,
+        }
+    }
+}
+
+impl std::fmt::Display for Alteration {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Add { column, .. } => write!(f, "column {column} added"),
+            Self::Drop { column } => write!(f, "column {column} dropped"),
+            Self::Widen { column, sql_type } => write!(f, "column {column} widened to {sql_type}"),
+        }
+    }
+}
+
+/// The old rows that a batch replaces.
+pub enum Replaced {
+    Nothing,
+    /// Those that equal a row of the batch in these columns.
+    SameKey {
+        columns: Vec<String>,
+        null_matches: bool,
+    },
+    /// Those for which the condition, on bare column names, is true.
+    Where(String),
+}
+
+pub enum Published {
+    Surely,
+    /// The server was lost before it answered.
+    Perhaps(SqlError),
+}
+
+/// One model's change, which nobody else sees until it is published. Dropping it undoes all of it.
+pub trait Draft {
+    /// Makes the query's rows, or the query itself for a view, the whole of the table.
+    fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged>;
+    /// Runs the query into a table that lasts as long as the draft.
+    fn stage(&mut self, query: &str) -> SqlResult<Staged>;
+    /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the rows that stay.
+    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String>;
+    /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
+    fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
+    /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's queries, and to the
+    /// views among `read`.
+    fn expose(&mut self, read: &[TableName]) -> SqlResult<()>;
+    /// The attachments that `replace` could not keep, as a message names them.
+    fn dropped(&self) -> &[String];
+    fn take_file_notes(&mut self) -> FileNotes;
+    fn publish(self: Box<Self>, marker: &Marker) -> SqlResult<Published>;
+}

@@ -1,0 +1,23 @@
+//! The seam between the gate and a database.
+//!
+//! An [`Engine`] is a connection, and a [`Draft`] is one table's change before it is published. `duckdb` and `spark`
+//! implement both.
+
+mod config;
+mod connect;
+mod duckdb;
+mod error;
+mod interface;
+mod marker;
+mod monitor;
+#[cfg(feature = "spark")]
+mod spark;
+
+pub use config::{Access, EngineConfig, Macro};
+pub use connect::{connect, parser};
+pub use error::{ErrorKind, SqlError, SqlResult};
+pub use interface::{Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Staged};
+pub use marker::Marker;
+pub use monitor::{Gauge, Monitor, Progress};
+/// How many repeated keys the native count of a key remembers.
+pub use rowgate_extension::kernels::EXAMPLES as KEY_EXAMPLES;

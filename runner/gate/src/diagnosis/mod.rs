@@ -1,0 +1,191 @@
+//! Says why a key repeats, from a bounded number of its groups.
+//!
+//! A query that fails inside a draft would block publishing, even for a warning. So the database only picks rows and
+//! casts them to text, and they are compared here.
+
+mod clues;
+mod groups;
+
+use rowgate_constraints::{Check, Column, Plan, Privacy, count, display_name};
+use rowgate_engine::Engine;
+
+use crate::outcome::{Cause, Diagnosis};
+use groups::Groups;
+
+/// `None` if no key repeats but the NULL one, which the check's message explains.
+pub fn diagnose(
+    engine: &dyn Engine,
+    check: &Check,
+    repeats: Option<(&Check, u64)>,
+    privacy: &Privacy,
+) -> Option<Diagnosis> {
+    let groups = Groups::fetch(engine, check, repeats)?;
+    let case = Case { engine, check, groups: &groups };
+    let finding = case
+        .reload()
+        .or_else(|| case.soft_delete(privacy))
+        .or_else(|| case.id_collision(clues::names_a_source))
+        .or_else(|| case.versions(clues::dates_a_version))
+        .or_else(|| case.id_collision(clues::may_name_a_source))
+        .or_else(|| case.versions(clues::may_date_a_version))
+        .unwrap_or_else(|| case.unknown());
+    Some(Diagnosis {
+        cause: finding.cause,
+        evidence: finding.evidence,
+        fix: finding.fix,
+        column: finding.column.map(|column| column.name.clone()),
+        constraint: finding.constraint,
+        repeated_keys: groups.total,
+        examined_keys: groups.len(),
+        identical_keys: groups.identical(),
+    })
+}
+
+struct Finding<'a> {
+    cause: Cause,
+    evidence: String,
+    fix: String,
+    column: Option<&'a Column>,
+    constraint: Option<String>,
+}
+
+struct Case<'a> {
+    engine: &'a dyn Engine,
+    check: &'a Check<'a>,
+    groups: &'a Groups<'a>,
+}
+
+impl<'a> Case<'a> {
+    fn reload(&self) -> Option<Finding<'a>> {
+        (self.groups.identical() == self.groups.len()).then(|| Finding {
+            cause: Cause::Reload,
+            evidence: format!("the rows are identical for {}", self.share(self.groups.len())),
+            fix: "clear the earlier load first or merge on the key; if a join repeats the rows, mend it or \
+                  SELECT DISTINCT"
+                .to_owned(),
+            column: None,
+            constraint: None,
+        })
+    }
+
+    fn soft_delete(&self, privacy: &Privacy) -> Option<Finding<'a>> {
+        let dialect = self.engine.dialect();
+        self.groups.columns().find_map(|cells| {
+            let live = clues::live_rows(&cells, privacy.hides(&cells.column.name), dialect)?;
+            let name = clues::in_sql(&cells.column.name, dialect);
+            let condition = format!("{name} {live}");
+            let alias = dialect.identifier(&self.check.subject.relation.alias);
+            let qualified = format!("{alias}.{} {live}", dialect.identifier(&cells.column.name));
+            self.is_unique(None, Some(&qualified)).then(|| {
+                let constraint = self.with_condition(&condition);
+                Finding {
+                    cause: Cause::SoftDelete,
+                    evidence: format!("{} in all rows, and none where {condition}", self.repeats()),
+                    fix: format!("judge the live rows only: {constraint}"),
+                    column: Some(cells.column),
+                    constraint: Some(constraint),
+                }
+            })
+        })
+    }
+
+    fn id_collision(&self, is_source: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
+        let mut sources = self.groups.columns().filter(|cells| is_source(cells) && cells.tell_all_rows_apart());
+        let column = sources.find(|cells| self.is_unique(Some(cells.column), None))?.column;
+        let rule = self.check.rule;
+        let name = if rule.definition.traits.refuses_null_keys { "primary_key" } else { "composite_unique" };
+        let filter = rule.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
+        let constraint = format!("{name}({}, {}){filter}", display_name(&column.name), self.key());
+        Some(Finding {
+            cause: Cause::IdCollision,
+            evidence: format!("{}, and none within one {}", self.repeats(), display_name(&column.name)),
+            fix: format!("each source has ids of its own, so make it a part of the key: {constraint}"),
+            column: Some(column),
+            constraint: Some(constraint),
+        })
+    }
+
+    fn versions(&self, is_version: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
+        let mut versions = self.groups.columns().filter(|cells| is_version(cells) && !cells.has_nulls());
+        let column = versions.find(groups::Cells::tell_all_rows_apart)?.column;
+        let dialect = self.engine.dialect();
+        let key: Vec<String> = self.check.columns().iter().map(|part| clues::in_sql(&part.name, dialect)).collect();
+        let (key, name) = (key.join(", "), clues::in_sql(&column.name, dialect));
+        Some(Finding {
+            cause: Cause::WrongMergeKey,
+            evidence: format!("each row has another {name} for {}", self.share(self.groups.len())),
+            fix: format!(
+                "new versions are added beside the old; merge on {key} alone, and keep the latest with \
+                 QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {name} DESC) = 1"
+            ),
+            column: Some(column),
+            constraint: None,
+        })
+    }
+
+    fn unknown(&self) -> Finding<'a> {
+        const SHOWN: usize = 5;
+        let mut differing: Vec<_> =
+            self.groups.columns().map(|cells| (cells.differing_groups(), cells.column)).collect();
+        differing.retain(|(groups, _)| *groups > 0);
+        differing.sort_by_key(|(groups, _)| std::cmp::Reverse(*groups));
+        let columns: Vec<String> = (differing.iter().take(SHOWN))
+            .map(|(groups, column)| format!("{} ({groups})", display_name(&column.name)))
+            .collect();
+        let identical = match self.groups.identical() {
+            0 => String::new(),
+            groups => format!("; for the other {groups} they are identical"),
+        };
+        let share = self.share(self.groups.len() - self.groups.identical());
+        Finding {
+            cause: Cause::Unknown,
+            evidence: match columns.is_empty() {
+                true => format!("the rows differ for {share}, though not the first ones{identical}"),
+                false => format!("the rows differ for {share}, in {}{identical}", columns.join(", ")),
+            },
+            fix: "look at the rows; if they are all meant to be there, `rowgate profile` finds their key".to_owned(),
+            column: None,
+            constraint: None,
+        }
+    }
+
+    /// Whether no key repeats in the whole relation, once it has a further part or condition.
+    fn is_unique(&self, part: Option<&Column>, condition: Option<&str>) -> bool {
+        let (relation, dialect) = (self.check.subject.relation, self.engine.dialect());
+        let key: Vec<_> =
+            self.check.columns().into_iter().chain(part).map(|column| relation.value(column, dialect)).collect();
+        let filter = [Some(self.groups.picked.as_str()), condition].into_iter().flatten().collect::<Vec<_>>();
+        let mut plan = Plan::new(dialect);
+        let counts = plan.key_counts(relation, &key, Some(&filter.join(" AND ")));
+        let sql = plan.select(&format!("{} = 0 AND {} > 0", counts.repeated_keys, counts.rows));
+        self.engine.query(&sql).is_ok_and(|rows| rows == [[Some("true".to_owned())]])
+    }
+
+    fn with_condition(&self, condition: &str) -> String {
+        let text = self.check.rule.text.trim_end_matches(';');
+        match self.check.rule.filter.as_ref().and_then(|filter| Some((text.rfind(filter.as_str())?, filter))) {
+            Some((at, filter)) => format!("{}({filter}) AND {condition}", &text[..at]),
+            None => format!("{text} where {condition}"),
+        }
+    }
+
+    fn key(&self) -> String {
+        self.check.columns().iter().map(|column| display_name(&column.name)).collect::<Vec<_>>().join(", ")
+    }
+
+    fn repeats(&self) -> String {
+        count(self.groups.total, "repeated key")
+    }
+
+    /// "3 of 20 repeated keys"
+    fn share(&self, groups: u64) -> String {
+        match self.groups.len() {
+            examined if examined < self.groups.total => {
+                format!("{groups} of {examined} examined among {}", self.repeats())
+            }
+            1 => "the one repeated key".to_owned(),
+            examined if examined == groups => format!("all {}", self.repeats()),
+            _ => format!("{groups} of {}", self.repeats()),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Reads a project's files into a graph of nodes, each with its query and its checks.
+//!
+//! It opens no database and prints nothing. What a node needs from the database, it asks when it is compiled.
+
+pub mod annotations;
+mod compile;
+pub mod config;
+mod enforcement;
+pub mod ephemeral;
+pub mod file;
+pub mod graph;
+mod inputs;
+pub mod json_checks;
+pub mod keyless;
+pub mod loader;
+pub mod macros;
+pub mod native;
+mod node;
+pub mod node_config;
+mod own_schema;
+mod pattern;
+mod pii;
+mod project;
+mod select;
+pub mod template;
+mod views;
+pub mod window;
+pub mod write;
+
+pub use compile::{Compile, Database};
+pub use config::Config;
+pub use enforcement::Enforcement;
+pub use file::SourceFile;
+pub use graph::Graph;
+pub use macros::Macros;
+pub use node::{Body, Declared, Node, NodeKind, Notes, Severity, Stage, private_rules};
+pub use own_schema::{HISTORY_TABLES, OWN_SCHEMA, view_for_checks};
+pub use pattern::regex;
+pub use pii::{PII, has_pii, privacy_of_tags};
+pub use project::Project;
+pub use select::Selectors;
+pub use views::HandMadeViews;

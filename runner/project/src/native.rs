@@ -1,0 +1,75 @@
+//! Reads a project in rowgate's own layout: `models/` and `macros/`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rowgate_constraints::Parser;
+use rowgate_constraints::problem::{Problem, Problems};
+
+use crate::loader::{Entry, Loader};
+use crate::node_config::NodeConfig;
+use crate::template::{self, Globals, Library, Names, Templates};
+use crate::{Config, Graph, Macros, Project, SourceFile, file, macros};
+
+const MODELS: &str = "models";
+
+pub fn is_at(root: &Path) -> bool {
+    root.join(MODELS).is_dir()
+}
+
+/// As much of the project as can be read.
+pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Project {
+    let (macros, library) = read_macros(config, problems);
+    let templates = Templates::new(library, Globals::of(config, parser.search_path()));
+    let loader = Loader { config, parser, macros: &macros, templates: &templates, default_kind: None };
+    let folder = config.root.join(MODELS);
+    let paths = file::find(&folder, &["sql"], problems);
+    if paths.is_empty() {
+        problems.push(Problem::new(format!("there are no .sql files in {}", folder.display())));
+    }
+    let entries: Vec<Entry> = paths.iter().filter_map(|path| entry(&loader, path, &folder, problems)).collect();
+    let mut names = Names::default();
+    for entry in &entries {
+        names.add_model(&entry.name, entry.reference());
+    }
+    // A model in a folder also goes by its bare name, as it would in dbt.
+    names.add_short_names();
+    let mut loaded = loader.models(entries, &Arc::new(names), problems);
+    loaded.drop_unchecked_ephemerals(|_| false);
+    let graph = Graph::new(&loaded.nodes, &macros, parser, problems);
+    Project::new(loaded.nodes, macros, graph, loaded.findings)
+}
+
+/// The first folder is the schema. Deeper ones only keep files tidy.
+fn entry(loader: &Loader, path: &Path, folder: &Path, problems: &mut Problems) -> Option<Entry> {
+    let mut parts = file::name_parts(path, folder);
+    let stem = parts.pop()?;
+    let name = parts.first().map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
+    let mut entry = loader.entry(path, name, NodeConfig::default(), problems)?;
+    let schema = entry.configs.text("schema").or(parts.into_iter().next());
+    let table = entry.configs.text("alias").unwrap_or(stem);
+    problems.note(loader.name_table(&mut entry, schema, table))?;
+    Some(entry)
+}
+
+/// DuckDB's macros and Jinja's, which share their folders and may share a file.
+pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
+    let (mut macros, mut library) = (Macros::default(), Library::built_in());
+    for folder in macros::FOLDERS {
+        for path in file::find(&config.root.join(folder), &["sql"], problems) {
+            let Some(mut file) = problems.note(SourceFile::read(&path)) else { continue };
+            if template::has_tags_in_code(&file.text, Default::default()) {
+                file = library.add_file(file, None, problems);
+            }
+            macros.add_file(&file, problems);
+        }
+    }
+    (macros, library)
+}
+
+/// Every file that may hold a template.
+pub fn template_files(config: &Config) -> Vec<PathBuf> {
+    let folders = [MODELS].into_iter().chain(macros::FOLDERS);
+    // A folder that cannot be listed is reported when the models are read.
+    folders.flat_map(|folder| file::find(&config.root.join(folder), &["sql"], &mut Problems::default())).collect()
+}

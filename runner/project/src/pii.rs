@@ -1,0 +1,23 @@
+//! The tag `pii`, which keeps values out of every output.
+
+use rowgate_constraints::Privacy;
+
+use crate::write;
+
+pub const PII: &str = "pii";
+
+/// A tag such as `pii, finance` was meant as two.
+pub fn has_pii(tags: &[String]) -> bool {
+    tags.iter().flat_map(|tag| write::tags(tag)).any(|word| word.eq_ignore_ascii_case(PII))
+}
+
+/// For a relation that has these tags, and whose `private_columns` are tagged on their own.
+pub fn privacy_of_tags(tags: &[String], private_columns: &[String]) -> Privacy {
+    if has_pii(tags) {
+        Privacy::Everything
+    } else if private_columns.is_empty() {
+        Privacy::Nothing
+    } else {
+        Privacy::Columns(private_columns.to_vec())
+    }
+}

@@ -1,0 +1,75 @@
+//! A parsed project.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rowgate_constraints::problem::Problem;
+use rowgate_constraints::{Parser, Privacy, SearchPath, TableName};
+
+use crate::keyless::Finding;
+use crate::{Declared, Graph, Macros, Node, private_rules};
+
+pub struct Project {
+    pub nodes: Vec<Node>,
+    pub macros: Macros,
+    pub graph: Graph,
+    /// What the lint found.
+    pub findings: Vec<Finding>,
+    /// What was left out of the project, and changes no table or verdict.
+    pub warnings: Vec<Problem>,
+    /// The JSON checks on tables and files that no node builds, by the relation's name.
+    pub other_checks: BTreeMap<String, Vec<Declared>>,
+    /// What is private in each of dbt's sources, by the bare name of its table.
+    pub private_sources: Vec<(String, Privacy)>,
+}
+
+impl Project {
+    pub fn new(nodes: Vec<Node>, macros: Macros, graph: Graph, findings: Vec<Finding>) -> Self {
+        Self {
+            nodes,
+            macros,
+            graph,
+            findings,
+            warnings: Vec::new(),
+            other_checks: BTreeMap::new(),
+            private_sources: Vec::new(),
+        }
+    }
+
+    /// The schemas of its own database that its nodes are in or read from, in lower case.
+    pub fn schemas(&self, search_path: &SearchPath) -> BTreeSet<String> {
+        let built = self.nodes.iter().map(|node| node.id(search_path));
+        let read = self.graph.names_read().map(|name| search_path.resolve(name));
+        let tables = built.chain(read).filter(|table| search_path.is_own_database(&table.database));
+        tables.map(|table| table.schema).collect()
+    }
+
+    /// The checks of its nodes.
+    pub fn checks_mut(&mut self) -> impl Iterator<Item = &mut Declared> {
+        self.nodes.iter_mut().flat_map(Node::checks_mut)
+    }
+
+    /// What the project keeps private in a table.
+    pub fn privacy_of(&self, table: &TableName, parser: &dyn Parser) -> Privacy {
+        let privacy = match self.graph.find(table, parser) {
+            Some(node) => self.nodes[node].privacy(parser.lexicon()),
+            None => self.privacy_of_source(table),
+        };
+        let is_table =
+            |name: &str| TableName::parse(name).is_ok_and(|name| name.table().eq_ignore_ascii_case(table.table()));
+        let checks = self.other_checks.iter().filter(|(name, _)| is_table(name)).flat_map(|(_, checks)| checks);
+        privacy.with_rules(private_rules(checks), parser.lexicon())
+    }
+
+    fn privacy_of_source(&self, table: &TableName) -> Privacy {
+        let mut candidates = self
+            .private_sources
+            .iter()
+            .filter(|(name, privacy)| name.eq_ignore_ascii_case(table.table()) && *privacy != Privacy::Nothing);
+        match (candidates.next(), candidates.next()) {
+            (None, _) => Privacy::Nothing,
+            (Some((_, only)), None) => only.clone(),
+            // Several sources have a table of this name, and it is not known which is meant.
+            (Some(_), Some(_)) => Privacy::Everything,
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Lists and maps with Python's methods for changing them, which dbt's macros use throughout.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value, ValueKind};
+use minijinja::{Environment, Error, ErrorKind, State};
+use rowgate_constraints::problem::Problem;
+
+use super::refuse;
+use crate::node_config::pairs;
+
+pub const OF_LITERAL: &str = "__mutable";
+pub const OF_ASSIGNED: &str = "__settled";
+const MAX_NESTING: usize = 64;
+
+pub fn register(environment: &mut Environment) {
+    environment.add_function(OF_LITERAL, literal);
+    environment.add_function(OF_ASSIGNED, settled);
+    environment.add_function("dict", |state: &State, named: Kwargs| literal(state, named.into()));
+    environment.add_filter("list", list);
+}
+
+fn literal(state: &State, value: Value) -> Result<Value, Error> {
+    admit(state, &value, &Value::UNDEFINED, 0)?;
+    if value.kind() == ValueKind::Seq {
+        return list(state, value);
+    }
+    let map = Map::default();
+    for (key, value) in pairs(&value) {
+        map.put(key, settled(state, value)?);
+    }
+    Ok(Value::from_object(map))
+}
+
+fn list(state: &State, value: Value) -> Result<Value, Error> {
+    let items = value.try_iter()?.map(|item| state.consume_fuel(1).and_then(|()| settled(state, item)));
+    Ok(Value::from_object(List(Mutex::new(items.collect::<Result<_, _>>()?))))
+}
+
+/// A sum or a slice of lists is a view of them here, and would change with them. This makes it a list of its own.
+fn settled(state: &State, value: Value) -> Result<Value, Error> {
+    let is_own = value.is_tuple() || value.downcast_object_ref::<List>().is_some();
+    if is_own || !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
+        return Ok(value);
+    }
+    admit(state, &value, &Value::UNDEFINED, 0)?;
+    list(state, value)
+}
+
+/// A list or a map that can be changed without changing `value`. Anything else is given back.
+pub fn copy(value: &Value) -> Value {
+    match value.kind() {
+        ValueKind::Seq => Value::from_object(List(Mutex::new(value.try_iter().into_iter().flatten().collect()))),
+        ValueKind::Map => {
+            let map = Map::default();
+            pairs(value).into_iter().for_each(|(key, value)| map.put(key, value));
+            Value::from_object(map)
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Refuses a value that could not be printed or compared in the end: one that holds `owner`, or nests too deep.
+fn admit(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<(), Error> {
+    state.consume_fuel(1)?;
+    if depth > MAX_NESTING || is_same::<List>(value, owner) || is_same::<Map>(value, owner) {
+        let message = format!("a list or a map holds itself, or nests deeper than the limit of {MAX_NESTING}");
+        return Err(refuse(Problem::new(message)));
+    }
+    let admit_member = |member| admit(state, &member, owner, depth + 1);
+    match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.try_for_each(admit_member),
+        ValueKind::Map => pairs(value).into_iter().flat_map(<[Value; 2]>::from).try_for_each(admit_member),
+        _ => Ok(()),
+    }
+}
+
+fn admitted(state: &State, arguments: &[Value], owner: &Value) -> Result<Vec<Value>, Error> {
+    arguments.iter().map(|value| admit(state, value, owner, 1).and_then(|()| settled(state, value.clone()))).collect()
+}
+
+fn is_same<T: 'static>(one: &Value, other: &Value) -> bool {
+    one.downcast_object_ref::<T>().zip(other.downcast_object_ref()).is_some_and(|(one, other)| std::ptr::eq(one, other))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn absent(what: &Value) -> Error {
+    Error::new(ErrorKind::InvalidOperation, format!("{what:?} is not there"))
+}
+
+#[derive(Debug)]
+struct List(Mutex<Vec<Value>>);
+
+impl Object for List {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        lock(&self.0).get(key.as_usize()?).cloned()
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(lock(&self.0).len())
+    }
+
+    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+        let own = Value::from_dyn_object(Arc::clone(self));
+        let arguments = admitted(state, arguments, &own)?;
+        let length = lock(&self.0).len();
+        if !["append", "extend"].contains(&method) {
+            state.consume_fuel(length as u64 / 16)?;
+        }
+        let position = |item: &Value| own.try_iter()?.position(|own| own == *item).ok_or_else(|| absent(item));
+        let index = |at: &Value| {
+            let at = i64::try_from(at.clone())?;
+            Ok::<_, Error>(usize::try_from(at).unwrap_or(length.saturating_sub(at.unsigned_abs() as usize)))
+        };
+        match (method, arguments.as_slice()) {
+            ("append", [item]) => lock(&self.0).push(item.clone()),
+            ("extend", [items]) => {
+                let items: Vec<Value> = items.try_iter()?.collect();
+                lock(&self.0).extend(items);
+            }
+            ("insert", [at, item]) => lock(&self.0).insert(index(at)?.min(length), item.clone()),
+            ("remove", [item]) => _ = position(item).map(|at| lock(&self.0).remove(at))?,
+            ("reverse", []) => lock(&self.0).reverse(),
+            ("index", [item]) => return position(item).map(Value::from),
+            ("copy", []) => return Ok(copy(&own)),
+            ("pop", [] | [_]) => {
+                let at = arguments.first().cloned().unwrap_or(Value::from(-1));
+                let found = Some(index(&at)?).filter(|index| *index < length).ok_or_else(|| absent(&at))?;
+                return Ok(lock(&self.0).remove(found));
+            }
+            _ => return Err(ErrorKind::UnknownMethod.into()),
+        }
+        Ok(Value::from(()))
+    }
+}
+
+#[derive(Debug, Default)]
+struct Map(Mutex<Entries>);
+
+#[derive(Debug, Default)]
+struct Entries {
+    /// By the key's spelling: the number of its insertion, which is the order of a Python map, the key and the value.
+    by_key: BTreeMap<String, (usize, Value, Value)>,
+    insertions: usize,
+}
+
+impl Map {
+    fn put(&self, key: Value, value: Value) {
+        let spelt = format!("{key:?}");
+        let Entries { by_key, insertions } = &mut *lock(&self.0);
+        *insertions += 1;
+        by_key.entry(spelt).or_insert((*insertions, key, Value::UNDEFINED)).2 = value;
+    }
+}
+
+impl Object for Map {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let spelt = format!("{key:?}");
+        lock(&self.0).by_key.get(&spelt).map(|(_, _, value)| value.clone())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let mut keys: Vec<_> = lock(&self.0).by_key.values().map(|(order, key, _)| (*order, key.clone())).collect();
+        keys.sort_by_key(|(order, _)| *order);
+        Enumerator::Values(keys.into_iter().map(|(_, key)| key).collect())
+    }
+
+    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+        let own = Value::from_dyn_object(Arc::clone(self));
+        let arguments = admitted(state, arguments, &own)?;
+        match (method, arguments.as_slice()) {
+            ("update", _) => arguments.iter().flat_map(pairs).for_each(|(key, value)| self.put(key, value)),
+            ("copy", []) => return Ok(copy(&own)),
+            ("setdefault", [key, default]) => {
+                let value = self.get_value(key).unwrap_or_else(|| default.clone());
+                self.put(key.clone(), value.clone());
+                return Ok(value);
+            }
+            ("pop", [key, default @ ..]) => {
+                let spelt = format!("{key:?}");
+                let value = lock(&self.0).by_key.remove(&spelt).map(|(_, _, value)| value);
+                return value.or(default.first().cloned()).ok_or_else(|| absent(key));
+            }
+            _ => return Err(ErrorKind::UnknownMethod.into()),
+        }
+        Ok(Value::from(()))
+    }
+}

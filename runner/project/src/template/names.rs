@@ -1,0 +1,140 @@
+//! What `ref()` and `source()` find, and the value that they give.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Object, ObjectRepr, Value};
+use minijinja::{Error, State};
+use rowgate_constraints::TableName;
+use rowgate_constraints::problem::{Problem, Result};
+
+use crate::window::{END_MARK, START_MARK};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Form {
+    Table(TableName),
+    Ephemeral,
+    /// A file, or a call of a table function.
+    #[default]
+    External,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Relation {
+    pub database: String,
+    pub schema: String,
+    pub identifier: String,
+    /// What follows `FROM`.
+    pub sql: String,
+    pub form: Form,
+    /// The table of the model that must pass before this is read.
+    pub node: Option<TableName>,
+    pub event_time: Option<String>,
+    /// Whether it prints as just the rows of a microbatch's window.
+    pub is_windowed: bool,
+}
+
+impl Object for Relation {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        Some(match key.as_str()? {
+            "database" => self.database.as_str().into(),
+            "schema" => self.schema.as_str().into(),
+            "identifier" | "name" | "table" => self.identifier.as_str().into(),
+            "is_cte" => (self.form == Form::Ephemeral).into(),
+            other => unsupported(other).into(),
+        })
+    }
+
+    fn call_method(self: &Arc<Self>, _: &mut State, method: &str, _: &[Value]) -> std::result::Result<Value, Error> {
+        if method == "render" { Ok(self.sql.as_str().into()) } else { Err(unsupported(method)) }
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.event_time.as_ref().filter(|_| self.is_windowed) {
+            Some(time) => {
+                write!(f, "(SELECT * FROM {} WHERE {time} >= {START_MARK} AND {time} < {END_MARK})", self.sql)
+            }
+            None => f.write_str(&self.sql),
+        }
+    }
+}
+
+fn unsupported(member: &str) -> Error {
+    super::refuse(Problem::new(format!("a relation's `{member}` is not supported")))
+}
+
+#[derive(Debug, Clone)]
+pub enum Reference {
+    To(Relation),
+    Disabled,
+    /// A bare name that these models share.
+    Ambiguous(Vec<String>),
+}
+
+#[derive(Debug, Default)]
+pub struct Names {
+    models: BTreeMap<String, Reference>,
+    /// By `source.table`.
+    sources: BTreeMap<String, Reference>,
+}
+
+impl Names {
+    /// Says whether the name was free. A disabled model takes none from another.
+    pub fn add_model(&mut self, name: &str, reference: Reference) -> bool {
+        add(&mut self.models, name, reference)
+    }
+
+    pub fn add_source(&mut self, name: &str, reference: Reference) -> bool {
+        add(&mut self.sources, name, reference)
+    }
+
+    /// Lets `schema.name` be found as `name`, where no other model is called so.
+    pub fn add_short_names(&mut self) {
+        let mut by_short_name = BTreeMap::<String, Vec<String>>::new();
+        for (name, short) in self.models.keys().filter_map(|name| Some((name, name.split_once('.')?.1))) {
+            by_short_name.entry(short.to_owned()).or_default().push(name.clone());
+        }
+        for (short, names) in by_short_name {
+            let reference =
+                if let [only] = names.as_slice() { self.models[only].clone() } else { Reference::Ambiguous(names) };
+            self.models.entry(short).or_insert(reference);
+        }
+    }
+
+    /// `None` for one that is disabled.
+    pub fn model(&self, name: &str) -> Result<Option<&Relation>> {
+        find(&self.models, "model", name)
+    }
+
+    pub fn source(&self, name: &str) -> Result<Option<&Relation>> {
+        find(&self.sources, "source", name)
+    }
+}
+
+fn add(known: &mut BTreeMap<String, Reference>, name: &str, reference: Reference) -> bool {
+    let name = name.to_lowercase();
+    if let Some(Reference::To(_)) = known.get(&name) {
+        return matches!(reference, Reference::Disabled);
+    }
+    known.insert(name, reference);
+    true
+}
+
+fn find<'a>(known: &'a BTreeMap<String, Reference>, what: &str, name: &str) -> Result<Option<&'a Relation>> {
+    match known.get(&name.to_lowercase()) {
+        Some(Reference::To(relation)) => Ok(Some(relation)),
+        Some(Reference::Disabled) => Ok(None),
+        Some(Reference::Ambiguous(names)) => {
+            Err(Problem::new(format!("several models are called `{name}`"))
+                .help(format!("write {}", names.join(" or "))))
+        }
+        None => {
+            Err(Problem::new(format!("there is no {what} `{name}`")).suggest(name, known.keys().map(String::as_str)))
+        }
+    }
+}

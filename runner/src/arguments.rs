@@ -1,0 +1,117 @@
+//! The options that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use rowgate_constraints::problem::Problem;
+use rowgate_gate::Listing;
+use rowgate_project::config::absolute;
+use rowgate_project::{Enforcement, Selectors};
+
+use crate::report::Format;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The project's folder [default: this one, or the nearest above it with a rowgate.toml or dbt_project.yml]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// The database [default: warehouse.duckdb in the project]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub db: Option<PathBuf>,
+    /// Work on a Spark Connect server instead of DuckDB
+    #[arg(long, global = true, value_name = "sc://HOST:PORT")]
+    pub engine: Option<String>,
+    /// Set a variable for `var()` in templates
+    #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = variable)]
+    pub vars: Vec<(String, String)>,
+    /// The encoding of text and JSON files that have no byte-order mark, such as windows-1252 [default: utf-8]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub encoding: Option<String>,
+    /// Read this text as NULL in every column of text and JSON files. May be given several times
+    #[arg(long = "null", global = true, value_name = "TEXT", allow_hyphen_values = true)]
+    pub nulls: Vec<String>,
+    /// How results are printed
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+    /// If anything fails, post a summary with no row values to this webhook, such as Slack's
+    #[arg(long, global = true, value_name = "URL")]
+    pub notify: Option<String>,
+    /// DuckDB's memory limit, such as 2GB. Checks that need more spill to disk
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub memory_limit: Option<String>,
+    /// How many threads DuckDB and the checks use [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+}
+
+impl Common {
+    /// The options that another command needs in order to see the same data.
+    pub fn repeated(&self) -> Vec<String> {
+        let paths = [("--project", &self.project), ("--db", &self.db)];
+        let paths =
+            paths.into_iter().filter_map(|(flag, path)| Some([flag.to_owned(), path.as_ref()?.display().to_string()]));
+        let engine = self.engine.iter().map(|engine| ["--engine".to_owned(), engine.clone()]);
+        let vars = self.vars.iter().map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
+        let encoding = self.encoding.iter().map(|encoding| ["--encoding".to_owned(), encoding.clone()]);
+        let nulls = self.nulls.iter().map(|null| ["--null".to_owned(), null.clone()]);
+        paths.chain(engine).chain(vars).chain(encoding).chain(nulls).flatten().collect()
+    }
+}
+
+#[derive(Args)]
+pub struct SelectorArgs {
+    /// Models to include: name, +name (with all that it reads), name+ (with all that read it), tag:x or a path
+    #[arg(long, short, value_name = "SELECTOR", num_args = 1..)]
+    pub select: Vec<String>,
+    /// Models to leave out
+    #[arg(long, value_name = "SELECTOR", num_args = 1..)]
+    pub exclude: Vec<String>,
+}
+
+impl SelectorArgs {
+    /// The positional arguments count as `--select`.
+    pub fn with(&self, positional: &[String]) -> Selectors {
+        Selectors { select: [positional, &self.select].concat(), exclude: self.exclude.clone() }
+    }
+}
+
+#[derive(Args)]
+pub struct EnforcementArgs {
+    /// Make warnings of the checks whose rule starts with this text. May be repeated
+    #[arg(long, value_name = "TEXT")]
+    waive: Vec<String>,
+    /// Make warnings block
+    #[arg(long)]
+    pub strict: bool,
+}
+
+impl EnforcementArgs {
+    pub fn enforcement(&self) -> Enforcement {
+        Enforcement { waive: self.waive.clone(), strict: self.strict }
+    }
+
+    /// The options that give another command the same verdicts.
+    pub fn repeated(&self) -> Vec<String> {
+        let waivers = self.waive.iter().flat_map(|text| ["--waive".to_owned(), text.clone()]);
+        waivers.chain(self.strict.then(|| "--strict".to_owned())).collect()
+    }
+}
+
+/// What `--failures` asks for. Without it, each failure offers the command `again` with that option added.
+pub fn listing(folder: Option<&Path>, again: Vec<String>, with_upstream: bool) -> Result<Listing, Problem> {
+    if let Some(folder) = folder {
+        return absolute(folder).map(Listing::Folder);
+    }
+    Ok(Listing::Command(Box::new(move |name| {
+        let selector = if with_upstream { format!("+{name}") } else { name.to_owned() };
+        let mut words: Vec<&str> = again.iter().map(String::as_str).chain(["--failures", "failures"]).collect();
+        words.insert(1, &selector);
+        shlex::try_join(words).ok().map(|words| format!("rowgate {words}"))
+    })))
+}

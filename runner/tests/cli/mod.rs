@@ -1,0 +1,16 @@
+//! The `rowgate` program, run as a user runs it.
+
+mod annotations;
+mod atomic;
+mod check;
+mod enforcement;
+mod faults;
+mod gate;
+mod incremental;
+mod limits;
+mod promise;
+mod random;
+mod references;
+mod sequences;
+mod views;
+mod writes;
