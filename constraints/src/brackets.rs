@@ -29,7 +29,11 @@ pub fn group<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<Group<'t, 'a>> {
     let (_, after_open) = tokens.split_first().filter(|(open, _)| open.is("("))?;
     let (inside, from_close) = after_open.split_at(closing(after_open)?);
     let (close, rest) = from_close.split_first()?;
-    Some(Group { inside, close, rest })
+    Some(Group {
+        inside,
+        close,
+        rest,
+    })
 }
 
 /// The pieces between the commas that are outside all brackets. Empty pieces are left out.
@@ -57,11 +61,19 @@ mod tests {
 
     #[test]
     fn a_group_ends_at_its_own_bracket_and_splits_at_its_own_commas() {
-        let tokens = Lexicon::default().code("(f(a, ')'), [b, c], {d: 1, e: 2},) rest)").unwrap();
+        let tokens = Lexicon::default()
+            .code("(f(a, ')'), [b, c], {d: 1, e: 2},) rest)")
+            .unwrap();
         let group = group(&tokens).unwrap();
-        let arguments: Vec<String> = split_at_commas(group.inside).into_iter().map(text).collect();
+        let arguments: Vec<String> = split_at_commas(group.inside)
+            .into_iter()
+            .map(text)
+            .collect();
         assert_eq!(arguments, ["f(a,')')", "[b,c]", "{d:1,e:2}"]);
-        assert_eq!((text(group.rest).as_str(), closing(group.rest)), ("rest)", Some(1)));
+        assert_eq!(
+            (text(group.rest).as_str(), closing(group.rest)),
+            ("rest)", Some(1))
+        );
     }
 
     #[test]

@@ -24,19 +24,53 @@ impl<'a> Check<'a> {
         let clock = Clock::new(Zone::Session, dialect);
         let mut check = Self::bind_with(&clock, rule, subject, dialect)?;
         if clock.is_used() && !subject.time_zone_is_chosen {
-            check.in_utc = Some(Box::new(Self::bind_with(&Clock::new(Zone::Utc, dialect), rule, subject, dialect)?));
+            check.in_utc = Some(Box::new(Self::bind_with(
+                &Clock::new(Zone::Utc, dialect),
+                rule,
+                subject,
+                dialect,
+            )?));
         }
         Ok(check)
     }
 
-    fn bind_with(clock: &Clock, rule: &'a Rule, subject: Subject<'a>, dialect: &'a dyn Dialect) -> Result<Self> {
+    fn bind_with(
+        clock: &Clock,
+        rule: &'a Rule,
+        subject: Subject<'a>,
+        dialect: &'a dyn Dialect,
+    ) -> Result<Self> {
         let guard = |sql: &String| guarded(sql, subject.relation, dialect);
-        let expression = rule.args.expression.as_ref().map(guard).transpose()?.unwrap_or_default();
+        let expression = rule
+            .args
+            .expression
+            .as_ref()
+            .map(guard)
+            .transpose()?
+            .unwrap_or_default();
         let conditions = rule.filter.iter().map(guard).collect::<Result<_>>()?;
-        let context = Context { args: &rule.args, expression, subject, dialect, clock };
+        let context = Context {
+            args: &rule.args,
+            expression,
+            subject,
+            dialect,
+            clock,
+        };
         let test = (rule.definition.test)(&context)?;
-        let groups = rule.per.iter().map(|name| context.named(name)).collect::<Result<_>>()?;
-        Ok(Self { rule, subject, dialect, test, groups, conditions, in_utc: None })
+        let groups = rule
+            .per
+            .iter()
+            .map(|name| context.named(name))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            rule,
+            subject,
+            dialect,
+            test,
+            groups,
+            conditions,
+            in_utc: None,
+        })
     }
 
     /// Makes a row constraint's `coverage` hold for each value of `group`, and not just for all rows together.
@@ -52,7 +86,10 @@ impl<'a> Check<'a> {
     pub fn columns(&self) -> Vec<&'a Column> {
         let names = self.rule.named_columns(self.dialect.lexicon());
         let mut columns: Vec<&Column> = Vec::new();
-        for column in names.iter().filter_map(|name| self.subject.relation.find(name)) {
+        for column in names
+            .iter()
+            .filter_map(|name| self.subject.relation.find(name))
+        {
             if !columns.iter().any(|known| known.name == column.name) {
                 columns.push(column);
             }
@@ -62,7 +99,11 @@ impl<'a> Check<'a> {
 
     /// The key whose repeats are the violations. Empty for any other kind of constraint.
     pub fn key(&self) -> &[Value] {
-        if let Test::Keys { key, .. } = &self.test { key } else { &[] }
+        if let Test::Keys { key, .. } = &self.test {
+            key
+        } else {
+            &[]
+        }
     }
 
     /// How a measurement is judged, unless violations are counted.
@@ -85,8 +126,16 @@ impl<'a> Check<'a> {
 
     /// The condition that picks the rows which the check judges, and whose key is not all NULL.
     pub fn rows_with_a_key(&self) -> String {
-        let has_key: Vec<String> = self.key().iter().map(|part| format!("{} IS NOT NULL", part.sql)).collect();
-        self.filter().into_iter().chain([format!("({})", has_key.join(" OR "))]).collect::<Vec<_>>().join(" AND ")
+        let has_key: Vec<String> = self
+            .key()
+            .iter()
+            .map(|part| format!("{} IS NOT NULL", part.sql))
+            .collect();
+        self.filter()
+            .into_iter()
+            .chain([format!("({})", has_key.join(" OR "))])
+            .collect::<Vec<_>>()
+            .join(" AND ")
     }
 
     /// The key, and then its groups.
@@ -99,7 +148,10 @@ impl<'a> Check<'a> {
     pub fn among(&self, hashes: &str) -> Result<Self> {
         let key = native_argument(&self.key_in_groups().iter().collect::<Vec<_>>());
         let mut narrowed = Self::bind(self.rule, self.subject, self.dialect)?;
-        narrowed.conditions.push(format!("rowgate_is_among({}, {key})", self.dialect.string(hashes)));
+        narrowed.conditions.push(format!(
+            "rowgate_is_among({}, {key})",
+            self.dialect.string(hashes)
+        ));
         Ok(narrowed)
     }
 }

@@ -22,7 +22,11 @@ pub struct Clock<'a> {
 
 impl<'a> Clock<'a> {
     pub fn new(zone: Zone, dialect: &'a dyn Dialect) -> Self {
-        Self { zone, dialect, is_used: Cell::new(false) }
+        Self {
+            zone,
+            dialect,
+            is_used: Cell::new(false),
+        }
     }
 
     /// Whether another zone could give another verdict.
@@ -37,13 +41,20 @@ impl<'a> Clock<'a> {
 
     /// The instant at which the zone's clocks show a time.
     pub fn instant(&self, local_time: &str) -> Value {
-        self.convert(&format!("CAST({local_time} AS TIMESTAMP)"), self.dialect.instant_type())
+        self.convert(
+            &format!("CAST({local_time} AS TIMESTAMP)"),
+            self.dialect.instant_type(),
+        )
     }
 
     /// As [`Self::instant`], for a string, and in a type that may have nanoseconds.
     pub fn instant_of_text(&self, string: &str, sql_type: &str) -> String {
         let instant = self.instant(string).cast(sql_type).sql;
-        if self.zone == Zone::Session { string.to_owned() } else { instant }
+        if self.zone == Zone::Session {
+            string.to_owned()
+        } else {
+            instant
+        }
     }
 
     fn convert(&self, sql: &str, sql_type: &str) -> Value {
@@ -58,7 +69,11 @@ impl<'a> Clock<'a> {
     /// An instant in a form to which days and months are added by this zone's calendar.
     pub fn on_calendar(&self, instant: Value) -> Value {
         let local_time = self.local_time(&instant.sql);
-        if self.zone == Zone::Session { instant } else { local_time }
+        if self.zone == Zone::Session {
+            instant
+        } else {
+            local_time
+        }
     }
 
     /// The value as text, which for an instant shows the zone's time and offset.
@@ -69,15 +84,23 @@ impl<'a> Clock<'a> {
         let local_time = self.local_time(&value.sql).text(self.dialect);
         match self.zone {
             Zone::Session => self.dialect.text_form(value),
-            Zone::Utc => Ok(Value { sql: self.dialect.operator(&local_time.sql, "||", "'+00'"), ..local_time }),
+            Zone::Utc => Ok(Value {
+                sql: self.dialect.operator(&local_time.sql, "||", "'+00'"),
+                ..local_time
+            }),
         }
     }
 
     /// Two values in forms that compare with no further conversion between zones.
     pub fn aligned(&self, left: Value, right: Value) -> (Value, Value) {
         let as_instant = |value: Value, other: &Value| {
-            let needs_zone = value.class.is_temporal() && !value.has_time_zone() && other.has_time_zone();
-            if needs_zone { self.instant(&value.sql).cast(&other.sql_type) } else { value }
+            let needs_zone =
+                value.class.is_temporal() && !value.has_time_zone() && other.has_time_zone();
+            if needs_zone {
+                self.instant(&value.sql).cast(&other.sql_type)
+            } else {
+                value
+            }
         };
         let left = as_instant(left, &right);
         let right = as_instant(right, &left);
@@ -94,12 +117,21 @@ impl<'a> Clock<'a> {
             return Ok(timestamp);
         }
         let (with_zone, without_zone) = if timestamp.has_time_zone() {
-            (timestamp.sql.clone(), self.instant(&timestamp.sql).cast(&timestamp.sql_type).sql)
+            (
+                timestamp.sql.clone(),
+                self.instant(&timestamp.sql).cast(&timestamp.sql_type).sql,
+            )
         } else {
             let local_time = self.local_time(&timestamp.cast(self.dialect.instant_type()).sql);
-            (local_time.cast(&timestamp.sql_type).sql, timestamp.sql.clone())
+            (
+                local_time.cast(&timestamp.sql_type).sql,
+                timestamp.sql.clone(),
+            )
         };
         let has_zone = self.dialect.matches(text, ENDS_IN_ZONE)?;
-        Ok(Value { sql: format!("CASE WHEN {has_zone} THEN {with_zone} ELSE {without_zone} END"), ..timestamp })
+        Ok(Value {
+            sql: format!("CASE WHEN {has_zone} THEN {with_zone} ELSE {without_zone} END"),
+            ..timestamp
+        })
     }
 }

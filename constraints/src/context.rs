@@ -41,7 +41,11 @@ impl<'a> Context<'a> {
     }
 
     pub fn key(&self) -> Result<Vec<Value>> {
-        self.args.columns.iter().map(|name| self.named(name)).collect()
+        self.args
+            .columns
+            .iter()
+            .map(|name| self.named(name))
+            .collect()
     }
 
     /// The first column's text form.
@@ -50,7 +54,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn parent(&self) -> Result<&'a Relation> {
-        self.subject.parent.ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
+        self.subject
+            .parent
+            .ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
     }
 
     /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no such value is an error.
@@ -60,7 +66,11 @@ impl<'a> Context<'a> {
             return Ok(stored);
         }
         refuse_ambiguous(column)?;
-        self.in_zone(column, column.read_or_fail(&stored.sql, sql_type, self.dialect), &stored)
+        self.in_zone(
+            column,
+            column.read_or_fail(&stored.sql, sql_type, self.dialect),
+            &stored,
+        )
     }
 
     /// A value that was read from the column's `text`, in the clock's zone.
@@ -74,15 +84,24 @@ impl<'a> Context<'a> {
     /// not be exact.
     pub fn exact_decimal(&self, digits: u8) -> Result<Value> {
         let text = self.value()?.sql;
-        let decimal = self.column(0)?.read(&text, &format!("DECIMAL({digits}, 18)"), self.dialect);
+        let decimal = self
+            .column(0)?
+            .read(&text, &format!("DECIMAL({digits}, 18)"), self.dialect);
         let would_round = self.dialect.matches(&text, BEYOND_18_DECIMALS)?;
-        Ok(Value { sql: format!("CASE WHEN NOT {would_round} THEN {} END", decimal.sql), ..decimal })
+        Ok(Value {
+            sql: format!("CASE WHEN NOT {would_round} THEN {} END", decimal.sql),
+            ..decimal
+        })
     }
 
     /// The first column as a user's own SQL sees it.
     pub fn typed_as_it_seems(&self) -> Result<Value> {
         let column = self.column(0)?;
-        if column.class() == Class::Text { self.value() } else { self.typed(0, &column.sql_type) }
+        if column.class() == Class::Text {
+            self.value()
+        } else {
+            self.typed(0, &column.sql_type)
+        }
     }
 
     /// The type to read the first column's text as, so that it is ordered as its writer meant: '10' comes after '9'.
@@ -95,14 +114,20 @@ impl<'a> Context<'a> {
             // A file that holds only `yes` and `no` today may be allowed `maybe` too.
             Class::Boolean if !values.iter().all(Literal::is_boolean) => None,
             Class::Timestamp | Class::Time | Class::Boolean => Some(column.sql_type.clone()),
-            Class::Decimal if values.iter().all(Literal::is_number) => Some(column.sql_type.clone()),
+            Class::Decimal if values.iter().all(Literal::is_number) => {
+                Some(column.sql_type.clone())
+            }
             Class::Date => Some("TIMESTAMP".to_owned()),
             // A DOUBLE cannot tell whole numbers of more than 15 digits apart.
             _ if values.iter().all(Literal::is_number) => {
-                let long = values.iter().any(|value| value.text.len() > 15 && value.text.parse::<i128>().is_ok());
+                let long = values
+                    .iter()
+                    .any(|value| value.text.len() > 15 && value.text.parse::<i128>().is_ok());
                 Some(if long { "DECIMAL(38, 9)" } else { "DOUBLE" }.to_owned())
             }
-            _ if values.iter().all(|value| starts_with_date(&value.text)) => Some("TIMESTAMP".to_owned()),
+            _ if values.iter().all(|value| starts_with_date(&value.text)) => {
+                Some("TIMESTAMP".to_owned())
+            }
             _ => None,
         })
     }
@@ -121,15 +146,28 @@ impl<'a> Context<'a> {
         let (value, text) = match self.type_to_read(for_equality)? {
             Some(sql_type) if column.class() == Class::Text => {
                 refuse_ambiguous(column)?;
-                (self.in_zone(column, column.read(&stored.sql, &sql_type, self.dialect), &stored)?, Some(stored))
+                (
+                    self.in_zone(
+                        column,
+                        column.read(&stored.sql, &sql_type, self.dialect),
+                        &stored,
+                    )?,
+                    Some(stored),
+                )
             }
             // The file's column has this type, so a value that does not fit may only be spelt in an unknown way.
             Some(sql_type) => (self.typed(0, &sql_type)?, Some(stored)),
             // A word that is not among an enum's members is unequal to all of them, and no error.
-            None if for_equality && stored.class == Class::Enum => (stored.text(self.dialect), None),
+            None if for_equality && stored.class == Class::Enum => {
+                (stored.text(self.dialect), None)
+            }
             None => (stored, None),
         };
-        Ok(Comparable { literals: self.literals(&value)?, value, text })
+        Ok(Comparable {
+            literals: self.literals(&value)?,
+            value,
+            text,
+        })
     }
 
     /// The call's values as SQL that compares with `value` and is not rounded to its type on the way.
@@ -142,11 +180,15 @@ impl<'a> Context<'a> {
                 Class::Decimal if value.sql_type == "BIGNUM" && literal.is_whole_number() => {
                     Ok(format!("CAST({string} AS BIGNUM)"))
                 }
-                Class::Integer | Class::Decimal if literal.is_number() => Ok(literal.without_exponent()),
+                Class::Integer | Class::Decimal if literal.is_number() => {
+                    Ok(literal.without_exponent())
+                }
                 Class::Integer | Class::Decimal => Err(self
                     .wrong_type(value, &format!("so it cannot be compared with {literal}"))
                     .at(&literal.text)
-                    .help("to compare with a column or an expression, use `check(label, expression)`")),
+                    .help(
+                        "to compare with a column or an expression, use `check(label, expression)`",
+                    )),
                 Class::Date | Class::Timestamp => Ok(self.timestamp_literal(literal, value)),
                 Class::Enum | Class::Boolean => Ok(format!("CAST({string} AS {})", value.sql_type)),
                 _ => Ok(string),
@@ -161,7 +203,14 @@ impl<'a> Context<'a> {
         let is_coarse = matches!(value.sql_type.as_str(), "TIMESTAMP_S" | "TIMESTAMP_MS")
             || value.class == Class::Date && literal.text.contains(':');
         match (literal.has_time_zone(), value.has_time_zone()) {
-            (true, false) => self.clock.local_time(&format!("CAST({string} AS {})", self.dialect.instant_type())).sql,
+            (true, false) => {
+                self.clock
+                    .local_time(&format!(
+                        "CAST({string} AS {})",
+                        self.dialect.instant_type()
+                    ))
+                    .sql
+            }
             (false, true) => self.clock.instant_of_text(&string, &value.sql_type),
             _ if is_coarse => format!("CAST({string} AS TIMESTAMP)"),
             _ => string,
@@ -175,12 +224,20 @@ impl<'a> Context<'a> {
 }
 
 fn refuse_ambiguous(column: &Column) -> Result<()> {
-    let Some(cause) = column.ambiguity() else { return Ok(()) };
+    let Some(cause) = column.ambiguity() else {
+        return Ok(());
+    };
     let redacted = Some(format!("column {} can be read in two ways", column.name));
-    Err(Error { redacted, ..Error::new(cause).at(&column.name) })
+    Err(Error {
+        redacted,
+        ..Error::new(cause).at(&column.name)
+    })
 }
 
 fn starts_with_date(text: &str) -> bool {
     text.len() >= 10
-        && text.bytes().zip(b"0000-00-00").all(|(byte, &form)| byte == form || form == b'0' && byte.is_ascii_digit())
+        && text
+            .bytes()
+            .zip(b"0000-00-00")
+            .all(|(byte, &form)| byte == form || form == b'0' && byte.is_ascii_digit())
 }

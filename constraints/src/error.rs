@@ -16,15 +16,26 @@ pub struct Error {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, focus: None, redacted: None }
+        Self {
+            message: message.into(),
+            help: None,
+            focus: None,
+            redacted: None,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     pub fn at(self, focus: impl Into<String>) -> Self {
-        Self { focus: Some(focus.into()), ..self }
+        Self {
+            focus: Some(focus.into()),
+            ..self
+        }
     }
 
     /// Replaces the help with the nearest of `known`, if one is near.
@@ -54,7 +65,12 @@ pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     known
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= 4 * slips)
-        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&word, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= slips)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)

@@ -64,7 +64,11 @@ pub struct Lexicon {
 impl sqlparser::dialect::Dialect for Lexicon {
     /// The tokenizer knows raw strings only as BigQuery's.
     fn dialect(&self) -> TypeId {
-        if self.backslash_escapes { TypeId::of::<BigQueryDialect>() } else { TypeId::of::<Self>() }
+        if self.backslash_escapes {
+            TypeId::of::<BigQueryDialect>()
+        } else {
+            TypeId::of::<Self>()
+        }
     }
 
     fn is_delimited_identifier_start(&self, ch: char) -> bool {
@@ -97,14 +101,23 @@ impl Lexicon {
     pub fn tokens(self, sql: &str) -> Result<Vec<Token<'_>>, LexError> {
         // A lone carriage return ends a comment too. The swap keeps every offset.
         let lines = sql.replace('\r', "\n");
-        let mut offsets = Offsets { rest: &lines, offset: 0, location: Location::new(1, 1) };
-        let raw = Tokenizer::new(&self, &lines).tokenize_with_location().map_err(|error| LexError {
-            message: error.message.to_lowercase(),
-            offset: offsets.advance_to(error.location),
-        })?;
+        let mut offsets = Offsets {
+            rest: &lines,
+            offset: 0,
+            location: Location::new(1, 1),
+        };
+        let raw = Tokenizer::new(&self, &lines)
+            .tokenize_with_location()
+            .map_err(|error| LexError {
+                message: error.message.to_lowercase(),
+                offset: offsets.advance_to(error.location),
+            })?;
         let mut tokens = Vec::new();
         for token in raw {
-            let (start, end) = (offsets.advance_to(token.span.start), offsets.advance_to(token.span.end));
+            let (start, end) = (
+                offsets.advance_to(token.span.start),
+                offsets.advance_to(token.span.end),
+            );
             let text = sql[start..end].trim_end_matches(['\r', '\n']);
             let kind = match token.token {
                 Raw::Whitespace(Whitespace::SingleLineComment { .. }) => Kind::LineComment,
@@ -119,14 +132,22 @@ impl Lexicon {
                 _ if text.ends_with('\'') => Kind::String,
                 _ => Kind::Symbol,
             };
-            tokens.push(Token { kind, text, span: start..start + text.len() });
+            tokens.push(Token {
+                kind,
+                text,
+                span: start..start + text.len(),
+            });
         }
         Ok(tokens)
     }
 
     /// The tokens of `sql` that are not comments.
     pub fn code(self, sql: &str) -> Result<Vec<Token<'_>>, LexError> {
-        Ok(self.tokens(sql)?.into_iter().filter(|token| !token.is_comment()).collect())
+        Ok(self
+            .tokens(sql)?
+            .into_iter()
+            .filter(|token| !token.is_comment())
+            .collect())
     }
 }
 
@@ -145,7 +166,11 @@ impl Offsets<'_> {
             self.rest = &self.rest[ch.len_utf8()..];
             self.offset += ch.len_utf8();
             let Location { line, column } = self.location;
-            self.location = if ch == '\n' { Location::new(line + 1, 1) } else { Location::new(line, column + 1) };
+            self.location = if ch == '\n' {
+                Location::new(line + 1, 1)
+            } else {
+                Location::new(line, column + 1)
+            };
         }
         self.offset
     }
@@ -153,12 +178,20 @@ impl Offsets<'_> {
 
 /// The byte offset of a line and column that the tokenizer gave for `sql`.
 pub(crate) fn offset_of(sql: &str, location: Location) -> usize {
-    Offsets { rest: sql, offset: 0, location: Location::new(1, 1) }.advance_to(location)
+    Offsets {
+        rest: sql,
+        offset: 0,
+        location: Location::new(1, 1),
+    }
+    .advance_to(location)
 }
 
 /// The length of the quoted piece that `text` starts with, where a doubled quote stands for one.
 pub fn quoted_length(text: &str) -> Option<usize> {
-    let quote = text.chars().next().filter(|ch| matches!(ch, '\'' | '"' | '`'))?;
+    let quote = text
+        .chars()
+        .next()
+        .filter(|ch| matches!(ch, '\'' | '"' | '`'))?;
     let mut end = 1;
     loop {
         end += text[end..].find(quote)? + 1;
@@ -210,7 +243,11 @@ mod tests {
 
     fn comments(sql: &str) -> Vec<&str> {
         let tokens = Lexicon::default().tokens(sql).unwrap();
-        tokens.into_iter().filter(|token| token.kind == Kind::LineComment).map(|token| token.text).collect()
+        tokens
+            .into_iter()
+            .filter(|token| token.kind == Kind::LineComment)
+            .map(|token| token.text)
+            .collect()
     }
 
     #[test]
@@ -221,11 +258,20 @@ mod tests {
 
     #[test]
     fn every_line_ending_ends_a_comment() {
-        assert_eq!(comments("-- a\r-- b\r\n1+-- c\n2<-- d"), ["-- a", "-- b", "-- c", "-- d"]);
+        assert_eq!(
+            comments("-- a\r-- b\r\n1+-- c\n2<-- d"),
+            ["-- a", "-- b", "-- c", "-- d"]
+        );
     }
 
     #[test]
     fn an_open_string_is_reported_where_it_starts() {
-        assert_eq!(Lexicon::default().tokens("SELECT\n é, 'x").unwrap_err().offset, 12);
+        assert_eq!(
+            Lexicon::default()
+                .tokens("SELECT\n é, 'x")
+                .unwrap_err()
+                .offset,
+            12
+        );
     }
 }

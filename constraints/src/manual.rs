@@ -28,7 +28,13 @@ const SECTIONS: [(&str, &str, &[Family]); 3] = [
 /// Each section's title and its constraints.
 pub fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static Definition>)> {
     SECTIONS.iter().map(|(title, _, families)| {
-        (*title, ALL.iter().copied().filter(|definition| families.contains(&definition.family)).collect())
+        (
+            *title,
+            ALL.iter()
+                .copied()
+                .filter(|definition| families.contains(&definition.family))
+                .collect(),
+        )
     })
 }
 
@@ -64,7 +70,10 @@ pub fn reference() -> String {
          and runs as a test.\n",
     );
     for ((title, definitions), (_, introduction, _)) in sections().zip(SECTIONS) {
-        let links: Vec<_> = definitions.iter().map(|definition| format!("[`{0}`](#{0})", definition.name)).collect();
+        let links: Vec<_> = definitions
+            .iter()
+            .map(|definition| format!("[`{0}`](#{0})", definition.name))
+            .collect();
         page += &format!("\n## {title}\n\n{introduction}\n\n{}\n", links.join(" · "));
         for definition in definitions {
             page += &format!("\n### {}\n\n{}", definition.name, entry(definition));

@@ -26,7 +26,14 @@ impl Reading {
             message = format!("For the field {fields}, {message}");
         }
         if let Some(groups) = self.failed_groups.filter(|groups| *groups > 0) {
-            message += &format!(" ({groups} {})", if groups == 1 { "group fails" } else { "groups fail" });
+            message += &format!(
+                " ({groups} {})",
+                if groups == 1 {
+                    "group fails"
+                } else {
+                    "groups fail"
+                }
+            );
         }
         if !rule.per.is_empty() {
             message += &format!(" [per: {}]", rule.per.join(", "));
@@ -42,14 +49,22 @@ impl Reading {
 
     fn note(&self, rule: &Rule) -> String {
         if rule.definition.family == Family::Row {
-            let kind = if rule.args.values.iter().all(|value| value.is_number()) { "a number" } else { "a date" };
+            let kind = if rule.args.values.iter().all(|value| value.is_number()) {
+                "a number"
+            } else {
+                "a date"
+            };
             return format!(". {} of them cannot be read as {kind}", self.noted);
         }
         if rule.definition.traits.refuses_null_keys {
             return String::new();
         }
-        let present: Vec<_> =
-            rule.args.columns.iter().map(|name| format!("{} IS NOT NULL", display_name(name))).collect();
+        let present: Vec<_> = rule
+            .args
+            .columns
+            .iter()
+            .map(|name| format!("{} IS NOT NULL", display_name(name)))
+            .collect();
         format!(
             ". NULLs count as equal, and are {} of them; to allow them, add `where {}`",
             self.noted,

@@ -13,7 +13,10 @@ pub struct TableName {
 
 impl TableName {
     pub fn parse(text: &str) -> Result<Self> {
-        let parts: Vec<String> = split_outside_quotes(text, '.').into_iter().map(unquote).collect();
+        let parts: Vec<String> = split_outside_quotes(text, '.')
+            .into_iter()
+            .map(unquote)
+            .collect();
         if parts.iter().any(String::is_empty) {
             return Err(Error::new(format!("`{text}` is not a table name")).at(text));
         }
@@ -25,13 +28,24 @@ impl TableName {
     }
 
     pub fn sql(&self, dialect: &dyn Dialect) -> String {
-        self.parts.iter().map(|part| dialect.identifier(part)).collect::<Vec<_>>().join(".")
+        self.parts
+            .iter()
+            .map(|part| dialect.identifier(part))
+            .collect::<Vec<_>>()
+            .join(".")
     }
 }
 
 impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.parts.iter().map(|part| display_name(part)).collect::<Vec<_>>().join("."))
+        f.write_str(
+            &self
+                .parts
+                .iter()
+                .map(|part| display_name(part))
+                .collect::<Vec<_>>()
+                .join("."),
+        )
     }
 }
 
@@ -39,12 +53,19 @@ impl fmt::Display for TableName {
 pub fn display_name(name: &str) -> String {
     let plain = name.starts_with(|ch: char| ch.is_alphabetic() || ch == '_')
         && name.chars().all(|ch| ch.is_alphanumeric() || ch == '_');
-    if plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    if plain {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
 }
 
 /// The names in `a, "b c"`.
 pub fn column_list(text: &str) -> Result<Vec<String>> {
-    let names: Vec<String> = split_outside_quotes(text, ',').into_iter().map(unquote).collect();
+    let names: Vec<String> = split_outside_quotes(text, ',')
+        .into_iter()
+        .map(unquote)
+        .collect();
     if names.iter().any(String::is_empty) {
         return Err(Error::new(format!("a column name is missing in `{text}`")));
     }

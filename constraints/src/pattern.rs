@@ -2,8 +2,9 @@
 
 use regex_syntax::ast::parse::Parser;
 use regex_syntax::ast::{
-    AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, ErrorKind, Flag, Flags, FlagsItemKind,
-    GroupKind, HexLiteralKind, Literal, LiteralKind, RepetitionKind, RepetitionRange,
+    AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, ErrorKind, Flag, Flags,
+    FlagsItemKind, GroupKind, HexLiteralKind, Literal, LiteralKind, RepetitionKind,
+    RepetitionRange,
 };
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
@@ -25,7 +26,10 @@ pub fn validate(pattern: &str) -> Result<()> {
             ) && !pattern.contains(r"\Q")
                 && !has_bracket_in_class(pattern) =>
         {
-            Err(Error::new(format!("`{pattern}` is not a valid pattern: {}", error.kind())))
+            Err(Error::new(format!(
+                "`{pattern}` is not a valid pattern: {}",
+                error.kind()
+            )))
         }
         _ => Ok(()),
     }
@@ -33,13 +37,19 @@ pub fn validate(pattern: &str) -> Result<()> {
 
 /// RE2 reads the second `[` of `[a[]` as a member, where this parser opens a class.
 fn has_bracket_in_class(pattern: &str) -> bool {
-    pattern.contains(']') && pattern.split(']').any(|piece| piece.matches('[').count() > 1)
+    pattern.contains(']')
+        && pattern
+            .split(']')
+            .any(|piece| piece.matches('[').count() > 1)
 }
 
 /// The pattern as the `regex` crate must read it to match whole values as RE2 does, or `None` where it uses anything
 /// on which the two might differ.
 pub fn for_regex_crate(pattern: &str) -> Option<String> {
-    let mut rewrite = Rewrite { pattern, out: String::from(r"\A(?:") };
+    let mut rewrite = Rewrite {
+        pattern,
+        out: String::from(r"\A(?:"),
+    };
     rewrite.node(&Parser::new().parse(pattern).ok()?)?;
     Some(rewrite.out + r")\z")
 }
@@ -54,7 +64,11 @@ fn in_java(hir: &Hir) -> Option<String> {
     let each = |parts: &[Hir]| parts.iter().map(in_java).collect::<Option<Vec<_>>>();
     Some(match hir.kind() {
         HirKind::Empty => String::new(),
-        HirKind::Literal(bytes) => str::from_utf8(&bytes.0).ok()?.chars().map(escaped).collect(),
+        HirKind::Literal(bytes) => str::from_utf8(&bytes.0)
+            .ok()?
+            .chars()
+            .map(escaped)
+            .collect(),
         HirKind::Class(Class::Unicode(class)) => {
             let ranges = class.iter().map(|range| match range.len() {
                 1 => escaped(range.start()),
@@ -62,7 +76,9 @@ fn in_java(hir: &Hir) -> Option<String> {
             });
             format!("[{}]", ranges.collect::<String>())
         }
-        HirKind::Class(Class::Bytes(class)) => class.ranges().is_empty().then(|| "(?!)".to_owned())?,
+        HirKind::Class(Class::Bytes(class)) => {
+            class.ranges().is_empty().then(|| "(?!)".to_owned())?
+        }
         HirKind::Look(Look::Start) => r"\A".to_owned(),
         HirKind::Look(Look::End) => r"\z".to_owned(),
         HirKind::Look(Look::StartLF) => r"(?<![^\n])".to_owned(),
@@ -70,9 +86,16 @@ fn in_java(hir: &Hir) -> Option<String> {
         HirKind::Look(Look::WordAscii) => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
         HirKind::Look(_) => return None,
         HirKind::Repetition(repetition) => {
-            let (part, most) = (in_java(&repetition.sub)?, repetition.max.map(|most| most.to_string()));
+            let (part, most) = (
+                in_java(&repetition.sub)?,
+                repetition.max.map(|most| most.to_string()),
+            );
             // Java repeats a bare class in a loop, and a group by recursion.
-            let part = if matches!(repetition.sub.kind(), HirKind::Class(_)) { part } else { format!("(?:{part})") };
+            let part = if matches!(repetition.sub.kind(), HirKind::Class(_)) {
+                part
+            } else {
+                format!("(?:{part})")
+            };
             format!("{part}{{{},{}}}", repetition.min, most.unwrap_or_default())
         }
         HirKind::Capture(group) => in_java(&group.sub)?,
@@ -82,7 +105,11 @@ fn in_java(hir: &Hir) -> Option<String> {
 }
 
 fn escaped(ch: char) -> String {
-    if ch.is_ascii_alphanumeric() { ch.to_string() } else { format!(r"\x{{{:x}}}", u32::from(ch)) }
+    if ch.is_ascii_alphanumeric() {
+        ch.to_string()
+    } else {
+        format!(r"\x{{{:x}}}", u32::from(ch))
+    }
 }
 
 struct Rewrite<'a> {
@@ -115,18 +142,24 @@ impl Rewrite<'_> {
             // The two libraries follow different versions of Unicode, and name its classes differently.
             Ast::ClassUnicode(_) => return None,
             Ast::ClassBracketed(class) => {
-                let ClassSet::Item(item) = &class.kind else { return None };
+                let ClassSet::Item(item) = &class.kind else {
+                    return None;
+                };
                 self.out += if class.negated { "[^" } else { "[" };
                 self.class_item(item)?;
                 self.out.push(']');
             }
             Ast::Repetition(repetition) => {
-                let operator = &self.pattern[repetition.op.span.start.offset..repetition.op.span.end.offset];
+                let operator =
+                    &self.pattern[repetition.op.span.start.offset..repetition.op.span.end.offset];
                 let too_many = matches!(repetition.op.kind, RepetitionKind::Range(
                     RepetitionRange::Exactly(n) | RepetitionRange::AtLeast(n) | RepetitionRange::Bounded(_, n)
                 ) if n > MAX_REPEAT);
                 let read_as_text = operator.contains(char::is_whitespace)
-                    || operator.as_bytes().windows(3).any(|at| matches!(at, [b'{' | b',', b'0', b'0'..=b'9']));
+                    || operator
+                        .as_bytes()
+                        .windows(3)
+                        .any(|at| matches!(at, [b'{' | b',', b'0', b'0'..=b'9']));
                 if too_many || read_as_text || matches!(*repetition.ast, Ast::Repetition(_)) {
                     return None;
                 }
@@ -134,8 +167,11 @@ impl Rewrite<'_> {
                 self.out += operator;
             }
             Ast::Group(group) => {
-                let flags =
-                    if let GroupKind::NonCapturing(flags) = &group.kind { self.flags(flags)? } else { String::new() };
+                let flags = if let GroupKind::NonCapturing(flags) = &group.kind {
+                    self.flags(flags)?
+                } else {
+                    String::new()
+                };
                 self.out += &format!("(?{flags}:");
                 self.node(&group.ast)?;
                 self.out.push(')');
@@ -156,7 +192,9 @@ impl Rewrite<'_> {
             matches!(
                 item.kind,
                 FlagsItemKind::Negation
-                    | FlagsItemKind::Flag(Flag::CaseInsensitive | Flag::MultiLine | Flag::DotMatchesNewLine)
+                    | FlagsItemKind::Flag(
+                        Flag::CaseInsensitive | Flag::MultiLine | Flag::DotMatchesNewLine
+                    )
             )
         });
         shared.then(|| self.pattern[flags.span.start.offset..flags.span.end.offset].to_owned())
@@ -193,8 +231,13 @@ impl Rewrite<'_> {
             }
             ClassSetItem::Ascii(class) => self.keep(&class.span),
             ClassSetItem::Perl(class) => self.perl_class(class),
-            ClassSetItem::Union(union) => union.items.iter().try_for_each(|item| self.class_item(item))?,
-            ClassSetItem::Empty(_) | ClassSetItem::Unicode(_) | ClassSetItem::Bracketed(_) => return None,
+            ClassSetItem::Union(union) => union
+                .items
+                .iter()
+                .try_for_each(|item| self.class_item(item))?,
+            ClassSetItem::Empty(_) | ClassSetItem::Unicode(_) | ClassSetItem::Bracketed(_) => {
+                return None;
+            }
         }
         Some(())
     }

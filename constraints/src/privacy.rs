@@ -14,8 +14,14 @@ pub enum Privacy {
 
 impl Privacy {
     /// Also hides the columns that these rules name.
-    pub fn with_rules<'a>(self, rules: impl IntoIterator<Item = &'a Rule>, lexicon: Lexicon) -> Self {
-        rules.into_iter().fold(self, |privacy, rule| privacy.with_rule(rule, lexicon))
+    pub fn with_rules<'a>(
+        self,
+        rules: impl IntoIterator<Item = &'a Rule>,
+        lexicon: Lexicon,
+    ) -> Self {
+        rules
+            .into_iter()
+            .fold(self, |privacy, rule| privacy.with_rule(rule, lexicon))
     }
 
     fn with_rule(self, rule: &Rule, lexicon: Lexicon) -> Self {
@@ -24,7 +30,10 @@ impl Privacy {
             Self::Columns(columns) => columns,
             Self::Nothing => Vec::new(),
         };
-        let names = rule.named_columns(lexicon).into_iter().chain(macro_arguments(rule).cloned());
+        let names = rule
+            .named_columns(lexicon)
+            .into_iter()
+            .chain(macro_arguments(rule).cloned());
         columns.extend(names.map(|name| name.to_lowercase()));
         Self::Columns(columns)
     }
@@ -45,5 +54,9 @@ impl Privacy {
 
 /// A table macro gets its columns' names as text.
 fn macro_arguments(rule: &Rule) -> impl Iterator<Item = &String> {
-    rule.args.values.iter().filter(|_| rule.definition.is_custom()).map(|value| &value.text)
+    rule.args
+        .values
+        .iter()
+        .filter(|_| rule.definition.is_custom())
+        .map(|value| &value.text)
 }

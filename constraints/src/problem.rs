@@ -26,14 +26,25 @@ impl Place {
     pub fn narrowed(&self, focus: &str) -> Self {
         let within = &self.text[self.span.clone()];
         let is_word = |at: &usize| {
-            let neighbours = [within[..*at].chars().next_back(), within[at + focus.len()..].chars().next()];
-            !neighbours.into_iter().flatten().any(|ch| ch.is_alphanumeric() || ch == '_')
+            let neighbours = [
+                within[..*at].chars().next_back(),
+                within[at + focus.len()..].chars().next(),
+            ];
+            !neighbours
+                .into_iter()
+                .flatten()
+                .any(|ch| ch.is_alphanumeric() || ch == '_')
         };
-        let found: Vec<usize> = within.match_indices(focus).map(|(at, _)| at).filter(is_word).collect();
+        let found: Vec<usize> = within
+            .match_indices(focus)
+            .map(|(at, _)| at)
+            .filter(is_word)
+            .collect();
         match found.iter().find(|at| **at > 0).or(found.first()) {
-            Some(at) if !focus.is_empty() => {
-                Self { span: self.span.start + at..self.span.start + at + focus.len(), ..self.clone() }
-            }
+            Some(at) if !focus.is_empty() => Self {
+                span: self.span.start + at..self.span.start + at + focus.len(),
+                ..self.clone()
+            },
             _ => self.clone(),
         }
     }
@@ -60,13 +71,24 @@ pub struct Secrecy {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), help: None, place: None, secrecy: None }
+        Self {
+            message: message.into(),
+            help: None,
+            place: None,
+            secrecy: None,
+        }
     }
 
     /// Its message is the redacted text until it is [`Self::revealed`].
     pub fn sensitive(text: Sensitive) -> Self {
         let problem = Self::new(text.redacted());
-        Self { secrecy: Some(Box::new(Secrecy { text, is_revealed: false })), ..problem }
+        Self {
+            secrecy: Some(Box::new(Secrecy {
+                text,
+                is_revealed: false,
+            })),
+            ..problem
+        }
     }
 
     /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the rows.
@@ -83,7 +105,12 @@ impl Problem {
         match &self.secrecy {
             Some(secrecy) => secrecy.text.redacted(),
             // Any other may quote a user's file, and so a secret, after one of these.
-            None => self.message.split([':', '\'', '"']).next().unwrap_or_default().trim_end(),
+            None => self
+                .message
+                .split([':', '\'', '"'])
+                .next()
+                .unwrap_or_default()
+                .trim_end(),
         }
     }
 
@@ -97,7 +124,10 @@ impl Problem {
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// Replaces the help with the nearest of `known`, if one is near.
@@ -110,7 +140,10 @@ impl Problem {
 
     /// Sets the place, unless a more exact one is known.
     pub fn at(self, place: impl Into<Option<Place>>) -> Self {
-        Self { place: self.place.or(place.into().map(Box::new)), ..self }
+        Self {
+            place: self.place.or(place.into().map(Box::new)),
+            ..self
+        }
     }
 
     /// A mistake in the constraint that is written at `place`.
@@ -120,9 +153,15 @@ impl Problem {
     }
 
     pub fn of_panic(panic: &dyn std::any::Any) -> Self {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::new(format!("a bug in rowgate: {}", cause.unwrap_or("unknown cause")))
-            .help("nothing unchecked was published; please report this")
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Self::new(format!(
+            "a bug in rowgate: {}",
+            cause.unwrap_or("unknown cause")
+        ))
+        .help("nothing unchecked was published; please report this")
     }
 
     pub fn io(action: &str, path: &std::path::Path, error: &std::io::Error) -> Self {
@@ -136,7 +175,10 @@ impl From<crate::Error> for Problem {
             Some(redacted) => Self::sensitive(Sensitive::new(redacted, error.message)),
             None => Self::new(error.message),
         };
-        Self { help: error.help, ..problem }
+        Self {
+            help: error.help,
+            ..problem
+        }
     }
 }
 
@@ -159,7 +201,11 @@ impl Problems {
 
     /// `value`, unless there are problems.
     pub fn or<T>(self, value: T) -> std::result::Result<T, Self> {
-        if self.0.is_empty() { Ok(value) } else { Err(self) }
+        if self.0.is_empty() {
+            Ok(value)
+        } else {
+            Err(self)
+        }
     }
 }
 

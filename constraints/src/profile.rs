@@ -50,22 +50,41 @@ pub fn counts<'a>(
     if !strategy::of(dialect).has_kernels() {
         let has_null = has_null(key);
         let whole = format!("struct({})", sql_of(key).join(", "));
-        let (rows, nulls) = (measure("count(*)".to_owned()), measure(format!("count_if({has_null})")));
+        let (rows, nulls) = (
+            measure("count(*)".to_owned()),
+            measure(format!("count_if({has_null})")),
+        );
         let mut estimate = |test: &str| {
-            measure(format!("approx_count_distinct(CASE WHEN {test}{has_null} THEN xxhash64({whole}) END, 0.008)"))
+            measure(format!(
+                "approx_count_distinct(CASE WHEN {test}{has_null} THEN xxhash64({whole}) END, 0.008)"
+            ))
         };
         let distinct = format!("least({}, {rows} - {nulls})", estimate("NOT "));
         let keys = format!("({distinct} + least({}, {nulls}))", estimate(""));
-        return Counts { rows, nulls, distinct, keys, is_estimate: "true".to_owned() };
+        return Counts {
+            rows,
+            nulls,
+            distinct,
+            keys,
+            is_estimate: "true".to_owned(),
+        };
     }
-    let kernel = if accuracy == Accuracy::Estimate { "rowgate_sketch_counts" } else { "rowgate_profile_counts" };
+    let kernel = if accuracy == Accuracy::Estimate {
+        "rowgate_sketch_counts"
+    } else {
+        "rowgate_profile_counts"
+    };
     let argument = native_argument(&key.iter().collect::<Vec<_>>());
     let counts = measure(format!("{kernel}({argument})"));
     Counts {
         rows: format!("{counts}.row_count"),
         nulls: format!("{counts}.null_rows"),
         distinct: format!("{counts}.whole_keys"),
-        keys: dialect.operator(&format!("{counts}.whole_keys"), "+", &format!("{counts}.null_keys")),
+        keys: dialect.operator(
+            &format!("{counts}.whole_keys"),
+            "+",
+            &format!("{counts}.null_keys"),
+        ),
         is_estimate: format!("({counts}.is_estimate = 1)"),
     }
 }

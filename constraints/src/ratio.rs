@@ -23,18 +23,28 @@ impl Ratio {
             return None;
         }
         let parts = format!("0{units}{kept}").parse().ok()?;
-        Some(Self { parts, whole: 10_u64.checked_pow(u32::try_from(kept.len()).ok()?)? })
+        Some(Self {
+            parts,
+            whole: 10_u64.checked_pow(u32::try_from(kept.len()).ok()?)?,
+        })
     }
 
     /// Reads `99.5` or `99.5%`.
     pub fn from_percent(text: &str) -> Option<Self> {
-        let Self { parts, whole } = Self::from_fraction(text.strip_suffix('%').unwrap_or(text).trim_end())?;
-        Some(Self { parts, whole: whole.checked_mul(100)? })
+        let Self { parts, whole } =
+            Self::from_fraction(text.strip_suffix('%').unwrap_or(text).trim_end())?;
+        Some(Self {
+            parts,
+            whole: whole.checked_mul(100)?,
+        })
     }
 
     /// One minus this, or `None` if this is above one.
     pub fn complement(self) -> Option<Self> {
-        Some(Self { parts: self.whole.checked_sub(self.parts)?, ..self })
+        Some(Self {
+            parts: self.whole.checked_sub(self.parts)?,
+            ..self
+        })
     }
 
     pub fn is_zero(self) -> bool {
@@ -58,16 +68,36 @@ mod tests {
 
     #[test]
     fn shares_are_read_and_shown_exactly() {
-        for (text, shown) in [("99.5%", "99.5%"), ("100", "100%"), ("0", "0%"), (".050 %", "0.05%"), ("1e-3", "0.001%")]
-        {
+        for (text, shown) in [
+            ("99.5%", "99.5%"),
+            ("100", "100%"),
+            ("0", "0%"),
+            (".050 %", "0.05%"),
+            ("1e-3", "0.001%"),
+        ] {
             assert_eq!(Ratio::from_percent(text).unwrap().to_string(), shown);
         }
-        assert_eq!(Ratio::from_fraction("0.995").unwrap().complement(), Some(Ratio { parts: 5, whole: 1000 }));
+        assert_eq!(
+            Ratio::from_fraction("0.995").unwrap().complement(),
+            Some(Ratio {
+                parts: 5,
+                whole: 1000
+            })
+        );
     }
 
     #[test]
     fn other_text_is_no_share() {
-        for text in ["", ".", "-1", "+1", "1,5", "nan", "1.2.3", "0.0000000000000000000001"] {
+        for text in [
+            "",
+            ".",
+            "-1",
+            "+1",
+            "1,5",
+            "nan",
+            "1.2.3",
+            "0.0000000000000000000001",
+        ] {
             assert_eq!(Ratio::from_percent(text), None, "{text}");
         }
     }

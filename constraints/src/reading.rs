@@ -19,13 +19,21 @@ impl Reading {
     pub(crate) fn share(&self, predicate: &str) -> String {
         let violations = self.violations.unwrap_or_default();
         let percent = 100.0 * violations as f64 / self.rows.max(1) as f64;
-        format!("{percent:.3}% of {} records ({violations}) {predicate}", self.rows)
+        format!(
+            "{percent:.3}% of {} records ({violations}) {predicate}",
+            self.rows
+        )
     }
 
     /// The measure, without the zeros that its type pads a number with.
     pub(crate) fn shown(&self) -> &str {
         let text = self.observed.as_deref().unwrap_or("NULL");
-        let is_decimal = text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
-        if is_decimal { text.trim_end_matches('0').trim_end_matches('.') } else { text }
+        let is_decimal =
+            text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
+        if is_decimal {
+            text.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            text
+        }
     }
 }

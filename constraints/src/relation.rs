@@ -3,7 +3,12 @@
 use crate::text_file::Written;
 use crate::{Dialect, Error, Result, display_name};
 
-const ZONED_TIMESTAMPS: [&str; 4] = ["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ", "TIMESTAMPTZ_NS", "TIMESTAMP_LTZ"];
+const ZONED_TIMESTAMPS: [&str; 4] = [
+    "TIMESTAMP WITH TIME ZONE",
+    "TIMESTAMPTZ",
+    "TIMESTAMPTZ_NS",
+    "TIMESTAMP_LTZ",
+];
 /// Types that have a class, but that the native functions do not read.
 const WITHOUT_KERNELS: [&str; 1] = ["BIGNUM"];
 
@@ -33,11 +38,15 @@ impl Class {
         if upper.ends_with(']') {
             return Self::Other;
         }
-        match upper.split(" COLLATE ").flat_map(|plain| plain.split('(')).next().unwrap_or_default() {
+        match upper
+            .split(" COLLATE ")
+            .flat_map(|plain| plain.split('('))
+            .next()
+            .unwrap_or_default()
+        {
             "BOOLEAN" => Self::Boolean,
-            "TINYINT" | "SMALLINT" | "INTEGER" | "INT" | "BIGINT" | "UTINYINT" | "USMALLINT" | "UINTEGER" => {
-                Self::Integer
-            }
+            "TINYINT" | "SMALLINT" | "INTEGER" | "INT" | "BIGINT" | "UTINYINT" | "USMALLINT"
+            | "UINTEGER" => Self::Integer,
             "UBIGINT" | "HUGEINT" | "UHUGEINT" | "BIGNUM" | "DECIMAL" => Self::Decimal,
             "FLOAT" | "DOUBLE" => Self::Float,
             "VARCHAR" | "STRING" | "CHAR" => Self::Text,
@@ -46,7 +55,9 @@ impl Class {
             "BLOB" | "BINARY" => Self::Blob,
             "DATE" => Self::Date,
             "TIME" | "TIME_NS" => Self::Time,
-            "TIMESTAMP" | "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" | "TIMESTAMP_NTZ" => Self::Timestamp,
+            "TIMESTAMP" | "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" | "TIMESTAMP_NTZ" => {
+                Self::Timestamp
+            }
             zoned if ZONED_TIMESTAMPS.contains(&zoned) => Self::Timestamp,
             _ => Self::Other,
         }
@@ -75,7 +86,13 @@ pub struct Column {
 
 impl Column {
     pub fn new(name: String, sql_type: String, collated: bool) -> Self {
-        Self { name, sql_type, collated, doubt: None, written: None }
+        Self {
+            name,
+            sql_type,
+            collated,
+            doubt: None,
+            written: None,
+        }
     }
 
     pub fn class(&self) -> Class {
@@ -92,7 +109,10 @@ impl Column {
             Some(written) => Value::new(format!("{alias}.{}", written.column), dialect.text_type()),
             None => Value {
                 collated: self.collated,
-                ..Value::new(format!("{alias}.{}", dialect.identifier(&self.name)), &self.sql_type)
+                ..Value::new(
+                    format!("{alias}.{}", dialect.identifier(&self.name)),
+                    &self.sql_type,
+                )
             },
         }
     }
@@ -109,7 +129,12 @@ pub struct Value {
 
 impl Value {
     pub fn new(sql: String, sql_type: &str) -> Self {
-        Self { sql, sql_type: sql_type.to_owned(), class: Class::of(sql_type), collated: false }
+        Self {
+            sql,
+            sql_type: sql_type.to_owned(),
+            class: Class::of(sql_type),
+            collated: false,
+        }
     }
 
     pub fn cast(&self, sql_type: &str) -> Self {
@@ -121,12 +146,18 @@ impl Value {
     }
 
     pub fn text(&self, dialect: &dyn Dialect) -> Self {
-        if self.class == Class::Text { self.clone() } else { self.cast(dialect.text_type()) }
+        if self.class == Class::Text {
+            self.clone()
+        } else {
+            self.cast(dialect.text_type())
+        }
     }
 
     /// Whether values are equal exactly when their bytes are, which is all that a native kernel can see.
     pub(crate) fn is_native(&self) -> bool {
-        self.class != Class::Other && !self.collated && !WITHOUT_KERNELS.contains(&self.sql_type.as_str())
+        self.class != Class::Other
+            && !self.collated
+            && !WITHOUT_KERNELS.contains(&self.sql_type.as_str())
     }
 
     /// Whether it is a timestamp that names an instant, whatever the session's time zone.
@@ -179,8 +210,16 @@ impl Relation {
         const SHOWN: usize = 12;
         self.find(name).ok_or_else(|| {
             let names = || self.columns.iter().map(|column| column.name.as_str());
-            let shown = names().take(SHOWN).map(display_name).collect::<Vec<_>>().join(", ");
-            let more = if self.columns.len() > SHOWN { ", …" } else { "" };
+            let shown = names()
+                .take(SHOWN)
+                .map(display_name)
+                .collect::<Vec<_>>()
+                .join(", ");
+            let more = if self.columns.len() > SHOWN {
+                ", …"
+            } else {
+                ""
+            };
             Error::new(format!("{} has no column `{name}`", self.name))
                 .at(name)
                 .help(format!("its columns are {shown}{more}"))
@@ -199,9 +238,17 @@ impl Relation {
     }
 
     /// A select list of the given columns, as they are stored and under their own names.
-    pub fn select_list<'a>(&self, columns: impl IntoIterator<Item = &'a Column>, dialect: &dyn Dialect) -> String {
+    pub fn select_list<'a>(
+        &self,
+        columns: impl IntoIterator<Item = &'a Column>,
+        dialect: &dyn Dialect,
+    ) -> String {
         let item = |column: &Column| match column.written {
-            Some(_) => format!("{} AS {}", self.value(column, dialect).sql, dialect.identifier(&column.name)),
+            Some(_) => format!(
+                "{} AS {}",
+                self.value(column, dialect).sql,
+                dialect.identifier(&column.name)
+            ),
             None => self.value(column, dialect).sql,
         };
         columns.into_iter().map(item).collect::<Vec<_>>().join(", ")

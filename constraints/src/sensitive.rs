@@ -13,7 +13,10 @@ pub struct Sensitive {
 
 impl Sensitive {
     pub fn new(redacted: impl Into<String>, whole: impl Into<String>) -> Self {
-        Self { redacted: redacted.into(), whole: whole.into() }
+        Self {
+            redacted: redacted.into(),
+            whole: whole.into(),
+        }
     }
 
     /// For text that is known to hold no value.
@@ -23,7 +26,10 @@ impl Sensitive {
     }
 
     pub fn prefixed(self, words: &str) -> Self {
-        Self::new(format!("{words}{}", self.redacted), format!("{words}{}", self.whole))
+        Self::new(
+            format!("{words}{}", self.redacted),
+            format!("{words}{}", self.whole),
+        )
     }
 
     pub fn redacted(&self) -> &str {
@@ -39,7 +45,10 @@ impl Sensitive {
         if *privacy == Privacy::Nothing || self.whole == self.redacted {
             return self.whole.clone();
         }
-        format!("{} (the details are hidden, because of the tag pii)", self.redacted)
+        format!(
+            "{} (the details are hidden, because of the tag pii)",
+            self.redacted
+        )
     }
 }
 

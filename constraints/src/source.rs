@@ -22,7 +22,10 @@ impl Source {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim();
         let lower = text.to_lowercase();
-        let plain = [".gz", ".zst"].iter().find_map(|ending| lower.strip_suffix(ending)).unwrap_or(&lower);
+        let plain = [".gz", ".zst"]
+            .iter()
+            .find_map(|ending| lower.strip_suffix(ending))
+            .unwrap_or(&lower);
         let format = match plain.rsplit_once('.').map(|(_, ending)| ending) {
             Some("csv" | "tsv" | "txt" | "psv" | "tab") => Format::Csv,
             Some("json" | "jsonl" | "ndjson") => Format::Json,
@@ -39,7 +42,10 @@ impl Source {
             }
             _ => return TableName::parse(text).map(Self::Table),
         };
-        Ok(Self::File { path: text.to_owned(), format })
+        Ok(Self::File {
+            path: text.to_owned(),
+            format,
+        })
     }
 
     /// The name that qualifies its columns.
@@ -48,7 +54,10 @@ impl Source {
             Self::Table(name) => name.table(),
             Self::File { path, .. } => {
                 let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
-                file.split('.').next().filter(|stem| !stem.is_empty() && !stem.contains('*')).unwrap_or("file")
+                file.split('.')
+                    .next()
+                    .filter(|stem| !stem.is_empty() && !stem.contains('*'))
+                    .unwrap_or("file")
             }
         }
     }
@@ -63,7 +72,11 @@ pub fn is_glob(path: &str) -> bool {
 
 /// The path or glob as DuckDB is to be given it.
 pub fn pattern(path: &str) -> String {
-    if is_glob(path) || is_url(path) { path.to_owned() } else { literal_pattern(path) }
+    if is_glob(path) || is_url(path) {
+        path.to_owned()
+    } else {
+        literal_pattern(path)
+    }
 }
 
 pub fn is_url(path: &str) -> bool {
@@ -72,7 +85,15 @@ pub fn is_url(path: &str) -> bool {
 
 /// The glob that matches only this file, since DuckDB takes every path for a glob.
 pub fn literal_pattern(path: &str) -> String {
-    path.chars().map(|ch| if WILDCARDS.contains(&ch) { format!("[{ch}]") } else { ch.to_string() }).collect()
+    path.chars()
+        .map(|ch| {
+            if WILDCARDS.contains(&ch) {
+                format!("[{ch}]")
+            } else {
+                ch.to_string()
+            }
+        })
+        .collect()
 }
 
 impl fmt::Display for Source {

@@ -52,7 +52,13 @@ impl SearchPath {
             [schema, _] => schema,
             _ => &self.schema,
         };
-        TableName { parts: vec![self.database.clone(), schema.clone(), table.table().to_owned()] }
+        TableName {
+            parts: vec![
+                self.database.clone(),
+                schema.clone(),
+                table.table().to_owned(),
+            ],
+        }
     }
 }
 
@@ -62,12 +68,22 @@ mod tests {
 
     #[test]
     fn each_spelling_of_a_table_resolves_to_one_id() {
-        let path = SearchPath { database: "Shop".to_owned(), schema: "main".to_owned() };
+        let path = SearchPath {
+            database: "Shop".to_owned(),
+            schema: "main".to_owned(),
+        };
         let resolve = |name: &str| path.resolve(&TableName::parse(name).unwrap());
         for name in ["Orders", "main.orders", "shop.orders", "SHOP.main.orders"] {
-            assert_eq!(resolve(name), TableId::new("shop", "main", "orders"), "{name}");
+            assert_eq!(
+                resolve(name),
+                TableId::new("shop", "main", "orders"),
+                "{name}"
+            );
         }
         assert_eq!(resolve("raw.orders"), TableId::new("shop", "raw", "orders"));
-        assert_eq!(resolve("crm.main.orders"), TableId::new("crm", "main", "orders"));
+        assert_eq!(
+            resolve("crm.main.orders"),
+            TableId::new("crm", "main", "orders")
+        );
     }
 }

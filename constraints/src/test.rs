@@ -68,11 +68,19 @@ pub enum Failures {
 
 impl Test {
     pub fn rows(violates: String) -> Self {
-        Self::Rows(Predicate { violates, unreadable: None, filters_well: false })
+        Self::Rows(Predicate {
+            violates,
+            unreadable: None,
+            filters_well: false,
+        })
     }
 
     pub fn filtered_rows(violates: String) -> Self {
-        Self::Rows(Predicate { violates, unreadable: None, filters_well: true })
+        Self::Rows(Predicate {
+            violates,
+            unreadable: None,
+            filters_well: true,
+        })
     }
 }
 

@@ -25,7 +25,9 @@ impl Spelling {
     pub fn number_pattern(&self) -> Option<&'static str> {
         match self {
             Self::Thousands => Some(r"[+-]?([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]+)?"),
-            Self::DecimalComma => Some("[+-]?([0-9]+|[1-9][0-9]{0,2}([. \u{a0}\u{202f}][0-9]{3})+)(,[0-9]+)?"),
+            Self::DecimalComma => {
+                Some("[+-]?([0-9]+|[1-9][0-9]{0,2}([. \u{a0}\u{202f}][0-9]{3})+)(,[0-9]+)?")
+            }
             _ => None,
         }
     }
@@ -61,7 +63,12 @@ pub(crate) struct Written {
 
 impl Written {
     pub(crate) fn new(spelling: Spelling, casting: Casting) -> Self {
-        Self { column: String::new(), spelling, casting, skipped: Vec::new() }
+        Self {
+            column: String::new(),
+            spelling,
+            casting,
+            skipped: Vec::new(),
+        }
     }
 }
 
@@ -76,7 +83,11 @@ pub struct Skipped {
 impl Skipped {
     /// Why these lines may be rows, if none of the `named` columns confirms the header.
     pub fn doubt(&self, named: &[String]) -> Option<String> {
-        let is_named = |name: &String| named.iter().any(|other| other.to_lowercase() == name.to_lowercase());
+        let is_named = |name: &String| {
+            named
+                .iter()
+                .any(|other| other.to_lowercase() == name.to_lowercase())
+        };
         if self.doubtful_header.as_ref()?.iter().any(is_named) {
             return None;
         }
@@ -100,15 +111,25 @@ impl Relation {
             }
             list.push(format!("{} AS {name}", column.typed(&stored, dialect)));
         }
-        Self { from: format!("(SELECT {} FROM {} AS __file)", list.join(", "), self.from), ..self }
+        Self {
+            from: format!("(SELECT {} FROM {} AS __file)", list.join(", "), self.from),
+            ..self
+        }
     }
 
     pub fn skipped(&self) -> &[Skipped] {
-        self.columns.first().and_then(|column| column.written.as_ref()).map_or(&[], |written| &written.skipped)
+        self.columns
+            .first()
+            .and_then(|column| column.written.as_ref())
+            .map_or(&[], |written| &written.skipped)
     }
 
     pub fn note_skipped(&mut self, skipped: Vec<Skipped>) {
-        if let Some(written) = self.columns.first_mut().and_then(|column| column.written.as_mut()) {
+        if let Some(written) = self
+            .columns
+            .first_mut()
+            .and_then(|column| column.written.as_mut())
+        {
             written.skipped = skipped;
         }
     }
@@ -131,14 +152,19 @@ impl Column {
         match self.ambiguity() {
             Some(cause) => {
                 let failure = dialect.raise(&dialect.string(cause));
-                format!("CASE WHEN {stored} IS NOT NULL THEN CAST({failure} AS {}) END", self.sql_type)
+                format!(
+                    "CASE WHEN {stored} IS NOT NULL THEN CAST({failure} AS {}) END",
+                    self.sql_type
+                )
             }
             None => self.read_or_fail(stored, &self.sql_type, dialect).sql,
         }
     }
 
     pub fn spelling(&self) -> &Spelling {
-        self.written.as_ref().map_or(&Spelling::Standard, |written| &written.spelling)
+        self.written
+            .as_ref()
+            .map_or(&Spelling::Standard, |written| &written.spelling)
     }
 
     /// Whether it holds numbers or dates that can be read in two ways.
@@ -147,7 +173,11 @@ impl Column {
     }
 
     pub(crate) fn ambiguity(&self) -> Option<&str> {
-        if let Spelling::Ambiguous(cause) = self.spelling() { Some(cause) } else { None }
+        if let Spelling::Ambiguous(cause) = self.spelling() {
+            Some(cause)
+        } else {
+            None
+        }
     }
 
     /// `text` as a value of the given type, or NULL where it is not exactly one.
@@ -157,7 +187,10 @@ impl Column {
         }
         let class = Class::of(sql_type);
         let number = |plain: String| {
-            let fits = dialect.matches(&format!("trim({text})"), self.spelling().number_pattern().unwrap_or_default());
+            let fits = dialect.matches(
+                &format!("trim({text})"),
+                self.spelling().number_pattern().unwrap_or_default(),
+            );
             format!("CASE WHEN {} THEN {plain} END", fits.unwrap_or_default())
         };
         let source = match self.spelling() {
@@ -168,15 +201,30 @@ impl Column {
                 dialect.read_timestamp(&format!("trim({text})"), formats)
             }
             Spelling::Ambiguous(cause) => {
-                format!("CAST({} AS {})", dialect.raise(&dialect.string(cause)), dialect.text_type())
+                format!(
+                    "CAST({} AS {})",
+                    dialect.raise(&dialect.string(cause)),
+                    dialect.text_type()
+                )
             }
             _ if class == Class::Boolean => format!("trim({text})"),
             _ => text.to_owned(),
         };
         let is_temporal = class.is_temporal() && matches!(self.spelling(), Spelling::Formats(_));
-        let cast =
-            |to: &str| if is_temporal { format!("TRY_CAST({source} AS {to})") } else { dialect.read_text(&source, to) };
-        let unless_rounded = |finer: &str| format!("CASE WHEN {0} = {1} THEN {0} END", cast(sql_type), cast(finer));
+        let cast = |to: &str| {
+            if is_temporal {
+                format!("TRY_CAST({source} AS {to})")
+            } else {
+                dialect.read_text(&source, to)
+            }
+        };
+        let unless_rounded = |finer: &str| {
+            format!(
+                "CASE WHEN {0} = {1} THEN {0} END",
+                cast(sql_type),
+                cast(finer)
+            )
+        };
         let sql = match class {
             Class::Integer => unless_rounded("DOUBLE"),
             Class::Date => unless_rounded("TIMESTAMP"),
@@ -184,7 +232,10 @@ impl Column {
         };
         if class.is_temporal() && *self.spelling() == Spelling::Standard {
             let is_short = dialect.matches(text, SHORT_YEAR_FIRST).unwrap_or_default();
-            return Value::new(format!("CASE WHEN NOT ({is_short}) THEN {sql} END"), sql_type);
+            return Value::new(
+                format!("CASE WHEN NOT ({is_short}) THEN {sql} END"),
+                sql_type,
+            );
         }
         Value::new(sql, sql_type)
     }
@@ -194,7 +245,10 @@ impl Column {
         let failure = || {
             let before = dialect.string(&format!("column {} holds '", self.name));
             let after = dialect.string(&format!("', which cannot be read as {sql_type}"));
-            format!("CAST({} AS {sql_type})", dialect.raise(&format!("concat({before}, {text}, {after})")))
+            format!(
+                "CAST({} AS {sql_type})",
+                dialect.raise(&format!("concat({before}, {text}, {after})"))
+            )
         };
         let sql = match self.casting_as(sql_type) {
             Some(Casting::Plain) => self.cast(text, sql_type, dialect),
@@ -206,7 +260,10 @@ impl Column {
             ),
             Some(Casting::Imitated) | None => {
                 let read = self.read(text, sql_type, dialect).sql;
-                format!("coalesce({read}, CASE WHEN {text} IS NOT NULL THEN {} END)", failure())
+                format!(
+                    "coalesce({read}, CASE WHEN {text} IS NOT NULL THEN {} END)",
+                    failure()
+                )
             }
         };
         Value::new(sql, sql_type)
@@ -214,13 +271,17 @@ impl Column {
 
     /// `None` unless the type is the column's own, or one that holds all values of that.
     fn casting_as(&self, sql_type: &str) -> Option<Casting> {
-        let written = self.written.as_ref().filter(|_| self.ambiguity().is_none() && self.class() != Class::Text)?;
+        let written = self
+            .written
+            .as_ref()
+            .filter(|_| self.ambiguity().is_none() && self.class() != Class::Text)?;
         let is_wider = match sql_type {
             "DOUBLE" => self.class().is_number(),
             "TIMESTAMP" => self.class() == Class::Date,
             _ => false,
         };
-        (sql_type == self.sql_type || is_wider && written.casting == Casting::Plain).then_some(written.casting)
+        (sql_type == self.sql_type || is_wider && written.casting == Casting::Plain)
+            .then_some(written.casting)
     }
 
     /// The plain cast of text that fits the column's spelling.
@@ -237,7 +298,10 @@ impl Column {
     /// Whether [`Self::cast`] would keep the value, or fail. It calls no function of the extension.
     fn is_exact(&self, text: &str, dialect: &dyn Dialect) -> String {
         match (self.spelling().number_pattern(), self.class()) {
-            (Some(pattern), _) => format!("regexp_full_match(trim({text}), {})", dialect.string(pattern)),
+            (Some(pattern), _) => format!(
+                "regexp_full_match(trim({text}), {})",
+                dialect.string(pattern)
+            ),
             (_, Class::Integer) => format!("NOT contains({text}, '.')"),
             (_, Class::Date) => format!("NOT contains({text}, ':')"),
             _ => "true".to_owned(),

@@ -7,5 +7,8 @@ fn the_reference_page_is_current() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == page, "docs/constraints.md is stale: run `make docs`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == page,
+        "docs/constraints.md is stale: run `make docs`"
+    );
 }

@@ -30,7 +30,12 @@ pub struct Common {
     #[arg(long, global = true, value_name = "NAME")]
     pub encoding: Option<String>,
     /// Read this text as NULL in every column of text and JSON files. May be given several times
-    #[arg(long = "null", global = true, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(
+        long = "null",
+        global = true,
+        value_name = "TEXT",
+        allow_hyphen_values = true
+    )]
     pub nulls: Vec<String>,
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t)]
@@ -47,20 +52,41 @@ pub struct Common {
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
+        .ok_or("write NAME=VALUE")
 }
 
 impl Common {
     /// The options that another command needs in order to see the same data.
     pub fn repeated(&self) -> Vec<String> {
         let paths = [("--project", &self.project), ("--db", &self.db)];
-        let paths =
-            paths.into_iter().filter_map(|(flag, path)| Some([flag.to_owned(), path.as_ref()?.display().to_string()]));
-        let engine = self.engine.iter().map(|engine| ["--engine".to_owned(), engine.clone()]);
-        let vars = self.vars.iter().map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
-        let encoding = self.encoding.iter().map(|encoding| ["--encoding".to_owned(), encoding.clone()]);
-        let nulls = self.nulls.iter().map(|null| ["--null".to_owned(), null.clone()]);
-        paths.chain(engine).chain(vars).chain(encoding).chain(nulls).flatten().collect()
+        let paths = paths.into_iter().filter_map(|(flag, path)| {
+            Some([flag.to_owned(), path.as_ref()?.display().to_string()])
+        });
+        let engine = self
+            .engine
+            .iter()
+            .map(|engine| ["--engine".to_owned(), engine.clone()]);
+        let vars = self
+            .vars
+            .iter()
+            .map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
+        let encoding = self
+            .encoding
+            .iter()
+            .map(|encoding| ["--encoding".to_owned(), encoding.clone()]);
+        let nulls = self
+            .nulls
+            .iter()
+            .map(|null| ["--null".to_owned(), null.clone()]);
+        paths
+            .chain(engine)
+            .chain(vars)
+            .chain(encoding)
+            .chain(nulls)
+            .flatten()
+            .collect()
     }
 }
 
@@ -77,7 +103,10 @@ pub struct SelectorArgs {
 impl SelectorArgs {
     /// The positional arguments count as `--select`.
     pub fn with(&self, positional: &[String]) -> Selectors {
-        Selectors { select: [positional, &self.select].concat(), exclude: self.exclude.clone() }
+        Selectors {
+            select: [positional, &self.select].concat(),
+            exclude: self.exclude.clone(),
+        }
     }
 }
 
@@ -93,25 +122,47 @@ pub struct EnforcementArgs {
 
 impl EnforcementArgs {
     pub fn enforcement(&self) -> Enforcement {
-        Enforcement { waive: self.waive.clone(), strict: self.strict }
+        Enforcement {
+            waive: self.waive.clone(),
+            strict: self.strict,
+        }
     }
 
     /// The options that give another command the same verdicts.
     pub fn repeated(&self) -> Vec<String> {
-        let waivers = self.waive.iter().flat_map(|text| ["--waive".to_owned(), text.clone()]);
-        waivers.chain(self.strict.then(|| "--strict".to_owned())).collect()
+        let waivers = self
+            .waive
+            .iter()
+            .flat_map(|text| ["--waive".to_owned(), text.clone()]);
+        waivers
+            .chain(self.strict.then(|| "--strict".to_owned()))
+            .collect()
     }
 }
 
 /// What `--failures` asks for. Without it, each failure offers the command `again` with that option added.
-pub fn listing(folder: Option<&Path>, again: Vec<String>, with_upstream: bool) -> Result<Listing, Problem> {
+pub fn listing(
+    folder: Option<&Path>,
+    again: Vec<String>,
+    with_upstream: bool,
+) -> Result<Listing, Problem> {
     if let Some(folder) = folder {
         return absolute(folder).map(Listing::Folder);
     }
     Ok(Listing::Command(Box::new(move |name| {
-        let selector = if with_upstream { format!("+{name}") } else { name.to_owned() };
-        let mut words: Vec<&str> = again.iter().map(String::as_str).chain(["--failures", "failures"]).collect();
+        let selector = if with_upstream {
+            format!("+{name}")
+        } else {
+            name.to_owned()
+        };
+        let mut words: Vec<&str> = again
+            .iter()
+            .map(String::as_str)
+            .chain(["--failures", "failures"])
+            .collect();
         words.insert(1, &selector);
-        shlex::try_join(words).ok().map(|words| format!("rowgate {words}"))
+        shlex::try_join(words)
+            .ok()
+            .map(|words| format!("rowgate {words}"))
     })))
 }

@@ -65,11 +65,19 @@ impl Cli {
 pub fn parse() -> Result<Cli, ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     Cli::try_parse_from(&arguments).map_err(|error| {
-        let wants_json = arguments.windows(2).any(|pair| pair[1] == "--format=json" || pair == ["--format", "json"]);
+        let wants_json = arguments
+            .windows(2)
+            .any(|pair| pair[1] == "--format=json" || pair == ["--format", "json"]);
         if error.use_stderr() && wants_json {
             let (output, text) = (Output::new(Format::Json, None), error.render().to_string());
-            let cause = text.trim_start_matches("error: ").split("\n\nUsage").next().unwrap_or_default().trim();
-            return output.exit_code(output.finish(&Outcome::of_problems(Problem::new(cause).into())));
+            let cause = text
+                .trim_start_matches("error: ")
+                .split("\n\nUsage")
+                .next()
+                .unwrap_or_default()
+                .trim();
+            return output
+                .exit_code(output.finish(&Outcome::of_problems(Problem::new(cause).into())));
         }
         let _ = error.print();
         ExitCode::from(if error.use_stderr() { 2 } else { 0 })

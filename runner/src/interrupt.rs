@@ -16,7 +16,8 @@ const GRACE: Duration = Duration::from_millis(800);
 pub const OUTCOME: &str = "interrupted; each table is as it was, or wholly new";
 const REPEAT: Duration = Duration::from_millis(20);
 
-static MONITOR: LazyLock<Arc<Monitor>> = LazyLock::new(|| Arc::new(Monitor::new(progress::on_terminal())));
+static MONITOR: LazyLock<Arc<Monitor>> =
+    LazyLock::new(|| Arc::new(Monitor::new(progress::on_terminal())));
 
 pub fn listen() {
     // Without a handler, the signal ends the process, which is safe too.

@@ -35,12 +35,31 @@ fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
 }
 
 fn draw(state: &mut State) {
-    let Some((doing, since)) = state.doing.as_ref().filter(|(_, since)| since.elapsed() > PATIENCE) else { return };
-    let percent =
-        state.gauges.iter().find_map(|gauge| gauge()).map(|percent| format!(" {percent:.0}%")).unwrap_or_default();
-    let style = || ProgressStyle::with_template("{spinner} {wide_msg}").unwrap_or(ProgressStyle::default_spinner());
-    let line = state.line.get_or_insert_with(|| ProgressBar::new_spinner().with_style(style()));
-    line.set_message(format!("{}{percent} ({} s)", crate::report::printable(doing), since.elapsed().as_secs()));
+    let Some((doing, since)) = state
+        .doing
+        .as_ref()
+        .filter(|(_, since)| since.elapsed() > PATIENCE)
+    else {
+        return;
+    };
+    let percent = state
+        .gauges
+        .iter()
+        .find_map(|gauge| gauge())
+        .map(|percent| format!(" {percent:.0}%"))
+        .unwrap_or_default();
+    let style = || {
+        ProgressStyle::with_template("{spinner} {wide_msg}")
+            .unwrap_or(ProgressStyle::default_spinner())
+    };
+    let line = state
+        .line
+        .get_or_insert_with(|| ProgressBar::new_spinner().with_style(style()));
+    line.set_message(format!(
+        "{}{percent} ({} s)",
+        crate::report::printable(doing),
+        since.elapsed().as_secs()
+    ));
     line.tick();
 }
 

@@ -38,7 +38,11 @@ impl Workspace {
             memory_limit: common.memory_limit.clone(),
             threads: common.threads,
         })?;
-        let workspace = Self { config, dbt, parser: OnceCell::new() };
+        let workspace = Self {
+            config,
+            dbt,
+            parser: OnceCell::new(),
+        };
         workspace.refuse_mistyped_vars(common, declared_vars)?;
         Ok(workspace)
     }
@@ -81,7 +85,11 @@ impl Workspace {
     /// The project, or every mistake in it that can be found without running anything.
     pub fn load_project(&self, output: &Output) -> std::result::Result<Project, Problems> {
         let (project, mut problems) = self.read_project(output)?;
-        problems.0.extend(self.dbt.iter().filter_map(|setup| setup.no_database.clone()));
+        problems.0.extend(
+            self.dbt
+                .iter()
+                .filter_map(|setup| setup.no_database.clone()),
+        );
         problems.or(project)
     }
 
@@ -90,8 +98,11 @@ impl Workspace {
         let (config, parser) = (&self.config, self.parser()?);
         if !self.has_project() {
             let folder = absolute(&config.root)?;
-            return Err(Problem::new(format!("{} is not a project: it has no `models` folder", folder.display()))
-                .help("start one with `rowgate init`, or name one with --project"));
+            return Err(Problem::new(format!(
+                "{} is not a project: it has no `models` folder",
+                folder.display()
+            ))
+            .help("start one with `rowgate init`, or name one with --project"));
         }
         let mut problems = Problems::default();
         let mut project = match &self.dbt {
@@ -119,7 +130,8 @@ impl Workspace {
 
     pub fn require_history(&self) -> Result<()> {
         if self.config.is_on_spark() {
-            return Err(Problem::new("history is kept only in a DuckDB database").help("pass --engine duckdb"));
+            return Err(Problem::new("history is kept only in a DuckDB database")
+                .help("pass --engine duckdb"));
         }
         Ok(())
     }
@@ -129,7 +141,14 @@ impl Workspace {
         // A target that is no file in the project is left to DuckDB, as `sqlite:a.db` must be.
         let attachment = |(name, target): (&String, &String)| {
             let in_project = config.root.join(target);
-            (name.clone(), if in_project.exists() { in_project.display().to_string() } else { target.clone() })
+            (
+                name.clone(),
+                if in_project.exists() {
+                    in_project.display().to_string()
+                } else {
+                    target.clone()
+                },
+            )
         };
         let for_engine = |Macro { name, sql, place }: &Macro| rowgate_engine::Macro {
             is_constraint: name.to_lowercase().contains(PREFIX),
@@ -154,7 +173,10 @@ impl Workspace {
 fn root(common: &Common) -> Result<PathBuf> {
     if let Some(folder) = &common.project {
         if !folder.is_dir() {
-            return Err(Problem::new(format!("there is no folder {}", folder.display())));
+            return Err(Problem::new(format!(
+                "there is no folder {}",
+                folder.display()
+            )));
         }
         return Ok(folder.clone());
     }
@@ -162,10 +184,19 @@ fn root(common: &Common) -> Result<PathBuf> {
     if native::is_at(&here) {
         return Ok(here);
     }
-    let has_project_file =
-        |folder: &Path| [config::FILE_NAME, rowgate_dbt::FILE_NAME].iter().any(|name| folder.join(name).is_file());
-    Ok(match std::env::current_dir().unwrap_or_default().ancestors().position(has_project_file) {
-        Some(levels) if levels > 0 => std::iter::repeat_n("..", levels).collect(),
-        _ => here,
-    })
+    let has_project_file = |folder: &Path| {
+        [config::FILE_NAME, rowgate_dbt::FILE_NAME]
+            .iter()
+            .any(|name| folder.join(name).is_file())
+    };
+    Ok(
+        match std::env::current_dir()
+            .unwrap_or_default()
+            .ancestors()
+            .position(has_project_file)
+        {
+            Some(levels) if levels > 0 => std::iter::repeat_n("..", levels).collect(),
+            _ => here,
+        },
+    )
 }

@@ -11,15 +11,33 @@ use rowgate_project::write::Settings;
 use rowgate_project::{Body, Macros, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (file, lexicon) =
-        (SourceFile::new("a.sql".into(), text.into()), Lexicon { backslash_escapes: text.len() % 4 == 0 });
-    let (mut macros, mut settings, mut problems) = (Macros::default(), Settings::default(), Default::default());
+    let (file, lexicon) = (
+        SourceFile::new("a.sql".into(), text.into()),
+        Lexicon {
+            backslash_escapes: text.len() % 4 == 0,
+        },
+    );
+    let (mut macros, mut settings, mut problems) =
+        (Macros::default(), Settings::default(), Default::default());
     macros.add_file(&file, &mut problems);
-    let checks = Reader { file: &file, customs: &macros.customs, lexicon }.read(&mut settings, &mut problems);
+    let checks = Reader {
+        file: &file,
+        customs: &macros.customs,
+        lexicon,
+    }
+    .read(&mut settings, &mut problems);
     let _ = settings.write();
-    let mut places: Vec<_> = problems.0.iter().filter_map(|problem| problem.place.as_deref().cloned()).collect();
+    let mut places: Vec<_> = problems
+        .0
+        .iter()
+        .filter_map(|problem| problem.place.as_deref().cloned())
+        .collect();
     places.extend(Body::new(file, checks, lexicon).map(|body| body.place(Some(text.len() / 2))));
-    assert!(places.iter().all(|place| place.text.get(place.span.clone()).is_some()));
+    assert!(
+        places
+            .iter()
+            .all(|place| place.text.get(place.span.clone()).is_some())
+    );
     tables_in_tokens(&lexicon.code(text).unwrap_or_default());
     Finding::of_keyless("a", Some(text), lexicon, None);
     let _ = filter::for_duckdb(text);

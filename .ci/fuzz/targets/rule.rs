@@ -4,11 +4,17 @@
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Column, Dialect, Plan, Reading, Relation, Rule, Storage, Subject};
+use rowgate_constraints::{
+    Baseline, Check, Column, Dialect, Plan, Reading, Relation, Rule, Storage, Subject,
+};
 
 fn assert_one_statement(sql: &str) {
     let mut depth = 0;
-    for token in DuckDb.lexicon().code(sql).unwrap_or_else(|error| panic!("{error:?}: {sql}")) {
+    for token in DuckDb
+        .lexicon()
+        .code(sql)
+        .unwrap_or_else(|error| panic!("{error:?}: {sql}"))
+    {
         depth += i32::from(token.is("(")) - i32::from(token.is(")"));
         assert!(depth >= 0 && !token.is(";"), "{sql}");
     }
@@ -18,19 +24,62 @@ fn assert_one_statement(sql: &str) {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = (Source::parse(text), rowgate_constraints::column_list(text));
     let Ok(rule) = Rule::parse(text) else { return };
-    assert!(Reading { noted: 1, ..Reading::default() }.message(&rule).is_some());
-    let types = ["VARCHAR", "INTEGER", "DOUBLE", "DATE", "TIMESTAMP", "INTEGER[]"];
+    assert!(
+        Reading {
+            noted: 1,
+            ..Reading::default()
+        }
+        .message(&rule)
+        .is_some()
+    );
+    let types = [
+        "VARCHAR",
+        "INTEGER",
+        "DOUBLE",
+        "DATE",
+        "TIMESTAMP",
+        "INTEGER[]",
+    ];
     // Whatever the rule names is a column, so that every rule gets as far as the planner.
     let names = [&rule.args.columns[..], &rule.args.parent_columns, &rule.per].concat();
-    let column = |name: &String| Column::new(name.clone(), types[name.len() % types.len()].to_owned(), false);
+    let column = |name: &String| {
+        Column::new(
+            name.clone(),
+            types[name.len() % types.len()].to_owned(),
+            false,
+        )
+    };
     let columns = names.iter().map(column).collect();
-    let relation =
-        Relation { name: "t".into(), alias: "t".into(), from: "t".into(), columns, storage: Storage::Streamed };
-    let subject = Subject { relation: &relation, parent: Some(&relation), baseline: Baseline::Rows(9), time_zone_is_chosen: false };
-    let Ok(check) = Check::bind(&rule, subject, &DuckDb) else { return };
+    let relation = Relation {
+        name: "t".into(),
+        alias: "t".into(),
+        from: "t".into(),
+        columns,
+        storage: Storage::Streamed,
+    };
+    let subject = Subject {
+        relation: &relation,
+        parent: Some(&relation),
+        baseline: Baseline::Rows(9),
+        time_zone_is_chosen: false,
+    };
+    let Ok(check) = Check::bind(&rule, subject, &DuckDb) else {
+        return;
+    };
     let mut plan = Plan::new(&DuckDb);
     let outputs = plan.add(&check);
-    assert_one_statement(&plan.select(&outputs.fields().into_iter().flatten().collect::<Vec<_>>().join(", ")));
+    assert_one_statement(
+        &plan.select(
+            &outputs
+                .fields()
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", "),
+        ),
+    );
     assert_one_statement(&check.offenders_sql());
-    check.samples(5).inspect(|samples| assert_one_statement(&samples.sql));
+    check
+        .samples(5)
+        .inspect(|samples| assert_one_statement(&samples.sql));
 });

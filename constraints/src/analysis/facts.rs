@@ -55,7 +55,9 @@ pub fn passes_text_on(function: &str) -> bool {
         "rtrim",
         "trim",
     ];
-    FUNCTIONS.iter().any(|known| known.eq_ignore_ascii_case(function))
+    FUNCTIONS
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(function))
 }
 
 /// Whether the function picks among its arguments by their order.

@@ -6,19 +6,33 @@ use crate::sql::users_own;
 use crate::{Class, Dialect, Error, Relation, Result};
 
 /// Where no column has such a name, the engines call a function of that name instead of reporting an error.
-const SESSION_FUNCTIONS: [&str; 7] =
-    ["user", "current_user", "session_user", "current_role", "current_schema", "current_catalog", "current_path"];
+const SESSION_FUNCTIONS: [&str; 7] = [
+    "user",
+    "current_user",
+    "session_user",
+    "current_role",
+    "current_schema",
+    "current_catalog",
+    "current_path",
+];
 
 /// A user's expression on `relation`, ready to go into a query.
 pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<String> {
-    let code = dialect.lexicon().code(sql).map_err(|error| Error::new(error.message).at(sql))?;
+    let code = dialect
+        .lexicon()
+        .code(sql)
+        .map_err(|error| Error::new(error.message).at(sql))?;
     if let Some(expansion) = tokens::columns_expansion(&code) {
-        return Err(Error::new("`COLUMNS(…)` makes several conditions of one").at(expansion).help("name each column"));
+        return Err(Error::new("`COLUMNS(…)` makes several conditions of one")
+            .at(expansion)
+            .help("name each column"));
     }
 
     // A missing column that is called like its table stands for the whole row.
     let has_stand_in = |name: &str| {
-        SESSION_FUNCTIONS.iter().any(|function| function.eq_ignore_ascii_case(name))
+        SESSION_FUNCTIONS
+            .iter()
+            .any(|function| function.eq_ignore_ascii_case(name))
             || name.eq_ignore_ascii_case(&relation.alias) && relation.find(name).is_none()
     };
     let mut facts = tree::facts(sql, &code, dialect.lexicon(), &has_stand_in)
@@ -28,7 +42,9 @@ pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<
     }
 
     // From the end, so that the spans still to come stay true.
-    facts.bare_names.sort_by_key(|bare| std::cmp::Reverse(bare.span.start));
+    facts
+        .bare_names
+        .sort_by_key(|bare| std::cmp::Reverse(bare.span.start));
     let mut guarded = sql.to_owned();
     for bare in facts.bare_names {
         guarded.replace_range(bare.span.clone(), &as_column(&bare, relation, dialect)?);
@@ -37,7 +53,11 @@ pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<
 }
 
 /// SQL for the name that can only mean a column, so that a missing one is an error.
-fn as_column(BareName { name, scope, .. }: &BareName, relation: &Relation, dialect: &dyn Dialect) -> Result<String> {
+fn as_column(
+    BareName { name, scope, .. }: &BareName,
+    relation: &Relation,
+    dialect: &dyn Dialect,
+) -> Result<String> {
     match scope {
         // Inside a subquery, DuckDB prefers the function even to a column that the outer row has.
         Scope::Row => {
@@ -46,19 +66,25 @@ fn as_column(BareName { name, scope, .. }: &BareName, relation: &Relation, diale
         }
         Scope::Table(table) => Ok(format!("{table}.{}", dialect.identifier(name))),
         Scope::Tables => dialect.column_of_any_table(name).ok_or_else(|| {
-            Error::new(format!("if none of the subquery's tables has a column `{name}`, it means something else"))
-                .at(name)
-                .help(format!("put its table before it, as in `orders.{name}`"))
+            Error::new(format!(
+                "if none of the subquery's tables has a column `{name}`, it means something else"
+            ))
+            .at(name)
+            .help(format!("put its table before it, as in `orders.{name}`"))
         }),
     }
 }
 
 fn refuse_text_order(ordering: &Ordering, relation: &Relation) -> Result<()> {
     let is_file_text = |name: &&String| {
-        relation.find(name).is_some_and(|column| column.is_from_text_file() && column.class() == Class::Text)
+        relation
+            .find(name)
+            .is_some_and(|column| column.is_from_text_file() && column.class() == Class::Text)
     };
-    let (Some(left), Some(right)) = (ordering.left.iter().find(is_file_text), ordering.right.iter().find(is_file_text))
-    else {
+    let (Some(left), Some(right)) = (
+        ordering.left.iter().find(is_file_text),
+        ordering.right.iter().find(is_file_text),
+    ) else {
         return Ok(());
     };
     Err(Error::new(format!(
@@ -86,13 +112,20 @@ mod tests {
         };
         let columns = columns.iter().map(column).collect();
         let name = "t".to_owned();
-        let relation = Relation { alias: name.clone(), from: name.clone(), name, columns, storage: Storage::Small };
+        let relation = Relation {
+            alias: name.clone(),
+            from: name.clone(),
+            name,
+            columns,
+            storage: Storage::Small,
+        };
         relation.with_typed_columns(&DuckDb)
     }
 
     /// The outcome by the syntax tree, and by the tokens.
     fn both_ways(sql: &str) -> [Result<String>; 2] {
-        [sql.to_owned(), format!("{sql}{UNPARSED}")].map(|sql| guarded(&sql, &file(&["a", "b", "c"]), &DuckDb))
+        [sql.to_owned(), format!("{sql}{UNPARSED}")]
+            .map(|sql| guarded(&sql, &file(&["a", "b", "c"]), &DuckDb))
     }
 
     #[test]
@@ -109,7 +142,10 @@ mod tests {
             ("a <= b", as_text),
             ("((a)) <= (t.\"B\")", as_text),
             ("a NOT BETWEEN '0' AND b", as_text),
-            ("coalesce(trim(a), '0') > CASE WHEN c = '' THEN b END", as_text),
+            (
+                "coalesce(trim(a), '0') > CASE WHEN c = '' THEN b END",
+                as_text,
+            ),
             ("CASE WHEN c = '' THEN a END > b", as_text),
             ("(a, c) < (b, c)", as_text),
             ("a < (SELECT b)", as_text),
@@ -117,13 +153,25 @@ mod tests {
             ("greatest(a, b) = b", as_text),
             ("EXISTS (SELECT 1 WHERE a < b)", as_text),
             ("current_role = 'x'", "no column `current_role`"),
-            ("/* é\r\n */ \"USER\" = 'x' AND a IN (SELECT 1)", "no column `USER`"),
-            ("if(session_user = 'x', true, false)", "no column `session_user`"),
-            ("a IS DISTINCT FROM current_schema", "no column `current_schema`"),
+            (
+                "/* é\r\n */ \"USER\" = 'x' AND a IN (SELECT 1)",
+                "no column `USER`",
+            ),
+            (
+                "if(session_user = 'x', true, false)",
+                "no column `session_user`",
+            ),
+            (
+                "a IS DISTINCT FROM current_schema",
+                "no column `current_schema`",
+            ),
             ("user.lower() = 'x'", "no column `user`"),
             ("t IS NOT NULL", "no column `t`"),
             ("2 * COLUMNS(*) > 0", "name each column"),
-            ("COLUMNS(*) > coalesce(UNPACK(COLUMNS(*)))", "name each column"),
+            (
+                "COLUMNS(*) > coalesce(UNPACK(COLUMNS(*)))",
+                "name each column",
+            ),
         ] {
             for outcome in both_ways(sql) {
                 let error = outcome.expect_err(sql).to_string();
@@ -145,7 +193,13 @@ mod tests {
             "(SELECT count(*) FROM u, t JOIN v user ON user.k = t.a) = 1",
             "coalesce(*COLUMNS(*)) = coalesce(UNPACK(COLUMNS(*)))",
         ] {
-            assert_eq!(both_ways(sql), [Ok(users_own(sql)), Ok(users_own(&format!("{sql}{UNPARSED}")))]);
+            assert_eq!(
+                both_ways(sql),
+                [
+                    Ok(users_own(sql)),
+                    Ok(users_own(&format!("{sql}{UNPARSED}")))
+                ]
+            );
         }
     }
 
@@ -154,10 +208,22 @@ mod tests {
         let relation = file(&["user"]);
         for (sql, expected) in [
             ("(SELECT user) = 'é'", r#"(SELECT "t"."user") = 'é'"#),
-            ("'é' IN (SELECT user FROM s.logins)", r#"'é' IN (SELECT logins."user" FROM s.logins)"#),
-            ("EXISTS (SELECT 1 FROM a x WHERE user = t.user)", r#"EXISTS (SELECT 1 FROM a x WHERE x."user" = t.user)"#),
-            ("1 IN (SELECT user FROM a, b)", "1 IN (SELECT COLUMNS('(?i)^user$') FROM a, b)"),
-            ("1 IN (SELECT k AS user FROM a ORDER BY user)", "1 IN (SELECT k AS user FROM a ORDER BY user)"),
+            (
+                "'é' IN (SELECT user FROM s.logins)",
+                r#"'é' IN (SELECT logins."user" FROM s.logins)"#,
+            ),
+            (
+                "EXISTS (SELECT 1 FROM a x WHERE user = t.user)",
+                r#"EXISTS (SELECT 1 FROM a x WHERE x."user" = t.user)"#,
+            ),
+            (
+                "1 IN (SELECT user FROM a, b)",
+                "1 IN (SELECT COLUMNS('(?i)^user$') FROM a, b)",
+            ),
+            (
+                "1 IN (SELECT k AS user FROM a ORDER BY user)",
+                "1 IN (SELECT k AS user FROM a ORDER BY user)",
+            ),
         ] {
             assert_eq!(guarded(sql, &relation, &DuckDb), Ok(users_own(expected)));
         }

@@ -21,5 +21,8 @@ pub fn names(sql: &str, lexicon: Lexicon) -> Vec<String> {
 
 /// Whether the expression may read columns that it does not name.
 pub fn reads_unnamed_columns(sql: &str, lexicon: Lexicon) -> bool {
-    lexicon.code(sql).ok().is_none_or(|code| tokens::reads_unnamed_columns(&code))
+    lexicon
+        .code(sql)
+        .ok()
+        .is_none_or(|code| tokens::reads_unnamed_columns(&code))
 }

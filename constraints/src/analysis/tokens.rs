@@ -5,12 +5,15 @@ use crate::lexer::{Kind, Token};
 
 /// The keywords that an operand may follow. After any other word, a name is an alias, a type or a unit.
 const BEFORE_OPERAND: &[&str] = &[
-    "and", "between", "by", "case", "distinct", "else", "escape", "from", "glob", "having", "if", "ilike", "in",
-    "like", "not", "on", "or", "qualify", "regexp", "rlike", "select", "then", "to", "when", "where", "zone",
+    "and", "between", "by", "case", "distinct", "else", "escape", "from", "glob", "having", "if",
+    "ilike", "in", "like", "not", "on", "or", "qualify", "regexp", "rlike", "select", "then", "to",
+    "when", "where", "zone",
 ];
 /// What ends an operand of a comparison, outside brackets.
-const AFTER_OPERAND: &[&str] =
-    &["and", "or", ",", "when", "then", "else", "select", "where", "on", "having", "if", "for", "<", "<=", ">", ">="];
+const AFTER_OPERAND: &[&str] = &[
+    "and", "or", ",", "when", "then", "else", "select", "where", "on", "having", "if", "for", "<",
+    "<=", ">", ">=",
+];
 const OPENERS: &[&str] = &["(", "[", "case"];
 const CLOSERS: &[&str] = &[")", "]", "end"];
 /// An operand is looked at no further than this, so that deep brackets cannot make the work quadratic.
@@ -26,7 +29,10 @@ fn is_call(code: &[Token], at: usize) -> bool {
 
 /// Every name but those of functions.
 pub fn names(code: &[Token]) -> Vec<String> {
-    (0..code.len()).filter(|at| !is_call(code, *at)).filter_map(|at| code[at].name()).collect()
+    (0..code.len())
+        .filter(|at| !is_call(code, *at))
+        .filter_map(|at| code[at].name())
+        .collect()
 }
 
 /// Whether there is a `COLUMNS(…)`, a column given by its position, or a `*` that neither multiplies nor counts rows.
@@ -40,7 +46,11 @@ pub fn reads_unnamed_columns(code: &[Token]) -> bool {
 
 /// Whether no operand ends just before this token.
 fn starts_item(code: &[Token], at: usize) -> bool {
-    at == 0 || is_any(code.get(at - 1), &["(", "[", ",", ".", "select", "distinct"])
+    at == 0
+        || is_any(
+            code.get(at - 1),
+            &["(", "[", ",", ".", "select", "distinct"],
+        )
 }
 
 /// The first `COLUMNS(…)` that repeats the expression around it, as it does unless it is unpacked.
@@ -64,7 +74,10 @@ pub fn columns_expansion<'a>(code: &[Token<'a>]) -> Option<&'a str> {
 }
 
 pub fn facts(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Facts {
-    Facts { bare_names: bare_names(code, is_wanted), orderings: orderings(code) }
+    Facts {
+        bare_names: bare_names(code, is_wanted),
+        orderings: orderings(code),
+    }
 }
 
 /// What the innermost brackets around a token hold.
@@ -77,19 +90,35 @@ enum Place {
 }
 
 fn bare_names(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Vec<BareName> {
-    let variables: Vec<String> = (0..code.len()).filter_map(|at| variable(code, at)).collect();
+    let variables: Vec<String> = (0..code.len())
+        .filter_map(|at| variable(code, at))
+        .collect();
     let mut places = Vec::new();
     let mut found = Vec::new();
     for (at, token) in code.iter().enumerate() {
         follow_places(&mut places, code, at);
-        let Some(name) = token.name().filter(|name| is_wanted(name)) else { continue };
+        let Some(name) = token.name().filter(|name| is_wanted(name)) else {
+            continue;
+        };
         let place = places.last().copied().unwrap_or(Place::Expression);
-        if !is_operand(code, at, place) || variables.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+        if !is_operand(code, at, place)
+            || variables
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(&name))
+        {
             continue;
         }
         let in_subquery = places.iter().any(|place| *place != Place::Expression);
-        let scope = if in_subquery { Scope::Tables } else { Scope::Row };
-        found.push(BareName { name, span: token.span.clone(), scope });
+        let scope = if in_subquery {
+            Scope::Tables
+        } else {
+            Scope::Row
+        };
+        found.push(BareName {
+            name,
+            span: token.span.clone(),
+            scope,
+        });
     }
     found
 }
@@ -98,7 +127,9 @@ fn bare_names(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Vec<BareName>
 fn variable(code: &[Token], at: usize) -> Option<String> {
     let is_json_lookup = code.get(at + 2).is_some_and(|key| key.kind == Kind::String);
     let is_before_arrow = is_any(code.get(at + 1), &["->"]) && !is_json_lookup;
-    code[at].name().filter(|_| is_before_arrow || is_any(code[..at].last(), &["for", "lambda"]))
+    code[at]
+        .name()
+        .filter(|_| is_before_arrow || is_any(code[..at].last(), &["for", "lambda"]))
 }
 
 /// Updates the place of each open bracket for the token at `at`.
@@ -106,7 +137,11 @@ fn follow_places(places: &mut Vec<Place>, code: &[Token], at: usize) {
     let token = Some(&code[at]);
     if is_any(token, &["("]) {
         let is_query = is_any(code.get(at + 1), &["select", "from", "with"]);
-        places.push(if is_query { Place::Query } else { Place::Expression });
+        places.push(if is_query {
+            Place::Query
+        } else {
+            Place::Expression
+        });
     } else if is_any(token, &[")"]) {
         places.pop();
     } else if let Some(place @ (Place::Query | Place::Tables)) = places.last_mut() {
@@ -145,7 +180,10 @@ fn orderings(code: &[Token]) -> Vec<Ordering> {
             if token.is("between") {
                 right.extend(sources(operand_from(code, at + first.len() + 2)));
             }
-            found.push(Ordering { left: sources(operand_before(code, at)), right });
+            found.push(Ordering {
+                left: sources(operand_before(code, at)),
+                right,
+            });
         } else if orders_arguments(token.text) && is_call(code, at) {
             found.extend(among_arguments(code, at + 1));
         }
@@ -158,7 +196,10 @@ fn among_arguments(code: &[Token], open: usize) -> Vec<Ordering> {
     let (mut found, mut earlier, mut separator) = (Vec::new(), Vec::new(), open);
     while is_any(code.get(separator), &["(", ","]) && separator < open + MAX_OPERAND_TOKENS {
         let argument = operand_from(code, separator + 1);
-        found.push(Ordering { left: earlier.clone(), right: sources(argument) });
+        found.push(Ordering {
+            left: earlier.clone(),
+            right: sources(argument),
+        });
         earlier.extend(sources(argument));
         separator += argument.len() + 1;
     }
@@ -177,7 +218,11 @@ fn operand_from<'c, 'a>(code: &'c [Token<'a>], start: usize) -> &'c [Token<'a>] 
 }
 
 /// How many of the tokens make one operand, read in the direction in which `enter` comes before `leave`.
-fn operand_length<'c, 'a: 'c>(tokens: impl Iterator<Item = &'c Token<'a>>, enter: &[&str], leave: &[&str]) -> usize {
+fn operand_length<'c, 'a: 'c>(
+    tokens: impl Iterator<Item = &'c Token<'a>>,
+    enter: &[&str],
+    leave: &[&str],
+) -> usize {
     let mut depth = 0_usize;
     let belongs = |token: &&Token| {
         let token = Some(*token);
@@ -195,8 +240,13 @@ fn sources(operand: &[Token]) -> Vec<String> {
     let converts = |at: usize| {
         let token = Some(&operand[at]);
         let is_keyword = is_any(token, BEFORE_OPERAND) || is_any(token, &["all", "any", "some"]);
-        let is_converting_call = is_call(operand, at) && !is_keyword && !passes_text_on(operand[at].text);
+        let is_converting_call =
+            is_call(operand, at) && !is_keyword && !passes_text_on(operand[at].text);
         is_converting_call || is_any(token, &["::", "collate"])
     };
-    if (0..operand.len()).any(converts) { Vec::new() } else { names(operand) }
+    if (0..operand.len()).any(converts) {
+        Vec::new()
+    } else {
+        names(operand)
+    }
 }

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgOperator, FunctionArguments, Ident,
-    LambdaFunction, Query, Select, SelectItem, SetExpr, TableFactor, Visit, Visitor, visit_expressions,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgOperator,
+    FunctionArguments, Ident, LambdaFunction, Query, Select, SelectItem, SetExpr, TableFactor,
+    Visit, Visitor, visit_expressions,
 };
 use sqlparser::dialect::{Dialect, DuckDbDialect, SparkSqlDialect};
 use sqlparser::parser::Parser;
@@ -18,22 +19,43 @@ const MAX_NESTING: usize = 20;
 const MAX_WORDS_AND_SYMBOLS: usize = 300;
 
 /// `None` if the expression is too large, or has syntax that the parser does not know.
-pub fn facts(sql: &str, code: &[Token], lexicon: Lexicon, is_wanted: &dyn Fn(&str) -> bool) -> Option<Facts> {
-    let words_and_symbols =
-        code.iter().filter(|token| matches!(token.kind, Kind::Word | Kind::Symbol) && !token.is(","));
+pub fn facts(
+    sql: &str,
+    code: &[Token],
+    lexicon: Lexicon,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Option<Facts> {
+    let words_and_symbols = code
+        .iter()
+        .filter(|token| matches!(token.kind, Kind::Word | Kind::Symbol) && !token.is(","));
     if words_and_symbols.count() > MAX_WORDS_AND_SYMBOLS {
         return None;
     }
     // A lone carriage return ends a comment too. The swap keeps every offset.
     let sql = &sql.replace('\r', "\n");
-    let dialect: &dyn Dialect = if lexicon.backslash_escapes { &SparkSqlDialect {} } else { &DuckDbDialect {} };
-    let mut parser = Parser::new(dialect).with_recursion_limit(MAX_NESTING).try_with_sql(sql).ok()?;
+    let dialect: &dyn Dialect = if lexicon.backslash_escapes {
+        &SparkSqlDialect {}
+    } else {
+        &DuckDbDialect {}
+    };
+    let mut parser = Parser::new(dialect)
+        .with_recursion_limit(MAX_NESTING)
+        .try_with_sql(sql)
+        .ok()?;
     let tree = parser.parse_expr().ok()?;
     if parser.peek_token().token != ParserToken::EOF {
         return None;
     }
-    let mut walker = Walker { sql, code, is_wanted, frames: Vec::new(), facts: Facts::default() };
-    tree.visit(&mut walker).is_continue().then_some(walker.facts)
+    let mut walker = Walker {
+        sql,
+        code,
+        is_wanted,
+        frames: Vec::new(),
+        facts: Facts::default(),
+    };
+    tree.visit(&mut walker)
+        .is_continue()
+        .then_some(walker.facts)
 }
 
 /// A subquery or a lambda that the walk is inside.
@@ -56,15 +78,26 @@ impl Walker<'_> {
     /// Breaks off if the parser and the lexer disagree on where the name is.
     fn note_bare_name(&mut self, name: &Ident) -> ControlFlow<()> {
         let mut declared = self.frames.iter().flat_map(|frame| &frame.declared);
-        if !(self.is_wanted)(&name.value) || declared.any(|known| known.eq_ignore_ascii_case(&name.value)) {
+        if !(self.is_wanted)(&name.value)
+            || declared.any(|known| known.eq_ignore_ascii_case(&name.value))
+        {
             return ControlFlow::Continue(());
         }
         let offset = offset_of(self.sql, name.span.start);
         let Some(token) = self.code.iter().find(|token| token.span.start == offset) else {
             return ControlFlow::Break(());
         };
-        let scope = self.frames.iter().rev().find_map(|frame| frame.scope.clone()).unwrap_or(Scope::Row);
-        self.facts.bare_names.push(BareName { name: name.value.clone(), span: token.span.clone(), scope });
+        let scope = self
+            .frames
+            .iter()
+            .rev()
+            .find_map(|frame| frame.scope.clone())
+            .unwrap_or(Scope::Row);
+        self.facts.bare_names.push(BareName {
+            name: name.value.clone(),
+            span: token.span.clone(),
+            scope,
+        });
         ControlFlow::Continue(())
     }
 
@@ -77,15 +110,24 @@ impl Walker<'_> {
     }
 
     fn note_ordering(&mut self, left: &Expr, right: &Expr) {
-        self.facts.orderings.push(Ordering { left: sources(left), right: sources(right) });
+        self.facts.orderings.push(Ordering {
+            left: sources(left),
+            right: sources(right),
+        });
     }
 
     fn enter_function(&mut self, function: &Function) -> ControlFlow<()> {
         if orders_arguments(&function.name.to_string()) {
             let arguments = arguments(function);
             for (at, left) in arguments.iter().enumerate() {
-                let right = arguments[at + 1..].iter().flat_map(|argument| sources(argument)).collect();
-                self.facts.orderings.push(Ordering { left: sources(left), right });
+                let right = arguments[at + 1..]
+                    .iter()
+                    .flat_map(|argument| sources(argument))
+                    .collect();
+                self.facts.orderings.push(Ordering {
+                    left: sources(left),
+                    right,
+                });
             }
         }
         // DuckDB reads `name.lower()` as `lower(name)`.
@@ -97,7 +139,12 @@ impl Walker<'_> {
         // The parser takes the comparison in `if(name = 'x', …)` for a named argument.
         if let FunctionArguments::List(list) = &function.args {
             for argument in &list.args {
-                if let FunctionArg::Named { name, operator: FunctionArgOperator::Equals, .. } = argument {
+                if let FunctionArg::Named {
+                    name,
+                    operator: FunctionArgOperator::Equals,
+                    ..
+                } = argument
+                {
                     self.note_bare_name(name)?;
                 }
             }
@@ -112,8 +159,15 @@ impl Walker<'_> {
         {
             self.note_bare_name(&only.name)?;
         }
-        let declared = lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect();
-        self.frames.push(Frame { scope: None, declared });
+        let declared = lambda
+            .params
+            .iter()
+            .map(|parameter| parameter.name.value.clone())
+            .collect();
+        self.frames.push(Frame {
+            scope: None,
+            declared,
+        });
         ControlFlow::Continue(())
     }
 }
@@ -125,7 +179,10 @@ impl Visitor for Walker<'_> {
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
         self.frames.push(match &*query.body {
             SetExpr::Select(select) => frame_of(select),
-            _ => Frame { scope: None, declared: Vec::new() },
+            _ => Frame {
+                scope: None,
+                declared: Vec::new(),
+            },
         });
         ControlFlow::Continue(())
     }
@@ -153,13 +210,22 @@ impl Visitor for Walker<'_> {
             Expr::Function(function) => self.enter_function(function)?,
             Expr::Lambda(lambda) => self.enter_lambda(lambda)?,
             Expr::BinaryOp { left, op, right }
-            | Expr::AnyOp { left, compare_op: op, right, .. }
-            | Expr::AllOp { left, compare_op: op, right }
-                if is_ordering(op) =>
-            {
+            | Expr::AnyOp {
+                left,
+                compare_op: op,
+                right,
+                ..
+            }
+            | Expr::AllOp {
+                left,
+                compare_op: op,
+                right,
+            } if is_ordering(op) => {
                 self.note_ordering(left, right);
             }
-            Expr::Between { expr, low, high, .. } => {
+            Expr::Between {
+                expr, low, high, ..
+            } => {
                 self.note_ordering(expr, low);
                 self.note_ordering(expr, high);
             }
@@ -177,27 +243,44 @@ impl Visitor for Walker<'_> {
 }
 
 fn is_ordering(operator: &BinaryOperator) -> bool {
-    matches!(operator, BinaryOperator::Lt | BinaryOperator::LtEq | BinaryOperator::Gt | BinaryOperator::GtEq)
+    matches!(
+        operator,
+        BinaryOperator::Lt | BinaryOperator::LtEq | BinaryOperator::Gt | BinaryOperator::GtEq
+    )
 }
 
 fn frame_of(select: &Select) -> Frame {
     let scope = match select.from.as_slice() {
         [] => None,
-        [only] if only.joins.is_empty() => Some(qualifier(&only.relation).map_or(Scope::Tables, Scope::Table)),
+        [only] if only.joins.is_empty() => {
+            Some(qualifier(&only.relation).map_or(Scope::Tables, Scope::Table))
+        }
         _ => Some(Scope::Tables),
     };
     let new_name = |item: &SelectItem| match item {
-        SelectItem::ExprWithAlias { expr, alias } if !mentions(expr, alias) => Some(alias.value.clone()),
+        SelectItem::ExprWithAlias { expr, alias } if !mentions(expr, alias) => {
+            Some(alias.value.clone())
+        }
         _ => None,
     };
-    Frame { scope, declared: select.projection.iter().filter_map(new_name).collect() }
+    Frame {
+        scope,
+        declared: select.projection.iter().filter_map(new_name).collect(),
+    }
 }
 
 /// The name that qualifies the table's columns, if it is written in the query.
 fn qualifier(table: &TableFactor) -> Option<String> {
     let name = match table {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => &alias.name,
-        TableFactor::Table { name, args: None, .. } => name.0.last()?.as_ident()?,
+        TableFactor::Table {
+            alias: Some(alias), ..
+        }
+        | TableFactor::Derived {
+            alias: Some(alias), ..
+        } => &alias.name,
+        TableFactor::Table {
+            name, args: None, ..
+        } => name.0.last()?.as_ident()?,
         _ => return None,
     };
     let is_file = name.quote_style == Some('\'') || name.value.contains('.');
@@ -213,13 +296,19 @@ fn mentions(expr: &Expr, name: &Ident) -> bool {
             Expr::Function(function) => function.name.0.first().and_then(|part| part.as_ident()),
             _ => None,
         };
-        if first.is_some_and(is_name) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if first.is_some_and(is_name) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     });
     found.is_break()
 }
 
 fn arguments(function: &Function) -> Vec<&Expr> {
-    let FunctionArguments::List(list) = &function.args else { return Vec::new() };
+    let FunctionArguments::List(list) = &function.args else {
+        return Vec::new();
+    };
     let mut arguments = Vec::new();
     for argument in &list.args {
         if let FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) = argument {
@@ -233,20 +322,35 @@ fn arguments(function: &Function) -> Vec<&Expr> {
 fn sources(expr: &Expr) -> Vec<String> {
     match expr {
         Expr::Identifier(name) => vec![name.value.clone()],
-        Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()).into_iter().collect(),
+        Expr::CompoundIdentifier(parts) => parts
+            .last()
+            .map(|name| name.value.clone())
+            .into_iter()
+            .collect(),
         Expr::Nested(inner) | Expr::Trim { expr: inner, .. } => sources(inner),
         Expr::Tuple(parts) => parts.iter().flat_map(sources).collect(),
         Expr::Array(array) => array.elem.iter().flat_map(sources).collect(),
-        Expr::Case { conditions, else_result, .. } => {
-            conditions.iter().map(|branch| &branch.result).chain(else_result.as_deref()).flat_map(sources).collect()
-        }
+        Expr::Case {
+            conditions,
+            else_result,
+            ..
+        } => conditions
+            .iter()
+            .map(|branch| &branch.result)
+            .chain(else_result.as_deref())
+            .flat_map(sources)
+            .collect(),
         Expr::Function(function) if passes_text_on(&function.name.to_string()) => {
             arguments(function).into_iter().flat_map(sources).collect()
         }
         Expr::Subquery(query) => {
-            let SetExpr::Select(select) = &*query.body else { return Vec::new() };
+            let SetExpr::Select(select) = &*query.body else {
+                return Vec::new();
+            };
             match select.projection.first() {
-                Some(SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) => sources(expr),
+                Some(SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) => {
+                    sources(expr)
+                }
                 _ => Vec::new(),
             }
         }

@@ -37,14 +37,21 @@ impl Custom {
 const SCALAR: Definition = Definition {
     name: "custom",
     family: Family::Row,
-    traits: Traits { shows_row_value: true, is_custom: true, ..Traits::NONE },
+    traits: Traits {
+        shows_row_value: true,
+        is_custom: true,
+        ..Traits::NONE
+    },
     params: &[Param::Column("column"), Param::Rest],
     summary: "",
     example: Example::new("", "", "", None),
     test: |cx| {
         let value = cx.typed_as_it_seems()?.sql;
         let arguments: Vec<String> = std::iter::once(value).chain(literals(cx)).collect();
-        Ok(Test::rows(format!("NOT {}", cx.dialect.call_macro(&cx.args.text, &arguments)?)))
+        Ok(Test::rows(format!(
+            "NOT {}",
+            cx.dialect.call_macro(&cx.args.text, &arguments)?
+        )))
     },
     complaint: |args, reading| reading.share(&format!("fail {}", args.text)),
 };
@@ -54,7 +61,10 @@ const TABLE: Definition = Definition {
     params: &[Param::Rest],
     test: |cx| {
         cx.dialect.call_macro(&cx.args.text, &[])?;
-        Ok(Test::Failures(Failures::Macro { name: cx.args.text.clone(), arguments: literals(cx).collect() }))
+        Ok(Test::Failures(Failures::Macro {
+            name: cx.args.text.clone(),
+            arguments: literals(cx).collect(),
+        }))
     },
     complaint: |args, reading| match (&reading.observed, reading.violations.unwrap_or_default()) {
         (None, _) => format!("{} failed", args.text),
@@ -65,12 +75,22 @@ const TABLE: Definition = Definition {
 };
 
 /// A query that returns a row for each failure, as a dbt test does.
-pub const QUERY: Definition =
-    Definition { test: |cx| Ok(Test::Failures(Failures::Query(cx.args.query.clone().unwrap_or_default()))), ..TABLE };
+pub const QUERY: Definition = Definition {
+    test: |cx| {
+        Ok(Test::Failures(Failures::Query(
+            cx.args.query.clone().unwrap_or_default(),
+        )))
+    },
+    ..TABLE
+};
 
 fn literals<'a>(cx: &'a Context) -> impl Iterator<Item = String> + 'a {
     let literal = |value: &Literal| {
-        if value.is_number() && !value.quoted { value.text.clone() } else { cx.dialect.string(&value.text) }
+        if value.is_number() && !value.quoted {
+            value.text.clone()
+        } else {
+            cx.dialect.string(&value.text)
+        }
     };
     cx.args.values.iter().map(literal)
 }

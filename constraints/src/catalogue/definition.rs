@@ -34,8 +34,12 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub(super) const NONE: Self =
-        Self { refuses_null_keys: false, shows_row_value: false, needs_history: false, is_custom: false };
+    pub(super) const NONE: Self = Self {
+        refuses_null_keys: false,
+        shows_row_value: false,
+        needs_history: false,
+        is_custom: false,
+    };
 }
 
 #[derive(Debug)]
@@ -69,7 +73,12 @@ impl Example {
         rows: &'static str,
         violations: Option<u64>,
     ) -> Self {
-        Self { call, columns, rows, violations }
+        Self {
+            call,
+            columns,
+            rows,
+            violations,
+        }
     }
 }
 
@@ -79,6 +88,14 @@ impl Definition {
     }
 
     pub fn signature(&self) -> String {
-        format!("{}({})", self.name, self.params.iter().map(|param| param.name()).collect::<Vec<_>>().join(", "))
+        format!(
+            "{}({})",
+            self.name,
+            self.params
+                .iter()
+                .map(|param| param.name())
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     }
 }

@@ -15,7 +15,12 @@ pub const UNIQUE: Definition = Definition {
     summary: "Holds when no value repeats. **Every** row of a repeated value violates. NULL equals NULL; for SQL's \
               UNIQUE meaning, add `where column IS NOT NULL`.",
     example: Example::new("unique(code)", "code", REPEATS, Some(5)),
-    test: |cx| Ok(Test::Keys { key: cx.key()?, counted: Counted::Repeated }),
+    test: |cx| {
+        Ok(Test::Keys {
+            key: cx.key()?,
+            counted: Counted::Repeated,
+        })
+    },
     complaint: |_, reading| reading.share("contain duplicate values"),
 };
 
@@ -23,18 +28,31 @@ pub const COMPOSITE_UNIQUE: Definition = Definition {
     name: "composite_unique",
     params: &[Param::Columns],
     summary: "As `unique`, for a key of several columns.",
-    example: Example::new("composite_unique('year, month')", "year, month", "(2026, 1), (2026, 2), (2026, 1)", Some(2)),
+    example: Example::new(
+        "composite_unique('year, month')",
+        "year, month",
+        "(2026, 1), (2026, 2), (2026, 1)",
+        Some(2),
+    ),
     ..UNIQUE
 };
 
 pub const PRIMARY_KEY: Definition = Definition {
     name: "primary_key",
     family: Family::Key,
-    traits: Traits { refuses_null_keys: true, ..Traits::NONE },
+    traits: Traits {
+        refuses_null_keys: true,
+        ..Traits::NONE
+    },
     params: &[Param::Columns],
     summary: "Holds when no key repeats and no part of a key is NULL. A row with either fault violates once.",
     example: Example::new("primary_key(id)", "id", "(1), (1), (2), (NULL)", Some(3)),
-    test: |cx| Ok(Test::Keys { key: cx.key()?, counted: Counted::RepeatedOrNull }),
+    test: |cx| {
+        Ok(Test::Keys {
+            key: cx.key()?,
+            counted: Counted::RepeatedOrNull,
+        })
+    },
     complaint: |_, reading| match reading.noted {
         0 => reading.share("contain duplicate values"),
         nulls if Some(nulls) == reading.violations => reading.share("contain NULL values"),
@@ -49,7 +67,12 @@ pub const DUPLICATE_PERCENT: Definition = Definition {
     params: &[Param::Columns, Param::MaxPercent],
     summary: "Holds when (rows − distinct keys) / rows is at most the percentage. The violations are rows − distinct keys.",
     example: Example::new("duplicate_percent(code, 5)", "code", REPEATS, Some(3)),
-    test: |cx| Ok(Test::Keys { key: cx.key()?, counted: Counted::Surplus }),
+    test: |cx| {
+        Ok(Test::Keys {
+            key: cx.key()?,
+            counted: Counted::Surplus,
+        })
+    },
     complaint: |args, reading| {
         reading.share(&format!(
             "contain duplicate values beyond the first; the limit is {}",

@@ -7,7 +7,11 @@ use crate::grammar::Param;
 use crate::test::{Test, Verdict};
 use crate::{Args, Baseline, Class, Error, Ratio, Reading, Result, Value};
 
-pub const COMPARED: &[Param] = &[Param::Column("column"), Param::Operator, Param::Value("value")];
+pub const COMPARED: &[Param] = &[
+    Param::Column("column"),
+    Param::Operator,
+    Param::Value("value"),
+];
 pub const PRICES: &str = "(-1), (4), (6), (NULL)";
 
 pub const ROW_COUNT: Definition = Definition {
@@ -29,13 +33,20 @@ pub const ROW_COUNT: Definition = Definition {
 };
 
 fn rows_judged_by(verdict: Verdict) -> Test {
-    Test::Aggregates { aggregates: vec!["count(*)".to_owned()], from_statistics: true, verdict }
+    Test::Aggregates {
+        aggregates: vec!["count(*)".to_owned()],
+        from_statistics: true,
+        verdict,
+    }
 }
 
 pub const MIN: Definition = Definition {
     name: "min",
     family: Family::Measure,
-    traits: Traits { shows_row_value: true, ..Traits::NONE },
+    traits: Traits {
+        shows_row_value: true,
+        ..Traits::NONE
+    },
     params: COMPARED,
     summary: "Holds when the least value compares true.",
     example: Example::new("min(price, >=, 0)", "price", PRICES, None),
@@ -46,7 +57,10 @@ pub const MIN: Definition = Definition {
 pub const MAX: Definition = Definition {
     name: "max",
     family: Family::Measure,
-    traits: Traits { shows_row_value: true, ..Traits::NONE },
+    traits: Traits {
+        shows_row_value: true,
+        ..Traits::NONE
+    },
     params: COMPARED,
     summary: "Holds when the greatest value compares true.",
     example: Example::new("max(price, <=, 5)", "price", PRICES, None),
@@ -60,34 +74,65 @@ fn extreme(cx: &Context, function: &str) -> Result<Test> {
         None => cx.value()?,
     };
     let verdict = Verdict::on_first(comparison(cx, &value)?, false);
-    Ok(Test::Aggregates { aggregates: vec![format!("{function}({})", value.sql)], from_statistics: true, verdict })
+    Ok(Test::Aggregates {
+        aggregates: vec![format!("{function}({})", value.sql)],
+        from_statistics: true,
+        verdict,
+    })
 }
 
 /// SQL for whether a figure of the value's type compares true with the call's limit.
 pub fn comparison(cx: &Context, value: &Value) -> Result<impl Fn(&str) -> String + use<>> {
-    let (operator, limit, may_be_nan) = (cx.args.operator, cx.literals(value)?.remove(0), value.class == Class::Float);
+    let (operator, limit, may_be_nan) = (
+        cx.args.operator,
+        cx.literals(value)?.remove(0),
+        value.class == Class::Float,
+    );
     Ok(move |figure: &str| {
         let comparison = format!("{figure} {operator} {limit}");
-        if may_be_nan { format!("{comparison} AND NOT isnan({figure})") } else { comparison }
+        if may_be_nan {
+            format!("{comparison} AND NOT isnan({figure})")
+        } else {
+            comparison
+        }
     })
 }
 
 pub fn must_be(figure: &str, args: &Args, reading: &Reading) -> String {
-    format!("the {figure} is {}; it must be {} {}", reading.shown(), args.operator, args.values[0])
+    format!(
+        "the {figure} is {}; it must be {} {}",
+        reading.shown(),
+        args.operator,
+        args.values[0]
+    )
 }
 
 pub const FRESHNESS: Definition = Definition {
     name: "freshness",
     family: Family::Measure,
-    traits: Traits { shows_row_value: true, ..Traits::NONE },
+    traits: Traits {
+        shows_row_value: true,
+        ..Traits::NONE
+    },
     params: &[Param::Column("column"), Param::Age],
     summary: "Holds when the latest value is no older than the age, such as `30m`, `24h` or `7d`. Values over a day in \
               the future are ignored. A date counts from its midnight. A date or a timestamp with no time zone is read \
               in the project's `TimeZone`, or in the extension, in the session's. If the project sets none, and UTC and \
               the machine's zone give different verdicts, that is an error.",
-    example: Example::new("freshness(loaded_at, 24h)", "loaded_at", "(TIMESTAMP '2020-01-01 00:00:00')", None),
+    example: Example::new(
+        "freshness(loaded_at, 24h)",
+        "loaded_at",
+        "(TIMESTAMP '2020-01-01 00:00:00')",
+        None,
+    ),
     test: freshness,
-    complaint: |args, reading| format!("the latest value is {}; it must be at most {} old", reading.shown(), args.text),
+    complaint: |args, reading| {
+        format!(
+            "the latest value is {}; it must be at most {} old",
+            reading.shown(),
+            args.text
+        )
+    },
 };
 
 /// Clocks and zones may put a true value this far ahead. A later one is a placeholder or a mistake.
@@ -95,20 +140,37 @@ const MAX_SECONDS_AHEAD: u64 = 24 * 60 * 60;
 
 fn freshness(cx: &Context) -> Result<Test> {
     let column = cx.column(0)?;
-    let value = cx.typed(0, if column.class() == Class::Timestamp { &column.sql_type } else { "TIMESTAMP" })?;
+    let value = cx.typed(
+        0,
+        if column.class() == Class::Timestamp {
+            &column.sql_type
+        } else {
+            "TIMESTAMP"
+        },
+    )?;
     if !value.class.is_temporal() {
         return Err(cx.wrong_type(&value, "not a date or a timestamp"));
     }
     let value = value.in_microseconds();
     let from_now = |sign: &str, seconds: u64| {
-        let instant = cx.dialect.operator("now()", sign, &format!("INTERVAL '{seconds} seconds'"));
-        if value.has_time_zone() { Value::new(instant, &value.sql_type) } else { cx.clock.local_time(&instant) }
+        let instant = cx
+            .dialect
+            .operator("now()", sign, &format!("INTERVAL '{seconds} seconds'"));
+        if value.has_time_zone() {
+            Value::new(instant, &value.sql_type)
+        } else {
+            cx.clock.local_time(&instant)
+        }
     };
     let oldest = from_now("-", cx.args.counts[0]).sql;
     let newest = from_now("+", MAX_SECONDS_AHEAD).cast(&value.sql_type).sql;
     let latest = format!("max(CASE WHEN {0} <= {newest} THEN {0} END)", value.sql);
     let verdict = Verdict::on_first(move |latest| format!("{latest} >= {oldest}"), false);
-    Ok(Test::Aggregates { aggregates: vec![latest], from_statistics: false, verdict })
+    Ok(Test::Aggregates {
+        aggregates: vec![latest],
+        from_statistics: false,
+        verdict,
+    })
 }
 
 pub const RECONCILE_COUNT: Definition = Definition {
@@ -128,15 +190,26 @@ pub const RECONCILE_COUNT: Definition = Definition {
         }))
     },
     complaint: |args, reading| {
-        let table = args.table.as_ref().map(ToString::to_string).unwrap_or_default();
-        format!("The row count is {}, but that of {table} is {}", reading.rows, reading.shown())
+        let table = args
+            .table
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        format!(
+            "The row count is {}, but that of {table} is {}",
+            reading.rows,
+            reading.shown()
+        )
     },
 };
 
 pub const ROW_COUNT_DELTA: Definition = Definition {
     name: "row_count_delta",
     family: Family::Whole,
-    traits: Traits { needs_history: true, ..Traits::NONE },
+    traits: Traits {
+        needs_history: true,
+        ..Traits::NONE
+    },
     params: &[Param::MaxChange],
     summary: "Holds when the count of rows differs by at most the percentage from that of the model's last published \
               run, or else from the rows at this run's start. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
@@ -145,12 +218,24 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
     test: |cx| {
         let Ratio { parts, whole } = cx.args.tolerance.unwrap_or(Ratio::ZERO);
         let before = match cx.subject.baseline {
-            Baseline::Unknown => return Err(Error::new("`row_count_delta` needs a model that rowgate has published")),
-            Baseline::FirstRun => return Ok(rows_judged_by(Verdict::on_first(|_| "true".to_owned(), true))),
+            Baseline::Unknown => {
+                return Err(Error::new(
+                    "`row_count_delta` needs a model that rowgate has published",
+                ));
+            }
+            Baseline::FirstRun => {
+                return Ok(rows_judged_by(Verdict::on_first(
+                    |_| "true".to_owned(),
+                    true,
+                )));
+            }
             Baseline::Rows(before) => before,
         };
         let allowed = u128::from(before) * u128::from(parts) / u128::from(whole);
-        let (fewest, most) = (u128::from(before).saturating_sub(allowed), u128::from(before) + allowed);
+        let (fewest, most) = (
+            u128::from(before).saturating_sub(allowed),
+            u128::from(before) + allowed,
+        );
         Ok(rows_judged_by(Verdict {
             holds: Box::new(move |count, _| format!("{} BETWEEN {fewest} AND {most}", count[0])),
             observed: Box::new(move |_, _| format!("CAST({before} AS BIGINT)")),
@@ -159,6 +244,10 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
     },
     complaint: |args, reading| {
         let limit = args.tolerance.unwrap_or(Ratio::ZERO);
-        format!("The row count went from {} to {}; it may change by {limit}", reading.shown(), reading.rows)
+        format!(
+            "The row count went from {} to {}; it may change by {limit}",
+            reading.shown(),
+            reading.rows
+        )
     },
 };

@@ -62,12 +62,17 @@ pub static ALL: &[&Definition] = &[
 
 /// The built-in constraint of that name. `customs` only add to the suggestions.
 pub fn find(name: &str, customs: &[Custom]) -> Result<&'static Definition> {
-    ALL.iter().copied().find(|definition| definition.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let known =
-            ALL.iter().map(|definition| definition.name).chain(customs.iter().map(|custom| custom.name.as_str()));
-        Error::new(format!("there is no constraint called `{name}`"))
-            .at(name)
-            .help("`rowgate explain` lists the constraints")
-            .suggest(name, known)
-    })
+    ALL.iter()
+        .copied()
+        .find(|definition| definition.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| {
+            let known = ALL
+                .iter()
+                .map(|definition| definition.name)
+                .chain(customs.iter().map(|custom| custom.name.as_str()));
+            Error::new(format!("there is no constraint called `{name}`"))
+                .at(name)
+                .help("`rowgate explain` lists the constraints")
+                .suggest(name, known)
+        })
 }

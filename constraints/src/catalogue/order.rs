@@ -13,8 +13,21 @@ pub const SEQUENTIAL: Definition = Definition {
     params: &[Param::Column("column")],
     summary: "Holds when neighbouring distinct values that are not NULL differ by exactly 1, or by one day for dates. \
               A float counts as the decimal that it is shown as. The violations are the wrong gaps.",
-    example: Example::new("sequential(id)", "id", "(2), (1), (2), (5), (7), (NULL)", Some(2)),
-    test: |cx| gaps(cx, &Literal { text: "1".to_owned(), quoted: false }),
+    example: Example::new(
+        "sequential(id)",
+        "id",
+        "(2), (1), (2), (5), (7), (NULL)",
+        Some(2),
+    ),
+    test: |cx| {
+        gaps(
+            cx,
+            &Literal {
+                text: "1".to_owned(),
+                quoted: false,
+            },
+        )
+    },
     complaint: |_, reading| wrong_gaps(reading, "1"),
 };
 
@@ -25,32 +38,52 @@ pub const SEQUENTIAL_STEP: Definition = Definition {
     params: &[Param::Column("column"), Param::Value("step")],
     summary: "As `sequential`, with another step: a number, a number of days for dates, or an interval such as \
               `'1 hour'` for timestamps.",
-    example: Example::new("sequential_step(id, 5)", "id", "(0), (5), (10), (13)", Some(1)),
+    example: Example::new(
+        "sequential_step(id, 5)",
+        "id",
+        "(0), (5), (10), (13)",
+        Some(1),
+    ),
     test: |cx| gaps(cx, &cx.args.values[0]),
     complaint: |args, reading| wrong_gaps(reading, &args.values[0].text),
 };
 
 fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
     if step.is_number() && step.text.parse::<f64>().is_ok_and(|step| step <= 0.0) {
-        return Err(Error::new("the step must be above zero").at(&step.text).help("values are taken in rising order"));
+        return Err(Error::new("the step must be above zero")
+            .at(&step.text)
+            .help("values are taken in rising order"));
     }
     let dialect = cx.dialect;
-    let whole = step.text.parse::<i64>().ok().and_then(|step| u64::try_from(step).ok());
+    let whole = step
+        .text
+        .parse::<i64>()
+        .ok()
+        .and_then(|step| u64::try_from(step).ok());
     let mut value = sequence_value(cx, whole.is_some())?;
     if value.has_time_zone() && counts_days(step) {
         value = cx.clock.on_calendar(value);
     }
     let previous = Value::new(PREVIOUS.to_owned(), &value.sql_type);
-    let is_after = |previous: &str| format!("{CURRENT} = {}", dialect.operator(previous, "+", &step.text));
+    let is_after = |previous: &str| {
+        format!(
+            "{CURRENT} = {}",
+            dialect.operator(previous, "+", &step.text)
+        )
+    };
     let follows = match value.class {
         Class::Date if whole.is_some() => is_after(PREVIOUS),
         // In its own type, the sum could overflow.
-        _ if whole.is_some() && value.class == Class::Integer || step.is_number() && value.sql_type == "UBIGINT" => {
+        _ if whole.is_some() && value.class == Class::Integer
+            || step.is_number() && value.sql_type == "UBIGINT" =>
+        {
             is_after(&previous.cast(dialect.wide_integer_type()).sql)
         }
         Class::Integer | Class::Decimal if step.is_number() => is_after(PREVIOUS),
         Class::Float if step.is_number() => float_follows(&step.without_exponent(), dialect),
-        Class::Date | Class::Timestamp if !step.is_number() => timestamp_follows(&previous, step, dialect),
+        Class::Date | Class::Timestamp if !step.is_number() => {
+            timestamp_follows(&previous, step, dialect)
+        }
         _ => {
             return Err(cx.wrong_type(&value, &format!("which cannot rise in steps of {step}")).help(
                 "numbers and dates take a number; timestamps take an interval, as in `sequential_step(at, '1 hour')`",
@@ -58,7 +91,12 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
         }
     };
     let whole_step = whole.filter(|_| matches!(value.class, Class::Integer | Class::Date));
-    Ok(Test::Gaps { position: dialect.position(&value)?, value, follows, whole_step })
+    Ok(Test::Gaps {
+        position: dialect.position(&value)?,
+        value,
+        follows,
+        whole_step,
+    })
 }
 
 /// The column in a type that holds its values exactly.
@@ -72,9 +110,19 @@ fn sequence_value(cx: &Context, has_whole_step: bool) -> Result<Value> {
         Class::Text | Class::Float => {
             // Reading it as a float raises the usual error for text that is no number at all.
             let (number, exact) = (cx.typed(0, "DOUBLE")?, cx.exact_decimal(37)?);
-            let message = format!("column {} holds a number with too many digits to compare exactly", column.name);
-            let refusal = format!("CAST({} AS {})", cx.dialect.raise(&cx.dialect.string(&message)), exact.sql_type);
-            let sql = format!("coalesce({}, CASE WHEN {} IS NOT NULL THEN {refusal} END)", exact.sql, number.sql);
+            let message = format!(
+                "column {} holds a number with too many digits to compare exactly",
+                column.name
+            );
+            let refusal = format!(
+                "CAST({} AS {})",
+                cx.dialect.raise(&cx.dialect.string(&message)),
+                exact.sql_type
+            );
+            let sql = format!(
+                "coalesce({}, CASE WHEN {} IS NOT NULL THEN {refusal} END)",
+                exact.sql, number.sql
+            );
             Ok(Value { sql, ..exact })
         }
         _ => cx.typed(0, &column.sql_type),
@@ -84,14 +132,24 @@ fn sequence_value(cx: &Context, has_whole_step: bool) -> Result<Value> {
 /// Whether the step's length depends on daylight saving time.
 fn counts_days(step: &Literal) -> bool {
     let text = step.text.to_lowercase();
-    ["day", "week", "mon", "quarter", "year"].iter().any(|unit| text.contains(unit))
+    ["day", "week", "mon", "quarter", "year"]
+        .iter()
+        .any(|unit| text.contains(unit))
 }
 
 /// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the sum and the difference
 /// agree, the two values are compared as the decimals that they are shown as.
 fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
-    let decimal = |float: &str| format!("TRY_CAST(CAST({float} AS {}) AS DECIMAL(37, 18))", dialect.text_type());
-    let (sum, difference) = (dialect.operator(PREVIOUS, "+", step), dialect.operator(CURRENT, "-", step));
+    let decimal = |float: &str| {
+        format!(
+            "TRY_CAST(CAST({float} AS {}) AS DECIMAL(37, 18))",
+            dialect.text_type()
+        )
+    };
+    let (sum, difference) = (
+        dialect.operator(PREVIOUS, "+", step),
+        dialect.operator(CURRENT, "-", step),
+    );
     let exact_sum = dialect.operator(&decimal(PREVIOUS), "+", step);
     format!(
         "CASE WHEN {CURRENT} = {sum} AND {PREVIOUS} = {difference} THEN true ELSE {} = {exact_sum} END",
@@ -108,8 +166,15 @@ fn timestamp_follows(previous: &Value, step: &Literal, dialect: &dyn Dialect) ->
         return follows;
     }
     // An interval has no nanoseconds, so both values must have the same.
-    let difference = dialect.operator(&format!("epoch_ns({CURRENT})"), "-", &format!("epoch_ns({PREVIOUS})"));
-    format!("{follows} AND {} = 0", dialect.operator(&difference, "%", "1000"))
+    let difference = dialect.operator(
+        &format!("epoch_ns({CURRENT})"),
+        "-",
+        &format!("epoch_ns({PREVIOUS})"),
+    );
+    format!(
+        "{follows} AND {} = 0",
+        dialect.operator(&difference, "%", "1000")
+    )
 }
 
 fn wrong_gaps(reading: &Reading, step: &str) -> String {
@@ -140,22 +205,37 @@ pub const NO_OVERLAP: Definition = Definition {
 fn overlaps(cx: &Context) -> Result<Test> {
     let columns = [cx.column(0)?, cx.column(1)?];
     // Both ends in a text file are read as one type: the finer of the two that they seem to have.
-    let seeming = [Class::Timestamp, Class::Float, Class::Date, Class::Time, Class::Decimal, Class::Integer]
-        .into_iter()
-        .find_map(|class| columns.iter().find(|column| column.class() == class));
+    let seeming = [
+        Class::Timestamp,
+        Class::Float,
+        Class::Date,
+        Class::Time,
+        Class::Decimal,
+        Class::Integer,
+    ]
+    .into_iter()
+    .find_map(|class| columns.iter().find(|column| column.class() == class));
     let sql_type = seeming.map_or("TIMESTAMP", |column| &column.sql_type);
     let read = |index: usize| match (Class::of(sql_type), columns[index].class()) {
         // One end's decimal type could round the other end.
-        (Class::Decimal, Class::Integer | Class::Decimal) => cx.typed(index, &columns[index].sql_type),
+        (Class::Decimal, Class::Integer | Class::Decimal) => {
+            cx.typed(index, &columns[index].sql_type)
+        }
         (Class::Decimal, _) => cx.typed(index, "DECIMAL(38, 18)"),
         _ => cx.typed(index, sql_type),
     };
     let (start, end) = cx.clock.aligned(read(0)?, read(1)?);
     let position = cx.dialect.position(&start)?;
     Ok(match (start.class, end.class) {
-        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => {
-            Test::Overlaps { start: start.cast("BIGINT"), end: end.cast("BIGINT"), position }
-        }
-        _ => Test::Overlaps { start, end, position },
+        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => Test::Overlaps {
+            start: start.cast("BIGINT"),
+            end: end.cast("BIGINT"),
+            position,
+        },
+        _ => Test::Overlaps {
+            start,
+            end,
+            position,
+        },
     })
 }

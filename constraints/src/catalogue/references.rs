@@ -16,25 +16,55 @@ pub const REFERENCES: Definition = Definition {
               number matches a float only if they are exactly equal. In a model, the table \
               becomes a dependency, and a reference to the model itself sees the table as it will be. It also stops \
               a parent from orphaning published rows.",
-    example: Example::new("references(manager_id, t, id)", "id, manager_id", "(1, NULL), (2, 1), (3, 9)", Some(1)),
+    example: Example::new(
+        "references(manager_id, t, id)",
+        "id, manager_id",
+        "(1, NULL), (2, 1), (3, 9)",
+        Some(1),
+    ),
     test: |cx| {
-        (0..cx.args.columns.len()).map(|part| comparable_pair(cx, part)).collect::<Result<_>>().map(Test::Orphans)
+        (0..cx.args.columns.len())
+            .map(|part| comparable_pair(cx, part))
+            .collect::<Result<_>>()
+            .map(Test::Orphans)
     },
     complaint: |args, reading| {
-        let table = args.table.as_ref().map(ToString::to_string).unwrap_or_default();
-        reading.share(&format!("have no match in {table}({})", args.parent_columns.join(", ")))
+        let table = args
+            .table
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        reading.share(&format!(
+            "have no match in {table}({})",
+            args.parent_columns.join(", ")
+        ))
     },
 };
 
 /// One part of the key on both sides, in types that compare without rounding or parsing.
 fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
-    let (column, parent_column) = (cx.column(part)?, cx.parent()?.column(&cx.args.parent_columns[part])?);
-    let (child, parent) = (cx.named(&column.name)?, parent_column.stored(PARENT, cx.dialect));
+    let (column, parent_column) = (
+        cx.column(part)?,
+        cx.parent()?.column(&cx.args.parent_columns[part])?,
+    );
+    let (child, parent) = (
+        cx.named(&column.name)?,
+        parent_column.stored(PARENT, cx.dialect),
+    );
     let as_text = |value: &Value| value.text(cx.dialect);
-    let as_lower_text = |value: &Value| Value::new(format!("lower({})", as_text(value).sql), cx.dialect.text_type());
+    let as_lower_text = |value: &Value| {
+        Value::new(
+            format!("lower({})", as_text(value).sql),
+            cx.dialect.text_type(),
+        )
+    };
     Ok(match (child.class, parent.class) {
-        (Class::Uuid, Class::Text) | (Class::Text, Class::Uuid) => (as_lower_text(&child), as_lower_text(&parent)),
-        (Class::Text | Class::Enum, Class::Text | Class::Enum) => (as_text(&child), as_text(&parent)),
+        (Class::Uuid, Class::Text) | (Class::Text, Class::Uuid) => {
+            (as_lower_text(&child), as_lower_text(&parent))
+        }
+        (Class::Text | Class::Enum, Class::Text | Class::Enum) => {
+            (as_text(&child), as_text(&parent))
+        }
         _ if column.is_from_text_file() || parent_column.is_from_text_file() => {
             (cx.clock.text_form(&child)?, cx.clock.text_form(&parent)?)
         }
@@ -42,11 +72,18 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
             (child.cast("BIGINT"), parent.cast("BIGINT"))
         }
         (left, right)
-            if left == right || left.is_number() && right.is_number() || left.is_temporal() && right.is_temporal() =>
+            if left == right
+                || left.is_number() && right.is_number()
+                || left.is_temporal() && right.is_temporal() =>
         {
             cx.clock.aligned(child, parent)
         }
-        _ if [&child, &parent].iter().any(|value| value.sql_type.contains("NULL")) => (child, parent),
+        _ if [&child, &parent]
+            .iter()
+            .any(|value| value.sql_type.contains("NULL")) =>
+        {
+            (child, parent)
+        }
         _ => {
             let parent_name = format!("{}.{}", cx.parent()?.name, parent_column.name);
             return Err(Error::new(format!(

@@ -14,7 +14,12 @@ pub const NOT_NULL: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN],
     summary: "A row violates when the value is NULL.",
-    example: Example::new("not_null(email)", "email", "('ada@example.com'), (''), (NULL)", Some(1)),
+    example: Example::new(
+        "not_null(email)",
+        "email",
+        "('ada@example.com'), (''), (NULL)",
+        Some(1),
+    ),
     test: |cx| Ok(Test::rows(format!("{} IS NULL", cx.value()?.sql))),
     complaint: |_, reading| reading.share("are NULL"),
 };
@@ -36,7 +41,9 @@ pub const COMPARE: Definition = Definition {
         let holds = format!("{} {operator} {}", column.value.sql, column.literals[0]);
         Ok(outside(&column, &holds))
     },
-    complaint: |args, reading| reading.share(&format!("are not {} {}", args.operator, args.values[0])),
+    complaint: |args, reading| {
+        reading.share(&format!("are not {} {}", args.operator, args.values[0]))
+    },
 };
 
 pub const BETWEEN: Definition = Definition {
@@ -45,23 +52,46 @@ pub const BETWEEN: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::Value("low"), Param::Value("high")],
     summary: "A row violates when the value is outside the bounds, which are inclusive, or is NaN.",
-    example: Example::new("between(rating, 1, 5)", "rating", "(1), (5), (0), (6), (NULL)", Some(2)),
+    example: Example::new(
+        "between(rating, 1, 5)",
+        "rating",
+        "(1), (5), (0), (6), (NULL)",
+        Some(2),
+    ),
     test: |cx| {
         let column = cx.comparable(false)?;
-        let holds = format!("{} BETWEEN {} AND {}", column.value.sql, column.literals[0], column.literals[1]);
+        let holds = format!(
+            "{} BETWEEN {} AND {}",
+            column.value.sql, column.literals[0], column.literals[1]
+        );
         Ok(outside(&column, &holds))
     },
-    complaint: |args, reading| reading.share(&format!("are not between {} and {}", args.values[0], args.values[1])),
+    complaint: |args, reading| {
+        reading.share(&format!(
+            "are not between {} and {}",
+            args.values[0], args.values[1]
+        ))
+    },
 };
 
 /// Rows for which `holds` is false, and those for which it cannot be trusted: SQL puts NaN above every number, and
 /// text that is no number reads as NULL.
 fn outside(column: &Comparable, holds: &str) -> Test {
     let value = &column.value;
-    let unreadable = column.text.as_ref().map(|text| format!("({} IS NULL AND {} IS NOT NULL)", value.sql, text.sql));
+    let unreadable = column
+        .text
+        .as_ref()
+        .map(|text| format!("({} IS NULL AND {} IS NOT NULL)", value.sql, text.sql));
     let nan = (value.class == Class::Float).then(|| format!("isnan({})", value.sql));
-    let causes: Vec<String> = [Some(format!("NOT ({holds})")), nan, unreadable.clone()].into_iter().flatten().collect();
-    Test::Rows(Predicate { violates: causes.join(" OR "), unreadable, filters_well: value.class == Class::Text })
+    let causes: Vec<String> = [Some(format!("NOT ({holds})")), nan, unreadable.clone()]
+        .into_iter()
+        .flatten()
+        .collect();
+    Test::Rows(Predicate {
+        violates: causes.join(" OR "),
+        unreadable,
+        filters_well: value.class == Class::Text,
+    })
 }
 
 pub const IN_LIST: Definition = Definition {
@@ -71,7 +101,12 @@ pub const IN_LIST: Definition = Definition {
     params: &[COLUMN, Param::Values],
     summary: "A row violates when the value is not listed. Values compare in the column's type; in a text file they \
               must be written as listed.",
-    example: Example::new("in_list(status, 'active,inactive')", "status", "('active'), ('Active'), (NULL)", Some(1)),
+    example: Example::new(
+        "in_list(status, 'active,inactive')",
+        "status",
+        "('active'), ('Active'), (NULL)",
+        Some(1),
+    ),
     test: |cx| {
         let column = cx.comparable(true)?;
         Ok(Test::filtered_rows(match &column.text {
@@ -91,24 +126,50 @@ pub const NOT_IN: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::Values],
     summary: "A row violates when the value is listed.",
-    example: Example::new("not_in(role, 'deleted')", "role", "('admin'), ('deleted'), (NULL)", Some(1)),
+    example: Example::new(
+        "not_in(role, 'deleted')",
+        "role",
+        "('admin'), ('deleted'), (NULL)",
+        Some(1),
+    ),
     test: |cx| {
         let column = cx.comparable(true)?;
         let numbers = cx.stray_numbers()?;
-        let forms = [Some(&column.value), column.text.as_ref(), numbers.as_ref()].into_iter().flatten();
-        Ok(Test::filtered_rows(forms.map(|form| listed(cx, form)).collect::<Result<Vec<_>>>()?.join(" OR ")))
+        let forms = [Some(&column.value), column.text.as_ref(), numbers.as_ref()]
+            .into_iter()
+            .flatten();
+        Ok(Test::filtered_rows(
+            forms
+                .map(|form| listed(cx, form))
+                .collect::<Result<Vec<_>>>()?
+                .join(" OR "),
+        ))
     },
     complaint: |args, reading| reading.share(&format!("are one of {}", shown(args))),
 };
 
 fn listed(cx: &Context, value: &Value) -> Result<String> {
-    Ok(format!("{} IN ({})", value.sql, cx.literals(value)?.join(", ")))
+    Ok(format!(
+        "{} IN ({})",
+        value.sql,
+        cx.literals(value)?.join(", ")
+    ))
 }
 
 fn shown(args: &Args) -> String {
     const SHOWN: usize = 10;
-    let values: Vec<String> = args.values.iter().take(SHOWN).map(ToString::to_string).collect();
-    values.join(", ") + if args.values.len() > SHOWN { ", …" } else { "" }
+    let values: Vec<String> = args
+        .values
+        .iter()
+        .take(SHOWN)
+        .map(ToString::to_string)
+        .collect();
+    values.join(", ")
+        + if args.values.len() > SHOWN {
+            ", …"
+        } else {
+            ""
+        }
 }
 
 pub const CHECK: Definition = Definition {
@@ -118,9 +179,19 @@ pub const CHECK: Definition = Definition {
     params: &[Param::Label, Param::Expression("expression")],
     summary: "A row violates when the SQL expression is false. NULL complies, as in SQL's CHECK. The first argument \
               only labels the message.",
-    example: Example::new("check(total, total >= paid)", "total, paid", "(5, 5), (5, 9), (5, NULL)", Some(1)),
+    example: Example::new(
+        "check(total, total >= paid)",
+        "total, paid",
+        "(5, 5), (5, 9), (5, NULL)",
+        Some(1),
+    ),
     test: |cx| Ok(Test::rows(format!("NOT {}", cx.expression))),
-    complaint: |args, reading| reading.share(&format!("fail {}", args.expression.as_deref().unwrap_or_default())),
+    complaint: |args, reading| {
+        reading.share(&format!(
+            "fail {}",
+            args.expression.as_deref().unwrap_or_default()
+        ))
+    },
 };
 
 pub const REQUIRED_IF: Definition = Definition {
@@ -135,9 +206,18 @@ pub const REQUIRED_IF: Definition = Definition {
         "(DATE '2026-03-01', 'delivered'), (NULL, 'delivered'), (NULL, 'open')",
         Some(1),
     ),
-    test: |cx| Ok(Test::rows(format!("{} IS NULL AND {}", cx.value()?.sql, cx.expression))),
+    test: |cx| {
+        Ok(Test::rows(format!(
+            "{} IS NULL AND {}",
+            cx.value()?.sql,
+            cx.expression
+        )))
+    },
     complaint: |args, reading| {
-        reading.share(&format!("are NULL although {}", args.expression.as_deref().unwrap_or_default()))
+        reading.share(&format!(
+            "are NULL although {}",
+            args.expression.as_deref().unwrap_or_default()
+        ))
     },
 };
 
@@ -147,10 +227,19 @@ pub const VALID_TYPE: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::Type],
     summary: "A row violates when `TRY_CAST` to the type gives NULL for a value that is not NULL.",
-    example: Example::new("valid_type(amount, DECIMAL(10, 2))", "amount", "('1.5'), ('n/a'), (NULL)", Some(1)),
+    example: Example::new(
+        "valid_type(amount, DECIMAL(10, 2))",
+        "amount",
+        "('1.5'), ('n/a'), (NULL)",
+        Some(1),
+    ),
     test: |cx| {
         let value = cx.value()?;
-        Ok(Test::rows(format!("{} IS NOT NULL AND {}", value.sql, cx.dialect.fails_cast(&value, &cx.args.text)?)))
+        Ok(Test::rows(format!(
+            "{} IS NOT NULL AND {}",
+            value.sql,
+            cx.dialect.fails_cast(&value, &cx.args.text)?
+        )))
     },
     complaint: |args, reading| reading.share(&format!("are not a valid {}", args.text)),
 };
@@ -185,10 +274,16 @@ pub const FINITE: Definition = Definition {
     ),
     test: |cx| {
         if cx.value()?.class.is_temporal() {
-            return Ok(Test::rows(format!("{} IN ('infinity', '-infinity')", cx.value()?.text(cx.dialect).sql)));
+            return Ok(Test::rows(format!(
+                "{} IN ('infinity', '-infinity')",
+                cx.value()?.text(cx.dialect).sql
+            )));
         }
         // NaN sorts above infinity.
-        Ok(Test::rows(format!("abs({}) >= CAST('Infinity' AS DOUBLE)", float(cx)?)))
+        Ok(Test::rows(format!(
+            "abs({}) >= CAST('Infinity' AS DOUBLE)",
+            float(cx)?
+        )))
     },
     complaint: |_, reading| reading.share("are NaN or infinite"),
 };

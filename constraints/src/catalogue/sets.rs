@@ -13,10 +13,18 @@ pub const NULL_PERCENT: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::MaxPercent],
     summary: "Holds when NULLs / rows is at most the percentage. The violations are the NULLs.",
-    example: Example::new("null_percent(phone, 10)", "phone", "('+4612'), ('+4613'), (NULL)", Some(1)),
+    example: Example::new(
+        "null_percent(phone, 10)",
+        "phone",
+        "('+4612'), ('+4613'), (NULL)",
+        Some(1),
+    ),
     test: super::rows::NOT_NULL.test,
     complaint: |args, reading| {
-        reading.share(&format!("are NULL; the limit is {}", args.tolerance.unwrap_or(Ratio::ZERO)))
+        reading.share(&format!(
+            "are NULL; the limit is {}",
+            args.tolerance.unwrap_or(Ratio::ZERO)
+        ))
     },
 };
 
@@ -26,10 +34,19 @@ pub const AT_LEAST_ONE: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN],
     summary: "Holds when some value is not NULL. It fails when there are no rows.",
-    example: Example::new("at_least_one(phone)", "id, phone", "(1, CAST(NULL AS INT)), (2, NULL)", None),
+    example: Example::new(
+        "at_least_one(phone)",
+        "id, phone",
+        "(1, CAST(NULL AS INT)), (2, NULL)",
+        None,
+    ),
     test: |cx| {
         let verdict = Verdict::on_first(|count| format!("{count} > 0"), false);
-        Ok(Test::Aggregates { aggregates: vec![format!("count({})", cx.value()?.sql)], from_statistics: true, verdict })
+        Ok(Test::Aggregates {
+            aggregates: vec![format!("count({})", cx.value()?.sql)],
+            from_statistics: true,
+            verdict,
+        })
     },
     complaint: |_, _| "there is no value that is not NULL".to_owned(),
 };
@@ -40,13 +57,25 @@ pub const NOT_CONSTANT: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN],
     summary: "Holds when there are two or more distinct values that are not NULL. It fails when there are no rows.",
-    example: Example::new("not_constant(status)", "status", "('open'), ('open'), (NULL)", None),
+    example: Example::new(
+        "not_constant(status)",
+        "status",
+        "('open'), ('open'), (NULL)",
+        None,
+    ),
     test: |cx| {
         let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
-        Ok(Test::Distinct { key: cx.value()?, up_to_two: true, verdict })
+        Ok(Test::Distinct {
+            key: cx.value()?,
+            up_to_two: true,
+            verdict,
+        })
     },
     complaint: |_, reading| {
-        format!("the count of distinct values is {}; it must be 2 or more", reading.observed.as_deref().unwrap_or("0"))
+        format!(
+            "the count of distinct values is {}; it must be 2 or more",
+            reading.observed.as_deref().unwrap_or("0")
+        )
     },
 };
 
@@ -56,15 +85,32 @@ pub const DISTINCT_COUNT: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::Operator, Param::Count("count")],
     summary: "Holds when the count of distinct values that are not NULL compares true.",
-    example: Example::new("distinct_count(status, >=, 3)", "status", "('open'), ('paid'), ('paid'), (NULL)", None),
-    test: |cx| Ok(Test::Distinct { key: cx.value()?, up_to_two: false, verdict: count_verdict(cx.args) }),
+    example: Example::new(
+        "distinct_count(status, >=, 3)",
+        "status",
+        "('open'), ('paid'), ('paid'), (NULL)",
+        None,
+    ),
+    test: |cx| {
+        Ok(Test::Distinct {
+            key: cx.value()?,
+            up_to_two: false,
+            verdict: count_verdict(cx.args),
+        })
+    },
     complaint: |args, reading| {
         let count = reading.observed.as_deref().unwrap_or("0");
-        format!("the count of distinct values is {count}; it must be {} {}", args.operator, args.counts[0])
+        format!(
+            "the count of distinct values is {count}; it must be {} {}",
+            args.operator, args.counts[0]
+        )
     },
 };
 
 pub fn count_verdict(args: &Args) -> Verdict {
     let (operator, limit) = (args.operator, args.counts[0]);
-    Verdict::on_first(move |count| format!("{count} {operator} {limit}"), operator.holds(0, limit))
+    Verdict::on_first(
+        move |count| format!("{count} {operator} {limit}"),
+        operator.holds(0, limit),
+    )
 }

@@ -45,26 +45,40 @@ fn total(cx: &Context, total: Total) -> Result<Test> {
     } else {
         of_numbers(cx, total, &cx.typed(0, &column.sql_type)?)?
     };
-    Ok(Test::Aggregates { aggregates, from_statistics: false, verdict })
+    Ok(Test::Aggregates {
+        aggregates,
+        from_statistics: false,
+        verdict,
+    })
 }
 
 fn of_numbers(cx: &Context, total: Total, value: &Value) -> Result<Measure> {
     let summand = match value.class {
         Class::Float => value.cast("DOUBLE"),
-        Class::Integer | Class::Decimal => Value { sql: cx.dialect.summand(value), ..value.clone() },
+        Class::Integer | Class::Decimal => Value {
+            sql: cx.dialect.summand(value),
+            ..value.clone()
+        },
         _ => return Err(cx.wrong_type(value, "not a number")),
     };
     let aggregate = |function: &str| format!("{function}({})", summand.sql);
     if total == Total::Sum || summand.class == Class::Float {
         let function = if total == Total::Sum { "sum" } else { "avg" };
-        return Ok((vec![aggregate(function)], Verdict::on_first(comparison(cx, &summand)?, false)));
+        return Ok((
+            vec![aggregate(function)],
+            Verdict::on_first(comparison(cx, &summand)?, false),
+        ));
     }
     // The mean of exact numbers is rounded, so the sum is what is compared.
     let (operator, limit) = (cx.args.operator, cx.literals(&summand)?.remove(0));
     let verdict = Verdict {
         holds: Box::new(move |measured, dialect| {
             let count = format!("CAST({} AS DECIMAL(19, 0))", measured[2]);
-            format!("{} {operator} {}", measured[1], dialect.operator(&limit, "*", &count))
+            format!(
+                "{} {operator} {}",
+                measured[1],
+                dialect.operator(&limit, "*", &count)
+            )
         }),
         observed: Box::new(|measured, _| measured[0].clone()),
         holds_for_nothing: false,
@@ -77,20 +91,34 @@ fn of_numbers(cx: &Context, total: Total, value: &Value) -> Result<Measure> {
 fn of_text(cx: &Context, total: Total) -> Result<Measure> {
     let float = cx.typed(0, "DOUBLE")?;
     // A float has too few digits for cents above 10¹⁴, so the narrower type loses nothing, and leaves room for the sum.
-    let decimal = cx.exact_decimal(if cx.column(0)?.class() == Class::Float { 32 } else { 38 })?;
+    let decimal = cx.exact_decimal(if cx.column(0)?.class() == Class::Float {
+        32
+    } else {
+        38
+    })?;
     let (of_decimals, exact) = of_numbers(cx, total, &decimal)?;
     let (of_floats, rounded) = of_numbers(cx, total, &float)?;
 
     // The measurements are the two counts, then those of the decimals, then those of the floats.
-    let counts = vec![format!("count({})", decimal.sql), format!("count({})", cx.value()?.sql)];
+    let counts = vec![
+        format!("count({})", decimal.sql),
+        format!("count({})", cx.value()?.sql),
+    ];
     let (first_decimal, first_float) = (counts.len(), counts.len() + of_decimals.len());
     let either = |measured: &[String], exact: String, rounded: String| {
-        format!("CASE WHEN {} = {} THEN {exact} ELSE {rounded} END", measured[0], measured[1])
+        format!(
+            "CASE WHEN {} = {} THEN {exact} ELSE {rounded} END",
+            measured[0], measured[1]
+        )
     };
     let verdict = Verdict {
         holds: Box::new(move |measured, dialect| {
             let exact = (exact.holds)(&measured[first_decimal..first_float], dialect);
-            either(measured, exact, (rounded.holds)(&measured[first_float..], dialect))
+            either(
+                measured,
+                exact,
+                (rounded.holds)(&measured[first_float..], dialect),
+            )
         }),
         observed: Box::new(move |measured, dialect| {
             let text = |at: usize| format!("CAST({} AS {})", measured[at], dialect.text_type());

@@ -16,14 +16,22 @@ pub const NOT_EMPTY: Definition = Definition {
     params: &[COLUMN],
     summary: "A row violates when the value is NULL, empty or only spaces, no-break and other Unicode spaces included. \
               A list or a map is empty if it has no elements.",
-    example: Example::new("not_empty(name)", "name", "('Ada'), (''), ('  '), (NULL)", Some(3)),
+    example: Example::new(
+        "not_empty(name)",
+        "name",
+        "('Ada'), (''), ('  '), (NULL)",
+        Some(3),
+    ),
     test: |cx| {
         let value = cx.value()?;
         if let Some(elements) = cx.dialect.element_count(&value) {
             return Ok(Test::rows(format!("coalesce({elements}, 0) = 0")));
         }
         let text = value.text(cx.dialect).sql;
-        Ok(Test::rows(format!("{} IS NOT FALSE", cx.dialect.has_shape(&text, Shape::Blank))))
+        Ok(Test::rows(format!(
+            "{} IS NOT FALSE",
+            cx.dialect.has_shape(&text, Shape::Blank)
+        )))
     },
     complaint: |_, reading| reading.share("are NULL, empty or only spaces"),
 };
@@ -34,8 +42,18 @@ pub const LIKE: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::LikePattern],
     summary: "A row violates when the value does not match the SQL `LIKE` pattern.",
-    example: Example::new("like(email, %@%)", "email", "('a@b'), ('ab'), (NULL)", Some(1)),
-    test: |cx| Ok(Test::filtered_rows(format!("NOT ({})", cx.dialect.like(&cx.text()?, &cx.args.text)))),
+    example: Example::new(
+        "like(email, %@%)",
+        "email",
+        "('a@b'), ('ab'), (NULL)",
+        Some(1),
+    ),
+    test: |cx| {
+        Ok(Test::filtered_rows(format!(
+            "NOT ({})",
+            cx.dialect.like(&cx.text()?, &cx.args.text)
+        )))
+    },
     complaint: |args, reading| reading.share(&format!("are not like {}", args.text)),
 };
 
@@ -45,8 +63,17 @@ pub const NOT_LIKE: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::LikePattern],
     summary: "A row violates when the value matches the SQL `LIKE` pattern.",
-    example: Example::new("not_like(name, %test%)", "name", "('a test row'), ('Ada'), (NULL)", Some(1)),
-    test: |cx| Ok(Test::filtered_rows(cx.dialect.like(&cx.text()?, &cx.args.text))),
+    example: Example::new(
+        "not_like(name, %test%)",
+        "name",
+        "('a test row'), ('Ada'), (NULL)",
+        Some(1),
+    ),
+    test: |cx| {
+        Ok(Test::filtered_rows(
+            cx.dialect.like(&cx.text()?, &cx.args.text),
+        ))
+    },
     complaint: |args, reading| reading.share(&format!("are like {}", args.text)),
 };
 
@@ -57,8 +84,18 @@ pub const MATCHES: Definition = Definition {
     params: &[COLUMN, Param::Regex],
     summary: "A row violates when the **whole** value does not match the regular expression. The syntax is RE2's, in \
               which `\\d` and `\\w` are ASCII.",
-    example: Example::new(r"matches(phone, \+[0-9]+)", "phone", "('+4612'), ('4612'), ('+46x')", Some(2)),
-    test: |cx| Ok(Test::rows(format!("NOT {}", cx.dialect.matches(&cx.text()?, &cx.args.text)?))),
+    example: Example::new(
+        r"matches(phone, \+[0-9]+)",
+        "phone",
+        "('+4612'), ('4612'), ('+46x')",
+        Some(2),
+    ),
+    test: |cx| {
+        Ok(Test::rows(format!(
+            "NOT {}",
+            cx.dialect.matches(&cx.text()?, &cx.args.text)?
+        )))
+    },
     complaint: |args, reading| reading.share(&format!("do not match {}", args.text)),
 };
 
@@ -85,13 +122,21 @@ pub const UUID: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN],
     summary: "A row violates unless the value is 8-4-4-4-12 hex digits, in either case.",
-    example: Example::new("uuid(id)", "id", "('0f8fad5b-d9cb-469f-a165-70867728950e'), ('0f8fad5b')", Some(1)),
+    example: Example::new(
+        "uuid(id)",
+        "id",
+        "('0f8fad5b-d9cb-469f-a165-70867728950e'), ('0f8fad5b')",
+        Some(1),
+    ),
     test: |cx| lacks_shape(cx, Shape::Uuid),
     complaint: |_, reading| reading.share("are not UUIDs"),
 };
 
 fn lacks_shape(cx: &Context, shape: Shape) -> Result<Test> {
-    Ok(Test::rows(format!("NOT {}", cx.dialect.has_shape(&cx.text()?, shape))))
+    Ok(Test::rows(format!(
+        "NOT {}",
+        cx.dialect.has_shape(&cx.text()?, shape)
+    )))
 }
 
 pub const LENGTH_BETWEEN: Definition = Definition {
@@ -101,10 +146,18 @@ pub const LENGTH_BETWEEN: Definition = Definition {
     params: &[COLUMN, Param::Count("shortest"), Param::Count("longest")],
     summary: "A row violates when the value's length is outside the bounds, which are inclusive. It counts the \
               characters of a text, and the elements of a list or a map.",
-    example: Example::new("length_between(name, 1, 3)", "name", "(''), ('Ada'), ('Grace'), (NULL)", Some(2)),
+    example: Example::new(
+        "length_between(name, 1, 3)",
+        "name",
+        "(''), ('Ada'), ('Grace'), (NULL)",
+        Some(2),
+    ),
     test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[1]),
     complaint: |args, reading| {
-        reading.share(&format!("do not have a length of {} to {}", args.counts[0], args.counts[1]))
+        reading.share(&format!(
+            "do not have a length of {} to {}",
+            args.counts[0], args.counts[1]
+        ))
     },
 };
 
@@ -114,14 +167,26 @@ pub const LENGTH_EQ: Definition = Definition {
     traits: Traits::NONE,
     params: &[COLUMN, Param::Count("length")],
     summary: "A row violates when the value's length, in characters or elements, is another.",
-    example: Example::new("length_eq(code, 3)", "code", "('SEK'), ('åäö'), ('SE')", Some(1)),
+    example: Example::new(
+        "length_eq(code, 3)",
+        "code",
+        "('SEK'), ('åäö'), ('SE')",
+        Some(1),
+    ),
     test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[0]),
-    complaint: |args, reading| reading.share(&format!("do not have a length of {}", args.counts[0])),
+    complaint: |args, reading| {
+        reading.share(&format!("do not have a length of {}", args.counts[0]))
+    },
 };
 
 fn wrong_length(cx: &Context, shortest: u64, longest: u64) -> Result<Test> {
     if let Some(elements) = cx.dialect.element_count(&cx.value()?) {
-        return Ok(Test::rows(format!("{elements} NOT BETWEEN {shortest} AND {longest}")));
+        return Ok(Test::rows(format!(
+            "{elements} NOT BETWEEN {shortest} AND {longest}"
+        )));
     }
-    Ok(Test::filtered_rows(format!("NOT {}", cx.dialect.has_length(&cx.text()?, shortest, longest))))
+    Ok(Test::filtered_rows(format!(
+        "NOT {}",
+        cx.dialect.has_length(&cx.text()?, shortest, longest)
+    )))
 }

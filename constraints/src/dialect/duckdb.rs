@@ -19,7 +19,11 @@ impl Dialect for DuckDb {
     fn string(&self, text: &str) -> String {
         let quoted = format!("'{}'", text.replace('\'', "''"));
         // A NUL would end the statement where it passes through the C API.
-        if text.contains('\0') { format!("concat({})", quoted.replace('\0', "', chr(0), '")) } else { quoted }
+        if text.contains('\0') {
+            format!("concat({})", quoted.replace('\0', "', chr(0), '"))
+        } else {
+            quoted
+        }
     }
 
     fn text_type(&self) -> &'static str {
@@ -43,18 +47,28 @@ impl Dialect for DuckDb {
     }
 
     fn operator(&self, left: &str, symbol: &str, right: &str) -> String {
-        format!("{}{}({left}, {right})", self.function_prefix(), self.identifier(symbol))
+        format!(
+            "{}{}({left}, {right})",
+            self.function_prefix(),
+            self.identifier(symbol)
+        )
     }
 
     fn column_of_any_table(&self, name: &str) -> Option<String> {
-        Some(format!("COLUMNS({})", self.string(&format!("(?i)^{}$", regex_syntax::escape(name)))))
+        Some(format!(
+            "COLUMNS({})",
+            self.string(&format!("(?i)^{}$", regex_syntax::escape(name)))
+        ))
     }
 
     fn element_count(&self, value: &Value) -> Option<String> {
         if value.sql_type.ends_with(']') {
             return Some(format!("len({})", value.sql));
         }
-        value.sql_type.starts_with("MAP(").then(|| format!("cardinality({})", value.sql))
+        value
+            .sql_type
+            .starts_with("MAP(")
+            .then(|| format!("cardinality({})", value.sql))
     }
 
     fn raise(&self, message: &str) -> String {
@@ -64,7 +78,11 @@ impl Dialect for DuckDb {
     fn read_file(&self, path: &str, format: Format, options: &str) -> String {
         let path = self.string(path);
         // Without it, later files are cast to the first one's types.
-        let by_name = if path.contains(['*', '?', '[']) { ", union_by_name = true" } else { "" };
+        let by_name = if path.contains(['*', '?', '[']) {
+            ", union_by_name = true"
+        } else {
+            ""
+        };
         match format {
             // Left to guess, the reader may take rows that start with `#` for comments and drop them.
             Format::Csv => format!("read_csv({path}, comment = ''{by_name}{options})"),
@@ -95,8 +113,11 @@ impl Dialect for DuckDb {
     }
 
     fn matches(&self, text: &str, pattern: &str) -> Result<String> {
-        let function =
-            if pattern::for_regex_crate(pattern).is_some() { "rowgate_matches" } else { "regexp_full_match" };
+        let function = if pattern::for_regex_crate(pattern).is_some() {
+            "rowgate_matches"
+        } else {
+            "regexp_full_match"
+        };
         Ok(format!("{function}({text}, {})", self.string(pattern)))
     }
 
@@ -111,7 +132,9 @@ impl Dialect for DuckDb {
         }
         // That cast would drop an offset without applying it.
         let has_zone = format!("rowgate_matches({text}, '(?s).*:.*[A-Za-z+-].*')");
-        format!("CASE WHEN {has_zone} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS TIMESTAMP) ELSE {cast} END")
+        format!(
+            "CASE WHEN {has_zone} THEN CAST(TRY_CAST({text} AS TIMESTAMPTZ) AS TIMESTAMP) ELSE {cast} END"
+        )
     }
 
     fn read_timestamp(&self, text: &str, formats: &[String]) -> String {
@@ -132,7 +155,11 @@ impl Dialect for DuckDb {
     }
 
     fn call_macro(&self, name: &str, arguments: &[String]) -> Result<String> {
-        Ok(format!("{}({})", self.identifier(name), arguments.join(", ")))
+        Ok(format!(
+            "{}({})",
+            self.identifier(name),
+            arguments.join(", ")
+        ))
     }
 
     fn binary_collation(&self) -> &'static str {

@@ -34,5 +34,8 @@ impl CopyWriter<'_> {
 }
 
 fn cannot_write(error: std::io::Error) -> Error {
-    Error::new(format!("cannot keep a UTF-8 copy of a data file in {}: {error}", std::env::temp_dir().display()))
+    Error::new(format!(
+        "cannot keep a UTF-8 copy of a data file in {}: {error}",
+        std::env::temp_dir().display()
+    ))
 }

@@ -7,7 +7,9 @@ use super::values::Ambiguity;
 use crate::dialect::DuckDb;
 use crate::source::Source;
 use crate::text_file::{Casting, Written};
-use crate::{Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal};
+use crate::{
+    Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal,
+};
 
 pub struct Description {
     source: Source,
@@ -43,15 +45,30 @@ impl Description {
             };
             let markers = column.tally.markers();
             if column.tally.has_values() {
-                decided.nulls.extend(markers.iter().filter(|_| decided.sql_type != "VARCHAR").cloned());
-            } else if marks_missing_with_na || !markers.iter().all(|marker| is_na(marker) || marker.trim().is_empty()) {
+                decided.nulls.extend(
+                    markers
+                        .iter()
+                        .filter(|_| decided.sql_type != "VARCHAR")
+                        .cloned(),
+                );
+            } else if marks_missing_with_na
+                || !markers
+                    .iter()
+                    .all(|marker| is_na(marker) || marker.trim().is_empty())
+            {
                 decided.nulls.extend(markers.iter().cloned());
             } else if options.nulls.is_empty() && markers.iter().any(|marker| is_na(marker)) {
-                decided.doubt.get_or_insert_with(|| only_na(&column.name, source));
+                decided
+                    .doubt
+                    .get_or_insert_with(|| only_na(&column.name, source));
             }
             decided
         };
-        Self { source: source.clone(), columns: survey.columns.iter().map(decide).collect(), survey }
+        Self {
+            source: source.clone(),
+            columns: survey.columns.iter().map(decide).collect(),
+            survey,
+        }
     }
 
     /// For a DuckDB before 2.0, which has no type for nanoseconds with a zone. Such a column can then be judged only as text.
@@ -76,8 +93,10 @@ impl Description {
     /// Whether the sample leaves something open that reading the rows cannot verify.
     pub(super) fn needs_all_rows(&self) -> bool {
         let is_open = |(surveyed, column): (&SurveyedColumn, &FileColumn)| {
-            let has_only_markers = !surveyed.tally.has_values() && !surveyed.tally.markers().is_empty();
-            let is_ambiguous = matches!(column.spelling, Spelling::Ambiguous(_)) && column.sql_type != "VARCHAR";
+            let has_only_markers =
+                !surveyed.tally.has_values() && !surveyed.tally.markers().is_empty();
+            let is_ambiguous =
+                matches!(column.spelling, Spelling::Ambiguous(_)) && column.sql_type != "VARCHAR";
             has_only_markers || is_ambiguous || column.sql_type.starts_with("DECIMAL")
         };
         !self.is_complete() && self.each_column().any(is_open)
@@ -103,10 +122,15 @@ impl Description {
             column.doubt.clone_from(&decided.doubt);
             let spelling = match column.class() {
                 // Later rows may spell the numbers among its words in another way.
-                Class::Text if !self.is_complete() => Spelling::Ambiguous("its spelling needs all rows".to_owned()),
+                Class::Text if !self.is_complete() => {
+                    Spelling::Ambiguous("its spelling needs all rows".to_owned())
+                }
                 _ => decided.spelling.clone(),
             };
-            column.written = surveyed.own_type.is_none().then(|| Written::new(spelling, casting));
+            column.written = surveyed
+                .own_type
+                .is_none()
+                .then(|| Written::new(spelling, casting));
             column
         };
         self.each_column().map(column).collect()
@@ -121,19 +145,34 @@ impl Description {
     pub fn relation(&self) -> Relation {
         let mut columns = self.columns(Casting::Plain);
         // JSON has no spelling to keep: 1.50 is 1.5.
-        let is_json_number =
-            |(surveyed, column): (&SurveyedColumn, &Column)| surveyed.is_json && column.class().is_number();
-        let as_typed: Vec<bool> = self.survey.columns.iter().zip(&columns).map(is_json_number).collect();
+        let is_json_number = |(surveyed, column): (&SurveyedColumn, &Column)| {
+            surveyed.is_json && column.class().is_number()
+        };
+        let as_typed: Vec<bool> = self
+            .survey
+            .columns
+            .iter()
+            .zip(&columns)
+            .map(is_json_number)
+            .collect();
         let mut list = Vec::new();
         for ((column, text), as_typed) in columns.iter_mut().zip(self.texts()).zip(as_typed) {
-            let value = if as_typed { column.typed(&text, &DuckDb) } else { text };
+            let value = if as_typed {
+                column.typed(&text, &DuckDb)
+            } else {
+                text
+            };
             column.written = column.written.take().filter(|_| !as_typed);
             list.push(format!("{value} AS {}", DuckDb.identifier(&column.name)));
         }
         let mut relation = Relation {
             name: format!("{}{}", self.source, self.survey.remark),
             alias: self.source.alias().to_owned(),
-            from: format!("(SELECT {} FROM {} AS file)", list.join(", "), self.all_readers()),
+            from: format!(
+                "(SELECT {} FROM {} AS file)",
+                list.join(", "),
+                self.all_readers()
+            ),
             columns,
             storage: Storage::Streamed,
         }
@@ -146,13 +185,21 @@ impl Description {
     pub fn load_sql(&self) -> String {
         let columns = self.columns(Casting::Plain);
         let texts = columns.iter().zip(self.texts());
-        let texts = texts.map(|(column, text)| format!("{text} AS {}", DuckDb.identifier(&column.name)));
+        let texts =
+            texts.map(|(column, text)| format!("{text} AS {}", DuckDb.identifier(&column.name)));
         let typed = columns.iter().map(|column| {
             let name = DuckDb.identifier(&column.name);
-            format!("{} AS {name}", column.typed(&format!("file.{name}"), &DuckDb))
+            format!(
+                "{} AS {name}",
+                column.typed(&format!("file.{name}"), &DuckDb)
+            )
         });
         let texts = Select::from(format!("{} AS file", self.all_readers())).list(texts);
-        seal(&format!("({})", texts.nested("file").list(typed)), &[], &DuckDb)
+        seal(
+            &format!("({})", texts.nested("file").list(typed)),
+            &[],
+            &DuckDb,
+        )
     }
 
     /// As [`Self::load_sql`], for a view: it needs no extension, and follows the files as they change.
@@ -168,17 +215,32 @@ impl Description {
         let item = |(column, decided): (Column, &FileColumn)| {
             let name = DuckDb.identifier(&column.name);
             let value = match column.written {
-                Some(_) => column.typed(&without_nulls(&format!("file.{name}"), &decided.nulls, &DuckDb), &DuckDb),
+                Some(_) => column.typed(
+                    &without_nulls(&format!("file.{name}"), &decided.nulls, &DuckDb),
+                    &DuckDb,
+                ),
                 None => format!("file.{name}"),
             };
             format!("{value} AS {name}")
         };
-        let list: Vec<String> = self.columns(Casting::Guarded).into_iter().zip(&self.columns).map(item).collect();
-        Ok(seal(&format!("(SELECT {} FROM {reader} AS file)", list.join(", ")), &[], &DuckDb))
+        let list: Vec<String> = self
+            .columns(Casting::Guarded)
+            .into_iter()
+            .zip(&self.columns)
+            .map(item)
+            .collect();
+        Ok(seal(
+            &format!("(SELECT {} FROM {reader} AS file)", list.join(", ")),
+            &[],
+            &DuckDb,
+        ))
     }
 
     fn all_readers(&self) -> String {
-        format!("(FROM {})", self.survey.readers.join(" UNION ALL BY NAME FROM "))
+        format!(
+            "(FROM {})",
+            self.survey.readers.join(" UNION ALL BY NAME FROM ")
+        )
     }
 
     /// SQL for each column as the reader gives it, but for its markers of NULL.
@@ -193,7 +255,10 @@ impl Description {
                 return text;
             }
             // Text is verified too, because no filter is moved below that call, where it would hide rows from it.
-            format!("CASE WHEN rowgate_verify({text}, '{}') THEN {stored} END", surveyed.tally.encode())
+            format!(
+                "CASE WHEN rowgate_verify({text}, '{}') THEN {stored} END",
+                surveyed.tally.encode()
+            )
         })
     }
 }
@@ -204,7 +269,10 @@ pub fn without_nulls(text: &str, nulls: &[String], dialect: &dyn Dialect) -> Str
         return text.to_owned();
     }
     let nulls: Vec<String> = nulls.iter().map(|null| dialect.string(null)).collect();
-    format!("CASE WHEN {text} NOT IN ({}) THEN {text} END", nulls.join(", "))
+    format!(
+        "CASE WHEN {text} NOT IN ({}) THEN {text} END",
+        nulls.join(", ")
+    )
 }
 
 /// The one marker that is also a common code.
@@ -219,24 +287,44 @@ fn only_na(column: &str, source: &Source) -> String {
     )
 }
 
-fn explain(ambiguity: &Ambiguity, column: &SurveyedColumn, source: &Source, layout_options: &str) -> String {
+fn explain(
+    ambiguity: &Ambiguity,
+    column: &SurveyedColumn,
+    source: &Source,
+    layout_options: &str,
+) -> String {
     let name = &column.name;
     let call = |options: &str| {
-        let function = if column.is_json { "read_json" } else { "read_csv" };
+        let function = if column.is_json {
+            "read_json"
+        } else {
+            "read_csv"
+        };
         let arguments = [&DuckDb.string(&source.to_string()), layout_options, options];
-        let arguments: Vec<&str> = arguments.into_iter().filter(|argument| !argument.is_empty()).collect();
+        let arguments: Vec<&str> = arguments
+            .into_iter()
+            .filter(|argument| !argument.is_empty())
+            .collect();
         format!("{function}({})", arguments.join(", "))
     };
     match ambiguity {
         Ambiguity::ThousandsOrFraction(value) => format!(
             "column {name} is ambiguous: '{value}' may be thousands or a decimal fraction, and no other value tells; \
              in a model, write {} if the comma is the decimal mark, or {} if the point is",
-            call(&format!("decimal_separator = ',', thousands = '.', types = {{{}: 'DOUBLE'}}", DuckDb.string(name))),
-            call(&format!("thousands = ',', types = {{{}: 'DOUBLE'}}", DuckDb.string(name))),
+            call(&format!(
+                "decimal_separator = ',', thousands = '.', types = {{{}: 'DOUBLE'}}",
+                DuckDb.string(name)
+            )),
+            call(&format!(
+                "thousands = ',', types = {{{}: 'DOUBLE'}}",
+                DuckDb.string(name)
+            )),
         ),
         Ambiguity::DayOrMonth(value, formats) => {
             let [day_first, month_first] = formats.map(|date| match value.split_once(' ') {
-                Some((_, time)) => call(&format!("timestampformat = '{date} {}'", time_format(time))),
+                Some((_, time)) => {
+                    call(&format!("timestampformat = '{date} {}'", time_format(time)))
+                }
                 None => call(&format!("dateformat = '{date}'")),
             });
             format!(
@@ -254,7 +342,11 @@ fn time_format(time: &str) -> String {
     let is_twelve_hour = time.ends_with(['m', 'M']);
     let parts = [
         if is_twelve_hour { "%I:%M" } else { "%H:%M" },
-        if time.matches(':').count() > 1 { ":%S" } else { "" },
+        if time.matches(':').count() > 1 {
+            ":%S"
+        } else {
+            ""
+        },
         if time.contains('.') { ".%f" } else { "" },
         if is_twelve_hour { " %p" } else { "" },
     ];

@@ -39,18 +39,32 @@ impl Options {
     pub fn new(encoding: Option<&str>, nulls: Vec<String>, threads: usize) -> Result<Self> {
         let label = encoding.unwrap_or("utf-8");
         // Python and DuckDB spell labels such as `latin-1` and `utf_16` in ways that the web's list lacks.
-        let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['-', '_'], "")];
-        let known = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        let spellings = [
+            label.to_owned(),
+            label.replace('_', "-"),
+            label.replace(['-', '_'], ""),
+        ];
+        let known = spellings
+            .iter()
+            .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
         let encoding = known.ok_or_else(|| {
             Error::new(format!("there is no encoding called `{label}`"))
                 .help("use a name such as utf-8, utf-16le, windows-1252, latin1 or shift_jis")
         })?;
-        Ok(Self { encoding, nulls, threads, has_partitions: true })
+        Ok(Self {
+            encoding,
+            nulls,
+            threads,
+            has_partitions: true,
+        })
     }
 
     /// For an engine to which a folder such as `day=1` adds no column.
     pub fn without_partitions(self) -> Self {
-        Self { has_partitions: false, ..self }
+        Self {
+            has_partitions: false,
+            ..self
+        }
     }
 
     fn is_null(&self, text: &str) -> bool {
@@ -60,7 +74,12 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { encoding: encoding_rs::UTF_8, nulls: Vec::new(), threads: 1, has_partitions: true }
+        Self {
+            encoding: encoding_rs::UTF_8,
+            nulls: Vec::new(),
+            threads: 1,
+            has_partitions: true,
+        }
     }
 }
 
@@ -74,14 +93,33 @@ pub enum Extent {
 }
 
 /// Describes the text or JSON files that `source` stands for.
-pub fn describe(source: &Source, inputs: &[Input], options: &Options, extent: Extent) -> Result<Description> {
+pub fn describe(
+    source: &Source,
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+) -> Result<Description> {
     let survey = match source {
-        _ if inputs.is_empty() => return Err(Error::new(format!("cannot read {source}: there is no such file"))),
-        Source::File { path, format: Format::Csv } => csv::survey(&pattern(path), inputs, options, extent)?,
-        Source::File { path, format: Format::Json } => json::survey(&pattern(path), inputs, options)?,
+        _ if inputs.is_empty() => {
+            return Err(Error::new(format!(
+                "cannot read {source}: there is no such file"
+            )));
+        }
+        Source::File {
+            path,
+            format: Format::Csv,
+        } => csv::survey(&pattern(path), inputs, options, extent)?,
+        Source::File {
+            path,
+            format: Format::Json,
+        } => json::survey(&pattern(path), inputs, options)?,
         _ => return Err(Error::new(format!("{source} is no text or JSON file"))),
     };
     let description = Description::new(source, survey, options);
     let needs_all_rows = description.needs_all_rows();
-    if needs_all_rows { describe(source, inputs, options, Extent::AllRows) } else { Ok(description) }
+    if needs_all_rows {
+        describe(source, inputs, options, Extent::AllRows)
+    } else {
+        Ok(description)
+    }
 }

@@ -12,15 +12,25 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        turns.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+        turns
+            .map_while(|index| Some((index, work(items.get(index)?))))
+            .collect::<Vec<_>>()
     };
     let mut results = std::thread::scope(|scope| {
         // A thread that cannot be started leaves its share to the others.
-        let start = |_| std::thread::Builder::new().spawn_scoped(scope, take_turns).ok();
+        let start = |_| {
+            std::thread::Builder::new()
+                .spawn_scoped(scope, take_turns)
+                .ok()
+        };
         let others: Vec<_> = (1..threads.min(items.len())).filter_map(start).collect();
         let mut results = take_turns();
         for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            results.extend(
+                other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            );
         }
         results
     });
@@ -39,10 +49,14 @@ pub fn survey_parts<R: Send>(
 ) -> Result<Vec<Vec<R>>> {
     let mut parts = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
-        let ranges = input.parts(options.encoding).map_err(|error| input.error(error))?;
+        let ranges = input
+            .parts(options.encoding)
+            .map_err(|error| input.error(error))?;
         parts.extend(ranges.into_iter().map(|range| (index, range)));
     }
-    let surveys = map(&parts, options.threads, |(index, range)| survey(*index, range.clone()));
+    let surveys = map(&parts, options.threads, |(index, range)| {
+        survey(*index, range.clone())
+    });
     let mut by_file: Vec<Vec<Result<R>>> = inputs.iter().map(|_| Vec::new()).collect();
     for ((index, _), survey) in parts.iter().zip(surveys) {
         by_file[*index].push(survey);

@@ -11,10 +11,21 @@ pub const DISTRUST_STATISTICS: (&str, &str) = ("can_have_nan", "true");
 /// Without `with_folders`, a folder such as `id=1` adds no column, and so cannot replace the file's own `id`.
 pub fn reader(path: &str, with_folders: bool) -> String {
     // Otherwise later files are cast to the first one's types.
-    let by_name = if is_glob(path) { ", union_by_name = true" } else { "" };
-    let folders = if with_folders { "" } else { ", hive_partitioning = false" };
+    let by_name = if is_glob(path) {
+        ", union_by_name = true"
+    } else {
+        ""
+    };
+    let folders = if with_folders {
+        ""
+    } else {
+        ", hive_partitioning = false"
+    };
     let (option, value) = DISTRUST_STATISTICS;
-    format!("read_parquet({}, {option} = {value}{by_name}{folders})", DuckDb.string(&pattern(path)))
+    format!(
+        "read_parquet({}, {option} = {value}{by_name}{folders})",
+        DuckDb.string(&pattern(path))
+    )
 }
 
 /// A query for each column `name` that some `file` of a glob lacks, in lower case, and the `doubt` that this casts.

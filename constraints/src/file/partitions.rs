@@ -20,16 +20,28 @@ impl Partitions {
             names
         };
         let names = inputs.first().map(names_of).unwrap_or_default();
-        let is_shared = options.has_partitions && inputs.iter().all(|input| names_of(input) == names);
-        if is_shared && !names.iter().any(|name| is_in_files(name)) { Self { names } } else { Self::default() }
+        let is_shared =
+            options.has_partitions && inputs.iter().all(|input| names_of(input) == names);
+        if is_shared && !names.iter().any(|name| is_in_files(name)) {
+            Self { names }
+        } else {
+            Self::default()
+        }
     }
 
     /// The file's value for each name, as DuckDB reads it.
     pub fn values(&self, input: &Input) -> Vec<Option<String>> {
         let value = |name: &String| {
             let (_, value) = folders(input).find(|(own, _)| own == name)?;
-            let is_null = value.is_empty() || NULL_FOLDERS.iter().any(|null| null.eq_ignore_ascii_case(value));
-            (!is_null).then(|| percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned())
+            let is_null = value.is_empty()
+                || NULL_FOLDERS
+                    .iter()
+                    .any(|null| null.eq_ignore_ascii_case(value));
+            (!is_null).then(|| {
+                percent_encoding::percent_decode_str(value)
+                    .decode_utf8_lossy()
+                    .into_owned()
+            })
         };
         self.names.iter().map(value).collect()
     }
@@ -45,7 +57,12 @@ impl Partitions {
 }
 
 fn folders(input: &Input) -> impl Iterator<Item = (&str, &str)> {
-    let folders = input.name.rsplit_once('/').map_or("", |(folders, _)| folders);
-    let pairs = folders.split('/').filter_map(|folder| folder.split_once('='));
+    let folders = input
+        .name
+        .rsplit_once('/')
+        .map_or("", |(folders, _)| folders);
+    let pairs = folders
+        .split('/')
+        .filter_map(|folder| folder.split_once('='));
     pairs.filter(|(name, value)| !name.is_empty() && !value.contains('='))
 }

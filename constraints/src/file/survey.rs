@@ -39,7 +39,13 @@ pub(super) struct SurveyedColumn {
 
 impl SurveyedColumn {
     pub fn of_text(name: String, tally: Tally) -> Self {
-        Self { name, tally, own_type: None, is_json: false, doubt: None }
+        Self {
+            name,
+            tally,
+            own_type: None,
+            is_json: false,
+            doubt: None,
+        }
     }
 
     pub fn stored_type(&self) -> &str {
@@ -49,7 +55,9 @@ impl SurveyedColumn {
 
 impl Survey {
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns
+            .iter()
+            .position(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     /// Adds the columns of a file, and of those like it, matching them by name.
@@ -58,14 +66,20 @@ impl Survey {
             (self.first_file, self.columns) = (Some(input.clone()), columns);
             return;
         };
-        self.note_lacking(input, |name| !columns.iter().any(|own| own.name.eq_ignore_ascii_case(name)));
+        self.note_lacking(input, |name| {
+            !columns
+                .iter()
+                .any(|own| own.name.eq_ignore_ascii_case(name))
+        });
         for mut column in columns {
             if let Some(index) = self.position(&column.name) {
                 let known = &mut self.columns[index];
                 known.tally.merge(&column.tally);
                 known.doubt = known.doubt.take().or(column.doubt);
             } else {
-                column.doubt.get_or_insert_with(|| lacking_column(&first_file.name, &column.name));
+                column
+                    .doubt
+                    .get_or_insert_with(|| lacking_column(&first_file.name, &column.name));
                 self.columns.push(column);
             }
         }
@@ -73,7 +87,11 @@ impl Survey {
 
     /// Casts doubt on each column that the file lacks, since its rows would pass any check with their NULLs.
     pub fn note_lacking(&mut self, input: &Input, lacks: impl Fn(&str) -> bool) {
-        for column in self.columns.iter_mut().filter(|column| column.doubt.is_none() && lacks(&column.name)) {
+        for column in self
+            .columns
+            .iter_mut()
+            .filter(|column| column.doubt.is_none() && lacks(&column.name))
+        {
             column.doubt = Some(lacking_column(&input.name, &column.name));
         }
     }
@@ -86,7 +104,11 @@ impl Survey {
             }
         }
         let names = partitions.names.iter().cloned();
-        self.columns.extend(names.zip(tallies).map(|(name, tally)| SurveyedColumn::of_text(name, tally)));
+        self.columns.extend(
+            names
+                .zip(tallies)
+                .map(|(name, tally)| SurveyedColumn::of_text(name, tally)),
+        );
     }
 }
 
@@ -96,6 +118,9 @@ pub fn lacking_column(file: &str, column: &str) -> String {
 
 /// SQL for just these files, whatever characters their names hold.
 pub(super) fn file_list(inputs: &[Input]) -> String {
-    let names: Vec<String> = inputs.iter().map(|input| DuckDb.string(&literal_pattern(&input.name))).collect();
+    let names: Vec<String> = inputs
+        .iter()
+        .map(|input| DuckDb.string(&literal_pattern(&input.name)))
+        .collect();
     format!("[{}]", names.join(", "))
 }

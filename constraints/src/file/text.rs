@@ -24,7 +24,10 @@ pub struct Input {
 
 impl Input {
     pub fn local(name: String) -> Self {
-        Self { name, download: None }
+        Self {
+            name,
+            download: None,
+        }
     }
 
     fn path(&self) -> &Path {
@@ -43,7 +46,11 @@ impl Input {
     pub(super) fn parts(&self, encoding: &'static Encoding) -> io::Result<Vec<Range<u64>>> {
         let length = self.path().metadata()?.len();
         let mut starts = vec![0];
-        if length > PART_BYTES && encoding == UTF_8 && !self.has_ending(".gz") && !self.has_ending(".zst") {
+        if length > PART_BYTES
+            && encoding == UTF_8
+            && !self.has_ending(".gz")
+            && !self.has_ending(".zst")
+        {
             let mut file = BufReader::new(File::open(self.path())?);
             for near in (PART_BYTES..length).step_by(PART_BYTES as usize) {
                 file.seek(SeekFrom::Start(near))?;
@@ -54,7 +61,11 @@ impl Input {
             }
         }
         let ends = starts.iter().skip(1).copied().chain([u64::MAX]);
-        Ok(starts.iter().zip(ends).map(|(start, end)| *start..end).collect())
+        Ok(starts
+            .iter()
+            .zip(ends)
+            .map(|(start, end)| *start..end)
+            .collect())
     }
 }
 
@@ -129,17 +140,30 @@ impl<'a> Text<'a> {
         self.text.drain(..std::mem::take(&mut self.used));
         let wanted = BLOCK_BYTES.max(self.text.len());
         self.block.clear();
-        let read = (&mut self.bytes).take(wanted as u64).read_to_end(&mut self.block);
+        let read = (&mut self.bytes)
+            .take(wanted as u64)
+            .read_to_end(&mut self.block);
         self.has_ended = read.map_err(|error| self.input.error(error))? < wanted;
-        self.text.reserve(self.decoder.max_utf8_buffer_length_without_replacement(self.block.len()).unwrap_or(0));
-        match self.decoder.decode_to_string_without_replacement(&self.block, &mut self.text, self.has_ended).0 {
+        self.text.reserve(
+            self.decoder
+                .max_utf8_buffer_length_without_replacement(self.block.len())
+                .unwrap_or(0),
+        );
+        match self
+            .decoder
+            .decode_to_string_without_replacement(&self.block, &mut self.text, self.has_ended)
+            .0
+        {
             DecoderResult::InputEmpty => Ok(()),
             _ => Err(self.wrong_encoding(self.text.len())),
         }
     }
 
     pub fn wrong_encoding(&self, offset: usize) -> Error {
-        let error = self.error_at(offset, &format!("is not {} text", self.decoder.encoding().name()));
+        let error = self.error_at(
+            offset,
+            &format!("is not {} text", self.decoder.encoding().name()),
+        );
         error.help(
             "name its encoding, such as windows-1252, with --encoding or `[files] encoding`, \
              or in the extension with SET VARIABLE rowgate_encoding",
@@ -148,10 +172,12 @@ impl<'a> Text<'a> {
 
     /// An error about the line that holds this byte of [`Self::rest`].
     pub fn error_at(&self, offset: usize, predicate: &str) -> Error {
-        self.input.error(format!("line {} {predicate}", self.line_at(offset)))
+        self.input
+            .error(format!("line {} {predicate}", self.line_at(offset)))
     }
 
     fn line_at(&self, offset: usize) -> usize {
-        1 + self.lines_dropped + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.used + offset]).count()
+        1 + self.lines_dropped
+            + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..self.used + offset]).count()
     }
 }

@@ -37,7 +37,9 @@ pub enum Param {
 impl Param {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Column(name) | Self::Value(name) | Self::Count(name) | Self::Expression(name) => name,
+            Self::Column(name) | Self::Value(name) | Self::Count(name) | Self::Expression(name) => {
+                name
+            }
             Self::Columns => "columns",
             Self::Label => "label",
             Self::Operator => "operator",
@@ -66,7 +68,10 @@ pub struct Signature {
 
 impl Signature {
     pub fn misused(&self, name: &str, complaint: &str) -> Error {
-        Error { help: self.usage.clone(), ..Error::new(format!("`{name}` {complaint}")).at(name) }
+        Error {
+            help: self.usage.clone(),
+            ..Error::new(format!("`{name}` {complaint}")).at(name)
+        }
     }
 }
 
@@ -93,11 +98,22 @@ impl Args {
         let items = items(cursor, of.params, name)?;
         let wrong_count = |takes: String| {
             let plural = if takes == "1" { "" } else { "s" };
-            of.misused(name, &format!("takes {takes} argument{plural}, not {}", items.len()))
+            of.misused(
+                name,
+                &format!("takes {takes} argument{plural}, not {}", items.len()),
+            )
         };
-        if let Some(arity) = of.arity.as_ref().filter(|arity| !arity.contains(&items.len())) {
+        if let Some(arity) = of
+            .arity
+            .as_ref()
+            .filter(|arity| !arity.contains(&items.len()))
+        {
             let (least, most) = (arity.start(), arity.end());
-            return Err(wrong_count(if least == most { least.to_string() } else { format!("{least} to {most}") }));
+            return Err(wrong_count(if least == most {
+                least.to_string()
+            } else {
+                format!("{least} to {most}")
+            }));
         }
         let mut args = Self::default();
         let mut rest = items.as_slice();
@@ -109,7 +125,9 @@ impl Args {
                 Param::Values => spare.max(1),
                 _ => 1,
             };
-            let (own, after) = rest.split_at_checked(taken).ok_or_else(|| wrong_count(of.params.len().to_string()))?;
+            let (own, after) = rest
+                .split_at_checked(taken)
+                .ok_or_else(|| wrong_count(of.params.len().to_string()))?;
             if index + 1 == of.params.len() && !after.is_empty() {
                 let error = wrong_count(of.params.len().to_string());
                 return Err(match of.help_for_surplus {
@@ -122,15 +140,26 @@ impl Args {
             }
             rest = after;
         }
-        if of.params.contains(&Param::ParentColumns) && args.columns.len() != args.parent_columns.len() {
-            return Err(Error::new(format!("`{name}` needs as many columns in the parent as in the key")).at(name));
+        if of.params.contains(&Param::ParentColumns)
+            && args.columns.len() != args.parent_columns.len()
+        {
+            return Err(Error::new(format!(
+                "`{name}` needs as many columns in the parent as in the key"
+            ))
+            .at(name));
         }
         Ok(args)
     }
 
     fn read(&mut self, param: Param, item: &str, alone: bool, lexicon: Lexicon) -> Result<()> {
-        let text = if is_quoted(item, '\'') { unquote(item) } else { item.to_owned() };
-        let needs = |what: &str| Error::new(format!("`{}` must be {what}, not `{item}`", param.name())).at(item);
+        let text = if is_quoted(item, '\'') {
+            unquote(item)
+        } else {
+            item.to_owned()
+        };
+        let needs = |what: &str| {
+            Error::new(format!("`{}` must be {what}, not `{item}`", param.name())).at(item)
+        };
         match param {
             Param::Column(_) => self.columns.push(unquote(&text)),
             Param::Columns => self.columns.extend(columns(item)?),
@@ -141,28 +170,38 @@ impl Args {
             Param::Values => self.values.extend(values(item, alone)?),
             Param::Rest => self.values.push(Literal::parse(item)),
             Param::Count(_) => {
-                let count = text.parse::<i64>().ok().and_then(|count| u64::try_from(count).ok());
-                self.counts.push(count.ok_or_else(|| needs("a whole number"))?);
+                let count = text
+                    .parse::<i64>()
+                    .ok()
+                    .and_then(|count| u64::try_from(count).ok());
+                self.counts
+                    .push(count.ok_or_else(|| needs("a whole number"))?);
             }
             Param::MaxPercent => {
                 let share = Ratio::from_percent(&text).filter(|share| share.complement().is_some());
                 self.tolerance = Some(share.ok_or_else(|| needs("a number from 0 to 100"))?);
             }
-            Param::MaxChange => self.tolerance = Some(Ratio::from_percent(&text).ok_or_else(|| needs("a percentage"))?),
+            Param::MaxChange => {
+                self.tolerance =
+                    Some(Ratio::from_percent(&text).ok_or_else(|| needs("a percentage"))?)
+            }
             Param::MinRatio => {
                 let share = Ratio::from_fraction(&text).and_then(Ratio::complement);
                 self.tolerance = Some(share.ok_or_else(|| needs("a number from 0 to 1"))?);
             }
             Param::Age => {
-                self.counts.push(seconds(&text).ok_or_else(|| needs("an age such as 30m, 24h or 7d"))?);
+                self.counts
+                    .push(seconds(&text).ok_or_else(|| needs("an age such as 30m, 24h or 7d"))?);
                 self.text = text;
             }
             Param::Table => self.table = Some(Source::parse(&text)?),
             Param::LikePattern | Param::Regex if is_quoted(item, '"') => {
                 let help = "put the pattern in single quotes, with any double quotes that belong to it inside them";
-                return Err(Error::new("these double quotes may or may not be part of the pattern")
-                    .at(item)
-                    .help(help));
+                return Err(Error::new(
+                    "these double quotes may or may not be part of the pattern",
+                )
+                .at(item)
+                .help(help));
             }
             Param::LikePattern => self.text = text,
             Param::Regex => {
@@ -189,7 +228,9 @@ fn items<'a>(cursor: &mut Cursor<'a>, params: &[Param], name: &str) -> Result<Ve
         if !closed && !cursor.eat(',') {
             return Err(Error::new(format!("`{name}(` has no closing parenthesis"))
                 .at(name)
-                .help("an argument with a lone bracket or quote in it needs single quotes around it"));
+                .help(
+                    "an argument with a lone bracket or quote in it needs single quotes around it",
+                ));
         }
         items.push(plain(item)?);
         if closed {
@@ -205,26 +246,42 @@ fn plain(item: &str) -> Result<&str> {
         return Err(Error::new("an argument is empty").help("write '' for empty text"));
     }
     if item.starts_with(['‘', '’', '“', '”', '„']) {
-        return Err(Error::new("these are typographic quotes").at(item).help("use straight single quotes"));
+        return Err(Error::new("these are typographic quotes")
+            .at(item)
+            .help("use straight single quotes"));
     }
     Ok(item)
 }
 
 /// The members of `[a, b]` or `(a, b)`.
 fn bracketed(item: &str) -> Result<Option<Vec<&str>>> {
-    let inner = item.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let Some(inner) = inner.or_else(|| item.strip_prefix('(')?.strip_suffix(')')) else { return Ok(None) };
-    let mut cursor = Cursor { rest: inner.trim(), lexicon: Lexicon::default() };
+    let inner = item
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    let Some(inner) = inner.or_else(|| item.strip_prefix('(')?.strip_suffix(')')) else {
+        return Ok(None);
+    };
+    let mut cursor = Cursor {
+        rest: inner.trim(),
+        lexicon: Lexicon::default(),
+    };
     let mut members = vec![plain(cursor.item()?)?];
     while cursor.eat(',') && !cursor.rest.is_empty() {
         members.push(plain(cursor.item()?)?);
     }
-    if cursor.rest.is_empty() { Ok(Some(members)) } else { Err(Error::new(format!("`{item}` is not a list")).at(item)) }
+    if cursor.rest.is_empty() {
+        Ok(Some(members))
+    } else {
+        Err(Error::new(format!("`{item}` is not a list")).at(item))
+    }
 }
 
 fn columns(item: &str) -> Result<Vec<String>> {
     match bracketed(item)? {
-        Some(members) => Ok(members.into_iter().map(|member| unquote(&unquote(member))).collect()),
+        Some(members) => Ok(members
+            .into_iter()
+            .map(|member| unquote(&unquote(member)))
+            .collect()),
         None if is_quoted(item, '\'') => column_list(&unquote(item)),
         None => column_list(item),
     }
@@ -234,9 +291,14 @@ fn values(item: &str, alone: bool) -> Result<Vec<Literal>> {
     let only = Literal::value(item)?;
     match bracketed(item)? {
         Some(members) => members.into_iter().map(Literal::value).collect(),
-        None if alone && only.quoted => {
-            Ok(only.text.split(',').map(|text| Literal { text: text.trim().to_owned(), quoted: true }).collect())
-        }
+        None if alone && only.quoted => Ok(only
+            .text
+            .split(',')
+            .map(|text| Literal {
+                text: text.trim().to_owned(),
+                quoted: true,
+            })
+            .collect()),
         None => Ok(vec![only]),
     }
 }

@@ -11,12 +11,19 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn word(&mut self) -> &'a str {
-        self.take(self.rest.find(|ch: char| !ch.is_alphanumeric() && ch != '_').unwrap_or(self.rest.len()))
+        self.take(
+            self.rest
+                .find(|ch: char| !ch.is_alphanumeric() && ch != '_')
+                .unwrap_or(self.rest.len()),
+        )
     }
 
     pub fn eat(&mut self, symbol: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest.trim_start()).is_some()
+        self.rest
+            .strip_prefix(symbol)
+            .map(|rest| self.rest = rest.trim_start())
+            .is_some()
     }
 
     /// The text up to the next comma or closing bracket that is outside quotes and brackets.
@@ -27,7 +34,8 @@ impl<'a> Cursor<'a> {
                 // The apostrophe in `o'clock` opens nothing.
                 '\'' | '"' | '`' if !in_word => {
                     let quoted = &self.rest[at..];
-                    at += quoted_length(quoted).ok_or_else(|| Error::new("this quote is never closed").at(quoted))?;
+                    at += quoted_length(quoted)
+                        .ok_or_else(|| Error::new("this quote is never closed").at(quoted))?;
                     continue;
                 }
                 '(' | '[' => depth += 1,
@@ -94,7 +102,11 @@ fn class_length(bytes: &[u8]) -> Option<usize> {
         at += match bytes.get(at..)? {
             [b']', ..] => return Some(at + 1),
             [b'\\', ..] => 2,
-            [b'[', b':', name @ ..] => name.windows(2).take(8).position(|end| end == b":]").map_or(1, |end| end + 4),
+            [b'[', b':', name @ ..] => name
+                .windows(2)
+                .take(8)
+                .position(|end| end == b":]")
+                .map_or(1, |end| end + 4),
             _ => 1,
         };
     }

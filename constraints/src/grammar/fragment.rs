@@ -4,7 +4,9 @@ use crate::lexer::{Lexicon, Token};
 use crate::{Error, Result};
 
 pub fn tokens(sql: &str, lexicon: Lexicon) -> Result<Vec<Token<'_>>> {
-    lexicon.code(sql).map_err(|error| Error::new(error.message).at(&sql[error.offset..]))
+    lexicon
+        .code(sql)
+        .map_err(|error| Error::new(error.message).at(&sql[error.offset..]))
 }
 
 /// `sql` without the comments around it, if its parentheses balance and it holds no second statement.
@@ -32,5 +34,9 @@ pub fn checked(sql: &str, lexicon: Lexicon) -> Result<String> {
 }
 
 pub fn needs_operand(token: &Token) -> bool {
-    ["=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", ",", "and", "or", "not"].iter().any(|word| token.is(word))
+    [
+        "=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", ",", "and", "or", "not",
+    ]
+    .iter()
+    .any(|word| token.is(word))
 }

@@ -72,7 +72,10 @@ pub struct Literal {
 impl Literal {
     pub(super) fn parse(item: &str) -> Self {
         let text = unquote(item);
-        Self { quoted: text.len() != item.len(), text }
+        Self {
+            quoted: text.len() != item.len(),
+            text,
+        }
     }
 
     pub(super) fn value(item: &str) -> Result<Self> {
@@ -82,26 +85,32 @@ impl Literal {
         }
         let literal = Self::parse(item);
         if !literal.quoted && item.starts_with(['\'', '"']) {
-            return Err(Error::new(format!("`{item}` goes on after its closing quote"))
-                .at(item)
-                .help("put a comma between two values, and double a quote that is inside one"));
+            return Err(
+                Error::new(format!("`{item}` goes on after its closing quote"))
+                    .at(item)
+                    .help("put a comma between two values, and double a quote that is inside one"),
+            );
         }
         Ok(literal)
     }
 
     /// SQL reads a number with an exponent as a float, and compares with it as one.
     pub fn without_exponent(&self) -> String {
-        let plain =
-            self.text.parse::<f64>().ok().filter(|_| self.text.contains(['e', 'E'])).map(|number| number.to_string());
+        let plain = self
+            .text
+            .parse::<f64>()
+            .ok()
+            .filter(|_| self.text.contains(['e', 'E']))
+            .map(|number| number.to_string());
         plain
             .filter(|plain| plain.len() <= 38 && plain != "inf" && plain != "-inf")
             .unwrap_or_else(|| self.text.clone())
     }
 
     pub fn has_time_zone(&self) -> bool {
-        self.text
-            .split_once(':')
-            .is_some_and(|(_, time)| time.contains(|ch: char| ch.is_alphabetic() || "+-".contains(ch)))
+        self.text.split_once(':').is_some_and(|(_, time)| {
+            time.contains(|ch: char| ch.is_alphabetic() || "+-".contains(ch))
+        })
     }
 
     pub fn is_boolean(&self) -> bool {
@@ -115,12 +124,19 @@ impl Literal {
     }
 
     pub fn is_number(&self) -> bool {
-        self.text.bytes().all(|byte| b"0123456789.+-eE".contains(&byte)) && self.text.parse::<f64>().is_ok()
+        self.text
+            .bytes()
+            .all(|byte| b"0123456789.+-eE".contains(&byte))
+            && self.text.parse::<f64>().is_ok()
     }
 }
 
 impl fmt::Display for Literal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_number() { f.write_str(&self.text) } else { write!(f, "'{}'", self.text) }
+        if self.is_number() {
+            f.write_str(&self.text)
+        } else {
+            write!(f, "'{}'", self.text)
+        }
     }
 }

@@ -24,7 +24,10 @@ impl KeyCounts {
             repeated_keys: count("repeated_keys", "count_if(__rows > 1)"),
             null_rows: count("null_rows", "sum(CASE WHEN __has_null THEN __rows END)"),
             null_keys: count("null_keys", "count_if(__has_null)"),
-            null_repeated_rows: count("null_repeated_rows", "sum(CASE WHEN __has_null AND __rows > 1 THEN __rows END)"),
+            null_repeated_rows: count(
+                "null_repeated_rows",
+                "sum(CASE WHEN __has_null AND __rows > 1 THEN __rows END)",
+            ),
             hashes: None,
         }
     }

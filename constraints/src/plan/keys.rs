@@ -15,7 +15,9 @@ pub fn counts<'a>(
     groups: &[Value],
 ) -> KeyCounts {
     let rows = scans.rows(relation, filter);
-    let known = scans.counted_keys.get(&(rows.clone(), sql_of(key), sql_of(groups)));
+    let known = scans
+        .counted_keys
+        .get(&(rows.clone(), sql_of(key), sql_of(groups)));
     if let Some(known) = known.filter(|_| !scans.in_groups) {
         return known.clone();
     }
@@ -27,27 +29,52 @@ pub fn counts<'a>(
         let input = scans.shared(relation, filter, &[]);
         let counts = scans.aggregate(&input, &kernel);
         let field = |name: &str| format!("{counts}.{name}");
-        return KeyCounts { hashes: Some(field("hashes")), ..KeyCounts::from_fn(|name, _| field(name)) };
+        return KeyCounts {
+            hashes: Some(field("hashes")),
+            ..KeyCounts::from_fn(|name, _| field(name))
+        };
     }
     let each_key = rows
         .list(named("__group", &sql_of(groups)))
-        .list(["count(*) AS __rows".to_owned(), format!("{} AS __has_null", has_null(key))])
+        .list([
+            "count(*) AS __rows".to_owned(),
+            format!("{} AS __has_null", has_null(key)),
+        ])
         .group_by(sql_of(groups.iter().chain(key)));
-    let input = Input { groups: numbered("__group", groups.len()), ..Input::of(each_key.nested("__keys")) };
+    let input = Input {
+        groups: numbered("__group", groups.len()),
+        ..Input::of(each_key.nested("__keys"))
+    };
     over_each_key(scans, &input)
 }
 
 fn grouped_kernel(scans: &Scans, name: &str, key: &[Value], groups: &[Value]) -> Option<String> {
     let key_parts = Value::new(key.len().to_string(), "INTEGER");
-    scans.kernel(name, &[&key_parts].into_iter().chain(key).chain(groups).collect::<Vec<_>>())
+    scans.kernel(
+        name,
+        &[&key_parts]
+            .into_iter()
+            .chain(key)
+            .chain(groups)
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// If a kernel suits: an input with a row for each set of counts that the check's groups have, which says in how many
 /// it has `occurrences`. It has none of the relation's columns.
-pub fn tallies<'a>(check: &Check<'a>, key: &[Value], scans: &mut Scans<'a>) -> Option<(Input, KeyCounts)> {
+pub fn tallies<'a>(
+    check: &Check<'a>,
+    key: &[Value],
+    scans: &mut Scans<'a>,
+) -> Option<(Input, KeyCounts)> {
     let kernel = grouped_kernel(scans, "rowgate_group_tallies", key, &check.groups)?;
-    let tallies = scans.judged_rows(check).list([format!("unnest({kernel}, recursive := true)")]);
-    Some((Input::of(tallies.nested("__tallies")), KeyCounts::from_fn(|name, _| name.to_owned())))
+    let tallies = scans
+        .judged_rows(check)
+        .list([format!("unnest({kernel}, recursive := true)")]);
+    Some((
+        Input::of(tallies.nested("__tallies")),
+        KeyCounts::from_fn(|name, _| name.to_owned()),
+    ))
 }
 
 /// The counts over an input that has `__rows` and `__has_null` for each key.

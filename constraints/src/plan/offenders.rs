@@ -30,9 +30,16 @@ impl<'a> Check<'a> {
             rows = self.in_groups(rows, &failing);
         } else if self.verdict().is_some() {
             let holds = figures::of(self, &mut scans).holds;
-            rows = rows.filter(format!("({})", scans.select(&format!("({holds}) IS NOT TRUE"))));
+            rows = rows.filter(format!(
+                "({})",
+                scans.select(&format!("({holds}) IS NOT TRUE"))
+            ));
         }
-        scans.statement(&rows.list([relation.select_list(&relation.columns, self.dialect)]).to_string())
+        scans.statement(
+            &rows
+                .list([relation.select_list(&relation.columns, self.dialect)])
+                .to_string(),
+        )
     }
 
     /// A query for the repeated keys and their `occurrences`, most frequent first.
@@ -44,24 +51,35 @@ impl<'a> Check<'a> {
 
     /// `None` where the message already says all that there is to show.
     pub fn samples(&self, limit: u64) -> Option<Samples<'a>> {
-        let (relation, dialect, mut scans) = (self.subject.relation, self.dialect, self.new_scans());
+        let (relation, dialect, mut scans) =
+            (self.subject.relation, self.dialect, self.new_scans());
         let mut columns = self.columns();
         let counted = !self.key().is_empty();
         let query = match &self.test {
             _ if columns.is_empty() => return None,
             // A group that passes may have repeats too.
             Test::Keys { .. } if self.judges_each_group() => {
-                let failing = self.failing_groups(&mut scans).order_by(["__g0"]).limit(Some(limit));
+                let failing = self
+                    .failing_groups(&mut scans)
+                    .order_by(["__g0"])
+                    .limit(Some(limit));
                 self.repeated_keys(self.in_groups(scans.judged_rows(self), &failing))
             }
             Test::Keys { .. } => self.repeated_keys(scans.judged_rows(self)),
             _ if self.judges_each_group() && !self.rule.per.is_empty() => {
                 let group_of = |column: &Column| {
-                    self.groups.iter().position(|group| group.sql == relation.value(column, dialect).sql)
+                    self.groups
+                        .iter()
+                        .position(|group| group.sql == relation.value(column, dialect).sql)
                 };
                 columns.retain(|column| group_of(column).is_some());
-                let groups = columns.iter().filter_map(|column| group_of(column)).map(|at| format!("__g{at}"));
-                self.failing_groups(&mut scans).list(groups).order_by(["ALL NULLS LAST"])
+                let groups = columns
+                    .iter()
+                    .filter_map(|column| group_of(column))
+                    .map(|at| format!("__g{at}"));
+                self.failing_groups(&mut scans)
+                    .list(groups)
+                    .order_by(["ALL NULLS LAST"])
             }
             Test::Distinct { .. } | Test::Aggregates { .. } | Test::Failures(_) => return None,
             _ => marked::violating(self, &mut scans)
@@ -75,8 +93,16 @@ impl<'a> Check<'a> {
         let texts = query
             .limit(Some(limit))
             .nested(&format!("__samples({})", names.join(", ")))
-            .list(names.iter().map(|name| format!("CAST({name} AS {})", dialect.text_type())));
-        Some(Samples { sql: scans.statement(&texts.to_string()), columns, counted })
+            .list(
+                names
+                    .iter()
+                    .map(|name| format!("CAST({name} AS {})", dialect.text_type())),
+            );
+        Some(Samples {
+            sql: scans.statement(&texts.to_string()),
+            columns,
+            counted,
+        })
     }
 
     fn new_scans(&self) -> Scans<'a> {
@@ -91,19 +117,38 @@ impl<'a> Check<'a> {
 
     /// The `rows` that are in one of the `groups`. As a correlated subquery, this would take quadratic time.
     fn in_groups(&self, rows: Select, groups: &Select) -> Select {
-        let same =
-            self.groups.iter().enumerate().map(|(at, group)| format!("__g{at} IS NOT DISTINCT FROM {}", group.sql));
-        rows.join("SEMI", &groups.aliased("__failing"), &same.collect::<Vec<_>>().join(" AND "))
+        let same = self
+            .groups
+            .iter()
+            .enumerate()
+            .map(|(at, group)| format!("__g{at} IS NOT DISTINCT FROM {}", group.sql));
+        rows.join(
+            "SEMI",
+            &groups.aliased("__failing"),
+            &same.collect::<Vec<_>>().join(" AND "),
+        )
     }
 
     fn repeated_keys(&self, rows: Select) -> Select {
         let (relation, columns) = (self.subject.relation, self.columns());
-        let key = sql_of(&columns.iter().map(|column| relation.value(column, self.dialect)).collect::<Vec<_>>());
+        let key = sql_of(
+            &columns
+                .iter()
+                .map(|column| relation.value(column, self.dialect))
+                .collect::<Vec<_>>(),
+        );
         let or_null = match &self.test {
-            Test::Keys { key, counted: Counted::RepeatedOrNull } => format!(" OR {}", has_null(key)),
+            Test::Keys {
+                key,
+                counted: Counted::RepeatedOrNull,
+            } => format!(" OR {}", has_null(key)),
             _ => String::new(),
         };
-        let is_key_column = |name: &str| columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+        let is_key_column = |name: &str| {
+            columns
+                .iter()
+                .any(|column| column.name.eq_ignore_ascii_case(name))
+        };
         let occurrences = format!("count(*) AS {}", unused_name("occurrences", is_key_column));
         rows.list([relation.select_list(columns, self.dialect), occurrences])
             .having(format!("count(*) > 1{or_null}"))

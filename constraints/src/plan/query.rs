@@ -23,7 +23,14 @@ pub struct Outputs {
 impl Outputs {
     /// Every field, in the order of the struct.
     pub fn fields(&self) -> [Option<&str>; 6] {
-        let Self { passed, rows, violations, noted, observed, failed_groups } = self;
+        let Self {
+            passed,
+            rows,
+            violations,
+            noted,
+            observed,
+            failed_groups,
+        } = self;
         [
             Some(passed),
             Some(rows),
@@ -55,26 +62,48 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(dialect: &'a dyn Dialect) -> Self {
-        Self { scans: Scans::for_verdicts(dialect, strategy::of(dialect).has_kernels()) }
+        Self {
+            scans: Scans::for_verdicts(dialect, strategy::of(dialect).has_kernels()),
+        }
     }
 
     pub fn add(&mut self, check: &Check<'a>) -> Outputs {
         let dialect = check.dialect;
         self.scans.needs_all_columns |= check.rule.column_names(dialect.lexicon()).is_none();
-        let mut outputs = if check.judges_each_group() { self.each_group(check) } else { self.all_rows(check) };
-        outputs.observed = outputs.observed.map(|sql| format!("CAST({sql} AS {})", dialect.text_type()));
+        let mut outputs = if check.judges_each_group() {
+            self.each_group(check)
+        } else {
+            self.all_rows(check)
+        };
+        outputs.observed = outputs
+            .observed
+            .map(|sql| format!("CAST({sql} AS {})", dialect.text_type()));
         if let Some(twin) = &check.in_utc {
             let (here, in_utc) = (&outputs.passed, self.add(twin).passed);
             let refusal = dialect.raise(&dialect.string(RESTS_ON_TIME_ZONE));
-            outputs.passed =
-                format!("CASE WHEN coalesce({here}, false) = coalesce({in_utc}, false) THEN {here} ELSE {refusal} END");
+            outputs.passed = format!(
+                "CASE WHEN coalesce({here}, false) = coalesce({in_utc}, false) THEN {here} ELSE {refusal} END"
+            );
         }
         outputs
     }
 
     fn all_rows(&mut self, check: &Check<'a>) -> Outputs {
-        let Figures { rows, violations, noted, observed, holds } = figures::of(check, &mut self.scans);
-        Outputs { passed: holds, rows, violations, noted, observed, failed_groups: None }
+        let Figures {
+            rows,
+            violations,
+            noted,
+            observed,
+            holds,
+        } = figures::of(check, &mut self.scans);
+        Outputs {
+            passed: holds,
+            rows,
+            violations,
+            noted,
+            observed,
+            failed_groups: None,
+        }
     }
 
     fn each_group(&mut self, check: &Check<'a>) -> Outputs {
@@ -85,25 +114,50 @@ impl<'a> Plan<'a> {
             (Input::of(groups), figures)
         });
         let mut total = |sql: &str| {
-            let weighted = if is_tallied { check.dialect.operator(sql, "*", "occurrences") } else { sql.to_owned() };
-            self.scans.aggregate(&groups, &format!("coalesce(sum({weighted}), 0)"))
+            let weighted = if is_tallied {
+                check.dialect.operator(sql, "*", "occurrences")
+            } else {
+                sql.to_owned()
+            };
+            self.scans
+                .aggregate(&groups, &format!("coalesce(sum({weighted}), 0)"))
         };
         let rows = total(&figures.rows);
         let violations = figures.violations.as_deref().map(&mut total);
         let noted = figures.noted.as_deref().map(&mut total);
         let fails = format!("({}) IS NOT TRUE", figures.holds);
         let failed_groups = total(&format!("CASE WHEN {fails} THEN 1 END"));
-        let observed = figures
-            .observed
-            .map(|figure| self.scans.aggregate(&groups, &format!("min(CASE WHEN {fails} THEN {figure} END)")));
-        let needs_rows = check.verdict().is_some_and(|verdict| !verdict.holds_for_nothing);
-        let passed =
-            if needs_rows { format!("{failed_groups} = 0 AND {rows} > 0") } else { format!("{failed_groups} = 0") };
-        Outputs { passed, rows, violations, noted, observed, failed_groups: Some(failed_groups) }
+        let observed = figures.observed.map(|figure| {
+            self.scans.aggregate(
+                &groups,
+                &format!("min(CASE WHEN {fails} THEN {figure} END)"),
+            )
+        });
+        let needs_rows = check
+            .verdict()
+            .is_some_and(|verdict| !verdict.holds_for_nothing);
+        let passed = if needs_rows {
+            format!("{failed_groups} = 0 AND {rows} > 0")
+        } else {
+            format!("{failed_groups} = 0")
+        };
+        Outputs {
+            passed,
+            rows,
+            violations,
+            noted,
+            observed,
+            failed_groups: Some(failed_groups),
+        }
     }
 
     /// Every count of a key, among the rows for which `filter` is true.
-    pub fn key_counts(&mut self, relation: &'a Relation, key: &[Value], filter: Option<&str>) -> KeyCounts {
+    pub fn key_counts(
+        &mut self,
+        relation: &'a Relation,
+        key: &[Value],
+        filter: Option<&str>,
+    ) -> KeyCounts {
         keys::counts(&mut self.scans, relation, key, filter, &[])
     }
 

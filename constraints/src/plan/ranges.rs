@@ -13,10 +13,15 @@ const RANGES_IN_EACH_DOUBLING: u32 = 32;
 pub fn in_ranges(rows: &Select, alias: &str, position: &str, reach: &str) -> Select {
     let rows = rows.clauses();
     let position = format!("greatest(least({position}, 1e30D), -1e30D)");
-    let distance = format!("({position} - (SELECT min(struct(xxhash64({position}), {position})).col2 {rows}))");
-    let range =
-        format!("CAST(signum(__distance) * log2(1 + 1e3D * abs(__distance)) * {RANGES_IN_EACH_DOUBLING} AS INT)");
-    let ranged = format!("(SELECT *, {range} AS __range FROM (SELECT *, {distance} AS __distance {rows})) AS {alias}");
+    let distance = format!(
+        "({position} - (SELECT min(struct(xxhash64({position}), {position})).col2 {rows}))"
+    );
+    let range = format!(
+        "CAST(signum(__distance) * log2(1 + 1e3D * abs(__distance)) * {RANGES_IN_EACH_DOUBLING} AS INT)"
+    );
+    let ranged = format!(
+        "(SELECT *, {range} AS __range FROM (SELECT *, {distance} AS __distance {rows})) AS {alias}"
+    );
     let ends = format!(
         "(SELECT __range, max({reach}) AS __reached, bool_or({reach} IS NULL) AS __open FROM {ranged} GROUP BY __range)"
     );

@@ -25,7 +25,10 @@ pub struct Input {
 
 impl Input {
     pub fn of(rows: Select) -> Self {
-        Self { rows, ..Self::default() }
+        Self {
+            rows,
+            ..Self::default()
+        }
     }
 }
 
@@ -57,7 +60,10 @@ pub struct Scans<'a> {
 impl<'a> Scans<'a> {
     /// For a query that aggregates all that it reads.
     pub fn for_verdicts(dialect: &'a dyn Dialect, engine_has_kernels: bool) -> Self {
-        Self { shares_streams: true, ..Self::for_rows(dialect, engine_has_kernels) }
+        Self {
+            shares_streams: true,
+            ..Self::for_rows(dialect, engine_has_kernels)
+        }
     }
 
     /// For a query whose rows a `LIMIT` may cut short. It has no materialized CTE, since DuckDB 2.0.0 hangs if such a
@@ -79,12 +85,17 @@ impl<'a> Scans<'a> {
 
     /// What stands for the relation after `FROM`.
     pub fn source(&mut self, relation: &'a Relation) -> String {
-        let is_same = |known: &&Relation| known.from == relation.from && known.storage == relation.storage;
+        let is_same =
+            |known: &&Relation| known.from == relation.from && known.storage == relation.storage;
         let index = self.relations.iter().position(is_same).unwrap_or_else(|| {
             self.relations.push(relation);
             self.relations.len() - 1
         });
-        if self.has_cte(relation) { source_name(index) } else { relation.from.clone() }
+        if self.has_cte(relation) {
+            source_name(index)
+        } else {
+            relation.from.clone()
+        }
     }
 
     fn has_cte(&self, relation: &Relation) -> bool {
@@ -104,16 +115,28 @@ impl<'a> Scans<'a> {
 
     /// The scan that checks of the same rows share, or in groups, the check's own. A filter gets a scan of its own where
     /// that can skip the other rows.
-    pub fn shared(&mut self, relation: &'a Relation, filter: Option<&str>, groups: &[Value]) -> Input {
+    pub fn shared(
+        &mut self,
+        relation: &'a Relation,
+        filter: Option<&str>,
+        groups: &[Value],
+    ) -> Input {
         let picked = self.rows(relation, filter);
         if self.in_groups {
-            return Input { groups: sql_of(groups), ..Input::of(picked) };
+            return Input {
+                groups: sql_of(groups),
+                ..Input::of(picked)
+            };
         }
-        let has_room = self.scans.len() < MAX_OPTIONAL_SCANS || self.scans.iter().any(|scan| scan.input.rows == picked);
+        let has_room = self.scans.len() < MAX_OPTIONAL_SCANS
+            || self.scans.iter().any(|scan| scan.input.rows == picked);
         if relation.storage == Storage::Columnar && has_room {
             return Input::of(picked);
         }
-        Input { filter: filter.map(str::to_owned), ..Input::of(self.rows(relation, None)) }
+        Input {
+            filter: filter.map(str::to_owned),
+            ..Input::of(self.rows(relation, None))
+        }
     }
 
     /// Not in groups: a state for each of a million could not spill.
@@ -123,7 +146,9 @@ impl<'a> Scans<'a> {
 
     /// Whether it pays to read the relation once more for the sake of its statistics or dictionaries.
     pub fn may_rescan(&self, relation: &Relation) -> bool {
-        relation.storage == Storage::Columnar && self.has_kernels() && self.scans.len() < MAX_OPTIONAL_SCANS
+        relation.storage == Storage::Columnar
+            && self.has_kernels()
+            && self.scans.len() < MAX_OPTIONAL_SCANS
     }
 
     /// A call of a native aggregate, if the engine has them and all of `values` suit them.
@@ -139,7 +164,9 @@ impl<'a> Scans<'a> {
 
     /// The name under which the query has `aggregate` over `input`. If the input has a filter, it must be a bare call.
     pub fn aggregate(&mut self, input: &Input, aggregate: &str) -> String {
-        let Some(filter) = &input.filter else { return self.measure(input, aggregate.to_owned()) };
+        let Some(filter) = &input.filter else {
+            return self.measure(input, aggregate.to_owned());
+        };
         let name = self.measure(input, format!("{aggregate} FILTER (WHERE {filter})"));
         self.filtered_aggregates.insert(name.clone());
         name
@@ -155,9 +182,15 @@ impl<'a> Scans<'a> {
     }
 
     fn measure(&mut self, input: &Input, aggregate: String) -> String {
-        let same = |scan: &Scan| scan.input.rows == input.rows && scan.input.from_statistics == input.from_statistics;
+        let same = |scan: &Scan| {
+            scan.input.rows == input.rows && scan.input.from_statistics == input.from_statistics
+        };
         let index = self.scans.iter().position(same).unwrap_or_else(|| {
-            self.scans.push(Scan { input: input.clone(), items: Vec::new(), names: HashMap::new() });
+            self.scans.push(Scan {
+                input: input.clone(),
+                items: Vec::new(),
+                names: HashMap::new(),
+            });
             self.scans.len() - 1
         });
         let Scan { items, names, .. } = &mut self.scans[index];
@@ -177,7 +210,12 @@ impl<'a> Scans<'a> {
         self.in_groups = false;
         let inner = std::mem::replace(&mut self.scans, outer);
         let queries = inner.into_iter().map(|Scan { input, items, .. }| {
-            input.rows.list(named("__g", &input.groups)).list(items).group_by(input.groups).aliased("__groups")
+            input
+                .rows
+                .list(named("__g", &input.groups))
+                .list(items)
+                .group_by(input.groups)
+                .aliased("__groups")
         });
         (Select::from(queries.collect::<String>()), measured)
     }
@@ -188,15 +226,27 @@ impl<'a> Scans<'a> {
             let (items, clauses) = (scan.items.join(",\n    "), scan.input.rows.clauses());
             format!("(\n  SELECT\n    {items}\n  {clauses}\n) AS __scan{index}")
         });
-        format!("SELECT\n  {list}\nFROM {}", scans.collect::<Vec<_>>().join(", "))
+        format!(
+            "SELECT\n  {list}\nFROM {}",
+            scans.collect::<Vec<_>>().join(", ")
+        )
     }
 
     /// `query` ready to run: after the CTEs that it reads, and sealed.
     pub fn statement(&self, query: &str) -> String {
-        let with_cte = self.relations.iter().enumerate().filter(|(_, relation)| self.has_cte(relation));
-        let ctes: Vec<String> =
-            with_cte.map(|(index, relation)| self.cte(&source_name(index), relation, query)).collect();
-        let with = if ctes.is_empty() { String::new() } else { format!("WITH {}\n", ctes.join(",\n")) };
+        let with_cte = self
+            .relations
+            .iter()
+            .enumerate()
+            .filter(|(_, relation)| self.has_cte(relation));
+        let ctes: Vec<String> = with_cte
+            .map(|(index, relation)| self.cte(&source_name(index), relation, query))
+            .collect();
+        let with = if ctes.is_empty() {
+            String::new()
+        } else {
+            format!("WITH {}\n", ctes.join(",\n"))
+        };
         seal(&format!("{with}{query}"), &self.relations, self.dialect)
     }
 
@@ -204,7 +254,8 @@ impl<'a> Scans<'a> {
         if query.matches(name).count() <= 1 {
             return format!("{name} AS (SELECT * FROM {})", relation.from);
         }
-        let used = Select::from(relation.aliased(self.dialect)).list(self.used_columns(relation, query));
+        let used =
+            Select::from(relation.aliased(self.dialect)).list(self.used_columns(relation, query));
         format!("{} ({used})", self.dialect.computed_once(name))
     }
 
@@ -214,16 +265,26 @@ impl<'a> Scans<'a> {
             return Vec::new();
         }
         let tokens = self.dialect.lexicon().code(query).unwrap_or_default();
-        let names: HashSet<String> = tokens.iter().filter_map(|token| Some(token.name()?.to_lowercase())).collect();
-        let spellings: HashSet<&str> =
-            tokens.iter().filter(|token| token.kind != Kind::String).map(|token| token.text).collect();
+        let names: HashSet<String> = tokens
+            .iter()
+            .filter_map(|token| Some(token.name()?.to_lowercase()))
+            .collect();
+        let spellings: HashSet<&str> = tokens
+            .iter()
+            .filter(|token| token.kind != Kind::String)
+            .map(|token| token.text)
+            .collect();
         let mut used = Vec::new();
         for column in &relation.columns {
             if names.contains(&column.name.to_lowercase()) {
                 used.push(self.dialect.identifier(&column.name));
             }
             let as_written = column.written.as_ref().map(|written| &written.column);
-            used.extend(as_written.filter(|hidden| spellings.contains(hidden.as_str())).cloned());
+            used.extend(
+                as_written
+                    .filter(|hidden| spellings.contains(hidden.as_str()))
+                    .cloned(),
+            );
         }
         used
     }

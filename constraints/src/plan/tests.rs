@@ -21,13 +21,32 @@ const RULES: [&str; 12] = [
 ];
 
 fn relation(storage: Storage, list_type: &str) -> Relation {
-    let columns = [("a", "BIGINT"), ("b", "BIGINT"), ("x", "DOUBLE"), ("at", "DATE"), ("items", list_type)];
-    let columns = columns.map(|(name, sql_type)| Column::new(name.to_owned(), sql_type.to_owned(), false)).into();
-    Relation { name: "t".to_owned(), alias: "t".to_owned(), from: "t".to_owned(), columns, storage }
+    let columns = [
+        ("a", "BIGINT"),
+        ("b", "BIGINT"),
+        ("x", "DOUBLE"),
+        ("at", "DATE"),
+        ("items", list_type),
+    ];
+    let columns = columns
+        .map(|(name, sql_type)| Column::new(name.to_owned(), sql_type.to_owned(), false))
+        .into();
+    Relation {
+        name: "t".to_owned(),
+        alias: "t".to_owned(),
+        from: "t".to_owned(),
+        columns,
+        storage,
+    }
 }
 
 fn bind<'a>(rule: &'a Rule, relation: &'a Relation, dialect: &'a dyn Dialect) -> Check<'a> {
-    let subject = Subject { relation, parent: Some(relation), baseline: Baseline::Unknown, time_zone_is_chosen: true };
+    let subject = Subject {
+        relation,
+        parent: Some(relation),
+        baseline: Baseline::Unknown,
+        time_zone_is_chosen: true,
+    };
     Check::bind(rule, subject, dialect).unwrap()
 }
 
@@ -37,23 +56,41 @@ fn assert_snapshot(file: &str, relation: &Relation, dialect: &dyn Dialect) {
         let rule = Rule::parse(text).unwrap();
         let (check, mut plan) = (bind(&rule, relation, dialect), Plan::new(dialect));
         let passed = plan.add(&check).passed;
-        planned += &format!("-- {text}\n{};\n{};\n\n", plan.select(&passed), check.offenders_sql());
+        planned += &format!(
+            "-- {text}\n{};\n{};\n\n",
+            plan.select(&passed),
+            check.offenders_sql()
+        );
     }
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/plan/snapshots").join(file);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("src/plan/snapshots")
+        .join(file);
     if std::env::var_os("UPDATE_PLANS").is_some() {
         std::fs::write(&path, &planned).unwrap();
     }
-    assert_eq!(planned, std::fs::read_to_string(path).unwrap(), "if this is meant, run again with UPDATE_PLANS=1");
+    assert_eq!(
+        planned,
+        std::fs::read_to_string(path).unwrap(),
+        "if this is meant, run again with UPDATE_PLANS=1"
+    );
 }
 
 #[test]
 fn duckdb_plans_are_as_recorded() {
-    assert_snapshot("duckdb.sql", &relation(Storage::Columnar, "INTEGER[]"), &DuckDb);
+    assert_snapshot(
+        "duckdb.sql",
+        &relation(Storage::Columnar, "INTEGER[]"),
+        &DuckDb,
+    );
 }
 
 #[test]
 fn spark_plans_are_as_recorded() {
-    assert_snapshot("spark.sql", &relation(Storage::Columnar, "array<int>"), &Spark);
+    assert_snapshot(
+        "spark.sql",
+        &relation(Storage::Columnar, "array<int>"),
+        &Spark,
+    );
 }
 
 #[test]
@@ -61,19 +98,37 @@ fn spark_can_plan_sums_and_sequences_of_text() {
     let relation = relation(Storage::Columnar, "STRING");
     for text in ["mean(items, >, 1)", "sequential_step(items, 0.5)"] {
         let rule = Rule::parse(text).unwrap();
-        assert!(bind(&rule, &relation, &Spark).offenders_sql().contains("RLIKE"), "{text}");
+        assert!(
+            bind(&rule, &relation, &Spark)
+                .offenders_sql()
+                .contains("RLIKE"),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn only_verdicts_materialize_a_view() {
-    let (relation, rules) = (relation(Storage::Streamed, "INTEGER[]"), RULES.map(|text| Rule::parse(text).unwrap()));
+    let (relation, rules) = (
+        relation(Storage::Streamed, "INTEGER[]"),
+        RULES.map(|text| Rule::parse(text).unwrap()),
+    );
     let mut plan = Plan::new(&DuckDb);
     for rule in &rules {
         let check = bind(rule, &relation, &DuckDb);
         plan.add(&check);
-        let listings = [Some(check.offenders_sql()), check.samples(5).map(|samples| samples.sql)];
-        assert!(listings.iter().flatten().all(|sql| !sql.contains("MATERIALIZED")), "{}", rule.text);
+        let listings = [
+            Some(check.offenders_sql()),
+            check.samples(5).map(|samples| samples.sql),
+        ];
+        assert!(
+            listings
+                .iter()
+                .flatten()
+                .all(|sql| !sql.contains("MATERIALIZED")),
+            "{}",
+            rule.text
+        );
     }
     assert_eq!(plan.select("1").matches("MATERIALIZED").count(), 1);
 }

@@ -13,13 +13,21 @@ impl Rule {
 
     /// `unique` for one column, and `composite_unique` for several.
     pub fn unique(columns: Vec<String>) -> Self {
-        let definition = if columns.len() == 1 { &catalogue::UNIQUE } else { &catalogue::COMPOSITE_UNIQUE };
+        let definition = if columns.len() == 1 {
+            &catalogue::UNIQUE
+        } else {
+            &catalogue::COMPOSITE_UNIQUE
+        };
         Self::of_key(definition, columns)
     }
 
     /// Holds if the query returns no row. Each row's first column is a message.
     pub fn of_query(name: String, query: String) -> Self {
-        let args = Args { query: Some(query), text: name.clone(), ..Args::default() };
+        let args = Args {
+            query: Some(query),
+            text: name.clone(),
+            ..Args::default()
+        };
         Self::new(name, &catalogue::QUERY, args)
     }
 
@@ -41,6 +49,13 @@ impl Rule {
     fn of_key(definition: &'static Definition, columns: Vec<String>) -> Self {
         let names: Vec<String> = columns.iter().map(|name| display_name(name)).collect();
         let text = format!("{}({})", definition.name, names.join(", "));
-        Self::new(text, definition, Args { columns, ..Args::default() })
+        Self::new(
+            text,
+            definition,
+            Args {
+                columns,
+                ..Args::default()
+            },
+        )
     }
 }

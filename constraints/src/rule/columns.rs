@@ -9,19 +9,39 @@ impl Rule {
     /// The names whose values a failure shows: the groups, the arguments, and those in the expression, but not those in
     /// `where`. Some may be no column's, such as a label or a keyword.
     pub fn named_columns(&self, lexicon: Lexicon) -> Vec<String> {
-        let listed = self.per.iter().chain(&self.args.columns).chain(&self.args.label).cloned();
-        listed.chain(self.args.expression.iter().flat_map(|sql| analysis::names(sql, lexicon))).collect()
+        let listed = self
+            .per
+            .iter()
+            .chain(&self.args.columns)
+            .chain(&self.args.label)
+            .cloned();
+        listed
+            .chain(
+                self.args
+                    .expression
+                    .iter()
+                    .flat_map(|sql| analysis::names(sql, lexicon)),
+            )
+            .collect()
     }
 
     /// Every name that the rule may read as a column of its own relation, in the case in which it was written, and some
     /// that are no column's. `None` if it may read any column.
     pub fn column_names(&self, lexicon: Lexicon) -> Option<Vec<String>> {
         let is_table_macro = self.definition.params == [Param::Rest];
-        if is_table_macro || self.expressions().any(|sql| analysis::reads_unnamed_columns(sql, lexicon)) {
+        if is_table_macro
+            || self
+                .expressions()
+                .any(|sql| analysis::reads_unnamed_columns(sql, lexicon))
+        {
             return None;
         }
         let mut names = self.named_columns(lexicon);
-        names.extend(self.filter.iter().flat_map(|sql| analysis::names(sql, lexicon)));
+        names.extend(
+            self.filter
+                .iter()
+                .flat_map(|sql| analysis::names(sql, lexicon)),
+        );
         // The table that a reference names may be the relation itself.
         names.extend(self.args.parent_columns.iter().cloned());
         Some(names)

@@ -24,7 +24,14 @@ impl Rule {
     /// A rule with no clauses.
     pub(super) fn new(text: String, definition: &'static Definition, args: Args) -> Self {
         let tolerance = args.tolerance.unwrap_or(Ratio::ZERO);
-        Self { text, definition, args, per: Vec::new(), tolerance, filter: None }
+        Self {
+            text,
+            definition,
+            args,
+            per: Vec::new(),
+            tolerance,
+            filter: None,
+        }
     }
 
     /// Reads a built-in constraint written for DuckDB.
@@ -37,12 +44,19 @@ impl Rule {
             return Err(Error::new("a constraint may be at most 1 MiB long"));
         }
         let text = text.trim();
-        let mut cursor = Cursor { rest: text, lexicon };
+        let mut cursor = Cursor {
+            rest: text,
+            lexicon,
+        };
         let name = cursor.word();
         if name.is_empty() {
-            return Err(Error::new("a constraint is missing here").help("write one such as `not_null(id)`"));
+            return Err(
+                Error::new("a constraint is missing here").help("write one such as `not_null(id)`")
+            );
         }
-        let custom = customs.iter().find(|custom| custom.name.eq_ignore_ascii_case(name));
+        let custom = customs
+            .iter()
+            .find(|custom| custom.name.eq_ignore_ascii_case(name));
         let definition = match custom {
             Some(custom) => custom.definition(),
             None => catalogue::find(name, customs)?,
@@ -62,7 +76,11 @@ impl Rule {
 
     /// The SQL expressions that the user wrote into this rule.
     pub fn expressions(&self) -> impl Iterator<Item = &str> {
-        self.args.expression.iter().chain(&self.filter).map(String::as_str)
+        self.args
+            .expression
+            .iter()
+            .chain(&self.filter)
+            .map(String::as_str)
     }
 
     fn read_clauses(&mut self, text: &str, name: &str, lexicon: Lexicon) -> Result<()> {
@@ -80,9 +98,10 @@ impl Rule {
                 self.read_coverage(after, name)?
             } else if keyword.is("where") {
                 if self.definition.params.contains(&Param::MaxChange) {
-                    return Err(
-                        Error::new(format!("`{name}` compares whole tables, so it takes no `where`")).at("where")
-                    );
+                    return Err(Error::new(format!(
+                        "`{name}` compares whole tables, so it takes no `where`"
+                    ))
+                    .at("where"));
                 }
                 self.filter = Some(read_filter(text, after, lexicon)?);
                 &[]
@@ -96,18 +115,31 @@ impl Rule {
         Ok(())
     }
 
-    fn read_per<'t, 'a>(&mut self, mut tokens: &'t [Token<'a>], name: &str) -> Result<&'t [Token<'a>]> {
+    fn read_per<'t, 'a>(
+        &mut self,
+        mut tokens: &'t [Token<'a>],
+        name: &str,
+    ) -> Result<&'t [Token<'a>]> {
         if matches!(self.definition.family, Family::Row | Family::Whole) {
             return Err(Error::new(format!("`{name}` does not take `per`"))
                 .at("per")
                 .help("`per` judges a set constraint, such as `unique` or `sequential`, inside each group"));
         }
         loop {
-            let [column, rest @ ..] = tokens else { return Err(Error::new("`per` needs a column").at("per")) };
+            let [column, rest @ ..] = tokens else {
+                return Err(Error::new("`per` needs a column").at("per"));
+            };
             match column.name() {
                 Some(name) => self.per.push(name),
-                None if column.text.starts_with('\'') => self.per.extend(crate::column_list(&unquote(column.text))?),
-                None => return Err(Error::new(format!("`per` needs a column, not `{}`", column.text)).at("per")),
+                None if column.text.starts_with('\'') => {
+                    self.per.extend(crate::column_list(&unquote(column.text))?)
+                }
+                None => {
+                    return Err(
+                        Error::new(format!("`per` needs a column, not `{}`", column.text))
+                            .at("per"),
+                    );
+                }
             }
             match rest {
                 [comma, more @ ..] if comma.is(",") => tokens = more,
@@ -116,11 +148,17 @@ impl Rule {
         }
     }
 
-    fn read_coverage<'t, 'a>(&mut self, tokens: &'t [Token<'a>], name: &str) -> Result<&'t [Token<'a>]> {
+    fn read_coverage<'t, 'a>(
+        &mut self,
+        tokens: &'t [Token<'a>],
+        name: &str,
+    ) -> Result<&'t [Token<'a>]> {
         if !matches!(self.definition.family, Family::Row | Family::Key) {
             return Err(Error::new(format!("`{name}` does not take `coverage`"))
                 .at("coverage")
-                .help("it applies to row constraints, `unique`, `composite_unique` and `primary_key`"));
+                .help(
+                    "it applies to row constraints, `unique`, `composite_unique` and `primary_key`",
+                ));
         }
         // The sign is required: `coverage 0.99` could mean 99% as well as 0.99%.
         if let [number, sign, rest @ ..] = tokens
@@ -130,7 +168,9 @@ impl Rule {
             self.tolerance = tolerance;
             return Ok(rest);
         }
-        Err(Error::new("`coverage` needs a percentage from 0% to 100%").at("coverage").help("write `coverage 99.5%`"))
+        Err(Error::new("`coverage` needs a percentage from 0% to 100%")
+            .at("coverage")
+            .help("write `coverage 99.5%`"))
     }
 }
 
@@ -142,7 +182,8 @@ fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String>
         && keyword.is("coverage")
         && sign.is("%")
     {
-        return Err(Error::new("`coverage` must come before `where`").at(&text[keyword.span.start..sign.span.end]));
+        return Err(Error::new("`coverage` must come before `where`")
+            .at(&text[keyword.span.start..sign.span.end]));
     }
     if let [.., before, keyword, column] = tokens
         && keyword.is("per")
@@ -158,13 +199,18 @@ fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String>
 fn signature(definition: &'static Definition, custom: Option<&Custom>) -> Signature {
     let usage = match definition.example.call {
         "" => None,
-        call => Some(format!("the form is `{}`, as in `{call}`", definition.signature())),
+        call => Some(format!(
+            "the form is `{}`, as in `{call}`",
+            definition.signature()
+        )),
     };
-    let is_single_key = definition.family == Family::Key && matches!(definition.params, [Param::Column(_)]);
+    let is_single_key =
+        definition.family == Family::Key && matches!(definition.params, [Param::Column(_)]);
     Signature {
         params: definition.params,
         arity: custom.map(|custom| custom.arity.clone()),
         usage,
-        help_for_surplus: is_single_key.then_some("use `composite_unique` for a key of several columns"),
+        help_for_surplus: is_single_key
+            .then_some("use `composite_unique` for a key of several columns"),
     }
 }

@@ -2,35 +2,77 @@ use super::*;
 use crate::lexer::Lexicon;
 
 fn values(text: &str) -> Vec<String> {
-    Rule::parse(text).unwrap().args.values.into_iter().map(|value| value.text).collect()
+    Rule::parse(text)
+        .unwrap()
+        .args
+        .values
+        .into_iter()
+        .map(|value| value.text)
+        .collect()
 }
 
 #[test]
 fn a_list_of_columns_has_several_spellings() {
-    for text in ["'a, \"b, c\"'", "a, \"b, c\"", "['a', 'b, c']", "(a, \"b, c\")"] {
-        assert_eq!(Rule::parse(&format!("Composite_Unique ( {text} )")).unwrap().args.columns, ["a", "b, c"]);
+    for text in [
+        "'a, \"b, c\"'",
+        "a, \"b, c\"",
+        "['a', 'b, c']",
+        "(a, \"b, c\")",
+    ] {
+        assert_eq!(
+            Rule::parse(&format!("Composite_Unique ( {text} )"))
+                .unwrap()
+                .args
+                .columns,
+            ["a", "b, c"]
+        );
     }
-    assert_eq!(Rule::parse("duplicate_percent(a, b, 5)").unwrap().args.columns, ["a", "b"]);
+    assert_eq!(
+        Rule::parse("duplicate_percent(a, b, 5)")
+            .unwrap()
+            .args
+            .columns,
+        ["a", "b"]
+    );
 }
 
 #[test]
 fn a_list_of_values_is_split_only_in_its_short_form() {
     assert_eq!(values("in_list(k, 'a, b')"), ["a", "b"]);
-    assert_eq!(values("in_list(k, ['a, b', 'it''s', '', ')'])"), ["a, b", "it's", "", ")"]);
-    assert_eq!(values("in_list(k, 'a, b', o'clock, \"x\")"), ["a, b", "o'clock", "x"]);
+    assert_eq!(
+        values("in_list(k, ['a, b', 'it''s', '', ')'])"),
+        ["a, b", "it's", "", ")"]
+    );
+    assert_eq!(
+        values("in_list(k, 'a, b', o'clock, \"x\")"),
+        ["a, b", "o'clock", "x"]
+    );
 }
 
 #[test]
 fn a_bare_pattern_runs_to_the_closing_parenthesis() {
-    for pattern in [r"\([0-9]{2,3}", "[)]+", "(a|b), c", "[^])]", "[[:alpha:])]", "o'b", "a--b", r"é\é"] {
+    for pattern in [
+        r"\([0-9]{2,3}",
+        "[)]+",
+        "(a|b), c",
+        "[^])]",
+        "[[:alpha:])]",
+        "o'b",
+        "a--b",
+        r"é\é",
+    ] {
         let rule = Rule::parse(&format!("like(k, {pattern}) where f(x) = ')'")).unwrap();
-        assert_eq!((rule.args.text.as_str(), rule.filter.as_deref()), (pattern, Some("f(x) = ')'")));
+        assert_eq!(
+            (rule.args.text.as_str(), rule.filter.as_deref()),
+            (pattern, Some("f(x) = ')'"))
+        );
     }
 }
 
 #[test]
 fn clauses_are_read_and_a_comment_is_dropped() {
-    let rule = Rule::parse("unique(k) PER a, \"b c\" Coverage 99.5% WHERE x > 0; -- it's the key").unwrap();
+    let rule = Rule::parse("unique(k) PER a, \"b c\" Coverage 99.5% WHERE x > 0; -- it's the key")
+        .unwrap();
     assert_eq!(rule.per, ["a", "b c"]);
     assert_eq!(rule.tolerance.to_string(), "0.5%");
     assert_eq!(rule.filter.as_deref(), Some("x > 0"));
@@ -61,7 +103,10 @@ fn mistakes_name_their_cause() {
         ("not_null(k) per g", "does not take `per`"),
         ("sequential(k) coverage 9%", "does not take `coverage`"),
         ("unique(k) where a coverage 9%", "before `where`"),
-        ("unique(k) where a > 1 per g", "`per` must come before `where`"),
+        (
+            "unique(k) where a > 1 per g",
+            "`per` must come before `where`",
+        ),
         ("unique(k) where a >", "missing after `>`"),
         ("unique(k) where", "needs a condition"),
         ("unique(k) where false) OR (true", "do not balance"),
@@ -80,10 +125,26 @@ fn mistakes_name_their_cause() {
 #[test]
 fn a_rule_lists_the_columns_that_it_may_read() {
     let names = |text: &str| Rule::parse(text).unwrap().column_names(Lexicon::default());
-    assert_eq!(names("unique(k) per g where abs(\"a b\") * 2 > t.c").unwrap(), ["g", "k", "a b", "t", "c"]);
+    assert_eq!(
+        names("unique(k) per g where abs(\"a b\") * 2 > t.c").unwrap(),
+        ["g", "k", "a b", "t", "c"]
+    );
     assert_eq!(names("references(boss, t, id)").unwrap(), ["boss", "id"]);
-    assert!(names("check(k, (SELECT count(*) FROM u) > j)").unwrap().contains(&"j".to_owned()));
-    for expression in ["coalesce(*COLUMNS('a.*'))", "hash(UNPACK(COLUMNS(*))) > 0", "f(t.*)", "#2 > 0"] {
-        assert_eq!(names(&format!("not_null(k) where {expression}")), None, "{expression}");
+    assert!(
+        names("check(k, (SELECT count(*) FROM u) > j)")
+            .unwrap()
+            .contains(&"j".to_owned())
+    );
+    for expression in [
+        "coalesce(*COLUMNS('a.*'))",
+        "hash(UNPACK(COLUMNS(*))) > 0",
+        "f(t.*)",
+        "#2 > 0",
+    ] {
+        assert_eq!(
+            names(&format!("not_null(k) where {expression}")),
+            None,
+            "{expression}"
+        );
     }
 }

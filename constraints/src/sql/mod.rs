@@ -16,7 +16,11 @@ pub(crate) fn numbered(prefix: &str, count: usize) -> Vec<String> {
 
 /// Select items that call the expressions `prefix0`, `prefix1`, ….
 pub(crate) fn named(prefix: &str, expressions: &[String]) -> Vec<String> {
-    expressions.iter().enumerate().map(|(index, sql)| format!("{sql} AS {prefix}{index}")).collect()
+    expressions
+        .iter()
+        .enumerate()
+        .map(|(index, sql)| format!("{sql} AS {prefix}{index}"))
+        .collect()
 }
 
 pub(crate) fn sql_of<'v>(values: impl IntoIterator<Item = &'v Value>) -> Vec<String> {
@@ -25,7 +29,10 @@ pub(crate) fn sql_of<'v>(values: impl IntoIterator<Item = &'v Value>) -> Vec<Str
 
 /// A condition that is true if any part of the key is NULL.
 pub(crate) fn has_null<'v>(key: impl IntoIterator<Item = &'v Value>) -> String {
-    let tests: Vec<String> = key.into_iter().map(|part| format!("{} IS NULL", part.sql)).collect();
+    let tests: Vec<String> = key
+        .into_iter()
+        .map(|part| format!("{} IS NULL", part.sql))
+        .collect();
     format!("({})", tests.join(" OR "))
 }
 
@@ -34,6 +41,10 @@ pub(crate) fn native_argument(values: &[&Value]) -> String {
     if let [only] = values {
         return only.sql.clone();
     }
-    let fields: Vec<String> = values.iter().enumerate().map(|(at, value)| format!("v{at} := {}", value.sql)).collect();
+    let fields: Vec<String> = values
+        .iter()
+        .enumerate()
+        .map(|(at, value)| format!("v{at} := {}", value.sql))
+        .collect();
     format!("struct_pack({})", fields.join(", "))
 }

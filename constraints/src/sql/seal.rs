@@ -18,7 +18,9 @@ const ALIAS_PREFIX: &str = "__";
 /// A comment that stands before the brackets around a user's expression.
 const USERS_OWN: &str = "/*user*/";
 /// These are written like calls, but are syntax and have no entry in a catalog.
-const SYNTAX: [&str; 7] = ["cast", "try_cast", "try", "coalesce", "columns", "unpack", "extract"];
+const SYNTAX: [&str; 7] = [
+    "cast", "try_cast", "try", "coalesce", "columns", "unpack", "extract",
+];
 
 /// A user's expression, which [`seal`] leaves as it is. Its brackets must balance.
 pub fn users_own(expression: &str) -> String {
@@ -27,7 +29,10 @@ pub fn users_own(expression: &str) -> String {
 
 /// An alias for a statement that is written before the columns that it reads are known.
 pub fn unguessable_alias(stem: &str) -> String {
-    format!("{ALIAS_PREFIX}{stem}_{:016x}", RandomState::new().hash_one(stem))
+    format!(
+        "{ALIAS_PREFIX}{stem}_{:016x}",
+        RandomState::new().hash_one(stem)
+    )
 }
 
 /// `name`, or else the first of `name_1`, `name_2`, … that is not taken.
@@ -48,8 +53,15 @@ pub fn seal(sql: &str, relations: &[&Relation], dialect: &dyn Dialect) -> String
     let tokens = match dialect.lexicon().tokens(sql) {
         Ok(tokens) => tokens,
         Err(error) => {
-            let message = format!("rowgate cannot read the query that it planned: {}", error.message);
-            return format!("SELECT {}{}", dialect.function_prefix(), dialect.raise(&dialect.string(&message)));
+            let message = format!(
+                "rowgate cannot read the query that it planned: {}",
+                error.message
+            );
+            return format!(
+                "SELECT {}{}",
+                dialect.function_prefix(),
+                dialect.raise(&dialect.string(&message))
+            );
         }
     };
     let is_generated = generated(&tokens);
@@ -83,7 +95,8 @@ fn generated(tokens: &[Token]) -> Vec<bool> {
         if token.is("(") {
             open.push(before.is_some_and(|word| word.is("cast") || word.is("try_cast")));
         }
-        let starts_expression = token.is("(") && before.is_some_and(|comment| comment.text == USERS_OWN);
+        let starts_expression =
+            token.is("(") && before.is_some_and(|comment| comment.text == USERS_OWN);
         let starts_type = token.is("as") && open.last() == Some(&true);
         if starts_expression || starts_type {
             foreign_depth.get_or_insert(open.len());
@@ -99,10 +112,17 @@ fn generated(tokens: &[Token]) -> Vec<bool> {
 
 fn is_unqualified_call(tokens: &[Token], at: usize) -> bool {
     let name = &tokens[at];
-    let has_arguments = tokens.get(at + 1).is_some_and(|next| next.is("(") && next.span.start == name.span.end);
+    let has_arguments = tokens
+        .get(at + 1)
+        .is_some_and(|next| next.is("(") && next.span.start == name.span.end);
     // After these come a qualified function, a type, and an alias with its columns.
-    let is_other_name = tokens[..at].last().is_some_and(|before| before.is(".") || before.is("::") || before.is("as"));
-    has_arguments && !is_other_name && !name.text.starts_with(ALIAS_PREFIX) && !SYNTAX.iter().any(|word| name.is(word))
+    let is_other_name = tokens[..at]
+        .last()
+        .is_some_and(|before| before.is(".") || before.is("::") || before.is("as"));
+    has_arguments
+        && !is_other_name
+        && !name.text.starts_with(ALIAS_PREFIX)
+        && !SYNTAX.iter().any(|word| name.is(word))
 }
 
 /// The new name of each generated alias that is also a user's name.
@@ -123,12 +143,21 @@ fn renamed_aliases<'t>(
             aliases.insert(token.text);
         }
     }
-    let columns = relations.iter().flat_map(|relation| &relation.columns).map(|column| &column.name);
-    users_names.extend(columns.filter(|name| name.starts_with(ALIAS_PREFIX)).map(|name| name.to_lowercase()));
+    let columns = relations
+        .iter()
+        .flat_map(|relation| &relation.columns)
+        .map(|column| &column.name);
+    users_names.extend(
+        columns
+            .filter(|name| name.starts_with(ALIAS_PREFIX))
+            .map(|name| name.to_lowercase()),
+    );
 
     let is_taken = |name: &str| users_names.contains(name) || aliases.contains(name);
     let colliding = aliases.iter().filter(|alias| users_names.contains(**alias));
-    colliding.map(|alias| (*alias, unused_name(alias, is_taken))).collect()
+    colliding
+        .map(|alias| (*alias, unused_name(alias, is_taken)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -140,26 +169,50 @@ mod tests {
     #[test]
     fn only_generated_calls_are_qualified() {
         let users = users_own("isnan(x) AND (/*user*/(f(')')) OR g(1))");
-        let sql = format!("SELECT count(*), {users}, abs(\"own\"(1)), 'f(x)' FROM t AS __t(a) WHERE a IN (1)");
-        let expected = sql.replace("count(", "system.main.count(").replace("abs(", "system.main.abs(");
+        let sql = format!(
+            "SELECT count(*), {users}, abs(\"own\"(1)), 'f(x)' FROM t AS __t(a) WHERE a IN (1)"
+        );
+        let expected = sql
+            .replace("count(", "system.main.count(")
+            .replace("abs(", "system.main.abs(");
         assert_eq!(seal(&sql, &[], &DuckDb), expected);
-        assert_eq!(seal(&expected, &[], &DuckDb), expected, "sealing twice changes nothing");
+        assert_eq!(
+            seal(&expected, &[], &DuckDb),
+            expected,
+            "sealing twice changes nothing"
+        );
         assert_eq!(seal(&sql, &[], &Spark), sql);
     }
 
     #[test]
     fn a_type_is_no_call() {
-        let sql = "SELECT TRY_CAST(abs(x) AS MAP(INT, CHARACTER VARYING(3))), x::DECIMAL(9, 2), abs(y)";
-        assert_eq!(seal(sql, &[], &DuckDb), sql.replace("abs(", "system.main.abs("));
+        let sql =
+            "SELECT TRY_CAST(abs(x) AS MAP(INT, CHARACTER VARYING(3))), x::DECIMAL(9, 2), abs(y)";
+        assert_eq!(
+            seal(sql, &[], &DuckDb),
+            sql.replace("abs(", "system.main.abs(")
+        );
     }
 
     #[test]
     fn an_alias_gives_way_to_each_kind_of_users_name() {
-        let columns = ["__A", "__a_1"].map(|name| Column::new(name.to_owned(), "INTEGER".to_owned(), false)).into();
+        let columns = ["__A", "__a_1"]
+            .map(|name| Column::new(name.to_owned(), "INTEGER".to_owned(), false))
+            .into();
         let name = "t".to_owned();
-        let relation = Relation { alias: name.clone(), from: name.clone(), name, columns, storage: Storage::Small };
+        let relation = Relation {
+            alias: name.clone(),
+            from: name.clone(),
+            name,
+            columns,
+            storage: Storage::Small,
+        };
         assert_eq!(
-            seal(r#"SELECT *, 1 AS __a, /*user*/(__b) AS __b, 2 AS __d FROM "__c" AS __c"#, &[&relation], &DuckDb),
+            seal(
+                r#"SELECT *, 1 AS __a, /*user*/(__b) AS __b, 2 AS __d FROM "__c" AS __c"#,
+                &[&relation],
+                &DuckDb
+            ),
             r#"SELECT *, 1 AS __a_2, /*user*/(__b) AS __b_1, 2 AS __d FROM "__c" AS __c_1"#
         );
     }

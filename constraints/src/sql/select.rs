@@ -18,7 +18,10 @@ pub struct Select {
 impl Select {
     /// All rows and columns of a table expression.
     pub fn from(table: impl Into<String>) -> Self {
-        Self { from: table.into(), ..Self::default() }
+        Self {
+            from: table.into(),
+            ..Self::default()
+        }
     }
 
     /// Adds to the select list.
@@ -48,7 +51,10 @@ impl Select {
     }
 
     pub fn having(self, condition: impl Into<String>) -> Self {
-        Self { having: Some(condition.into()), ..self }
+        Self {
+            having: Some(condition.into()),
+            ..self
+        }
     }
 
     /// Adds to the `ORDER BY` clause.
@@ -97,7 +103,11 @@ impl Select {
 
 impl fmt::Display for Select {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let list = if self.list.is_empty() { "*".to_owned() } else { self.list.join(", ") };
+        let list = if self.list.is_empty() {
+            "*".to_owned()
+        } else {
+            self.list.join(", ")
+        };
         write!(f, "SELECT {list} {}", self.clauses())
     }
 }
@@ -108,7 +118,14 @@ mod tests {
 
     #[test]
     fn clauses_are_written_in_order_however_they_were_added() {
-        let select = Select::from("t").filter("a OR b").limit(Some(5)).join("SEMI", "u", "x = y").filter("c");
-        assert_eq!(select.to_string(), "SELECT * FROM t SEMI JOIN u ON x = y WHERE (a OR b) AND (c) LIMIT 5");
+        let select = Select::from("t")
+            .filter("a OR b")
+            .limit(Some(5))
+            .join("SEMI", "u", "x = y")
+            .filter("c");
+        assert_eq!(
+            select.to_string(),
+            "SELECT * FROM t SEMI JOIN u ON x = y WHERE (a OR b) AND (c) LIMIT 5"
+        );
     }
 }

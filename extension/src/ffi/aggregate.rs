@@ -30,15 +30,26 @@ pub trait Aggregate: Sized + Send + 'static {
 /// so that a group with no rows takes no memory outside DuckDB's own.
 type Slot<A> = *mut Mutex<State<A>>;
 
-type Update = unsafe extern "C" fn(sys::duckdb_function_info, sys::duckdb_data_chunk, *mut sys::duckdb_aggregate_state);
+type Update = unsafe extern "C" fn(
+    sys::duckdb_function_info,
+    sys::duckdb_data_chunk,
+    *mut sys::duckdb_aggregate_state,
+);
 
 /// The aggregates that were registered in a release of DuckDB that needs the [`permit`].
 static NEEDING_PERMIT: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
 
 /// Planned SQL as this release of DuckDB can run it.
 pub fn with_permits(sql: String) -> Result<String> {
-    let aggregates = NEEDING_PERMIT.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    if aggregates.is_empty() { Ok(sql) } else { permit::add_to(&sql, &aggregates) }
+    let aggregates = NEEDING_PERMIT
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone();
+    if aggregates.is_empty() {
+        Ok(sql)
+    } else {
+        permit::add_to(&sql, &aggregates)
+    }
 }
 
 impl Connection {
@@ -46,7 +57,9 @@ impl Connection {
         if !super::is_before_2_0() {
             return self.register_overloads::<A>(&[(1, update::<A, false>)]);
         }
-        let mut names = NEEDING_PERMIT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut names = NEEDING_PERMIT
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if !names.contains(&A::NAME) {
             names.push(A::NAME);
         }
@@ -66,7 +79,11 @@ impl Connection {
                     sys::duckdb_aggregate_function_add_parameter(function, Type::Any.logical().0);
                 }
                 let limits = Box::into_raw(Box::new(self.limits.clone()));
-                sys::duckdb_aggregate_function_set_extra_info(function, limits.cast(), Some(free::<Limits>));
+                sys::duckdb_aggregate_function_set_extra_info(
+                    function,
+                    limits.cast(),
+                    Some(free::<Limits>),
+                );
                 sys::duckdb_aggregate_function_set_return_type(function, A::RETURNS.logical().0);
                 sys::duckdb_aggregate_function_set_special_handling(function);
                 sys::duckdb_aggregate_function_set_functions(
@@ -85,7 +102,11 @@ impl Connection {
             sys::duckdb_destroy_aggregate_function_set(&mut set);
             outcome
         };
-        if outcome == sys::DuckDBSuccess { Ok(()) } else { Err(format!("cannot register {}", A::NAME)) }
+        if outcome == sys::DuckDBSuccess {
+            Ok(())
+        } else {
+            Err(format!("cannot register {}", A::NAME))
+        }
     }
 }
 
@@ -93,7 +114,9 @@ impl Connection {
 ///
 /// # Safety
 /// `slot` must be a state of `A` that [`init`] set up.
-unsafe fn parts<A: Aggregate>(slot: sys::duckdb_aggregate_state) -> Result<Vec<state::SharedPart<A>>> {
+unsafe fn parts<A: Aggregate>(
+    slot: sys::duckdb_aggregate_state,
+) -> Result<Vec<state::SharedPart<A>>> {
     // SAFETY: the pointer is null, or came from a box that lives until `destroy`.
     match unsafe { slot.cast::<Slot<A>>().read_unaligned().as_ref() } {
         Some(state) => Ok(state::lock(state)?.share()),
@@ -103,7 +126,9 @@ unsafe fn parts<A: Aggregate>(slot: sys::duckdb_aggregate_state) -> Result<Vec<s
 
 /// # Safety
 /// `slot` must be a state of `A` that [`init`] set up, and that DuckDB gave this thread to change.
-unsafe fn state_to_change<'a, A>(slot: sys::duckdb_aggregate_state) -> Result<MutexGuard<'a, State<A>>> {
+unsafe fn state_to_change<'a, A>(
+    slot: sys::duckdb_aggregate_state,
+) -> Result<MutexGuard<'a, State<A>>> {
     let slot = slot.cast::<Slot<A>>();
     // SAFETY: no other thread uses the slot, and the box lives until `destroy`.
     unsafe {
@@ -136,11 +161,17 @@ extern "C" fn size(_: sys::duckdb_function_info) -> sys::idx_t {
 
 unsafe extern "C" fn init(_: sys::duckdb_function_info, slot: sys::duckdb_aggregate_state) {
     // SAFETY: DuckDB gave the slot the room that `size` asked for.
-    unsafe { slot.cast::<Slot<()>>().write_unaligned(std::ptr::null_mut()) }
+    unsafe {
+        slot.cast::<Slot<()>>()
+            .write_unaligned(std::ptr::null_mut())
+    }
 }
 
 fn refusal<A: Aggregate>() -> String {
-    format!("a direct call of {} needs DuckDB 2.0; call rowgate.validate instead", A::NAME)
+    format!(
+        "a direct call of {} needs DuckDB 2.0; call rowgate.validate instead",
+        A::NAME
+    )
 }
 
 unsafe extern "C" fn refuse<A: Aggregate>(
@@ -170,13 +201,20 @@ unsafe extern "C" fn update<A: Aggregate, const NEEDS_PERMIT: bool>(
                 return Err(refusal::<A>());
             }
             let slots = std::slice::from_raw_parts(slots, len);
-            let differing_bits = vectorised(|| slots.iter().fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr())));
+            let differing_bits = vectorised(|| {
+                slots
+                    .iter()
+                    .fold(0, |odd, slot| odd | (slot.addr() ^ slots[0].addr()))
+            });
             if differing_bits == 0 {
                 return state_to_change::<A>(slots[0])?.update(&columns, false, limits(info));
             }
             let mut start = 0;
             for run in slots.chunk_by(|slot, next| slot == next) {
-                let rows: Vec<_> = columns.iter().map(|column| column.slice(start..start + run.len())).collect();
+                let rows: Vec<_> = columns
+                    .iter()
+                    .map(|column| column.slice(start..start + run.len()))
+                    .collect();
                 state_to_change::<A>(run[0])?.update(&rows, true, limits(info))?;
                 start += run.len();
             }
@@ -224,7 +262,10 @@ unsafe extern "C" fn finalize<A: Aggregate>(
     }
 }
 
-unsafe extern "C" fn destroy<A: Aggregate>(slots: *mut sys::duckdb_aggregate_state, count: sys::idx_t) {
+unsafe extern "C" fn destroy<A: Aggregate>(
+    slots: *mut sys::duckdb_aggregate_state,
+    count: sys::idx_t,
+) {
     for at in 0..count as usize {
         // SAFETY: there are `count` states. Clearing each slot makes a second call harmless.
         unsafe {

@@ -24,14 +24,17 @@ impl Database {
         unsafe {
             sys::duckdb_create_config(&mut config);
             let refused = settings.iter().find(|(name, value)| {
-                sys::duckdb_set_config(config, c_string(name).as_ptr(), c_string(value).as_ptr()) != sys::DuckDBSuccess
+                sys::duckdb_set_config(config, c_string(name).as_ptr(), c_string(value).as_ptr())
+                    != sys::DuckDBSuccess
             });
             if refused.is_none() {
                 sys::duckdb_open_ext(c_string(path).as_ptr(), &mut raw, config, &mut error);
             }
             sys::duckdb_destroy_config(&mut config);
             if let Some((name, value)) = refused {
-                return Err(format!("DuckDB does not accept `{value}` for the setting {name}"));
+                return Err(format!(
+                    "DuckDB does not accept `{value}` for the setting {name}"
+                ));
             }
             if raw.is_null() {
                 let message = text(error);
@@ -75,7 +78,10 @@ impl Connection {
         let mut raw = null_mut();
         // SAFETY: the caller vouches for the database.
         match unsafe { sys::duckdb_connect(database, &mut raw) } {
-            sys::DuckDBSuccess => Ok(Self { raw, limits: Limits::none() }),
+            sys::DuckDBSuccess => Ok(Self {
+                raw,
+                limits: Limits::none(),
+            }),
             _ => Err("cannot connect to the database".to_owned()),
         }
     }
@@ -118,5 +124,7 @@ unsafe fn text(message: *const c_char) -> String {
         return "DuckDB gave no reason".to_owned();
     }
     // SAFETY: the caller vouches for it.
-    unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(message) }
+        .to_string_lossy()
+        .into_owned()
 }

@@ -17,8 +17,10 @@ pub unsafe extern "C" fn rowgate_init_c_api(
             if !sys::duckdb_rs_extension_api_init(info, access, "v1.2.0")? {
                 return Err("rowgate needs version 1.2.0 of DuckDB's C API".to_owned());
             }
-            let database =
-                (*access).get_database.and_then(|get| get(info).as_ref()).ok_or("DuckDB gave no database")?;
+            let database = (*access)
+                .get_database
+                .and_then(|get| get(info).as_ref())
+                .ok_or("DuckDB gave no database")?;
             // Dropped before the load ends: a connection that stayed open would keep the database from closing.
             let connection = Connection::to(*database)?;
             crate::register_natives(&connection)?;

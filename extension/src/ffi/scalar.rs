@@ -56,21 +56,36 @@ impl Connection {
             if is_volatile {
                 sys::duckdb_scalar_function_set_volatile(function);
             }
-            sys::duckdb_scalar_function_set_extra_info(function, registered.cast(), Some(free::<Registered>));
+            sys::duckdb_scalar_function_set_extra_info(
+                function,
+                registered.cast(),
+                Some(free::<Registered>),
+            );
             sys::duckdb_scalar_function_set_function(function, Some(call));
             let state = sys::duckdb_register_scalar_function(self.raw(), function);
             sys::duckdb_destroy_scalar_function(&mut function);
             state
         };
-        if state == sys::DuckDBSuccess { Ok(()) } else { Err(format!("cannot register {}", scalar.name)) }
+        if state == sys::DuckDBSuccess {
+            Ok(())
+        } else {
+            Err(format!("cannot register {}", scalar.name))
+        }
     }
 }
 
-unsafe extern "C" fn call(info: sys::duckdb_function_info, input: sys::duckdb_data_chunk, result: sys::duckdb_vector) {
+unsafe extern "C" fn call(
+    info: sys::duckdb_function_info,
+    input: sys::duckdb_data_chunk,
+    result: sys::duckdb_vector,
+) {
     let outcome = guarded(|| {
         // SAFETY: DuckDB flattens the input, and the extra info is what was registered.
         let (Registered { scalar, before }, columns) = unsafe {
-            (&*sys::duckdb_scalar_function_get_extra_info(info).cast::<Registered>(), vector::columns(input)?)
+            (
+                &*sys::duckdb_scalar_function_get_extra_info(info).cast::<Registered>(),
+                vector::columns(input)?,
+            )
         };
         before(&columns)?;
         let first = columns.first().ok_or("an argument is missing")?;
@@ -111,7 +126,11 @@ unsafe fn copy_to<T: Copy>(result: sys::duckdb_vector, values: &[T]) {
     if !values.is_empty() {
         // SAFETY: the caller vouches for the room.
         unsafe {
-            std::ptr::copy_nonoverlapping(values.as_ptr(), sys::duckdb_vector_get_data(result).cast(), values.len())
+            std::ptr::copy_nonoverlapping(
+                values.as_ptr(),
+                sys::duckdb_vector_get_data(result).cast(),
+                values.len(),
+            )
         }
     }
 }

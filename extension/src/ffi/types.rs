@@ -27,7 +27,9 @@ impl Type {
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
             Self::Counts(counts) => return structure(counts, None),
-            Self::CountsAndHashes(counts) => return structure(counts, Some(("hashes", Self::Text))),
+            Self::CountsAndHashes(counts) => {
+                return structure(counts, Some(("hashes", Self::Text)));
+            }
             Self::Histogram(counts) => {
                 let item = structure(counts, Some(("occurrences", Self::Count)));
                 // SAFETY: the item's type is live, and DuckDB copies it.
@@ -41,11 +43,15 @@ impl Type {
 
 fn structure(counts: &[&str], last: Option<(&str, Type)>) -> LogicalType {
     let fields = counts.iter().map(|name| (*name, Type::Count)).chain(last);
-    let (names, fields): (Vec<_>, Vec<_>) = fields.map(|(name, field)| (c_string(name), field.logical())).unzip();
+    let (names, fields): (Vec<_>, Vec<_>) = fields
+        .map(|(name, field)| (c_string(name), field.logical()))
+        .unzip();
     let mut types: Vec<_> = fields.iter().map(|field| field.0).collect();
     let mut names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     // SAFETY: both arrays have one live entry for each field, and DuckDB copies them.
-    LogicalType(unsafe { sys::duckdb_create_struct_type(types.as_mut_ptr(), names.as_mut_ptr(), fields.len() as u64) })
+    LogicalType(unsafe {
+        sys::duckdb_create_struct_type(types.as_mut_ptr(), names.as_mut_ptr(), fields.len() as u64)
+    })
 }
 
 impl Drop for LogicalType {

@@ -54,7 +54,11 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         let inline = std::ptr::from_ref(self.0).cast::<u8>().wrapping_add(4);
-        let start = if self.is_short() { inline } else { self.0[1] as *const u8 };
+        let start = if self.is_short() {
+            inline
+        } else {
+            self.0[1] as *const u8
+        };
         // SAFETY: a `Text` is only made for a row that is not NULL, whose bytes live as long as its batch.
         unsafe { std::slice::from_raw_parts(start, self.0[0] as u32 as usize) }
     }
@@ -68,7 +72,8 @@ impl<'a> Column<'a> {
     #[inline]
     pub fn is_valid(&self, row: usize) -> bool {
         let row = self.first_row + row;
-        self.validity.is_none_or(|words| words[row / 64] >> (row % 64) & 1 == 1)
+        self.validity
+            .is_none_or(|words| words[row / 64] >> (row % 64) & 1 == 1)
     }
 
     pub fn may_have_nulls(&self) -> bool {
@@ -97,7 +102,10 @@ impl<'a> Column<'a> {
 
     /// Each row's text, or `None` for NULL. Empty for a column of another type.
     pub fn texts(self) -> impl ExactSizeIterator<Item = Option<Text<'a>>> {
-        self.texts.iter().enumerate().map(move |(row, handle)| self.is_valid(row).then_some(Text(handle)))
+        self.texts
+            .iter()
+            .enumerate()
+            .map(move |(row, handle)| self.is_valid(row).then_some(Text(handle)))
     }
 
     pub fn text(&self, row: usize) -> Option<Text<'a>> {
@@ -120,7 +128,13 @@ impl<'a> Column<'a> {
             Values::Text => Values::Text,
         };
         let texts = self.texts.get(rows.clone()).unwrap_or_default();
-        Self { values, texts, validity: self.validity, first_row: self.first_row + rows.start, len: rows.len() }
+        Self {
+            values,
+            texts,
+            validity: self.validity,
+            first_row: self.first_row + rows.start,
+            len: rows.len(),
+        }
     }
 }
 
@@ -141,7 +155,10 @@ pub(super) unsafe fn columns<'a>(chunk: sys::duckdb_data_chunk) -> Result<Vec<Co
                 continue;
             }
             for field in 0..sys::duckdb_struct_type_child_count(logical.0) {
-                columns.push(column(sys::duckdb_struct_vector_get_child(vector, field), len)?);
+                columns.push(column(
+                    sys::duckdb_struct_vector_get_child(vector, field),
+                    len,
+                )?);
             }
         }
     }
@@ -163,7 +180,9 @@ unsafe fn column<'a>(vector: sys::duckdb_vector, len: usize) -> Result<Column<'a
         let values = match id {
             sys::DUCKDB_TYPE_DUCKDB_TYPE_TINYINT => Values::I8(data(vector, len)?),
             sys::DUCKDB_TYPE_DUCKDB_TYPE_SMALLINT => Values::I16(data(vector, len)?),
-            sys::DUCKDB_TYPE_DUCKDB_TYPE_INTEGER | sys::DUCKDB_TYPE_DUCKDB_TYPE_DATE => Values::I32(data(vector, len)?),
+            sys::DUCKDB_TYPE_DUCKDB_TYPE_INTEGER | sys::DUCKDB_TYPE_DUCKDB_TYPE_DATE => {
+                Values::I32(data(vector, len)?)
+            }
             sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_UBIGINT
             | sys::DUCKDB_TYPE_DUCKDB_TYPE_TIME
@@ -195,13 +214,22 @@ unsafe fn column<'a>(vector: sys::duckdb_vector, len: usize) -> Result<Column<'a
             }
         };
         let validity = sys::duckdb_vector_get_validity(vector);
-        let validity =
-            (!validity.is_null()).then(|| std::slice::from_raw_parts(validity.cast_const(), len.div_ceil(64)));
+        let validity = (!validity.is_null())
+            .then(|| std::slice::from_raw_parts(validity.cast_const(), len.div_ceil(64)));
         // A mask is often there although no row is NULL, and the paths without one are faster.
         let has_null = |words: &&[u64]| {
-            words.iter().enumerate().any(|(at, word)| (word.trailing_ones() as usize) < (len - at * 64).min(64))
+            words
+                .iter()
+                .enumerate()
+                .any(|(at, word)| (word.trailing_ones() as usize) < (len - at * 64).min(64))
         };
-        Ok(Column { values, texts, validity: validity.filter(has_null), first_row: 0, len })
+        Ok(Column {
+            values,
+            texts,
+            validity: validity.filter(has_null),
+            first_row: 0,
+            len,
+        })
     }
 }
 
@@ -212,7 +240,9 @@ unsafe fn data<'a, T>(vector: sys::duckdb_vector, len: usize) -> Result<&'a [T]>
     let start = unsafe { sys::duckdb_vector_get_data(vector) }.cast::<T>();
     match len {
         0 => Ok(&[]),
-        _ if start.is_null() || !start.is_aligned() => Err("a column's memory is not aligned for its type".to_owned()),
+        _ if start.is_null() || !start.is_aligned() => {
+            Err("a column's memory is not aligned for its type".to_owned())
+        }
         // SAFETY: the pointer is aligned, and the caller vouches for what is behind it.
         _ => Ok(unsafe { std::slice::from_raw_parts(start, len) }),
     }

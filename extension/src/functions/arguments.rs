@@ -19,19 +19,32 @@ impl Call {
     pub fn read(texts: &[Option<String>]) -> Result<Self> {
         let function = texts[0].clone().unwrap_or_default();
         let given = |at: usize, what: &str| {
-            texts[at].as_deref().ok_or_else(|| format!("rowgate.{function} needs {what}, not NULL"))
+            texts[at]
+                .as_deref()
+                .ok_or_else(|| format!("rowgate.{function} needs {what}, not NULL"))
         };
-        let relation = Source::parse(given(1, "a table or a file")?).map_err(|error| error.to_string())?;
+        let relation =
+            Source::parse(given(1, "a table or a file")?).map_err(|error| error.to_string())?;
         if function == "profile" {
             let accuracy = match texts[5].as_deref() {
                 None => Accuracy::AsNeeded,
                 Some("true") => Accuracy::Exact,
                 Some(_) => Accuracy::Estimate,
             };
-            return Ok(Self { function, relation, rules: Vec::new(), top: None, accuracy });
+            return Ok(Self {
+                function,
+                relation,
+                rules: Vec::new(),
+                top: None,
+                accuracy,
+            });
         }
         let takes_rules = matches!(function.as_str(), "validate" | "enforce" | "violations");
-        let what = if takes_rules { "constraints" } else { "column names" };
+        let what = if takes_rules {
+            "constraints"
+        } else {
+            "column names"
+        };
         let subject = given(3, what)?;
         let items: Vec<String> = match given(2, what)?.ends_with(']') {
             true => list(subject)
@@ -47,17 +60,27 @@ impl Call {
                 .collect::<Vec<_>>()
                 .join(", ")
         };
-        let filter = texts[4].as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
+        let filter = texts[4]
+            .as_ref()
+            .map(|filter| format!(" where {filter}"))
+            .unwrap_or_default();
         let mut top = None;
         let rules = match function.as_str() {
             _ if takes_rules => items.clone(),
             "duplicate_percent" => {
-                vec![format!("duplicate_percent({}, {}){filter}", columns(), number(given(5, "a max_percent")?)?)]
+                vec![format!(
+                    "duplicate_percent({}, {}){filter}",
+                    columns(),
+                    number(given(5, "a max_percent")?)?
+                )]
             }
             "duplicates" => {
                 top = texts[5]
                     .as_ref()
-                    .map(|top| top.parse().map_err(|_| format!("top must be a whole number, not {top}")))
+                    .map(|top| {
+                        top.parse()
+                            .map_err(|_| format!("top must be a whole number, not {top}"))
+                    })
                     .transpose()?;
                 vec![format!("composite_unique({}){filter}", columns())]
             }
@@ -71,12 +94,20 @@ impl Call {
             .iter()
             .map(|text| Rule::parse(text).map_err(|error| format!("{text}: {error}")))
             .collect::<Result<_>>()?;
-        Ok(Self { function, relation, rules, top, accuracy: Accuracy::Exact })
+        Ok(Self {
+            function,
+            relation,
+            rules,
+            top,
+            accuracy: Accuracy::Exact,
+        })
     }
 }
 
 fn number(text: &str) -> Result<&str> {
-    text.parse::<f64>().map(|_| text).map_err(|_| format!("`{text}` is not a number"))
+    text.parse::<f64>()
+        .map(|_| text)
+        .map_err(|_| format!("`{text}` is not a number"))
 }
 
 fn coverage(text: &str) -> Result<&str> {
@@ -91,7 +122,11 @@ fn coverage(text: &str) -> Result<&str> {
 /// The members of a list as DuckDB casts it to text, or `None` if one is NULL. A member that holds punctuation is in
 /// single quotes, with a backslash before each quote or backslash of its own.
 fn list(text: &str) -> Option<Vec<String>> {
-    let mut rest = text.strip_prefix('[')?.strip_suffix(']')?.chars().peekable();
+    let mut rest = text
+        .strip_prefix('[')?
+        .strip_suffix(']')?
+        .chars()
+        .peekable();
     let mut members = Vec::new();
     while rest.peek().is_some() {
         let mut member = String::new();

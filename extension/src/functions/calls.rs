@@ -3,7 +3,9 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
+use rowgate_constraints::{
+    Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal,
+};
 
 use super::arguments::Call;
 use super::files;
@@ -15,9 +17,13 @@ pub static ALL: [Scalar; 3] = [
         for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?))))
     }),
     text_function("rowgate_plan", &[Type::Text; 6], |columns| {
-        for_each_row(columns, |texts| plan(&Call::read(texts)?).and_then(with_permits).map(Some))
+        for_each_row(columns, |texts| {
+            plan(&Call::read(texts)?).and_then(with_permits).map(Some)
+        })
     }),
-    text_function("rowgate_message", &[Type::Text; 7], |columns| for_each_row(columns, message)),
+    text_function("rowgate_message", &[Type::Text; 7], |columns| {
+        for_each_row(columns, message)
+    }),
 ];
 
 const fn text_function(
@@ -25,18 +31,38 @@ const fn text_function(
     parameters: &'static [Type],
     call: fn(&[Column]) -> Result<Output>,
 ) -> Scalar {
-    Scalar { name, parameters, returns: Type::Text, call }
+    Scalar {
+        name,
+        parameters,
+        returns: Type::Text,
+        call,
+    }
 }
 
-fn for_each_row(columns: &[Column], answer: impl Fn(&[Option<String>]) -> Result<Option<String>>) -> Result<Output> {
-    let texts = |row| columns.iter().map(|column| column.text(row).map(|text| text.to_owned())).collect::<Vec<_>>();
-    (0..columns[0].len).map(|row| answer(&texts(row))).collect::<Result<_>>().map(Output::Texts)
+fn for_each_row(
+    columns: &[Column],
+    answer: impl Fn(&[Option<String>]) -> Result<Option<String>>,
+) -> Result<Output> {
+    let texts = |row| {
+        columns
+            .iter()
+            .map(|column| column.text(row).map(|text| text.to_owned()))
+            .collect::<Vec<_>>()
+    };
+    (0..columns[0].len)
+        .map(|row| answer(&texts(row)))
+        .collect::<Result<_>>()
+        .map(Output::Texts)
 }
 
 /// The relation, and then each other table that the rules name.
 fn sources(call: &Call) -> Vec<&Source> {
     let mut sources = vec![&call.relation];
-    for parent in call.rules.iter().filter_map(|rule| rule.args.table.as_ref()) {
+    for parent in call
+        .rules
+        .iter()
+        .filter_map(|rule| rule.args.table.as_ref())
+    {
         if !sources.contains(&parent) {
             sources.push(parent);
         }
@@ -47,15 +73,28 @@ fn sources(call: &Call) -> Vec<&Source> {
 fn probe(call: &Call) -> String {
     let probes = sources(call).into_iter().flat_map(files::probes);
     let probes = probes.map(|probe| format!("({probe})"));
-    seal(&format!("SELECT NULL FROM {} WHERE false", probes.collect::<Vec<_>>().join(", ")), &[], &DuckDb)
+    seal(
+        &format!(
+            "SELECT NULL FROM {} WHERE false",
+            probes.collect::<Vec<_>>().join(", ")
+        ),
+        &[],
+        &DuckDb,
+    )
 }
 
 fn plan(call: &Call) -> Result<String> {
     let sources = sources(call);
-    let described = sources.iter().map(|source| files::take(source, &call.rules));
+    let described = sources
+        .iter()
+        .map(|source| files::take(source, &call.rules));
     let relations: Vec<Relation> = described.collect::<Result<_>>()?;
     let bind = |rule| {
-        let parent = |rule: &Rule| sources.iter().position(|source| Some(*source) == rule.args.table.as_ref());
+        let parent = |rule: &Rule| {
+            sources
+                .iter()
+                .position(|source| Some(*source) == rule.args.table.as_ref())
+        };
         let subject = Subject {
             relation: &relations[0],
             parent: parent(rule).map(|at| &relations[at]),
@@ -77,8 +116,14 @@ fn plan(call: &Call) -> Result<String> {
 }
 
 fn message_sql(check: &Check, outputs: &Outputs) -> String {
-    let fields = outputs.fields().map(|field| field.map_or("NULL".to_owned(), |sql| format!("({sql})::VARCHAR")));
-    format!("rowgate_message({}, {})", DuckDb.string(&check.rule.text), fields.join(", "))
+    let fields = outputs
+        .fields()
+        .map(|field| field.map_or("NULL".to_owned(), |sql| format!("({sql})::VARCHAR")));
+    format!(
+        "rowgate_message({}, {})",
+        DuckDb.string(&check.rule.text),
+        fields.join(", ")
+    )
 }
 
 fn message(texts: &[Option<String>]) -> Result<Option<String>> {
@@ -86,7 +131,9 @@ fn message(texts: &[Option<String>]) -> Result<Option<String>> {
     if reading.passed {
         return Ok(None);
     }
-    Ok(reading.message(&Rule::parse(texts[0].as_deref().unwrap_or_default()).map_err(|error| error.to_string())?))
+    Ok(reading.message(
+        &Rule::parse(texts[0].as_deref().unwrap_or_default()).map_err(|error| error.to_string())?,
+    ))
 }
 
 /// A struct. In braces, a user's macro called `struct_pack` would be asked to build it.
@@ -101,15 +148,23 @@ fn count(sql: &str) -> String {
 
 /// `part / whole`, where no rows count as one.
 fn share(part: &str, whole: &str) -> String {
-    DuckDb.operator(&format!("CAST({part} AS DOUBLE)"), "/", &format!("greatest({whole}, 1)"))
+    DuckDb.operator(
+        &format!("CAST({part} AS DOUBLE)"),
+        "/",
+        &format!("greatest({whole}, 1)"),
+    )
 }
 
 /// A row for each struct, if `condition` on their list `__rows` is true.
 fn unnested(plan: &Plan, structs: &[String], condition: Option<&str>) -> String {
-    plan.select_within(&format!("list_value({}) AS __rows", structs.join(", ")), |measured| {
-        let rows = Select::from(format!("({measured})")).list(["unnest(__rows, recursive := true)"]);
-        rows.filter_if_some(condition).to_string()
-    })
+    plan.select_within(
+        &format!("list_value({}) AS __rows", structs.join(", ")),
+        |measured| {
+            let rows =
+                Select::from(format!("({measured})")).list(["unnest(__rows, recursive := true)"]);
+            rows.filter_if_some(condition).to_string()
+        },
+    )
 }
 
 fn verdicts(checks: &[Check], enforce: bool) -> String {
@@ -120,14 +175,18 @@ fn verdicts(checks: &[Check], enforce: bool) -> String {
             ("rule", DuckDb.string(&check.rule.text)),
             ("passed", format!("({}) IS TRUE", outputs.passed)),
             ("row_count", count(&outputs.rows)),
-            ("violations", count(outputs.violations.as_deref().unwrap_or("NULL"))),
+            (
+                "violations",
+                count(outputs.violations.as_deref().unwrap_or("NULL")),
+            ),
             ("message", message_sql(check, &outputs)),
         ])
     });
     let verdicts: Vec<String> = verdicts.collect();
     let failures = "list_filter(__rows, lambda __verdict: NOT __verdict.passed)";
-    let lines =
-        format!("list_transform({failures}, lambda __failure: concat(__failure.rule, ' failed: ', __failure.message))");
+    let lines = format!(
+        "list_transform({failures}, lambda __failure: concat(__failure.rule, ' failed: ', __failure.message))"
+    );
     // In a WHERE, the error is raised whichever columns the caller selects.
     let gate = format!(
         "CASE WHEN len({failures}) = 0 THEN true ELSE error(list_aggregate({lines}, 'string_agg', chr(10))) END"
@@ -138,8 +197,19 @@ fn verdicts(checks: &[Check], enforce: bool) -> String {
 fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
     let mut plan = Plan::new(&DuckDb);
     let profiles = relation.columns.iter().map(|column| {
-        let Counts { rows, nulls, distinct, keys, is_estimate } =
-            profile::counts(&mut plan, relation, &[relation.value(column, &DuckDb)], accuracy, &DuckDb);
+        let Counts {
+            rows,
+            nulls,
+            distinct,
+            keys,
+            is_estimate,
+        } = profile::counts(
+            &mut plan,
+            relation,
+            &[relation.value(column, &DuckDb)],
+            accuracy,
+            &DuckDb,
+        );
         structure([
             ("column_name", DuckDb.string(&column.name)),
             ("row_count", count(&rows)),
@@ -165,9 +235,19 @@ fn key_summary(check: &Check) -> String {
         ("distinct_count", count(distinct)),
         ("duplicate_rows", count(&counts.repeated_rows)),
         ("duplicate_groups", count(&counts.repeated_keys)),
-        ("duplicate_percent", share(&DuckDb.operator("100", "*", &surplus), rows)),
-        ("uniqueness", share(&format!("greatest({distinct}, 1)"), rows)),
+        (
+            "duplicate_percent",
+            share(&DuckDb.operator("100", "*", &surplus), rows),
+        ),
+        (
+            "uniqueness",
+            share(&format!("greatest({distinct}, 1)"), rows),
+        ),
         ("message", message_sql(check, &outputs)),
     ];
-    plan.select(&columns.map(|(name, sql)| format!("{sql} AS {name}")).join(", "))
+    plan.select(
+        &columns
+            .map(|(name, sql)| format!("{sql} AS {name}"))
+            .join(", "),
+    )
 }

@@ -16,7 +16,13 @@ pub struct Counters {
 impl Counters {
     pub fn new(budget: &'static Budget) -> Self {
         let (fingerprints, partial) = (Counter::new(budget), Counter::new(budget));
-        Self { integers: IntegerCounter::new(budget), fingerprints, partial, nulls: 0, omitted: 0 }
+        Self {
+            integers: IntegerCounter::new(budget),
+            fingerprints,
+            partial,
+            nulls: 0,
+            omitted: 0,
+        }
     }
 
     pub fn push(&mut self, keys: &Keys) -> Result<()> {
@@ -30,11 +36,21 @@ impl Counters {
     /// The counts of the keys that are whole, and of those with a NULL.
     pub fn finish(parts: &mut [&mut Self]) -> Result<(Counts, Counts)> {
         let nulls: u64 = parts.iter().map(|part| part.nulls).sum();
-        let null_key =
-            Counts { rows: nulls, distinct: nulls.min(1), repeated_keys: u64::from(nulls > 1), examples: Vec::new() };
-        let omitted = Counts { rows: parts.iter().map(|part| part.omitted).sum(), ..Counts::default() };
+        let null_key = Counts {
+            rows: nulls,
+            distinct: nulls.min(1),
+            repeated_keys: u64::from(nulls > 1),
+            examples: Vec::new(),
+        };
+        let omitted = Counts {
+            rows: parts.iter().map(|part| part.omitted).sum(),
+            ..Counts::default()
+        };
         let whole = IntegerCounter::finish(&mut each(parts, |part| &mut part.integers))?
             + Counter::finish(&mut each(parts, |part| &mut part.fingerprints))?;
-        Ok((whole + omitted, null_key + Counter::finish(&mut each(parts, |part| &mut part.partial))?))
+        Ok((
+            whole + omitted,
+            null_key + Counter::finish(&mut each(parts, |part| &mut part.partial))?,
+        ))
     }
 }

@@ -33,22 +33,46 @@ thread_local! {
 
 pub(super) fn register(connection: &Connection) -> Result<()> {
     let shared = connection.limits.clone();
-    connection.register_scalar_with(&NOTE, Box::new(move |columns| limits::update(&shared, &columns[4..])))
+    connection.register_scalar_with(
+        &NOTE,
+        Box::new(move |columns| limits::update(&shared, &columns[4..])),
+    )
 }
 
 static NOTE: Scalar = Scalar {
     name: "rowgate_note",
-    parameters: &[Type::Text, Type::Text, Type::Text, Type::Text, Type::Text, Type::Count, Type::Text],
+    parameters: &[
+        Type::Text,
+        Type::Text,
+        Type::Text,
+        Type::Text,
+        Type::Text,
+        Type::Count,
+        Type::Text,
+    ],
     returns: Type::Text,
     call: |columns| {
-        let text = |at: usize| columns[at].text(0).map(|text| text.to_owned()).unwrap_or_default();
+        let text = |at: usize| {
+            columns[at]
+                .text(0)
+                .map(|text| text.to_owned())
+                .unwrap_or_default()
+        };
         NOTES.with_borrow_mut(|notes| {
             if notes.len() >= MAX_NOTES {
                 notes.drain(..MAX_NOTES / 2);
             }
-            notes.push(Note { from: text(0), row_type: text(1), rowid_type: text(2), collations: text(3) });
+            notes.push(Note {
+                from: text(0),
+                row_type: text(1),
+                rowid_type: text(2),
+                collations: text(3),
+            });
         });
-        Ok(Output::Texts(vec![Some("rowgate".to_owned()); columns[0].len]))
+        Ok(Output::Texts(vec![
+            Some("rowgate".to_owned());
+            columns[0].len
+        ]))
     },
 };
 
@@ -61,41 +85,78 @@ pub fn probe(from: &str) -> String {
     let (key, settings) = (DuckDb.string(from), limits::SQL);
     let row = unguessable_alias("row");
     let collations = format!("list_value(UNPACK({collated}))::VARCHAR");
-    let note = format!("rowgate_note({key}, typeof({row}), typeof(rowid), {collations}, {settings})");
-    let probe = format!("SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS {row} WHERE false");
+    let note =
+        format!("rowgate_note({key}, typeof({row}), typeof(rowid), {collations}, {settings})");
+    let probe = format!(
+        "SELECT false AS rowid, getvariable({note}) AS __probe FROM {from} AS {row} WHERE false"
+    );
     seal(&probe, &[], &DuckDb)
 }
 
 /// The relation that this thread last bound a [`probe`] of `from` for.
 pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
-    let note = NOTES.with_borrow_mut(|notes| Some(notes.remove(notes.iter().rposition(|note| note.from == from)?)));
-    let unknown = || format!("this version of DuckDB did not let rowgate see the columns of {name}");
+    let note = NOTES.with_borrow_mut(|notes| {
+        Some(notes.remove(notes.iter().rposition(|note| note.from == from)?))
+    });
+    let unknown =
+        || format!("this version of DuckDB did not let rowgate see the columns of {name}");
     let note = note.ok_or_else(unknown)?;
-    let fields = note.row_type.strip_prefix("STRUCT(").and_then(|rest| rest.strip_suffix(')')).ok_or_else(unknown)?;
-    let (fields, collations) = (split_outside_quotes(fields, ','), note.collations.split(',').collect::<Vec<_>>());
+    let fields = note
+        .row_type
+        .strip_prefix("STRUCT(")
+        .and_then(|rest| rest.strip_suffix(')'))
+        .ok_or_else(unknown)?;
+    let (fields, collations) = (
+        split_outside_quotes(fields, ','),
+        note.collations.split(',').collect::<Vec<_>>(),
+    );
     if fields.len() != collations.len() {
         return Err(unknown());
     }
     let column = |(field, collation): (&str, &str)| {
         let (name, sql_type) = field.split_at(quoted_length(field).or_else(|| field.find(' '))?);
         let sql_type = sql_type.trim();
-        Some(Column::new(unquote(name), sql_type.to_owned(), sql_type == "VARCHAR" && !collation.contains("false")))
+        Some(Column::new(
+            unquote(name),
+            sql_type.to_owned(),
+            sql_type == "VARCHAR" && !collation.contains("false"),
+        ))
     };
-    let columns = fields.into_iter().zip(collations).map(column).collect::<Option<_>>().ok_or_else(unknown)?;
-    let storage = if note.rowid_type == "BIGINT" { Storage::Columnar } else { Storage::Streamed };
-    Ok(Relation { name: name.to_owned(), alias: alias.to_owned(), from: from.to_owned(), columns, storage })
+    let columns = fields
+        .into_iter()
+        .zip(collations)
+        .map(column)
+        .collect::<Option<_>>()
+        .ok_or_else(unknown)?;
+    let storage = if note.rowid_type == "BIGINT" {
+        Storage::Columnar
+    } else {
+        Storage::Streamed
+    };
+    Ok(Relation {
+        name: name.to_owned(),
+        alias: alias.to_owned(),
+        from: from.to_owned(),
+        columns,
+        storage,
+    })
 }
 
 /// A reader whose columns, after the first, are those that the file's folders name. Binding it opens no file.
 pub(super) fn folders(path: &str) -> String {
-    format!("read_csv({}, auto_detect = false, columns = {{__line: 'VARCHAR'}})", DuckDb.string(&pattern(path)))
+    format!(
+        "read_csv({}, auto_detect = false, columns = {{__line: 'VARCHAR'}})",
+        DuckDb.string(&pattern(path))
+    )
 }
 
 /// What must be bound before [`take_source`], for a table or a Parquet file.
 pub fn probes(source: &Source) -> Vec<String> {
     match source {
         Source::Table(name) => vec![probe(&name.sql(&DuckDb))],
-        Source::File { path, .. } => vec![probe(&parquet::reader(path, false)), probe(&folders(path))],
+        Source::File { path, .. } => {
+            vec![probe(&parquet::reader(path, false)), probe(&folders(path))]
+        }
     }
 }
 
@@ -108,9 +169,15 @@ pub fn take_source(source: &Source) -> Result<Relation> {
     };
     let mut relation = take(&parquet::reader(path, false), &name, alias)?;
     let partitions = take(&folders(path), &name, alias)?.columns.split_off(1);
-    if !partitions.iter().any(|column| relation.find(&column.name).is_some()) {
+    if !partitions
+        .iter()
+        .any(|column| relation.find(&column.name).is_some())
+    {
         relation.columns.extend(partitions);
         relation.from = parquet::reader(path, true);
     }
-    Ok(Relation { storage: Storage::Columnar, ..relation })
+    Ok(Relation {
+        storage: Storage::Columnar,
+        ..relation
+    })
 }

@@ -10,10 +10,21 @@ use crate::kernels::{Fingerprint, vectorised};
 pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'a [i64]> {
     fn convert<T: Copy>(values: &[T], into: &mut Vec<i64>, integer: impl Fn(T) -> i64) {
         into.resize(values.len(), 0);
-        vectorised(|| into.iter_mut().zip(values).for_each(|(wide, &value)| *wide = integer(value)));
+        vectorised(|| {
+            into.iter_mut()
+                .zip(values)
+                .for_each(|(wide, &value)| *wide = integer(value))
+        });
     }
     // Adding zero turns -0.0 into 0.0.
-    let of_float = |value: f64| if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits() as i64;
+    let of_float = |value: f64| {
+        if value.is_nan() {
+            f64::NAN
+        } else {
+            value + 0.0
+        }
+        .to_bits() as i64
+    };
     match column.values {
         Values::I64(values) => return Some(values),
         Values::I8(values) => convert(values, scratch, i64::from),
@@ -71,7 +82,10 @@ pub struct Encoder {
 impl Encoder {
     /// For those who need to know whether a key repeats, but not how often.
     pub fn thinning() -> Self {
-        Self { thinner: Some(Thinner::default()), ..Self::default() }
+        Self {
+            thinner: Some(Thinner::default()),
+            ..Self::default()
+        }
     }
 
     /// A NULL in the first `key_parts` columns makes a key partial. In the others it is a value like any other.
@@ -83,7 +97,13 @@ impl Encoder {
         match columns {
             [only] if !only.may_have_nulls() && !only.is_wide() => {
                 let integers = integers(only, &mut self.widened[0]).unwrap_or_default();
-                return Keys { integers, fingerprints: &[], partial: &[], nulls, omitted };
+                return Keys {
+                    integers,
+                    fingerprints: &[],
+                    partial: &[],
+                    nulls,
+                    omitted,
+                };
             }
             [only] => {
                 self.single(only);
@@ -92,16 +112,31 @@ impl Encoder {
             }
             _ => self.composite(columns, key_parts),
         }
-        Keys { integers: &self.integers, fingerprints: &self.fingerprints, partial: &self.partial, nulls, omitted }
+        Keys {
+            integers: &self.integers,
+            fingerprints: &self.fingerprints,
+            partial: &self.partial,
+            nulls,
+            omitted,
+        }
     }
 
     fn single(&mut self, column: &Column) {
         let seed = *SEED;
         if let Some(values) = integers(column, &mut self.widened[0]) {
-            self.integers
-                .extend(values.iter().enumerate().filter(|(row, _)| column.is_valid(*row)).map(|(_, value)| value));
+            self.integers.extend(
+                values
+                    .iter()
+                    .enumerate()
+                    .filter(|(row, _)| column.is_valid(*row))
+                    .map(|(_, value)| value),
+            );
         } else if let Values::I128(values) = column.values {
-            for (_, &[low, high]) in values.iter().enumerate().filter(|(row, _)| column.is_valid(*row)) {
+            for (_, &[low, high]) in values
+                .iter()
+                .enumerate()
+                .filter(|(row, _)| column.is_valid(*row))
+            {
                 if high as i64 == low as i64 >> 63 {
                     self.integers.push(low as i64);
                 } else {
@@ -109,8 +144,14 @@ impl Encoder {
                 }
             }
         } else {
-            match self.thinner.as_mut().and_then(|thinner| thinner.thin(column)) {
-                Some(texts) => self.fingerprints.extend(texts.into_iter().map(|text| of_text(text, seed))),
+            match self
+                .thinner
+                .as_mut()
+                .and_then(|thinner| thinner.thin(column))
+            {
+                Some(texts) => self
+                    .fingerprints
+                    .extend(texts.into_iter().map(|text| of_text(text, seed))),
                 None => column.for_each_text(|_, text| self.fingerprints.push(of_text(text, seed))),
             }
         }
@@ -144,9 +185,15 @@ impl Encoder {
             return self.hash_rows(width, seed);
         }
         for (row, words) in self.rows.chunks_exact(width).enumerate() {
-            let has_null = |columns: &[Column]| has_nulls && columns.iter().any(|column| !column.is_valid(row));
+            let has_null = |columns: &[Column]| {
+                has_nulls && columns.iter().any(|column| !column.is_valid(row))
+            };
             if has_null(columns) {
-                let form = if has_null(&columns[..key_parts]) { &mut self.partial } else { &mut self.fingerprints };
+                let form = if has_null(&columns[..key_parts]) {
+                    &mut self.partial
+                } else {
+                    &mut self.fingerprints
+                };
                 form.push(with_nulls(words, columns, row, seed));
             } else if fits(words) {
                 self.integers.push(pack(words[0] as i64, words[1] as i64));
@@ -159,11 +206,26 @@ impl Encoder {
     fn hash_rows(&mut self, width: usize, seed: u64) {
         // With a length that the compiler knows, the hash is a few multiplications and no branch.
         fn hash<const WIDTH: usize>(encoder: &mut Encoder, seed: u64) {
-            encoder.fingerprints.extend(encoder.rows.as_chunks::<WIDTH>().0.iter().map(|words| of_words(words, seed)));
+            encoder.fingerprints.extend(
+                encoder
+                    .rows
+                    .as_chunks::<WIDTH>()
+                    .0
+                    .iter()
+                    .map(|words| of_words(words, seed)),
+            );
         }
-        match [hash::<1>, hash::<2>, hash::<3>, hash::<4>, hash::<5>, hash::<6>].get(width - 1) {
+        match [
+            hash::<1>, hash::<2>, hash::<3>, hash::<4>, hash::<5>, hash::<6>,
+        ]
+        .get(width - 1)
+        {
             Some(hash) => hash(self, seed),
-            None => self.fingerprints.extend(self.rows.chunks_exact(width).map(|words| of_words(words, seed))),
+            None => self.fingerprints.extend(
+                self.rows
+                    .chunks_exact(width)
+                    .map(|words| of_words(words, seed)),
+            ),
         }
     }
 
@@ -173,7 +235,8 @@ impl Encoder {
         self.fingerprints.clear();
         self.hash_rows(width, seed);
         for row in columns.iter().flat_map(Column::null_rows) {
-            self.fingerprints[row] = with_nulls(&self.rows[row * width..][..width], columns, row, seed);
+            self.fingerprints[row] =
+                with_nulls(&self.rows[row * width..][..width], columns, row, seed);
         }
         &self.fingerprints
     }
@@ -183,14 +246,17 @@ impl Encoder {
     fn lay_out(&mut self, columns: &[Column]) -> usize {
         let width_of = |column: &Column| if column.is_wide() { 2 } else { 1 };
         let (seed, width) = (*SEED, columns.iter().map(width_of).sum::<usize>().max(1));
-        self.rows.resize(width * columns.first().map_or(0, |column| column.len), 0);
+        self.rows
+            .resize(width * columns.first().map_or(0, |column| column.len), 0);
         let mut at = 0;
         for column in columns {
             let rows = self.rows.chunks_exact_mut(width);
             if let Some(values) = integers(column, &mut self.widened[0]) {
-                rows.zip(values).for_each(|(words, &value)| words[at] = value as u64);
+                rows.zip(values)
+                    .for_each(|(words, &value)| words[at] = value as u64);
             } else if let Values::I128(values) = column.values {
-                rows.zip(values).for_each(|(words, value)| words[at..at + 2].copy_from_slice(value));
+                rows.zip(values)
+                    .for_each(|(words, value)| words[at..at + 2].copy_from_slice(value));
             } else {
                 column.for_each_text(|row, text| {
                     self.rows[row * width + at..][..2].copy_from_slice(&text_words(text, seed))

@@ -43,12 +43,21 @@ pub static NOTE_SETTINGS: Scalar = Scalar {
     parameters: &[Type::Text; 4],
     returns: Type::Text,
     call: |columns| {
-        let [encoding, null, threads, search_path] = [0, 1, 2, 3].map(|at| Some(columns[at].text(0)?.to_owned()));
-        let threads = threads.and_then(|threads| threads.parse().ok()).unwrap_or(1);
-        let options =
-            Options::new(encoding.as_deref(), Vec::from_iter(null), threads).map_err(|error| error.to_string())?;
-        SETTINGS.set(Some(Settings { options, search_path: search_path.unwrap_or_default() }));
-        Ok(Output::Texts(vec![Some("rowgate".to_owned()); columns[0].len]))
+        let [encoding, null, threads, search_path] =
+            [0, 1, 2, 3].map(|at| Some(columns[at].text(0)?.to_owned()));
+        let threads = threads
+            .and_then(|threads| threads.parse().ok())
+            .unwrap_or(1);
+        let options = Options::new(encoding.as_deref(), Vec::from_iter(null), threads)
+            .map_err(|error| error.to_string())?;
+        SETTINGS.set(Some(Settings {
+            options,
+            search_path: search_path.unwrap_or_default(),
+        }));
+        Ok(Output::Texts(vec![
+            Some("rowgate".to_owned());
+            columns[0].len
+        ]))
     },
 };
 
@@ -56,8 +65,14 @@ pub static NOTE_SETTINGS: Scalar = Scalar {
 pub fn probes(source: &Source) -> Vec<String> {
     match source {
         // Binding a reader makes DuckDB refuse a path that its settings do not allow.
-        Source::File { path, format: Format::Csv | Format::Json } => {
-            vec![describe::probe(&describe::folders(path)), SETTINGS_PROBE.to_owned()]
+        Source::File {
+            path,
+            format: Format::Csv | Format::Json,
+        } => {
+            vec![
+                describe::probe(&describe::folders(path)),
+                SETTINGS_PROBE.to_owned(),
+            ]
         }
         _ => describe::probes(source),
     }
@@ -66,32 +81,51 @@ pub fn probes(source: &Source) -> Vec<String> {
 /// The relation that a `rowgate.` function names.
 pub fn take(source: &Source, rules: &[Rule]) -> Result<Relation> {
     let relation = match source {
-        Source::File { path, format: Format::Csv | Format::Json } => surveyed(source, path)?,
-        Source::File { path, format: Format::Parquet } if is_glob(path) => {
-            refusing_lacking_columns(describe::take_source(source)?, path, rules)
-        }
+        Source::File {
+            path,
+            format: Format::Csv | Format::Json,
+        } => surveyed(source, path)?,
+        Source::File {
+            path,
+            format: Format::Parquet,
+        } if is_glob(path) => refusing_lacking_columns(describe::take_source(source)?, path, rules),
         _ => describe::take_source(source)?,
     };
     let names = named_columns(rules);
-    match relation.doubt(&names).or_else(|| names.iter().find_map(|name| relation.find(name)?.doubt.clone())) {
+    match relation.doubt(&names).or_else(|| {
+        names
+            .iter()
+            .find_map(|name| relation.find(name)?.doubt.clone())
+    }) {
         Some(doubt) if !rules.is_empty() => Err(doubt),
         _ => Ok(relation),
     }
 }
 
 fn named_columns(rules: &[Rule]) -> Vec<String> {
-    rules.iter().filter_map(|rule| rule.column_names(DuckDb.lexicon())).flatten().collect()
+    rules
+        .iter()
+        .filter_map(|rule| rule.column_names(DuckDb.lexicon()))
+        .flatten()
+        .collect()
 }
 
 fn surveyed(source: &Source, path: &str) -> Result<Relation> {
     describe::take(&describe::folders(path), path, "")?;
     let inputs = SETTINGS.with_borrow(|settings| {
-        let settings = settings.as_ref().ok_or("this version of DuckDB did not let rowgate see its settings")?;
+        let settings = settings
+            .as_ref()
+            .ok_or("this version of DuckDB did not let rowgate see its settings")?;
         Ok::<_, String>((list(path, &settings.search_path)?, settings.options.clone()))
     });
     let (inputs, options) = inputs?;
-    let description = file::describe(source, &inputs, &options, Extent::AllRows).map_err(|error| error.to_string())?;
-    let description = if is_before_2_0() { description.without_zoned_nanoseconds() } else { description };
+    let description = file::describe(source, &inputs, &options, Extent::AllRows)
+        .map_err(|error| error.to_string())?;
+    let description = if is_before_2_0() {
+        description.without_zoned_nanoseconds()
+    } else {
+        description
+    };
     let relation = description.relation();
     keep(description.into_copies());
     Ok(relation)
@@ -112,11 +146,17 @@ fn list(path: &str, search_path: &str) -> Result<Vec<Input>> {
     };
     for folder in std::iter::once("").chain(search_path.split(',')) {
         let matches = glob::glob(&pattern(&Path::new(folder).join(&path).to_string_lossy()));
-        let matches = matches.map_err(|error| format!("{} is not a valid glob: {error}", path.display()))?;
-        let mut files = matches.collect::<std::result::Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+        let matches =
+            matches.map_err(|error| format!("{} is not a valid glob: {error}", path.display()))?;
+        let mut files = matches
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .map_err(|error| error.to_string())?;
         files.retain(|file| !file.is_dir());
         if !files.is_empty() {
-            return Ok(files.iter().map(|file| Input::local(file.to_string_lossy().into_owned())).collect());
+            return Ok(files
+                .iter()
+                .map(|file| Input::local(file.to_string_lossy().into_owned()))
+                .collect());
         }
     }
     Ok(Vec::new())
@@ -124,7 +164,11 @@ fn list(path: &str, search_path: &str) -> Result<Vec<Input>> {
 
 fn keep(copies: Vec<CleanCopy>) {
     let mut kept = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
-    while kept.len() > MAX_COPIES || kept.front().is_some_and(|(made, _)| made.elapsed() > COPY_LIFETIME) {
+    while kept.len() > MAX_COPIES
+        || kept
+            .front()
+            .is_some_and(|(made, _)| made.elapsed() > COPY_LIFETIME)
+    {
         kept.pop_front();
     }
     kept.extend(copies.into_iter().map(|copy| (Instant::now(), copy)));
@@ -132,12 +176,18 @@ fn keep(copies: Vec<CleanCopy>) {
 
 /// Only a running query can ask what each Parquet file holds, so the refusal is a part of the relation.
 fn refusing_lacking_columns(relation: Relation, glob: &str, rules: &[Rule]) -> Relation {
-    let names: Vec<String> = named_columns(rules).iter().map(|name| DuckDb.string(&name.to_lowercase())).collect();
+    let names: Vec<String> = named_columns(rules)
+        .iter()
+        .map(|name| DuckDb.string(&name.to_lowercase()))
+        .collect();
     if names.is_empty() {
         return relation;
     }
-    let doubt =
-        format!("SELECT min(doubt) FROM ({}) WHERE name IN ({})", parquet::lacking_columns_sql(glob), names.join(", "));
+    let doubt = format!(
+        "SELECT min(doubt) FROM ({}) WHERE name IN ({})",
+        parquet::lacking_columns_sql(glob),
+        names.join(", ")
+    );
     let from = format!(
         "(FROM {} WHERE (SELECT CASE WHEN doubt IS NULL THEN true ELSE error(doubt) END FROM ({doubt}) AS lacking(doubt)))",
         relation.from

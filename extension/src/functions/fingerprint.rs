@@ -22,7 +22,10 @@ pub fn of_words(words: &[u64], seed: u64) -> Fingerprint {
     if let [word] = words {
         // Each step can be undone, so no two words collide.
         let mixed = (word ^ seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        return [(mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9), seed];
+        return [
+            (mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9),
+            seed,
+        ];
     }
     // Another seed than that of texts, whose bytes might spell the same words.
     of_bytes(bytemuck::cast_slice(words), !seed)
@@ -30,19 +33,31 @@ pub fn of_words(words: &[u64], seed: u64) -> Fingerprint {
 
 #[inline(always)]
 pub fn of_text(text: Text, seed: u64) -> Fingerprint {
-    if text.is_short() { of_words(&text.handle(), seed) } else { of_bytes(text.bytes(), seed) }
+    if text.is_short() {
+        of_words(&text.handle(), seed)
+    } else {
+        of_bytes(text.bytes(), seed)
+    }
 }
 
 /// Two words that are equal for equal texts.
 #[inline(always)]
 pub fn text_words(text: Text, seed: u64) -> [u64; 2] {
-    if text.is_short() { text.handle() } else { of_bytes(text.bytes(), seed) }
+    if text.is_short() {
+        text.handle()
+    } else {
+        of_bytes(text.bytes(), seed)
+    }
 }
 
 /// The fingerprint of a row's words and of which of its columns are NULL.
 pub fn with_nulls(words: &[u64], columns: &[Column], row: usize, seed: u64) -> Fingerprint {
-    columns.chunks(64).fold(of_words(words, seed), |[low, high], columns| {
-        let nulls = columns.iter().fold(0, |nulls, column| nulls << 1 | u64::from(!column.is_valid(row)));
-        of_words(&[low, high, nulls], seed.rotate_left(32))
-    })
+    columns
+        .chunks(64)
+        .fold(of_words(words, seed), |[low, high], columns| {
+            let nulls = columns.iter().fold(0, |nulls, column| {
+                nulls << 1 | u64::from(!column.is_valid(row))
+            });
+            of_words(&[low, high, nulls], seed.rotate_left(32))
+        })
 }

@@ -7,14 +7,23 @@ use crate::Result;
 use crate::ffi::{Aggregate, Column, Output, Scalar, Text, Type};
 use crate::kernels::{Budget, Key};
 
-pub const COUNTS: &[&str] =
-    &["row_count", "distinct_keys", "repeated_rows", "repeated_keys", "null_rows", "null_keys", "null_repeated_rows"];
+pub const COUNTS: &[&str] = &[
+    "row_count",
+    "distinct_keys",
+    "repeated_rows",
+    "repeated_keys",
+    "null_rows",
+    "null_keys",
+    "null_repeated_rows",
+];
 
 /// The first column says how many of the others are the key. The rest are its group.
 pub fn key_and_group<'c, 'a>(columns: &'c [Column<'a>]) -> Option<(usize, &'c [Column<'a>])> {
     let (parts, rest) = columns.split_first()?;
     let key_parts = usize::try_from(integer_at(parts, 0)?).ok()?;
-    (1..=rest.len()).contains(&key_parts).then_some((key_parts, rest))
+    (1..=rest.len())
+        .contains(&key_parts)
+        .then_some((key_parts, rest))
 }
 
 /// With `GROUPED`, the columns are as [`key_and_group`] reads them.
@@ -24,25 +33,49 @@ pub struct KeyCounts<const GROUPED: bool> {
 }
 
 impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
-    const NAME: &'static str = if GROUPED { "rowgate_grouped_key_counts" } else { "rowgate_key_counts" };
+    const NAME: &'static str = if GROUPED {
+        "rowgate_grouped_key_counts"
+    } else {
+        "rowgate_key_counts"
+    };
     const RETURNS: Type = Type::CountsAndHashes(COUNTS);
 
     fn new(budget: &'static Budget) -> Self {
-        Self { encoder: Encoder::thinning(), counters: Counters::new(budget) }
+        Self {
+            encoder: Encoder::thinning(),
+            counters: Counters::new(budget),
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let key = if GROUPED { key_and_group(columns) } else { Some((columns.len(), columns)) };
+        let key = if GROUPED {
+            key_and_group(columns)
+        } else {
+            Some((columns.len(), columns))
+        };
         let (key_parts, columns) = key.ok_or_else(|| format!("{} needs a key", Self::NAME))?;
         self.counters.push(&self.encoder.keys(columns, key_parts))
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
         let (whole, with_null) = Counters::finish(&mut each(parts, |part| &mut part.counters))?;
-        let null_counts = [with_null.rows, with_null.distinct, with_null.repeated_rows()];
+        let null_counts = [
+            with_null.rows,
+            with_null.distinct,
+            with_null.repeated_rows(),
+        ];
         let all = whole + with_null;
-        Ok([&[all.rows, all.distinct, all.repeated_rows(), all.repeated_keys][..], &null_counts, &all.examples]
-            .concat())
+        Ok([
+            &[
+                all.rows,
+                all.distinct,
+                all.repeated_rows(),
+                all.repeated_keys,
+            ][..],
+            &null_counts,
+            &all.examples,
+        ]
+        .concat())
     }
 }
 
@@ -53,21 +86,33 @@ pub const IS_AMONG: Scalar = Scalar {
     parameters: &[Type::Text, Type::Any],
     returns: Type::Boolean,
     call: |columns| {
-        let (hashes, key) = (columns[0].text(0).map(Text::bytes).unwrap_or_default(), &columns[1..]);
+        let (hashes, key) = (
+            columns[0].text(0).map(Text::bytes).unwrap_or_default(),
+            &columns[1..],
+        );
         // A hash's first four digits are its place in the filter.
         let mut filter = [0_u64; 1 << 10];
         for digits in hashes.as_chunks::<16>().0 {
-            let place =
-                digits[..4].iter().fold(0, |place, digit| place << 4 | char::from(*digit).to_digit(16).unwrap_or(0));
+            let place = digits[..4].iter().fold(0, |place, digit| {
+                place << 4 | char::from(*digit).to_digit(16).unwrap_or(0)
+            });
             filter[place as usize >> 6] |= 1 << (place & 63);
         }
         let (mut encoder, rows) = (Encoder::default(), columns[0].len);
         // A flag for each key of the one form that they all have, if they have one.
         let mut flags = |key: &[Column]| {
-            let Keys { integers, fingerprints, .. } = encoder.keys(key, key.len());
-            let hashes = integers.iter().map(|key| key.hash()).chain(fingerprints.iter().map(|key| key.hash()));
-            let flags: Vec<bool> =
-                hashes.map(|hash| filter[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1).collect();
+            let Keys {
+                integers,
+                fingerprints,
+                ..
+            } = encoder.keys(key, key.len());
+            let hashes = integers
+                .iter()
+                .map(|key| key.hash())
+                .chain(fingerprints.iter().map(|key| key.hash()));
+            let flags: Vec<bool> = hashes
+                .map(|hash| filter[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1)
+                .collect();
             (flags, integers.is_empty() || fingerprints.is_empty())
         };
         let is_whole = |row: usize| key.iter().all(|column| column.is_valid(row));
@@ -75,11 +120,20 @@ pub const IS_AMONG: Scalar = Scalar {
             (flags, true) if flags.len() == rows => flags,
             (flags, true) if key.iter().any(Column::may_have_nulls) => {
                 let mut flags = flags.into_iter();
-                (0..rows).map(|row| !is_whole(row) || flags.next().unwrap_or(true)).collect()
+                (0..rows)
+                    .map(|row| !is_whole(row) || flags.next().unwrap_or(true))
+                    .collect()
             }
             // Keys of two forms are not in the order of their rows.
             _ => (0..rows)
-                .map(|row| flags(&key.iter().map(|column| column.slice(row..row + 1)).collect::<Vec<_>>()).0 != [false])
+                .map(|row| {
+                    flags(
+                        &key.iter()
+                            .map(|column| column.slice(row..row + 1))
+                            .collect::<Vec<_>>(),
+                    )
+                    .0 != [false]
+                })
                 .collect(),
         }))
     },

@@ -8,7 +8,11 @@ use crate::ffi::Connection;
 
 /// Each function's name, its parameters after `relation`, and which of them are its subject, filter and amount.
 const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
-    ("unique", r#""column", "filter" := NULL, coverage := 100"#, [r#""column""#, r#""filter""#, "coverage"]),
+    (
+        "unique",
+        r#""column", "filter" := NULL, coverage := 100"#,
+        [r#""column""#, r#""filter""#, "coverage"],
+    ),
     (
         "composite_unique",
         r#""columns", "filter" := NULL, coverage := 100"#,
@@ -19,18 +23,32 @@ const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
         r#""columns", max_percent := 0, "filter" := NULL"#,
         [r#""columns""#, r#""filter""#, "max_percent"],
     ),
-    ("duplicates", r#""columns", top := 10, "filter" := NULL"#, [r#""columns""#, r#""filter""#, "top"]),
+    (
+        "duplicates",
+        r#""columns", top := 10, "filter" := NULL"#,
+        [r#""columns""#, r#""filter""#, "top"],
+    ),
     ("validate", "rules", ["rules", "NULL", "NULL"]),
     ("violations", "rule", ["rule", "NULL", "NULL"]),
     ("enforce", "rules", ["rules", "NULL", "NULL"]),
-    ("profile", "exact := NULL", ["NULL", "NULL", "exact::BOOLEAN"]),
+    (
+        "profile",
+        "exact := NULL",
+        ["NULL", "NULL", "exact::BOOLEAN"],
+    ),
 ];
 
 pub fn create(connection: &Connection) -> Result<()> {
     let run = |sql: &str| connection.run(&seal(sql, &[], &DuckDb));
     // A second `rowgate` would be refused, or would make the names in the user's own ambiguous.
-    let is_taken = run("SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))")?;
-    let home = if is_taken { "rowgate_functions" } else { "rowgate" };
+    let is_taken = run(
+        "SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))",
+    )?;
+    let home = if is_taken {
+        "rowgate_functions"
+    } else {
+        "rowgate"
+    };
     let mut sql = format!("ATTACH ':memory:' AS {home} (READ_WRITE);");
     // The result may have a user's columns, of any name.
     let probe = unguessable_alias("probe");

@@ -33,17 +33,24 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
     describe::register(connection)?;
     verify::register(connection)?;
-    predicates::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))
+    predicates::ALL
+        .iter()
+        .try_for_each(|scalar| connection.register_scalar(scalar))
 }
 
 /// Registers the `rowgate.` table functions, which need the native ones.
 pub fn register_table_functions(connection: &Connection) -> Result<()> {
-    calls::ALL.iter().try_for_each(|scalar| connection.register_scalar(scalar))?;
+    calls::ALL
+        .iter()
+        .try_for_each(|scalar| connection.register_scalar(scalar))?;
     connection.register_scalar(&files::NOTE_SETTINGS)?;
     macros::create(connection)
 }
 
 /// One field of every part of an aggregate.
-fn each<'a, P, F>(parts: &'a mut [&mut P], field: impl Fn(&'a mut P) -> &'a mut F) -> Vec<&'a mut F> {
+fn each<'a, P, F>(
+    parts: &'a mut [&mut P],
+    field: impl Fn(&'a mut P) -> &'a mut F,
+) -> Vec<&'a mut F> {
     parts.iter_mut().map(|part| field(part)).collect()
 }

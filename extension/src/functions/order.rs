@@ -31,12 +31,20 @@ impl Groups {
             [] => self.bare.extend(rows),
             [only] if !only.is_wide() => {
                 let groups = integers(only, &mut self.scratch).unwrap_or_default();
-                self.bare.extend(rows.clone().take_while(|_| only.may_have_nulls()).filter(|row| !only.is_valid(*row)));
-                self.by_integer.extend(rows.filter(|row| only.is_valid(*row)).map(|row| ([groups[row] as u64], row)));
+                self.bare.extend(
+                    rows.clone()
+                        .take_while(|_| only.may_have_nulls())
+                        .filter(|row| !only.is_valid(*row)),
+                );
+                self.by_integer.extend(
+                    rows.filter(|row| only.is_valid(*row))
+                        .map(|row| ([groups[row] as u64], row)),
+                );
             }
             _ => {
                 let groups = self.encoder.groups(groups);
-                self.by_fingerprint.extend(rows.map(|row| (groups[row], row)));
+                self.by_fingerprint
+                    .extend(rows.map(|row| (groups[row], row)));
             }
         }
     }
@@ -68,9 +76,23 @@ impl Aggregate for GapCount {
         let step = integer_at(step, 0).ok_or("the step must be an integer")? as u64;
         let values = integers(column, &mut self.scratch).ok_or("the values must be integers")?;
         self.groups.read(column, groups);
-        self.kernels.0.push(step, self.groups.bare.iter().map(|&row| ([], values[row])))?;
-        self.kernels.1.push(step, self.groups.by_integer.iter().map(|&(group, row)| (group, values[row])))?;
-        self.kernels.2.push(step, self.groups.by_fingerprint.iter().map(|&(group, row)| (group, values[row])))
+        self.kernels
+            .0
+            .push(step, self.groups.bare.iter().map(|&row| ([], values[row])))?;
+        self.kernels.1.push(
+            step,
+            self.groups
+                .by_integer
+                .iter()
+                .map(|&(group, row)| (group, values[row])),
+        )?;
+        self.kernels.2.push(
+            step,
+            self.groups
+                .by_fingerprint
+                .iter()
+                .map(|&(group, row)| (group, values[row])),
+        )
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
@@ -93,19 +115,43 @@ impl Aggregate for OverlapCount {
     const RETURNS: Type = Type::Count;
 
     fn new(budget: &'static Budget) -> Self {
-        let kernels = (Overlaps::new(budget), Overlaps::new(budget), Overlaps::new(budget));
-        Self { groups: Groups::default(), scratch: Default::default(), kernels }
+        let kernels = (
+            Overlaps::new(budget),
+            Overlaps::new(budget),
+            Overlaps::new(budget),
+        );
+        Self {
+            groups: Groups::default(),
+            scratch: Default::default(),
+            kernels,
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let [start, end, groups @ ..] = columns else { return Err(format!("{} needs a start and an end", Self::NAME)) };
+        let [start, end, groups @ ..] = columns else {
+            return Err(format!("{} needs a start and an end", Self::NAME));
+        };
         let [first, second] = &mut self.scratch;
-        let (starts, ends) = integers(start, first).zip(integers(end, second)).ok_or("the ends must be integers")?;
+        let (starts, ends) = integers(start, first)
+            .zip(integers(end, second))
+            .ok_or("the ends must be integers")?;
         let interval = |row: usize| (starts[row], end.is_valid(row).then_some(ends[row]));
         self.groups.read(start, groups);
-        self.kernels.0.push(self.groups.bare.iter().map(|&row| ([], interval(row))))?;
-        self.kernels.1.push(self.groups.by_integer.iter().map(|&(group, row)| (group, interval(row))))?;
-        self.kernels.2.push(self.groups.by_fingerprint.iter().map(|&(group, row)| (group, interval(row))))
+        self.kernels
+            .0
+            .push(self.groups.bare.iter().map(|&row| ([], interval(row))))?;
+        self.kernels.1.push(
+            self.groups
+                .by_integer
+                .iter()
+                .map(|&(group, row)| (group, interval(row))),
+        )?;
+        self.kernels.2.push(
+            self.groups
+                .by_fingerprint
+                .iter()
+                .map(|&(group, row)| (group, interval(row))),
+        )
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {

@@ -18,19 +18,36 @@ impl Aggregate for OrphanCount {
     const RETURNS: Type = Type::Count;
 
     fn new(budget: &'static Budget) -> Self {
-        Self { encoder: Encoder::default(), integers: Orphans::new(budget), fingerprints: Orphans::new(budget) }
+        Self {
+            encoder: Encoder::default(),
+            integers: Orphans::new(budget),
+            fingerprints: Orphans::new(budget),
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let [Column { values: Values::U8(sides), .. }, key @ ..] = columns else {
+        let [
+            Column {
+                values: Values::U8(sides),
+                ..
+            },
+            key @ ..,
+        ] = columns
+        else {
             return Err(format!("{} needs a flag and a key", Self::NAME));
         };
         let is_one_side = sides.iter().fold(0, |odd, side| odd | (side ^ sides[0])) == 0;
-        let runs: Vec<&[u8]> =
-            if is_one_side { vec![sides] } else { sides.chunk_by(|side, next| side == next).collect() };
+        let runs: Vec<&[u8]> = if is_one_side {
+            vec![sides]
+        } else {
+            sides.chunk_by(|side, next| side == next).collect()
+        };
         let mut start = 0;
         for run in runs {
-            let key: Vec<_> = key.iter().map(|column| column.slice(start..start + run.len())).collect();
+            let key: Vec<_> = key
+                .iter()
+                .map(|column| column.slice(start..start + run.len()))
+                .collect();
             let keys = self.encoder.keys(&key, key.len());
             if run[0] == 0 {
                 self.integers.push_children(keys.integers)?;
@@ -46,6 +63,8 @@ impl Aggregate for OrphanCount {
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
         let of_integers = Orphans::finish(&mut each(parts, |part| &mut part.integers))?;
-        Ok(vec![of_integers + Orphans::finish(&mut each(parts, |part| &mut part.fingerprints))?])
+        Ok(vec![
+            of_integers + Orphans::finish(&mut each(parts, |part| &mut part.fingerprints))?,
+        ])
     }
 }

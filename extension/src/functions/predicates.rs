@@ -12,16 +12,32 @@ use crate::kernels::{Matcher, text};
 
 pub static ALL: [Scalar; 5] = [
     super::key_counts::IS_AMONG,
-    predicate("rowgate_is_blank", |columns| Ok(test_each(&columns[0], |value| text::is_blank(value.bytes())))),
-    predicate("rowgate_is_email", |columns| {
-        Ok(test_distinct(&columns[0], |texts| texts.iter().map(|value| text::is_email(value)).collect()))
+    predicate("rowgate_is_blank", |columns| {
+        Ok(test_each(&columns[0], |value| {
+            text::is_blank(value.bytes())
+        }))
     }),
-    predicate("rowgate_is_uuid", |columns| Ok(test_each(&columns[0], |value| text::is_uuid(value.bytes())))),
-    Scalar { parameters: &[Type::Text, Type::Text], ..predicate("rowgate_matches", matches) },
+    predicate("rowgate_is_email", |columns| {
+        Ok(test_distinct(&columns[0], |texts| {
+            texts.iter().map(|value| text::is_email(value)).collect()
+        }))
+    }),
+    predicate("rowgate_is_uuid", |columns| {
+        Ok(test_each(&columns[0], |value| text::is_uuid(value.bytes())))
+    }),
+    Scalar {
+        parameters: &[Type::Text, Type::Text],
+        ..predicate("rowgate_matches", matches)
+    },
 ];
 
 const fn predicate(name: &'static str, call: fn(&[Column]) -> Result<Output>) -> Scalar {
-    Scalar { name, parameters: &[Type::Text], returns: Type::Boolean, call }
+    Scalar {
+        name,
+        parameters: &[Type::Text],
+        returns: Type::Boolean,
+        call,
+    }
 }
 
 fn test_each(column: &Column, mut test: impl FnMut(Text) -> bool) -> Output {
@@ -39,9 +55,14 @@ const MAX_COMPILED: usize = 256;
 
 fn matches(columns: &[Column]) -> Result<Output> {
     let Some(pattern) = columns[1].text(0) else {
-        return if columns[1].len == 0 { Ok(Output::Flags(Vec::new())) } else { Err("the pattern is NULL".to_owned()) };
+        return if columns[1].len == 0 {
+            Ok(Output::Flags(Vec::new()))
+        } else {
+            Err("the pattern is NULL".to_owned())
+        };
     };
-    let is_same = |other: Text| other.handle() == pattern.handle() || other.bytes() == pattern.bytes();
+    let is_same =
+        |other: Text| other.handle() == pattern.handle() || other.bytes() == pattern.bytes();
     if !columns[1].texts().all(|other| other.is_some_and(is_same)) {
         return Err("rowgate_matches needs a constant pattern".to_owned());
     }
@@ -50,9 +71,12 @@ fn matches(columns: &[Column]) -> Result<Output> {
             if compiled.len() >= MAX_COMPILED {
                 compiled.clear();
             }
-            let source = pattern::for_regex_crate(&pattern.to_owned()).ok_or("this pattern needs regexp_full_match")?;
+            let source = pattern::for_regex_crate(&pattern.to_owned())
+                .ok_or("this pattern needs regexp_full_match")?;
             compiled.insert(pattern.bytes().to_vec(), Matcher::new(&source)?);
         }
-        Ok(test_distinct(&columns[0], |texts| compiled[pattern.bytes()].matches(texts)))
+        Ok(test_distinct(&columns[0], |texts| {
+            compiled[pattern.bytes()].matches(texts)
+        }))
     })
 }

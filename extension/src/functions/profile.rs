@@ -29,14 +29,32 @@ fn deserves_exact_count(rows: u64, nulls: u64, whole: &Sketch) -> bool {
 }
 
 impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
-    const NAME: &'static str = if ONLY_SKETCH { "rowgate_sketch_counts" } else { "rowgate_profile_counts" };
-    const RETURNS: Type = Type::Counts(&["row_count", "null_rows", "whole_keys", "null_keys", "is_estimate"]);
+    const NAME: &'static str = if ONLY_SKETCH {
+        "rowgate_sketch_counts"
+    } else {
+        "rowgate_profile_counts"
+    };
+    const RETURNS: Type = Type::Counts(&[
+        "row_count",
+        "null_rows",
+        "whole_keys",
+        "null_keys",
+        "is_estimate",
+    ]);
     const FIXED_HEAP_BYTES: usize = 2 * Sketch::BYTES;
 
     fn new(budget: &'static Budget) -> Self {
         let exact = (!ONLY_SKETCH).then(|| Counters::new(budget));
         let (whole, partial) = Default::default();
-        Self { encoder: Encoder::thinning(), rows: 0, nulls: 0, whole, partial, has_null_key: false, exact }
+        Self {
+            encoder: Encoder::thinning(),
+            rows: 0,
+            nulls: 0,
+            whole,
+            partial,
+            has_null_key: false,
+            exact,
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
@@ -47,7 +65,9 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
         self.whole.push(keys.integers);
         self.whole.push(keys.fingerprints);
         self.partial.push(keys.partial);
-        let Some(exact) = &mut self.exact else { return Ok(()) };
+        let Some(exact) = &mut self.exact else {
+            return Ok(());
+        };
         exact.push(&keys)?;
         if before / ROWS_BETWEEN_LOOKS < self.rows / ROWS_BETWEEN_LOOKS
             && !deserves_exact_count(self.rows, self.nulls, &self.whole)
@@ -58,13 +78,24 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let (rows, nulls) = (parts.iter().map(|part| part.rows).sum(), parts.iter().map(|part| part.nulls).sum());
+        let (rows, nulls) = (
+            parts.iter().map(|part| part.rows).sum(),
+            parts.iter().map(|part| part.nulls).sum(),
+        );
         let null_key = u64::from(parts.iter().any(|part| part.has_null_key));
-        let whole = parts.iter().fold(Sketch::default(), |all, part| all.merged(&part.whole));
-        let partial = parts.iter().fold(Sketch::default(), |all, part| all.merged(&part.partial));
-        let exact: Option<Vec<&mut Counters>> = parts.iter_mut().map(|part| part.exact.as_mut()).collect();
+        let whole = parts
+            .iter()
+            .fold(Sketch::default(), |all, part| all.merged(&part.whole));
+        let partial = parts
+            .iter()
+            .fold(Sketch::default(), |all, part| all.merged(&part.partial));
+        let exact: Option<Vec<&mut Counters>> =
+            parts.iter_mut().map(|part| part.exact.as_mut()).collect();
         let Some(mut exact) = exact.filter(|_| deserves_exact_count(rows, nulls, &whole)) else {
-            let (whole, partial) = (whole.estimate().min(rows - nulls), partial.estimate().min(nulls));
+            let (whole, partial) = (
+                whole.estimate().min(rows - nulls),
+                partial.estimate().min(nulls),
+            );
             return Ok(vec![rows, nulls, whole, partial + null_key, 1]);
         };
         let (whole, with_null) = Counters::finish(&mut exact)?;

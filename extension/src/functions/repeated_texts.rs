@@ -30,10 +30,14 @@ impl<T: Copy + Default> Recent<T> {
 pub fn test_distinct(column: &Column, test: impl Fn(&[&[u8]]) -> Vec<bool>) -> Output {
     const TRIAL: usize = 64;
     // The first stands in for NULL.
-    let (mut recent, mut distinct, mut places) = (Recent::new(), vec![&b""[..]], vec![0; column.len]);
+    let (mut recent, mut distinct, mut places) =
+        (Recent::new(), vec![&b""[..]], vec![0; column.len]);
     for rows in [0..column.len.min(TRIAL), column.len.min(TRIAL)..column.len] {
         if distinct.len() > TRIAL {
-            let texts: Vec<_> = column.texts().map(|text| text.map_or(&b""[..], Text::bytes)).collect();
+            let texts: Vec<_> = column
+                .texts()
+                .map(|text| text.map_or(&b""[..], Text::bytes))
+                .collect();
             return Output::Flags(test(&texts));
         }
         let places = &mut places[rows.clone()];
@@ -45,7 +49,12 @@ pub fn test_distinct(column: &Column, test: impl Fn(&[&[u8]]) -> Vec<bool>) -> O
         });
     }
     let answers = test(&distinct);
-    Output::Flags(places.into_iter().map(|place| answers[place as usize]).collect())
+    Output::Flags(
+        places
+            .into_iter()
+            .map(|place| answers[place as usize])
+            .collect(),
+    )
 }
 
 /// Leaves out the rows of a text after its second, in columns where that pays.

@@ -9,7 +9,12 @@ static VERIFY: Scalar = predicate("rowgate_verify", verify);
 static CHANGED_BY_CAST: Scalar = predicate("rowgate_is_changed_by_cast", changed_by_cast);
 
 const fn predicate(name: &'static str, call: fn(&[Column]) -> Result<Output>) -> Scalar {
-    Scalar { name, parameters: &[Type::Text; 2], returns: Type::Boolean, call }
+    Scalar {
+        name,
+        parameters: &[Type::Text; 2],
+        returns: Type::Boolean,
+        call,
+    }
 }
 
 pub fn register(connection: &Connection) -> Result<()> {
@@ -21,10 +26,13 @@ pub fn register(connection: &Connection) -> Result<()> {
 fn verify(columns: &[Column]) -> Result<Output> {
     let values = &columns[0];
     if values.len > 0 {
-        let mut sample = Tally::decode(&constant(&columns[1])).ok_or("rowgate_verify needs an encoded sample")?;
+        let mut sample = Tally::decode(&constant(&columns[1]))
+            .ok_or("rowgate_verify needs an encoded sample")?;
         let mut fits = true;
         if !sample.has_plain_text() {
-            values.for_each_text(|_, text| fits &= str::from_utf8(text.bytes()).is_ok_and(|text| sample.admits(text)));
+            values.for_each_text(|_, text| {
+                fits &= str::from_utf8(text.bytes()).is_ok_and(|text| sample.admits(text))
+            });
         }
         if !fits {
             return Err("a value does not fit the type of the first rows".to_owned());
@@ -42,5 +50,10 @@ fn changed_by_cast(columns: &[Column]) -> Result<Output> {
 }
 
 fn constant(column: &Column) -> String {
-    column.texts().next().flatten().map(|text| text.to_owned()).unwrap_or_default()
+    column
+        .texts()
+        .next()
+        .flatten()
+        .map(|text| text.to_owned())
+        .unwrap_or_default()
 }

@@ -12,12 +12,18 @@ use super::{Counts, Key};
 pub type Words = RangeInclusive<i64>;
 
 pub fn words_of(keys: &[i64]) -> Option<Words> {
-    let (least, most) = keys.iter().fold((i64::MAX, i64::MIN), |(least, most), &key| (least.min(key), most.max(key)));
+    let (least, most) = keys
+        .iter()
+        .fold((i64::MAX, i64::MIN), |(least, most), &key| {
+            (least.min(key), most.max(key))
+        });
     (!keys.is_empty()).then_some(least >> 6..=most >> 6)
 }
 
 pub fn spanning(ranges: impl IntoIterator<Item = Words>) -> Option<Words> {
-    ranges.into_iter().reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
+    ranges
+        .into_iter()
+        .reduce(|a, b| *a.start().min(b.start())..=*a.end().max(b.end()))
 }
 
 pub fn length(words: &Words) -> u64 {
@@ -73,7 +79,8 @@ impl Bitmap {
 
     #[inline(always)]
     fn insert_batch<'a>(&mut self, keys: &'a [i64]) -> &'a [i64] {
-        if self.insert_run(keys) || self.recent == Repeats::All && self.count_in(&self.again, keys) == keys.len() as u64
+        if self.insert_run(keys)
+            || self.recent == Repeats::All && self.count_in(&self.again, keys) == keys.len() as u64
         {
             return &[];
         }
@@ -98,7 +105,9 @@ impl Bitmap {
         let mut repeats = 0;
         for (done, &key) in keys.iter().enumerate() {
             let (at, bit) = (((key >> 6) - first_word) as usize, 1 << (key & 63));
-            let Some(word) = seen.get_mut(at) else { return (done, repeats) };
+            let Some(word) = seen.get_mut(at) else {
+                return (done, repeats);
+            };
             let repeat = *word & bit;
             if MIXED {
                 repeats += usize::from(repeat != 0);
@@ -119,22 +128,37 @@ impl Bitmap {
     /// Takes a short cut if the keys are all equal, or count up by one.
     #[inline(always)]
     fn insert_run(&mut self, keys: &[i64]) -> bool {
-        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return true };
-        if first == last && keys.len() > 2 && keys.iter().fold(0, |odd, key| odd | (key ^ first)) == 0 {
+        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else {
+            return true;
+        };
+        if first == last
+            && keys.len() > 2
+            && keys.iter().fold(0, |odd, key| odd | (key ^ first)) == 0
+        {
             return self.insert(&[first, first]).is_empty();
         }
         let words = self.words();
         let is_run = last.checked_sub(first) == Some(keys.len() as i64 - 1)
             && words.contains(&(first >> 6))
             && words.contains(&(last >> 6))
-            && keys.iter().zip(&keys[1..]).fold(0, |odd, (key, next)| odd | (next.wrapping_sub(*key) ^ 1)) == 0;
+            && keys
+                .iter()
+                .zip(&keys[1..])
+                .fold(0, |odd, (key, next)| odd | (next.wrapping_sub(*key) ^ 1))
+                == 0;
         if is_run {
-            let range = ((first >> 6) - self.first_word) as usize..=((last >> 6) - self.first_word) as usize;
-            let (seen, again) =
-                (&mut self.seen.items_mut::<u64>()[range.clone()], &mut self.again.items_mut::<u64>()[range]);
+            let range = ((first >> 6) - self.first_word) as usize
+                ..=((last >> 6) - self.first_word) as usize;
+            let (seen, again) = (
+                &mut self.seen.items_mut::<u64>()[range.clone()],
+                &mut self.again.items_mut::<u64>()[range],
+            );
             let end = seen.len() - 1;
             for (at, word) in seen.iter_mut().enumerate() {
-                let (from, to) = (if at == 0 { first & 63 } else { 0 }, if at == end { last & 63 } else { 63 });
+                let (from, to) = (
+                    if at == 0 { first & 63 } else { 0 },
+                    if at == end { last & 63 } else { 63 },
+                );
                 let bits = (u64::MAX << from) & (u64::MAX >> (63 - to));
                 if *word & bits != 0 {
                     again[at] |= *word & bits;
@@ -150,22 +174,43 @@ impl Bitmap {
     fn filled(&self) -> impl Iterator<Item = (i64, u64, u64)> {
         let (seen, again) = (self.seen.items::<u64>(), self.again.items::<u64>());
         let filled = seen.iter().enumerate().filter(|(_, word)| **word != 0);
-        filled.map(move |(at, &word)| (self.first_word + at as i64, word, if self.has_repeats { again[at] } else { 0 }))
+        filled.map(move |(at, &word)| {
+            (
+                self.first_word + at as i64,
+                word,
+                if self.has_repeats { again[at] } else { 0 },
+            )
+        })
     }
 
     /// The words from the first key to the last.
     pub fn filled_words(&self) -> Option<Words> {
         let seen = self.seen.items::<u64>();
-        let (first, last) = (seen.iter().position(|word| *word != 0)?, seen.iter().rposition(|word| *word != 0)?);
+        let (first, last) = (
+            seen.iter().position(|word| *word != 0)?,
+            seen.iter().rposition(|word| *word != 0)?,
+        );
         Some(self.first_word + first as i64..=self.first_word + last as i64)
     }
 
     /// The part of each plane that lies in `words`, and where in `words` it starts. An unused second plane is left out.
     fn planes_in(&self, words: &Words) -> Option<(usize, &[u64], &[u64])> {
-        let (start, end) = (self.first_word.max(*words.start()), *self.words().end().min(words.end()));
-        let own = (start <= end).then(|| (start - self.first_word) as usize..=(end - self.first_word) as usize)?;
-        let again = if self.has_repeats { &self.again.items()[own.clone()] } else { &[] };
-        Some(((start - words.start()) as usize, &self.seen.items()[own], again))
+        let (start, end) = (
+            self.first_word.max(*words.start()),
+            *self.words().end().min(words.end()),
+        );
+        let own = (start <= end)
+            .then(|| (start - self.first_word) as usize..=(end - self.first_word) as usize)?;
+        let again = if self.has_repeats {
+            &self.again.items()[own.clone()]
+        } else {
+            &[]
+        };
+        Some((
+            (start - words.start()) as usize,
+            &self.seen.items()[own],
+            again,
+        ))
     }
 
     /// Takes over the keys of a narrower bitmap, while this one is still empty.
@@ -182,11 +227,24 @@ impl Bitmap {
         const STRIPE: usize = 1024;
         let (mut counts, last) = (Counts::default(), *words.end());
         let (mut passed, mut stride) = (0_u64, 1);
-        let ones = |plane: &[u64]| vectorised(|| plane.iter().map(|word| u64::from(word.count_ones())).sum::<u64>());
+        let ones = |plane: &[u64]| {
+            vectorised(|| {
+                plane
+                    .iter()
+                    .map(|word| u64::from(word.count_ones()))
+                    .sum::<u64>()
+            })
+        };
         for start in words.step_by(STRIPE) {
             let stripe = start..=last.min(start + STRIPE as i64 - 1);
-            let planes = || bitmaps.iter().filter_map(|bitmap| bitmap.planes_in(&stripe));
-            let mut filled = planes().map(|(_, seen, again)| (ones(seen), again)).filter(|(keys, _)| *keys > 0);
+            let planes = || {
+                bitmaps
+                    .iter()
+                    .filter_map(|bitmap| bitmap.planes_in(&stripe))
+            };
+            let mut filled = planes()
+                .map(|(_, seen, again)| (ones(seen), again))
+                .filter(|(keys, _)| *keys > 0);
             // Sorted keys leave most stripes to one thread, and so need no merging.
             if let (keys, []) = filled.next().unwrap_or_default()
                 && filled.next().is_none()
@@ -196,18 +254,31 @@ impl Bitmap {
             }
             let [mut all_seen, mut all_again] = [[0_u64; STRIPE]; 2];
             for (at, seen, again) in planes() {
-                for ((all_seen, all_again), seen) in all_seen[at..].iter_mut().zip(&mut all_again[at..]).zip(seen) {
+                for ((all_seen, all_again), seen) in all_seen[at..]
+                    .iter_mut()
+                    .zip(&mut all_again[at..])
+                    .zip(seen)
+                {
                     *all_again |= *all_seen & seen;
                     *all_seen |= seen;
                 }
-                all_again[at..].iter_mut().zip(again).for_each(|(all_again, again)| *all_again |= again);
+                all_again[at..]
+                    .iter_mut()
+                    .zip(again)
+                    .for_each(|(all_again, again)| *all_again |= again);
             }
             counts.distinct += ones(&all_seen);
             counts.repeated_keys += ones(&all_again);
             // The stride doubles whenever there are enough, so that the examples come from the whole range.
             for (word, &again) in stripe.zip(&all_again).filter(|(_, again)| **again != 0) {
-                let keys = (0..64).filter(|bit| again >> bit & 1 == 1).map(|bit| (word << 6 | bit).hash());
-                let wanted = if stride == 1 { 64 } else { usize::from(passed & (stride - 1) == 0) };
+                let keys = (0..64)
+                    .filter(|bit| again >> bit & 1 == 1)
+                    .map(|bit| (word << 6 | bit).hash());
+                let wanted = if stride == 1 {
+                    64
+                } else {
+                    usize::from(passed & (stride - 1) == 0)
+                };
                 counts.examples.extend(keys.take(wanted));
                 passed += 1;
                 if counts.examples.len() >= 2 * EXAMPLES {
@@ -223,7 +294,10 @@ impl Bitmap {
     pub fn keys(&self) -> impl Iterator<Item = i64> {
         self.filled().flat_map(|(word, seen, again)| {
             (0..64).flat_map(move |bit| {
-                std::iter::repeat_n(word << 6 | bit, ((seen >> bit & 1) + (again >> bit & 1)) as usize)
+                std::iter::repeat_n(
+                    word << 6 | bit,
+                    ((seen >> bit & 1) + (again >> bit & 1)) as usize,
+                )
             })
         })
     }
@@ -240,7 +314,11 @@ impl Bitmap {
     fn count_in(&self, plane: &Buffer, keys: &[i64]) -> u64 {
         let (words, first_word) = (plane.items::<u64>(), self.first_word);
         keys.iter()
-            .map(|key| words.get(((key >> 6) - first_word) as usize).map_or(0, |word| word >> (key & 63) & 1))
+            .map(|key| {
+                words
+                    .get(((key >> 6) - first_word) as usize)
+                    .map_or(0, |word| word >> (key & 63) & 1)
+            })
             .sum()
     }
 }

@@ -48,19 +48,31 @@ impl Block {
         if let Some((_, mut map)) = spare {
             // This also brings it into the cache, much faster than scattered writes would.
             map.fill(0);
-            return Some(Self { map: Some(map), is_huge: true });
+            return Some(Self {
+                map: Some(map),
+                is_huge: true,
+            });
         }
         let is_huge = {
             let mut pool = pool();
             pool.taken += 1;
-            pool.is_busy || pool.huge_cost <= pool.small_cost || pool.taken.is_multiple_of(RETRY_HUGE_EVERY)
+            pool.is_busy
+                || pool.huge_cost <= pool.small_cost
+                || pool.taken.is_multiple_of(RETRY_HUGE_EVERY)
         };
         let (map, started) = (fresh(BLOCK_BYTES, is_huge)?, Instant::now());
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::PopulateWrite);
         let (cost, pool) = (started.elapsed(), &mut *pool());
-        *if is_huge { &mut pool.huge_cost } else { &mut pool.small_cost } = cost;
-        Some(Self { map: Some(map), is_huge })
+        *if is_huge {
+            &mut pool.huge_cost
+        } else {
+            &mut pool.small_cost
+        } = cost;
+        Some(Self {
+            map: Some(map),
+            is_huge,
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -77,7 +89,8 @@ impl Drop for Block {
         let mut pool = pool();
         pool.is_busy = pool.is_busy || std::thread::Builder::new().spawn(return_spare).is_ok();
         if pool.is_busy && self.is_huge {
-            pool.spare.extend(self.map.take().map(|map| (Instant::now(), map)));
+            pool.spare
+                .extend(self.map.take().map(|map| (Instant::now(), map)));
         }
     }
 }
@@ -87,7 +100,9 @@ fn return_spare() {
     while is_busy {
         std::thread::sleep(LINGER);
         let mut pool = pool();
-        let aged = pool.spare.partition_point(|(freed, _)| freed.elapsed() >= LINGER);
+        let aged = pool
+            .spare
+            .partition_point(|(freed, _)| freed.elapsed() >= LINGER);
         let aged: Vec<_> = pool.spare.drain(..aged).collect();
         is_busy = !pool.spare.is_empty();
         pool.is_busy = is_busy;

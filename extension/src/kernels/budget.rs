@@ -22,15 +22,29 @@ pub struct Budget {
 
 impl Budget {
     /// The one budget for these settings. A process sees few different ones, so none is ever freed.
-    pub fn shared(memory_limit: usize, threads: usize, spill_folder: Option<PathBuf>) -> &'static Self {
+    pub fn shared(
+        memory_limit: usize,
+        threads: usize,
+        spill_folder: Option<PathBuf>,
+    ) -> &'static Self {
         type Settings = (usize, usize, Option<PathBuf>);
         static ALL: Mutex<BTreeMap<Settings, &'static Budget>> = Mutex::new(BTreeMap::new());
         // DuckDB fills its whole limit with cached blocks and cannot be told to make room, so take only a share.
-        let bytes = if spill_folder.is_some() { memory_limit / 4 } else { memory_limit };
+        let bytes = if spill_folder.is_some() {
+            memory_limit / 4
+        } else {
+            memory_limit
+        };
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
-        all.entry((bytes, threads, spill_folder.clone())).or_insert_with(|| {
-            Box::leak(Box::new(Self { bytes, used: AtomicUsize::new(0), threads: threads.clamp(1, 256), spill_folder }))
-        })
+        all.entry((bytes, threads, spill_folder.clone()))
+            .or_insert_with(|| {
+                Box::leak(Box::new(Self {
+                    bytes,
+                    used: AtomicUsize::new(0),
+                    threads: threads.clamp(1, 256),
+                    spill_folder,
+                }))
+            })
     }
 
     /// The budget for state that is kept for each group. It cannot spill, which would take a file for each.
@@ -40,7 +54,10 @@ impl Budget {
 
     /// Claims `bytes` until the reservation is dropped, if that many are left.
     pub fn reserve(&'static self, bytes: usize) -> Option<Reservation> {
-        let mut reservation = Reservation { budget: self, bytes: 0 };
+        let mut reservation = Reservation {
+            budget: self,
+            bytes: 0,
+        };
         reservation.grow(bytes).then_some(reservation)
     }
 
@@ -55,12 +72,19 @@ impl Budget {
             "out of memory: the keys do not fit in memory_limit, and temp_directory is not set for them to spill to",
         )?;
         // DuckDB makes and removes the folder as it needs it. Making it here would leave it behind.
-        let existing = folder.ancestors().find(|path| path.is_dir()).unwrap_or(Path::new("."));
+        let existing = folder
+            .ancestors()
+            .find(|path| path.is_dir())
+            .unwrap_or(Path::new("."));
         tempfile::tempfile_in(existing).map_err(|error| self.spill_error(&error))
     }
 
     pub(super) fn spill_error(&self, error: &std::io::Error) -> String {
-        let folder = self.spill_folder.as_deref().unwrap_or(Path::new("")).display();
+        let folder = self
+            .spill_folder
+            .as_deref()
+            .unwrap_or(Path::new(""))
+            .display();
         format!(
             "cannot spill keys to {folder}: {error}. Free some space, point temp_directory elsewhere or raise memory_limit"
         )
@@ -75,8 +99,15 @@ pub struct Reservation {
 impl Reservation {
     /// Claims `bytes` more, and says whether that many were left.
     pub fn grow(&mut self, bytes: usize) -> bool {
-        let add = |used: usize| used.checked_add(bytes).filter(|used| *used <= self.budget.bytes);
-        let fits = self.budget.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok();
+        let add = |used: usize| {
+            used.checked_add(bytes)
+                .filter(|used| *used <= self.budget.bytes)
+        };
+        let fits = self
+            .budget
+            .used
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
+            .is_ok();
         if fits {
             self.bytes += bytes;
         }

@@ -23,14 +23,22 @@ impl Buffer {
     /// `None` if the budget or the system has no room. `bytes` is a multiple of 8.
     pub fn zeroed(bytes: usize, budget: &'static Budget) -> Option<Self> {
         let is_small = bytes < BLOCK_BYTES / 2;
-        let held = if is_small { bytes } else { bytes.next_multiple_of(BLOCK_BYTES) };
+        let held = if is_small {
+            bytes
+        } else {
+            bytes.next_multiple_of(BLOCK_BYTES)
+        };
         let reservation = budget.reserve(held)?;
         let memory = match held {
             _ if is_small => Memory::Heap(vec![0; bytes / 8]),
             BLOCK_BYTES => Memory::Block(Block::take()?),
             _ => Memory::Mapped(blocks::fresh(held, true)?),
         };
-        Some(Self { memory, bytes, _reservation: reservation })
+        Some(Self {
+            memory,
+            bytes,
+            _reservation: reservation,
+        })
     }
 
     pub fn items<T: Pod>(&self) -> &[T] {

@@ -39,7 +39,12 @@ impl Add for Counts {
         self.rows += other.rows;
         self.distinct += other.distinct;
         self.repeated_keys += other.repeated_keys;
-        self.examples.extend(other.examples.into_iter().take(2 * EXAMPLES - self.examples.len()));
+        self.examples.extend(
+            other
+                .examples
+                .into_iter()
+                .take(2 * EXAMPLES - self.examples.len()),
+        );
         self
     }
 }
@@ -52,24 +57,34 @@ pub struct Counter<K> {
 
 impl<K: Key> Counter<K> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { rows: 0, store: Store::new(budget), frequent: Frequent::new(budget) }
+        Self {
+            rows: 0,
+            store: Store::new(budget),
+            frequent: Frequent::new(budget),
+        }
     }
 
     pub fn push(&mut self, keys: &[K]) -> Result<()> {
         self.rows += keys.len() as u64;
-        self.store.push_partitioned(self.frequent.filter(keys), K::partition)
+        self.store
+            .push_partitioned(self.frequent.filter(keys), K::partition)
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<Counts> {
         let rows = parts.iter().map(|part| part.rows).sum();
-        let Some(budget) = parts.first().filter(|_| rows > 0).map(|part| part.store.budget) else {
+        let Some(budget) = parts
+            .first()
+            .filter(|_| rows > 0)
+            .map(|part| part.store.budget)
+        else {
             return Ok(Counts::default());
         };
         let examples = commonest(parts.iter().flat_map(|part| part.frequent.held()));
         for part in parts.iter_mut() {
             for (key, rows) in std::mem::replace(&mut part.frequent, Frequent::new(budget)).held() {
                 // Two rows of a key say all that more would.
-                part.store.push_partitioned(&[key; 2][..rows.min(2) as usize], K::partition)?;
+                part.store
+                    .push_partitioned(&[key; 2][..rows.min(2) as usize], K::partition)?;
             }
         }
         let mut stores: Vec<_> = parts.iter_mut().map(|part| &mut part.store).collect();
@@ -80,13 +95,27 @@ impl<K: Key> Counter<K> {
             (0..PARTITIONS).map(Some).collect()
         };
         let stores: Vec<_> = stores.iter().map(|store| &**store).collect();
-        let finders =
-            parallel::each(budget.threads, partitions.into_iter(), |finder: &mut RepeatFinder<K>, partition| {
-                finder.add(&Selection { stores: &stores, partition }, budget.working_bytes())
-            })?;
-        Ok(finders
-            .into_iter()
-            .fold(Counts { rows, examples, ..Counts::default() }, |total, finder| total + finder.counts))
+        let finders = parallel::each(
+            budget.threads,
+            partitions.into_iter(),
+            |finder: &mut RepeatFinder<K>, partition| {
+                finder.add(
+                    &Selection {
+                        stores: &stores,
+                        partition,
+                    },
+                    budget.working_bytes(),
+                )
+            },
+        )?;
+        Ok(finders.into_iter().fold(
+            Counts {
+                rows,
+                examples,
+                ..Counts::default()
+            },
+            |total, finder| total + finder.counts,
+        ))
     }
 }
 
@@ -97,5 +126,9 @@ fn commonest<K: Key>(keys: impl Iterator<Item = (K, u64)>) -> Vec<u64> {
     if repeated.len() > KEPT {
         repeated.select_nth_unstable_by_key(KEPT, |(_, rows)| std::cmp::Reverse(*rows));
     }
-    repeated.iter().take(KEPT).map(|(key, _)| key.hash()).collect()
+    repeated
+        .iter()
+        .take(KEPT)
+        .map(|(key, _)| key.hash())
+        .collect()
 }

@@ -52,7 +52,8 @@ impl<K: Key> Frequent<K> {
             self.resting_for = self.resting_for.saturating_sub(keys.len());
             return keys;
         }
-        self.slots.resize((1 << self.slot_bits) + 1, (K::zeroed(), 0));
+        self.slots
+            .resize((1 << self.slot_bits) + 1, (K::zeroed(), 0));
         self.passed_on.clear();
         let (slots, shift) = (self.slots.as_mut_slice(), 64 - self.slot_bits);
         let place = |key: K| (key.quick_hash() >> shift) as usize;
@@ -62,7 +63,9 @@ impl<K: Key> Frequent<K> {
         }
         let (mut displaced, mut new) = (0, 0);
         for &key in keys {
-            let Some([first, second]) = slots[place(key)..].first_chunk_mut() else { continue };
+            let Some([first, second]) = slots[place(key)..].first_chunk_mut() else {
+                continue;
+            };
             if first.0 == key {
                 first.1 += 1;
                 continue;
@@ -90,7 +93,11 @@ impl<K: Key> Frequent<K> {
     }
 
     fn judge_trial(&mut self) {
-        let Trial { keys, caught, displaced } = std::mem::take(&mut self.trial);
+        let Trial {
+            keys,
+            caught,
+            displaced,
+        } = std::mem::take(&mut self.trial);
         let slot_bits = LAST_SLOT_BITS.min(self.slot_bits + 3);
         if slot_bits > self.slot_bits
             && caught > keys / 16
@@ -98,7 +105,11 @@ impl<K: Key> Frequent<K> {
             && self.slots.iter().filter(|(_, rows)| *rows > 1).count() > self.slots.len() / 32
             && let Some(reservation) = self.budget.reserve(size_of::<(K, u64)>() << slot_bits)
         {
-            self.retired.extend(std::mem::take(&mut self.slots).into_iter().filter(|(_, rows)| *rows > 0));
+            self.retired.extend(
+                std::mem::take(&mut self.slots)
+                    .into_iter()
+                    .filter(|(_, rows)| *rows > 0),
+            );
             self.reservations.push(reservation);
             self.slot_bits = slot_bits;
         } else if caught < keys / 4 {
@@ -108,6 +119,10 @@ impl<K: Key> Frequent<K> {
 
     /// The keys that it holds, and the rows of each. A key may come more than once.
     pub fn held(&self) -> impl Iterator<Item = (K, u64)> {
-        self.slots.iter().chain(&self.retired).copied().filter(|(_, rows)| *rows > 0)
+        self.slots
+            .iter()
+            .chain(&self.retired)
+            .copied()
+            .filter(|(_, rows)| *rows > 0)
     }
 }

@@ -28,7 +28,12 @@ pub struct IntegerCounter {
 
 impl IntegerCounter {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { budget, rows: 0, keys: Keys::Waiting(Vec::new()), counter: Counter::new(budget) }
+        Self {
+            budget,
+            rows: 0,
+            keys: Keys::Waiting(Vec::new()),
+            counter: Counter::new(budget),
+        }
     }
 
     pub fn push(&mut self, keys: &[i64]) -> Result<()> {
@@ -50,14 +55,22 @@ impl IntegerCounter {
             Keys::Waiting(waiting) => {
                 let looked_at = waiting.len().max(FIRST_LOOK - 1).ilog2();
                 waiting.extend_from_slice(keys);
-                if waiting.len().max(1).ilog2() > looked_at { self.look() } else { Ok(()) }
+                if waiting.len().max(1).ilog2() > looked_at {
+                    self.look()
+                } else {
+                    Ok(())
+                }
             }
         }
     }
 
     fn look(&mut self) -> Result<()> {
-        let Keys::Waiting(waiting) = &self.keys else { return Ok(()) };
-        let Some(words) = bitmap::words_of(waiting) else { return Ok(()) };
+        let Keys::Waiting(waiting) = &self.keys else {
+            return Ok(());
+        };
+        let Some(words) = bitmap::words_of(waiting) else {
+            return Ok(());
+        };
         // Keys that come in order already show how far apart they are.
         let is_spread = bitmap::length(&words) > self.rows / 2 && waiting.is_sorted();
         if !is_spread && let Some(mut bitmap) = self.bitmap_for(&words) {
@@ -79,19 +92,34 @@ impl IntegerCounter {
         let spare = bitmap::worthwhile_words(self.rows).checked_sub(length)?;
         let room = |outgrown: bool| {
             64 + if outgrown {
-                spare.clamp(length / 4, if length < 1 << 19 { (length * 16).min(1 << 19) } else { length })
+                spare.clamp(
+                    length / 4,
+                    if length < 1 << 19 {
+                        (length * 16).min(1 << 19)
+                    } else {
+                        length
+                    },
+                )
             } else {
                 length / 64
             } as i64
         };
-        let old = if let Keys::Dense(old) = &self.keys { old.words() } else { words.clone() };
-        let (below, above) = (room(words.start() < old.start()), room(words.end() > old.end()));
+        let old = if let Keys::Dense(old) = &self.keys {
+            old.words()
+        } else {
+            words.clone()
+        };
+        let (below, above) = (
+            room(words.start() < old.start()),
+            room(words.end() > old.end()),
+        );
         Bitmap::new(&(words.start() - below..=words.end() + above), self.budget)
     }
 
     fn widen_for(&mut self, keys: &[i64]) -> Result<()> {
         if let Keys::Dense(old) = &self.keys
-            && let Some(words) = bitmap::spanning(old.filled_words().into_iter().chain(bitmap::words_of(keys)))
+            && let Some(words) =
+                bitmap::spanning(old.filled_words().into_iter().chain(bitmap::words_of(keys)))
             && let Some(mut wider) = self.bitmap_for(&words)
         {
             wider.copy_from(old);
@@ -105,7 +133,10 @@ impl IntegerCounter {
 
     /// Gives up on a bitmap.
     fn make_sparse(&mut self) -> Result<()> {
-        match std::mem::replace(&mut self.keys, Keys::Sorted(Box::new(Runs::new(self.budget)))) {
+        match std::mem::replace(
+            &mut self.keys,
+            Keys::Sorted(Box::new(Runs::new(self.budget))),
+        ) {
             Keys::Waiting(waiting) => waiting.chunks(BATCH).try_for_each(|keys| self.add(keys))?,
             Keys::Dense(bitmap) => {
                 let mut keys = bitmap.keys().peekable();
@@ -138,14 +169,36 @@ impl IntegerCounter {
     }
 
     fn count_sparse(parts: &mut [&mut Self], rows: u64) -> Result<Counts> {
-        let threads = if rows < LAST_LOOK as u64 { 1 } else { parts[0].budget.threads };
-        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| part.make_sparse())?;
-        let runs = parts.iter().map(|part| if let Keys::Sorted(runs) = &part.keys { Some(&**runs) } else { None });
-        if let Some(counts) = runs.collect::<Option<Vec<_>>>().and_then(|runs| Runs::count_together(&runs)) {
+        let threads = if rows < LAST_LOOK as u64 {
+            1
+        } else {
+            parts[0].budget.threads
+        };
+        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| {
+            part.make_sparse()
+        })?;
+        let runs = parts.iter().map(|part| {
+            if let Keys::Sorted(runs) = &part.keys {
+                Some(&**runs)
+            } else {
+                None
+            }
+        });
+        if let Some(counts) = runs
+            .collect::<Option<Vec<_>>>()
+            .and_then(|runs| Runs::count_together(&runs))
+        {
             return Ok(counts);
         }
-        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| part.scatter().map(drop))?;
-        Counter::finish(&mut parts.iter_mut().map(|part| &mut part.counter).collect::<Vec<_>>())
+        parallel::each(threads, parts.iter_mut(), |(): &mut (), part| {
+            part.scatter().map(drop)
+        })?;
+        Counter::finish(
+            &mut parts
+                .iter_mut()
+                .map(|part| &mut part.counter)
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// `None` unless the keys of all parts are dense together.
@@ -155,7 +208,14 @@ impl IntegerCounter {
             Keys::Dense(bitmap) => Some(bitmap.filled_words()),
             Keys::Sorted(_) | Keys::Scattered => None,
         };
-        let words = bitmap::spanning(parts.iter().map(words_of).collect::<Option<Vec<_>>>()?.into_iter().flatten())?;
+        let words = bitmap::spanning(
+            parts
+                .iter()
+                .map(words_of)
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten(),
+        )?;
         if bitmap::length(&words) > bitmap::worthwhile_words(rows) {
             return None;
         }

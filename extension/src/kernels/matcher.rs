@@ -30,7 +30,9 @@ impl Matcher {
     pub fn new(pattern: &str) -> Result<Self> {
         match Table::new(pattern) {
             Some(table) => Ok(Self::Small(table)),
-            None => Regex::new(pattern).map(Self::Large).map_err(|error| error.to_string()),
+            None => Regex::new(pattern)
+                .map(Self::Large)
+                .map_err(|error| error.to_string()),
         }
     }
 
@@ -55,16 +57,31 @@ impl Table {
             .start_kind(StartKind::Anchored)
             .accelerate(false)
             .match_kind(regex_automata::MatchKind::All);
-        let config = config.dfa_size_limit(Some(MAX_BYTES)).determinize_size_limit(Some(MAX_BYTES));
-        let automaton = dense::Builder::new().configure(config).build(pattern).ok()?;
-        let mut states = vec![automaton.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?];
-        let mut table = Box::new(Self { next: [[0; 256]; 256], accepts: [false; 256] });
+        let config = config
+            .dfa_size_limit(Some(MAX_BYTES))
+            .determinize_size_limit(Some(MAX_BYTES));
+        let automaton = dense::Builder::new()
+            .configure(config)
+            .build(pattern)
+            .ok()?;
+        let mut states = vec![
+            automaton
+                .start_state(&start::Config::new().anchored(Anchored::Yes))
+                .ok()?,
+        ];
+        let mut table = Box::new(Self {
+            next: [[0; 256]; 256],
+            accepts: [false; 256],
+        });
         let mut done = 0;
         while let Some(&state) = states.get(done) {
             table.accepts[done] = automaton.is_match_state(automaton.next_eoi_state(state));
             for byte in 0..=u8::MAX {
                 let next = automaton.next_state(state, byte);
-                let number = states.iter().position(|known| *known == next).unwrap_or(states.len());
+                let number = states
+                    .iter()
+                    .position(|known| *known == next)
+                    .unwrap_or(states.len());
                 table.next[done][usize::from(byte)] = u8::try_from(number).ok()?;
                 states.extend((number == states.len()).then_some(next));
             }
@@ -78,10 +95,15 @@ impl Table {
         let step = |state: u8, byte: u8| self.next[usize::from(state)][usize::from(byte)];
         let shared = texts.iter().map(|text| text.len()).min().unwrap_or(0);
         let heads = texts.map(|text| &text[..shared]);
-        let states =
-            (0..shared).fold([0; N], |states, at| std::array::from_fn(|lane| step(states[lane], heads[lane][at])));
+        let states = (0..shared).fold([0; N], |states, at| {
+            std::array::from_fn(|lane| step(states[lane], heads[lane][at]))
+        });
         std::array::from_fn(|lane| {
-            self.accepts[usize::from(texts[lane][shared..].iter().fold(states[lane], |state, byte| step(state, *byte)))]
+            self.accepts[usize::from(
+                texts[lane][shared..]
+                    .iter()
+                    .fold(states[lane], |state, byte| step(state, *byte)),
+            )]
         })
     }
 }

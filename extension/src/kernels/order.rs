@@ -13,12 +13,21 @@ fn unsigned(value: i64) -> u64 {
 #[inline]
 fn record<const N: usize>(group: &[u64], values: &[u64]) -> Record<N> {
     let in_group = N - values.len();
-    std::array::from_fn(|at| if at < in_group { group[at] } else { values[at - in_group] })
+    std::array::from_fn(|at| {
+        if at < in_group {
+            group[at]
+        } else {
+            values[at - in_group]
+        }
+    })
 }
 
 #[inline]
 fn same(group: &[u64], other: &[u64]) -> bool {
-    group.iter().zip(other).fold(true, |same, (word, other)| same & (word == other))
+    group
+        .iter()
+        .zip(other)
+        .fold(true, |same, (word, other)| same & (word == other))
 }
 
 /// Counts the distinct values that are not `step` above the one before them in their group.
@@ -31,19 +40,35 @@ pub struct Gaps<const N: usize> {
 
 impl<const N: usize> Gaps<N> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { sorter: Sorter::new(budget), batch: Vec::new(), step: 0 }
+        Self {
+            sorter: Sorter::new(budget),
+            batch: Vec::new(),
+            step: 0,
+        }
     }
 
-    pub fn push<const G: usize>(&mut self, step: u64, rows: impl Iterator<Item = ([u64; G], i64)>) -> Result<()> {
+    pub fn push<const G: usize>(
+        &mut self,
+        step: u64,
+        rows: impl Iterator<Item = ([u64; G], i64)>,
+    ) -> Result<()> {
         self.step = step;
         self.batch.clear();
-        self.batch.extend(rows.map(|(group, value)| record(&group, &[unsigned(value)])));
+        self.batch
+            .extend(rows.map(|(group, value)| record(&group, &[unsigned(value)])));
         self.sorter.push(&self.batch, Self::walk(step))
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
         let walk = Self::walk(parts.iter().map(|part| part.step).max().unwrap_or_default());
-        Ok(Sorter::finish(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), walk)?.violations)
+        Ok(Sorter::finish(
+            &mut parts
+                .iter_mut()
+                .map(|part| &mut part.sorter)
+                .collect::<Vec<_>>(),
+            walk,
+        )?
+        .violations)
     }
 
     /// Keeps the last record.
@@ -53,9 +78,17 @@ impl<const N: usize> Gaps<N> {
                 let rise = record[N - 1].wrapping_sub(before[N - 1]);
                 u64::from(same(&before[..N - 1], &record[..N - 1]) & (rise != step) & (rise != 0))
             };
-            let Some(first) = records.first() else { return 0 };
-            let at_seam = std::mem::replace(kept, records.last().copied()).map_or(0, |before| is_gap(&before, first));
-            at_seam + records.iter().zip(&records[1..]).map(|(before, record)| is_gap(before, record)).sum::<u64>()
+            let Some(first) = records.first() else {
+                return 0;
+            };
+            let at_seam = std::mem::replace(kept, records.last().copied())
+                .map_or(0, |before| is_gap(&before, first));
+            at_seam
+                + records
+                    .iter()
+                    .zip(&records[1..])
+                    .map(|(before, record)| is_gap(before, record))
+                    .sum::<u64>()
         }
     }
 }
@@ -70,17 +103,30 @@ pub struct Overlaps<const N: usize> {
 
 impl<const N: usize> Overlaps<N> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { sorter: Sorter::new(budget), batch: Vec::new(), reversed: 0 }
+        Self {
+            sorter: Sorter::new(budget),
+            batch: Vec::new(),
+            reversed: 0,
+        }
     }
 
     /// Each row is a group, a start, and an end unless the interval is open.
-    pub fn push<const G: usize>(&mut self, rows: impl Iterator<Item = ([u64; G], (i64, Option<i64>))>) -> Result<()> {
+    pub fn push<const G: usize>(
+        &mut self,
+        rows: impl Iterator<Item = ([u64; G], (i64, Option<i64>))>,
+    ) -> Result<()> {
         self.batch.clear();
         for (group, (start, end)) in rows {
             // An interval is kept by its last point, which leaves the highest value free to mean "open".
             match end {
                 Some(end) if end <= start => self.reversed += u64::from(end < start),
-                _ => self.batch.push(record(&group, &[unsigned(start), end.map_or(u64::MAX, |end| unsigned(end) - 1)])),
+                _ => self.batch.push(record(
+                    &group,
+                    &[
+                        unsigned(start),
+                        end.map_or(u64::MAX, |end| unsigned(end) - 1),
+                    ],
+                )),
             }
         }
         self.sorter.push(&self.batch, Self::walk)
@@ -88,15 +134,22 @@ impl<const N: usize> Overlaps<N> {
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
         let reversed = parts.iter().map(|part| part.reversed).sum::<u64>();
-        let walked =
-            Sorter::finish(&mut parts.iter_mut().map(|part| &mut part.sorter).collect::<Vec<_>>(), Self::walk)?;
+        let walked = Sorter::finish(
+            &mut parts
+                .iter_mut()
+                .map(|part| &mut part.sorter)
+                .collect::<Vec<_>>(),
+            Self::walk,
+        )?;
         Ok(reversed + walked.violations + walked.copies)
     }
 
     /// Keeps the last group, with the furthest point that any of its intervals has reached.
     fn walk(kept: &mut Option<Record<N>>, records: &[Record<N>]) -> u64 {
         let mut records = records.iter();
-        let Some(mut furthest) = kept.or_else(|| records.next().copied()) else { return 0 };
+        let Some(mut furthest) = kept.or_else(|| records.next().copied()) else {
+            return 0;
+        };
         let mut violations = 0;
         for record in records {
             let is_same_group = same(&furthest[..N - 2], &record[..N - 2]);

@@ -21,7 +21,11 @@ pub struct Packed {
 
 impl Packed {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { groups: Store::new(budget), rest: Vec::new(), scratch: Vec::new() }
+        Self {
+            groups: Store::new(budget),
+            rest: Vec::new(),
+            scratch: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, keys: &[i64]) -> Result<()> {
@@ -48,11 +52,16 @@ impl Packed {
                 })
             },
         );
-        let widths = [varying as u32, (varying >> 32) as u32].map(|bits| (u32::BITS - bits.leading_zeros()) as u8);
+        let widths = [varying as u32, (varying >> 32) as u32]
+            .map(|bits| (u32::BITS - bits.leading_zeros()) as u8);
         self.scratch.resize(HEAD + GROUP, 0);
         self.scratch[..HEAD].copy_from_slice(&[keys[0] as u64, u16::from_le_bytes(widths).into()]);
         let len = halves.iter().zip(widths).fold(HEAD, |len, (half, width)| {
-            len + BitPacker8x::new().compress(half, bytemuck::cast_slice_mut(&mut self.scratch[len..]), width) / 8
+            len + BitPacker8x::new().compress(
+                half,
+                bytemuck::cast_slice_mut(&mut self.scratch[len..]),
+                width,
+            ) / 8
         });
         self.groups.push_whole(&self.scratch[..len])
     }
@@ -64,7 +73,11 @@ impl Packed {
 
     pub fn read(&self, piece: usize, mut visit: impl FnMut(&[i64]) -> Result<()>) -> Result<()> {
         unpack(self.groups.piece(piece, &mut Vec::new())?, &mut visit)?;
-        if piece == 0 { visit(&self.rest) } else { Ok(()) }
+        if piece == 0 {
+            visit(&self.rest)
+        } else {
+            Ok(())
+        }
     }
 
     /// Hands over every key, and frees the memory as it goes.
@@ -77,10 +90,15 @@ impl Packed {
 fn unpack(mut groups: &[u64], visit: &mut impl FnMut(&[i64]) -> Result<()>) -> Result<()> {
     let mut halves = [[0_u32; GROUP]; 2];
     while let Some((&[first, widths], rest)) = groups.split_first_chunk::<HEAD>() {
-        groups = halves.iter_mut().zip(widths.to_le_bytes()).fold(rest, |rest, (half, width)| {
-            &rest[BitPacker8x::new().decompress(bytemuck::cast_slice(rest), half, width) / 8..]
-        });
-        let key = |at: usize| (first ^ (u64::from(halves[1][at]) << 32 | u64::from(halves[0][at]))) as i64;
+        groups = halves
+            .iter_mut()
+            .zip(widths.to_le_bytes())
+            .fold(rest, |rest, (half, width)| {
+                &rest[BitPacker8x::new().decompress(bytemuck::cast_slice(rest), half, width) / 8..]
+            });
+        let key = |at: usize| {
+            (first ^ (u64::from(halves[1][at]) << 32 | u64::from(halves[0][at]))) as i64
+        };
         visit(&std::array::from_fn::<_, GROUP, _>(key))?;
     }
     Ok(())

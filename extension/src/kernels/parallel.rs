@@ -13,7 +13,11 @@ pub fn cancel() {
 }
 
 pub fn stop_if_cancelled() -> Result<()> {
-    if CANCELLED.load(Ordering::Relaxed) { Err("interrupted".to_owned()) } else { Ok(()) }
+    if CANCELLED.load(Ordering::Relaxed) {
+        Err("interrupted".to_owned())
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs `work` on every job, and returns the state of each thread that took part.
@@ -35,11 +39,15 @@ pub fn each<J: Send, S: Default + Send>(
     };
     std::thread::scope(|scope| {
         // If the system has no thread to give, the others do its share.
-        let helpers: Vec<_> =
-            (0..helpers).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, worker).ok()).collect();
+        let helpers: Vec<_> = (0..helpers)
+            .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, worker).ok())
+            .collect();
         let own = worker();
-        let theirs =
-            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let theirs = helpers.into_iter().map(|helper| {
+            helper
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         std::iter::once(own).chain(theirs).collect()
     })
 }

@@ -9,7 +9,12 @@ const MAX_BUCKET_BITS: u32 = 16;
 /// The order of arrays, with no branch for the processor to guess.
 #[inline]
 pub fn is_less<const N: usize>(left: &Record<N>, right: &Record<N>) -> bool {
-    left.iter().zip(right).rev().fold(false, |less, (left, right)| (left < right) | ((left == right) & less))
+    left.iter()
+        .zip(right)
+        .rev()
+        .fold(false, |less, (left, right)| {
+            (left < right) | ((left == right) & less)
+        })
 }
 
 /// One thread's working memory.
@@ -25,7 +30,8 @@ impl<const N: usize> Radix<N> {
         if records.len() > u32::MAX as usize {
             return records.sort_unstable();
         }
-        self.scratch.resize(self.scratch.len().max(records.len()), [0; N]);
+        self.scratch
+            .resize(self.scratch.len().max(records.len()), [0; N]);
         self.spread(records, 0);
         for at in 1..records.len() {
             let (record, mut to) = (records[at], at);
@@ -43,13 +49,14 @@ impl<const N: usize> Radix<N> {
         if records.len() <= SMALL || word == N {
             return;
         }
-        let (least, most) = records
-            .iter()
-            .fold((u64::MAX, 0), |(least, most), record| (least.min(record[word]), most.max(record[word])));
+        let (least, most) = records.iter().fold((u64::MAX, 0), |(least, most), record| {
+            (least.min(record[word]), most.max(record[word]))
+        });
         if least == most {
             return self.spread(records, word + 1);
         }
-        let shift = ((most - least).ilog2() + 1).saturating_sub((records.len().ilog2() + 1).min(MAX_BUCKET_BITS));
+        let shift = ((most - least).ilog2() + 1)
+            .saturating_sub((records.len().ilog2() + 1).min(MAX_BUCKET_BITS));
         let bucket = |record: &Record<N>| ((record[word] - least) >> shift) as usize;
         let (level, buckets) = (self.ends.len(), ((most - least) >> shift) as usize + 1);
         self.ends.resize(level + buckets, 0);

@@ -33,7 +33,9 @@ impl<K> Default for RepeatFinder<K> {
 
 /// How often to read `keys` keys, taking a share of them each time, for their hash table to fit in `bytes`.
 pub fn passes<K>(keys: usize, bytes: usize) -> u64 {
-    (keys * 3 * size_of::<(K, bool)>()).div_ceil(bytes).next_power_of_two() as u64
+    (keys * 3 * size_of::<(K, bool)>())
+        .div_ceil(bytes)
+        .next_power_of_two() as u64
 }
 
 #[inline]
@@ -44,14 +46,27 @@ pub fn is_in_pass<K: Key>(key: K, pass: u64, passes: u64) -> bool {
 impl<K: Key> RepeatFinder<K> {
     pub fn add(&mut self, keys: &Selection<K>, working_bytes: usize) -> Result<()> {
         let len = keys.len();
-        let sieve_bits = (len * 12).min(working_bytes * 2).next_power_of_two().max(64).ilog2();
+        let sieve_bits = (len * 12)
+            .min(working_bytes * 2)
+            .next_power_of_two()
+            .max(64)
+            .ilog2();
         let place = |key: K| {
             let index = key.hash() << 8 >> (64 - sieve_bits);
             ((index >> 6) as usize, index & 63)
         };
         self.sieve.clear();
-        self.sieve.resize(1 << (sieve_bits - 6), [u64::from(self.skip_sieve).wrapping_neg(); 2]);
-        let Self { sieve, suspects, table, counts: Counts { examples, .. }, .. } = self;
+        self.sieve.resize(
+            1 << (sieve_bits - 6),
+            [u64::from(self.skip_sieve).wrapping_neg(); 2],
+        );
+        let Self {
+            sieve,
+            suspects,
+            table,
+            counts: Counts { examples, .. },
+            ..
+        } = self;
         if !self.skip_sieve {
             keys.for_each(|keys| {
                 for &key in keys {
@@ -62,9 +77,18 @@ impl<K: Key> RepeatFinder<K> {
                 }
             })?;
         }
-        let suspected = sieve.iter().map(|[_, again]| again.count_ones() as usize).sum::<usize>();
-        let passes =
-            passes::<K>(if suspected > len / 8 || len > sieve.len() * 16 { len } else { len / 4 }, working_bytes);
+        let suspected = sieve
+            .iter()
+            .map(|[_, again]| again.count_ones() as usize)
+            .sum::<usize>();
+        let passes = passes::<K>(
+            if suspected > len / 8 || len > sieve.len() * 16 {
+                len
+            } else {
+                len / 4
+            },
+            working_bytes,
+        );
         let (mut surplus, mut repeated_keys) = (0, 0);
         for pass in 0..passes {
             table.clear();
@@ -76,8 +100,15 @@ impl<K: Key> RepeatFinder<K> {
                     suspects[found] = key;
                     found += (sieve[at][1] >> bit & 1) as usize;
                 }
-                for &key in suspects[..found].iter().filter(|key| is_in_pass(**key, pass, passes)) {
-                    match table.entry(key.table_hash(), |held| held.0 == key, |held| held.0.table_hash()) {
+                for &key in suspects[..found]
+                    .iter()
+                    .filter(|key| is_in_pass(**key, pass, passes))
+                {
+                    match table.entry(
+                        key.table_hash(),
+                        |held| held.0 == key,
+                        |held| held.0.table_hash(),
+                    ) {
                         Entry::Vacant(slot) => drop(slot.insert((key, false))),
                         Entry::Occupied(slot) => {
                             surplus += 1;

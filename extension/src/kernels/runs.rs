@@ -19,18 +19,30 @@ pub struct Runs {
 
 impl Runs {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { keys: Packed::new(budget), ends: Vec::new(), inner: Counts::default(), highest_example: u64::MAX }
+        Self {
+            keys: Packed::new(budget),
+            ends: Vec::new(),
+            inner: Counts::default(),
+            highest_example: u64::MAX,
+        }
     }
 
     /// Takes the keys, unless they are out of order.
     pub fn push(&mut self, keys: &[i64]) -> Result<bool> {
-        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return Ok(true) };
+        let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else {
+            return Ok(true);
+        };
         let has_repeats = any_pair(keys, |key, next| key >= next);
         if has_repeats && any_pair(keys, |key, next| key > next) {
             return Ok(false);
         }
         let start = keys.iter().take_while(|key| **key == first).count();
-        let end = keys.len() - keys[start..].iter().rev().take_while(|key| **key == last).count();
+        let end = keys.len()
+            - keys[start..]
+                .iter()
+                .rev()
+                .take_while(|key| **key == last)
+                .count();
         self.ends.push([(first, start), (last, keys.len() - end)]);
         if has_repeats {
             self.count_repeats(&keys[start..end]);
@@ -62,14 +74,22 @@ impl Runs {
     pub fn count_together(parts: &[&Self]) -> Option<Counts> {
         let mut ends: Vec<_> = parts.iter().flat_map(|part| &part.ends).copied().collect();
         ends.sort_unstable_by_key(|[first, last]| (first.0, last.0));
-        let ends = Some(ends.as_flattened()).filter(|ends| ends.is_sorted_by_key(|(key, _)| key))?;
+        let ends =
+            Some(ends.as_flattened()).filter(|ends| ends.is_sorted_by_key(|(key, _)| key))?;
         let of_end = |same: &[(i64, usize)]| {
             let is_repeated = same.iter().map(|(_, rows)| rows).sum::<usize>() > 1;
             let examples = is_repeated.then(|| same[0].0.hash()).into_iter().collect();
-            Counts { rows: 0, distinct: 1, repeated_keys: is_repeated.into(), examples }
+            Counts {
+                rows: 0,
+                distinct: 1,
+                repeated_keys: is_repeated.into(),
+                examples,
+            }
         };
         let inner = parts.iter().map(|part| part.inner.clone());
-        inner.chain(ends.chunk_by(|end, next| end.0 == next.0).map(of_end)).reduce(|all, more| all + more)
+        inner
+            .chain(ends.chunk_by(|end, next| end.0 == next.0).map(of_end))
+            .reduce(|all, more| all + more)
     }
 }
 
@@ -77,6 +97,11 @@ impl Runs {
 fn any_pair(keys: &[i64], holds: impl Fn(i64, i64) -> bool) -> bool {
     vectorised(
         #[inline(always)]
-        || keys.iter().zip(&keys[1..]).fold(0, |any, (&key, &next)| any | -i64::from(holds(key, next))) != 0,
+        || {
+            keys.iter()
+                .zip(&keys[1..])
+                .fold(0, |any, (&key, &next)| any | -i64::from(holds(key, next)))
+                != 0
+        },
     )
 }

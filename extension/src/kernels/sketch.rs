@@ -30,7 +30,10 @@ impl Sketch {
     }
 
     pub fn merged(mut self, other: &Self) -> Self {
-        self.0.iter_mut().zip(other.0.iter()).for_each(|(own, theirs)| *own = (*own).max(*theirs));
+        self.0
+            .iter_mut()
+            .zip(other.0.iter())
+            .for_each(|(own, theirs)| *own = (*own).max(*theirs));
         self
     }
 
@@ -38,10 +41,16 @@ impl Sketch {
     pub fn estimate(&self) -> u64 {
         let registers = REGISTERS as f64;
         let empty = self.0.iter().filter(|rank| **rank == 0).count() as f64 / registers;
-        let for_empty: f64 = empty + (1..32).map(|k| empty.powf(2_f64.powi(k)) * 2_f64.powi(k - 1)).sum::<f64>();
+        let for_empty: f64 = empty
+            + (1..32)
+                .map(|k| empty.powf(2_f64.powi(k)) * 2_f64.powi(k - 1))
+                .sum::<f64>();
         let filled = self.0.iter().filter(|rank| **rank > 0);
         let for_filled: f64 = filled.map(|rank| 1.0 / (1_u128 << rank) as f64).sum();
-        (registers * registers / (2.0 * std::f64::consts::LN_2) / (registers * for_empty + for_filled)).round() as u64
+        (registers * registers
+            / (2.0 * std::f64::consts::LN_2)
+            / (registers * for_empty + for_filled))
+            .round() as u64
     }
 }
 
@@ -59,23 +68,43 @@ mod tests {
     fn the_error_is_what_theory_says_at_every_size() {
         const TRIALS: i64 = 30;
         let standard_error = 1.04 / (REGISTERS as f64).sqrt();
-        for (count, step) in [(1000, 1), (20_000, 100), (50_000, 1), (100_000, 1 << 32), (1_000_000, 1_000_000)] {
+        for (count, step) in [
+            (1000, 1),
+            (20_000, 100),
+            (50_000, 1),
+            (100_000, 1 << 32),
+            (1_000_000, 1_000_000),
+        ] {
             let error = |trial: i64| {
-                of((0..count).map(|key| (trial * count + key) * step)).estimate() as f64 / count as f64 - 1.0
+                of((0..count).map(|key| (trial * count + key) * step)).estimate() as f64
+                    / count as f64
+                    - 1.0
             };
             let errors: Vec<f64> = (0..TRIALS).map(error).collect();
             let trials = TRIALS as f64;
             let bias = errors.iter().sum::<f64>() / trials;
             let spread = (errors.iter().map(|error| error * error).sum::<f64>() / trials).sqrt();
             // Each is allowed three standard errors of its own.
-            assert!(bias.abs() < 3.0 * standard_error / trials.sqrt(), "{count}: the bias is {bias}");
-            assert!(spread < standard_error * (1.0 + 3.0 / (2.0 * trials).sqrt()), "{count}: the spread is {spread}");
+            assert!(
+                bias.abs() < 3.0 * standard_error / trials.sqrt(),
+                "{count}: the bias is {bias}"
+            );
+            assert!(
+                spread < standard_error * (1.0 + 3.0 / (2.0 * trials).sqrt()),
+                "{count}: the spread is {spread}"
+            );
         }
     }
 
     #[test]
     fn few_keys_are_counted_exactly_and_parts_add_up() {
-        assert_eq!([0, 1, 7].map(|count| of((0..count).chain(0..count)).estimate()), [0, 1, 7]);
-        assert_eq!(of(0..60_000).merged(&of(40_000..90_000)).estimate(), of(0..90_000).estimate());
+        assert_eq!(
+            [0, 1, 7].map(|count| of((0..count).chain(0..count)).estimate()),
+            [0, 1, 7]
+        );
+        assert_eq!(
+            of(0..60_000).merged(&of(40_000..90_000)).estimate(),
+            of(0..90_000).estimate()
+        );
     }
 }

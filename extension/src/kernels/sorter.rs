@@ -39,34 +39,64 @@ pub struct Walked {
 
 impl<const N: usize> Sorter<N> {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { store: Store::new(budget), sample: Vec::new(), until_sample: 0, runs: Some(Vec::new()) }
+        Self {
+            store: Store::new(budget),
+            sample: Vec::new(),
+            until_sample: 0,
+            runs: Some(Vec::new()),
+        }
     }
 
     pub fn push(&mut self, records: &[Record<N>], walk: impl Walk<N>) -> Result<()> {
-        let (Some(&first), Some(&last)) = (records.first(), records.last()) else { return Ok(()) };
-        self.runs = self.runs.take().filter(|_| records.is_sorted_by(|record, next| !is_less(next, record)));
+        let (Some(&first), Some(&last)) = (records.first(), records.last()) else {
+            return Ok(());
+        };
+        self.runs = self
+            .runs
+            .take()
+            .filter(|_| records.is_sorted_by(|record, next| !is_less(next, record)));
         if let Some(runs) = &mut self.runs {
             let mut kept = None;
             let violations = walk(&mut kept, records);
-            runs.push(Run { first, last, kept, violations });
+            runs.push(Run {
+                first,
+                last,
+                kept,
+                violations,
+            });
         }
-        self.sample.extend(records.iter().skip(self.until_sample).step_by(SAMPLE_EVERY));
-        self.until_sample = (self.until_sample + SAMPLE_EVERY - records.len() % SAMPLE_EVERY) % SAMPLE_EVERY;
+        self.sample
+            .extend(records.iter().skip(self.until_sample).step_by(SAMPLE_EVERY));
+        self.until_sample =
+            (self.until_sample + SAMPLE_EVERY - records.len() % SAMPLE_EVERY) % SAMPLE_EVERY;
         self.store.push(records)
     }
 
     pub fn finish(parts: &mut [&mut Self], walk: impl Walk<N>) -> Result<Walked> {
-        let mut walked = Walked { violations: 0, copies: 0 };
-        let Some(budget) = parts.first().map(|part| part.store.budget) else { return Ok(walked) };
+        let mut walked = Walked {
+            violations: 0,
+            copies: 0,
+        };
+        let Some(budget) = parts.first().map(|part| part.store.budget) else {
+            return Ok(walked);
+        };
         if let Some(violations) = joined_runs(parts, &walk) {
-            return Ok(Walked { violations, copies: 0 });
+            return Ok(Walked {
+                violations,
+                copies: 0,
+            });
         }
         let total: usize = parts.iter().map(|part| part.store.len()).sum();
-        let partitions = if total < FEW { vec![None] } else { split(parts)? };
+        let partitions = if total < FEW {
+            vec![None]
+        } else {
+            split(parts)?
+        };
         let stores: Vec<_> = parts.iter().map(|part| &part.store).collect();
         let range_bytes = (total / PARTITIONS * size_of::<Record<N>>()).max(1);
         let at_once = budget.threads * (budget.working_bytes() / range_bytes / 4).clamp(1, 4);
-        let (mut ranges, mut kept, mut seen) = (vec![(Vec::new(), Radix::default()); at_once], None, 0);
+        let (mut ranges, mut kept, mut seen) =
+            (vec![(Vec::new(), Radix::default()); at_once], None, 0);
         for wave in partitions.chunks(at_once) {
             parallel::each(
                 budget.threads,
@@ -74,7 +104,10 @@ impl<const N: usize> Sorter<N> {
                 |(): &mut (), (&partition, (range, radix))| {
                     sort_into(
                         range,
-                        &Selection { stores: &stores, partition },
+                        &Selection {
+                            stores: &stores,
+                            partition,
+                        },
                         radix,
                         (total / PARTITIONS * 4).max(FEW),
                     )
@@ -85,27 +118,42 @@ impl<const N: usize> Sorter<N> {
                 walked.violations += walk(&mut kept, range);
             }
         }
-        Ok(Walked { copies: (total - seen) as u64, ..walked })
+        Ok(Walked {
+            copies: (total - seen) as u64,
+            ..walked
+        })
     }
 }
 
 /// The violations, if the batches came in order and join with none at their seams. Then nothing has to be sorted.
 fn joined_runs<const N: usize>(parts: &[&mut Sorter<N>], walk: &impl Walk<N>) -> Option<u64> {
-    let mut runs = parts.iter().map(|part| part.runs.as_deref()).collect::<Option<Vec<_>>>()?.concat();
+    let mut runs = parts
+        .iter()
+        .map(|part| part.runs.as_deref())
+        .collect::<Option<Vec<_>>>()?
+        .concat();
     runs.sort_unstable_by_key(|run| (run.first, run.last));
-    let joins = |run: &Run<N>, next: &Run<N>| run.last <= next.first && walk(&mut run.kept.clone(), &[next.first]) == 0;
-    runs.is_sorted_by(joins).then(|| runs.iter().map(|run| run.violations).sum())
+    let joins = |run: &Run<N>, next: &Run<N>| {
+        run.last <= next.first && walk(&mut run.kept.clone(), &[next.first]) == 0
+    };
+    runs.is_sorted_by(joins)
+        .then(|| runs.iter().map(|run| run.violations).sum())
 }
 
 /// Groups the records into ranges of about equal size.
 fn split<const N: usize>(parts: &mut [&mut Sorter<N>]) -> Result<Vec<Option<usize>>> {
-    let mut sample: Vec<Record<N>> = parts.iter().flat_map(|part| &part.sample).copied().collect();
+    let mut sample: Vec<Record<N>> = parts
+        .iter()
+        .flat_map(|part| &part.sample)
+        .copied()
+        .collect();
     sample.sort_unstable();
     let mut stores: Vec<_> = parts.iter_mut().map(|part| &mut part.store).collect();
     if let Some(range_of) = lookup(&sample.iter().map(|record| record[0]).collect::<Vec<_>>()) {
         Store::partition_all(&mut stores, true, |record| range_of(record[0]))?;
     } else {
-        let starts: [Record<N>; PARTITIONS] = std::array::from_fn(|range| sample[range * sample.len() / PARTITIONS]);
+        let starts: [Record<N>; PARTITIONS] =
+            std::array::from_fn(|range| sample[range * sample.len() / PARTITIONS]);
         Store::partition_all(&mut stores, true, |record| range_of(&record, &starts))?;
     }
     Ok((0..PARTITIONS).map(Some).collect())
@@ -116,10 +164,17 @@ fn split<const N: usize>(parts: &mut [&mut Sorter<N>]) -> Result<Vec<Option<usiz
 fn lookup(sample: &[u64]) -> Option<impl Fn(u64) -> u8 + use<>> {
     const SLICE_BITS: u32 = 14;
     // Outliers go to the first and last slices, and do not stretch the others.
-    let (least, most) = (sample[sample.len() / 512], sample[sample.len() - 1 - sample.len() / 512]);
+    let (least, most) = (
+        sample[sample.len() / 512],
+        sample[sample.len() - 1 - sample.len() / 512],
+    );
     let shift = ((most - least).checked_ilog2()? + 1).saturating_sub(SLICE_BITS);
-    let slice = move |word: u64| (word.saturating_sub(least) >> shift).min((1 << SLICE_BITS) - 1) as usize;
-    let fullest = sample.chunk_by(|word, next| slice(*word) == slice(*next)).map(<[u64]>::len).max()?;
+    let slice =
+        move |word: u64| (word.saturating_sub(least) >> shift).min((1 << SLICE_BITS) - 1) as usize;
+    let fullest = sample
+        .chunk_by(|word, next| slice(*word) == slice(*next))
+        .map(<[u64]>::len)
+        .max()?;
     let ranges: Box<[u8; 1 << SLICE_BITS]> = Box::new(std::array::from_fn(|at| {
         (sample.partition_point(|word| slice(*word) < at) * PARTITIONS / (sample.len() + 1)) as u8
     }));

@@ -43,7 +43,13 @@ impl<T: Pod + Send + Sync> Store<T> {
     const BLOCK_LEN: usize = BLOCK_BYTES / size_of::<T>();
 
     pub fn new(budget: &'static Budget) -> Self {
-        Self { budget, staged: Vec::new(), blocks: Vec::new(), file: None, file_bytes: 0 }
+        Self {
+            budget,
+            staged: Vec::new(),
+            blocks: Vec::new(),
+            file: None,
+            file_bytes: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -65,10 +71,16 @@ impl<T: Pod + Send + Sync> Store<T> {
 
     /// Appends items and groups each block as it fills, while it is still in the cache.
     pub fn push_partitioned(&mut self, items: &[T], partition: impl Fn(T) -> u8) -> Result<()> {
-        self.stage(items, |staged, block| Some(scatter(staged, block, &partition)))
+        self.stage(items, |staged, block| {
+            Some(scatter(staged, block, &partition))
+        })
     }
 
-    fn stage(&mut self, mut items: &[T], fill: impl Fn(&[T], &mut [T]) -> Option<Bounds>) -> Result<()> {
+    fn stage(
+        &mut self,
+        mut items: &[T],
+        fill: impl Fn(&[T], &mut [T]) -> Option<Bounds>,
+    ) -> Result<()> {
         while !items.is_empty() {
             let (now, later) = items.split_at(items.len().min(Self::BLOCK_LEN - self.staged.len()));
             self.staged.extend_from_slice(now);
@@ -83,7 +95,10 @@ impl<T: Pod + Send + Sync> Store<T> {
     fn seal(&mut self, fill: impl Fn(&[T], &mut [T]) -> Option<Bounds>) -> Result<()> {
         let len = self.staged.len();
         let (bounds, place) = match Buffer::zeroed(len * size_of::<T>(), self.budget) {
-            Some(mut buffer) => (fill(&self.staged, buffer.items_mut()), Place::Memory(buffer)),
+            Some(mut buffer) => (
+                fill(&self.staged, buffer.items_mut()),
+                Place::Memory(buffer),
+            ),
             None => {
                 let (mut items, offset) = (vec![T::zeroed(); len], self.file_bytes);
                 let bounds = fill(&self.staged, &mut items);
@@ -102,16 +117,24 @@ impl<T: Pod + Send + Sync> Store<T> {
             Some(file) => file,
             None => self.file.insert(self.budget.spill_file()?),
         };
-        file.write_all_at(bytemuck::cast_slice(items), offset).map_err(|error| self.budget.spill_error(&error))
+        file.write_all_at(bytemuck::cast_slice(items), offset)
+            .map_err(|error| self.budget.spill_error(&error))
     }
 
-    fn read<'a>(&'a self, block: &'a Block, range: Range<usize>, scratch: &'a mut Vec<T>) -> Result<&'a [T]> {
+    fn read<'a>(
+        &'a self,
+        block: &'a Block,
+        range: Range<usize>,
+        scratch: &'a mut Vec<T>,
+    ) -> Result<&'a [T]> {
         match (&block.place, &self.file) {
             (Place::Memory(buffer), _) => Ok(&buffer.items()[range]),
             (Place::Disk { offset }, file) => {
                 scratch.resize(range.len(), T::zeroed());
-                let (file, at) =
-                    (file.as_ref().ok_or("the spill file is gone")?, offset + (range.start * size_of::<T>()) as u64);
+                let (file, at) = (
+                    file.as_ref().ok_or("the spill file is gone")?,
+                    offset + (range.start * size_of::<T>()) as u64,
+                );
                 file.read_exact_at(bytemuck::cast_slice_mut(scratch), at)
                     .map_err(|error| self.budget.spill_error(&error))?;
                 Ok(scratch)
@@ -120,7 +143,11 @@ impl<T: Pod + Send + Sync> Store<T> {
     }
 
     /// Groups every block of every store. With `afresh`, also those that were grouped before, in some other way.
-    pub fn partition_all(stores: &mut [&mut Self], afresh: bool, partition: impl Fn(T) -> u8 + Sync) -> Result<()> {
+    pub fn partition_all(
+        stores: &mut [&mut Self],
+        afresh: bool,
+        partition: impl Fn(T) -> u8 + Sync,
+    ) -> Result<()> {
         let threads = stores.first().map_or(1, |store| store.budget.threads);
         let regroup = |(): &mut (), store: &mut &mut Self| store.partition(afresh, &partition);
         parallel::each(threads, stores.iter_mut(), regroup).map(drop)
@@ -135,7 +162,11 @@ impl<T: Pod + Send + Sync> Store<T> {
                 continue;
             }
             grouped.resize(block.len, T::zeroed());
-            let bounds = scatter(self.read(block, 0..block.len, &mut scratch)?, &mut grouped, partition);
+            let bounds = scatter(
+                self.read(block, 0..block.len, &mut scratch)?,
+                &mut grouped,
+                partition,
+            );
             match &mut self.blocks[index].place {
                 Place::Memory(buffer) => buffer.items_mut().copy_from_slice(&grouped),
                 &mut Place::Disk { offset } => self.write(&grouped, offset)?,
@@ -158,7 +189,11 @@ impl<T: Pod + Send + Sync> Store<T> {
     pub fn piece<'a>(&'a self, index: usize, scratch: &'a mut Vec<T>) -> Result<&'a [T]> {
         match self.blocks.get(index) {
             Some(block) => self.read(block, 0..block.len, scratch),
-            None => Ok(if index == self.blocks.len() { &self.staged } else { &[] }),
+            None => Ok(if index == self.blocks.len() {
+                &self.staged
+            } else {
+                &[]
+            }),
         }
     }
 
@@ -182,14 +217,25 @@ pub struct Selection<'a, T> {
 impl<T: Pod + Send + Sync> Selection<'_, T> {
     fn range(&self, block: &Block) -> Range<usize> {
         match (self.partition, &block.bounds) {
-            (Some(partition), Some(bounds)) => bounds[partition] as usize..bounds[partition + 1] as usize,
+            (Some(partition), Some(bounds)) => {
+                bounds[partition] as usize..bounds[partition + 1] as usize
+            }
             _ => 0..block.len,
         }
     }
 
     pub fn len(&self) -> usize {
-        let in_blocks = |store: &Store<T>| store.blocks.iter().map(|block| self.range(block).len()).sum::<usize>();
-        self.stores.iter().map(|store| in_blocks(store) + store.staged.len()).sum()
+        let in_blocks = |store: &Store<T>| {
+            store
+                .blocks
+                .iter()
+                .map(|block| self.range(block).len())
+                .sum::<usize>()
+        };
+        self.stores
+            .iter()
+            .map(|store| in_blocks(store) + store.staged.len())
+            .sum()
     }
 
     pub fn for_each(&self, mut visit: impl FnMut(&[T])) -> Result<()> {

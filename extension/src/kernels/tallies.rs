@@ -21,7 +21,11 @@ const LARGE_SHARE: usize = 4096;
 pub type Member = [u64; 3];
 
 pub fn member(group: Fingerprint, key: Fingerprint, has_null: bool) -> Member {
-    [group[0], key[0], group[1] << 32 | key[1] >> 33 << 1 | u64::from(has_null)]
+    [
+        group[0],
+        key[0],
+        group[1] << 32 | key[1] >> 33 << 1 | u64::from(has_null),
+    ]
 }
 
 fn group_of(member: Member) -> Fingerprint {
@@ -43,11 +47,22 @@ pub type Tally = [u64; 7];
 
 fn tally_of(member: Member, rows: u64) -> Tally {
     let (repeats, null) = (u64::from(rows > 1), member[2] & 1);
-    [rows, 1, rows * repeats, repeats, rows * null, null, rows * repeats * null]
+    [
+        rows,
+        1,
+        rows * repeats,
+        repeats,
+        rows * null,
+        null,
+        rows * repeats * null,
+    ]
 }
 
 fn add(total: &mut Tally, more: Tally) {
-    total.iter_mut().zip(more).for_each(|(total, more)| *total += more);
+    total
+        .iter_mut()
+        .zip(more)
+        .for_each(|(total, more)| *total += more);
 }
 
 pub struct Tallies {
@@ -69,45 +84,87 @@ struct Worker {
 
 impl Tallies {
     pub fn new(budget: &'static Budget) -> Self {
-        Self { store: Store::new(budget), frequent: Frequent::new(budget), sample: Vec::new() }
+        Self {
+            store: Store::new(budget),
+            frequent: Frequent::new(budget),
+            sample: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, members: &[Member]) -> Result<()> {
         let rest = self.frequent.filter(members);
-        self.sample.extend(rest.iter().step_by(SAMPLE_EVERY).map(|member| member[0]));
+        self.sample
+            .extend(rest.iter().step_by(SAMPLE_EVERY).map(|member| member[0]));
         self.store.push(rest)
     }
 
     /// Each tally, and how many groups have it.
     pub fn finish(parts: &mut [&mut Self]) -> Result<BTreeMap<Tally, u64>> {
-        let Some(budget) = parts.first().map(|part| part.store.budget) else { return Ok(BTreeMap::new()) };
-        let large = large_groups(parts.iter().flat_map(|part| &part.sample).copied().collect());
+        let Some(budget) = parts.first().map(|part| part.store.budget) else {
+            return Ok(BTreeMap::new());
+        };
+        let large = large_groups(
+            parts
+                .iter()
+                .flat_map(|part| &part.sample)
+                .copied()
+                .collect(),
+        );
         // A small group lies in one partition. A large one is spread over all, each key in one.
-        let partition =
-            |member: Member| if large.contains(&member[0]) { member.partition() } else { group_of(member).partition() };
+        let partition = |member: Member| {
+            if large.contains(&member[0]) {
+                member.partition()
+            } else {
+                group_of(member).partition()
+            }
+        };
         let is_split = parts.iter().map(|part| part.store.len()).sum::<usize>() >= FEW;
         let mut frequent = vec![Vec::new(); if is_split { PARTITIONS } else { 1 }];
         for (member, rows) in parts.iter().flat_map(|part| part.frequent.held()) {
-            frequent[if is_split { partition(member).into() } else { 0 }].push((member, rows));
+            frequent[if is_split {
+                partition(member).into()
+            } else {
+                0
+            }]
+            .push((member, rows));
         }
         if is_split {
             Store::partition_all(
-                &mut parts.iter_mut().map(|part| &mut part.store).collect::<Vec<_>>(),
+                &mut parts
+                    .iter_mut()
+                    .map(|part| &mut part.store)
+                    .collect::<Vec<_>>(),
                 true,
                 partition,
             )?;
         }
         let stores: Vec<_> = parts.iter().map(|part| &part.store).collect();
-        let workers =
-            parallel::each(budget.threads, frequent.iter().enumerate(), |worker: &mut Worker, (at, frequent)| {
-                worker.count(&Selection { stores: &stores, partition: is_split.then_some(at) }, frequent, budget)?;
+        let workers = parallel::each(
+            budget.threads,
+            frequent.iter().enumerate(),
+            |worker: &mut Worker, (at, frequent)| {
+                worker.count(
+                    &Selection {
+                        stores: &stores,
+                        partition: is_split.then_some(at),
+                    },
+                    frequent,
+                    budget,
+                )?;
                 worker.close(|group| large.contains(&group[0]));
                 Ok(())
-            })?;
+            },
+        )?;
         let mut all = Worker::default();
         for worker in workers {
-            worker.large.into_iter().for_each(|(group, tally)| add(all.open.entry(group).or_default(), tally));
-            worker.whole.into_iter().for_each(|(tally, groups)| *all.whole.entry(tally).or_default() += groups);
+            worker
+                .large
+                .into_iter()
+                .for_each(|(group, tally)| add(all.open.entry(group).or_default(), tally));
+            worker
+                .whole
+                .into_iter()
+                .for_each(|(tally, groups)| *all.whole.entry(tally).or_default() += groups);
         }
         all.close(|_| false);
         Ok(all.whole)
@@ -117,24 +174,41 @@ impl Tallies {
 fn large_groups(mut sample: Vec<u64>) -> HashSet<u64> {
     sample.sort_unstable();
     let is_large = |rows: &&[u64]| rows.len() > 1 + sample.len() / LARGE_SHARE;
-    sample.chunk_by(|group, next| group == next).filter(is_large).map(|rows| rows[0]).collect()
+    sample
+        .chunk_by(|group, next| group == next)
+        .filter(is_large)
+        .map(|rows| rows[0])
+        .collect()
 }
 
 impl Worker {
-    fn count(&mut self, stored: &Selection<Member>, frequent: &[(Member, u64)], budget: &Budget) -> Result<()> {
+    fn count(
+        &mut self,
+        stored: &Selection<Member>,
+        frequent: &[(Member, u64)],
+        budget: &Budget,
+    ) -> Result<()> {
         let passes = passes::<Member>(stored.len(), budget.working_bytes());
         for pass in 0..passes {
             let mut count = |member: Member, rows: u64| {
                 if is_in_pass(member, pass, passes) {
-                    let entry =
-                        self.members.entry(member.table_hash(), |held| held.0 == member, |held| held.0.table_hash());
+                    let entry = self.members.entry(
+                        member.table_hash(),
+                        |held| held.0 == member,
+                        |held| held.0.table_hash(),
+                    );
                     entry.or_insert((member, 0)).into_mut().1 += rows;
                 }
             };
             stored.for_each(|members| members.iter().for_each(|&member| count(member, 1)))?;
-            frequent.iter().for_each(|&(member, rows)| count(member, rows));
+            frequent
+                .iter()
+                .for_each(|&(member, rows)| count(member, rows));
             for (member, rows) in self.members.drain() {
-                add(self.open.entry(group_of(member)).or_default(), tally_of(member, rows));
+                add(
+                    self.open.entry(group_of(member)).or_default(),
+                    tally_of(member, rows),
+                );
             }
         }
         Ok(())

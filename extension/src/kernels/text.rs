@@ -7,30 +7,41 @@ pub fn is_blank(text: &[u8]) -> bool {
 }
 
 fn is_all_spaces(text: &[u8]) -> bool {
-    let is_space = |ch: char| ch.is_whitespace() && !ch.is_control() && !matches!(ch, '\u{2028}' | '\u{2029}');
+    let is_space =
+        |ch: char| ch.is_whitespace() && !ch.is_control() && !matches!(ch, '\u{2028}' | '\u{2029}');
     match text.iter().position(|byte| *byte != b' ') {
         None => true,
-        Some(at) => !text[at].is_ascii() && String::from_utf8_lossy(&text[at..]).chars().all(is_space),
+        Some(at) => {
+            !text[at].is_ascii() && String::from_utf8_lossy(&text[at..]).chars().all(is_space)
+        }
     }
 }
 
 /// One `@` between a local part and two or more dot-separated labels, none of them empty, with no white space.
 pub fn is_email(text: &[u8]) -> bool {
     const WIDTH: usize = 64;
-    let Some(mut marks) = text.chunks(WIDTH).next().map(Marks::of) else { return false };
+    let Some(mut marks) = text.chunks(WIDTH).next().map(Marks::of) else {
+        return false;
+    };
     if text.len() > WIDTH || marks.unusual != 0 {
         return is_unusual_email(&String::from_utf8_lossy(text));
     }
     // Only the dots after the `@` matter. A label is empty where one follows the `@` or a dot, or ends the text.
     marks.dots &= !marks.ats.wrapping_sub(1);
     let ends = marks.dots | marks.ats;
-    marks.ats.is_power_of_two() && marks.ats > 1 && marks.dots != 0 && ends & (ends << 1 | 1 << (text.len() - 1)) == 0
+    marks.ats.is_power_of_two()
+        && marks.ats > 1
+        && marks.dots != 0
+        && ends & (ends << 1 | 1 << (text.len() - 1)) == 0
 }
 
 fn is_unusual_email(text: &str) -> bool {
     text.split_once('@').is_some_and(|(local, domain)| {
         let has_labels = domain.contains('.') && domain.split('.').all(|label| !label.is_empty());
-        !local.is_empty() && has_labels && !domain.contains('@') && !text.contains(char::is_whitespace)
+        !local.is_empty()
+            && has_labels
+            && !domain.contains('@')
+            && !text.contains(char::is_whitespace)
     })
 }
 
@@ -59,10 +70,17 @@ impl Marks {
             marks.dots |= equal(b'.');
             marks.unusual |= (word | !((word | HIGH) - LANES * 0x21)) & HIGH;
         };
-        text.as_chunks().0.iter().enumerate().for_each(|(index, word)| look(index * 8, *word));
+        text.as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .for_each(|(index, word)| look(index * 8, *word));
         match text.last_chunk() {
             Some(last) => look(text.len() - 8, *last),
-            None => look(0, std::array::from_fn(|at| text.get(at).copied().unwrap_or(b'a'))),
+            None => look(
+                0,
+                std::array::from_fn(|at| text.get(at).copied().unwrap_or(b'a')),
+            ),
         }
         marks
     }
@@ -71,7 +89,9 @@ impl Marks {
 /// 8-4-4-4-12 hex digits.
 pub fn is_uuid(text: &[u8]) -> bool {
     const FORM: &[u8; 36] = b"00000000-0000-0000-0000-000000000000";
-    let Ok(text) = <&[u8; 36]>::try_from(text) else { return false };
+    let Ok(text) = <&[u8; 36]>::try_from(text) else {
+        return false;
+    };
     // No early exit, so that the compiler tests many bytes at once.
     text.iter().zip(FORM).fold(true, |fits, (&byte, &form)| {
         let is_hex = (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6);

@@ -17,7 +17,11 @@ fn states_are_combined_shared_and_finished_without_changing() {
             "SELECT found.distinct_keys - found.null_keys FROM ({})",
             query.replace("COUNT", "rowgate_key_counts(k)")
         );
-        assert_eq!(host.rows(&ours), host.rows(&query.replace("COUNT", "count(DISTINCT k)")), "{query}");
+        assert_eq!(
+            host.rows(&ours),
+            host.rows(&query.replace("COUNT", "count(DISTINCT k)")),
+            "{query}"
+        );
     }
 }
 
@@ -29,15 +33,27 @@ fn a_list_is_written_for_each_state() {
     );
     let ours = "SELECT part, list_sum([tally.distinct_keys * tally.occurrences FOR tally IN tallies])
                 FROM (SELECT part, rowgate_group_tallies({n: 1, k: k, g: g}) AS tallies FROM t GROUP BY part) ORDER BY part";
-    assert_eq!(host.rows(ours), host.rows("SELECT part, count(DISTINCT (g, k)) FROM t GROUP BY part ORDER BY part"));
+    assert_eq!(
+        host.rows(ours),
+        host.rows("SELECT part, count(DISTINCT (g, k)) FROM t GROUP BY part ORDER BY part")
+    );
 }
 
 #[test]
 fn an_error_part_of_the_way_through_leaves_the_connection_whole() {
     let host = Host::new();
     host.execute("CREATE VIEW t AS SELECT if(i < 9000, i, error('broken source')) AS k FROM range(10000) r(i)");
-    for rule in ["unique(k)", "sequential(k)", "no_overlap(k, k)", "references(k, t, k)", "matches(k, \\d+)"] {
-        assert!(host.verdict(rule).unwrap_err().contains("broken source"), "{rule}");
+    for rule in [
+        "unique(k)",
+        "sequential(k)",
+        "no_overlap(k, k)",
+        "references(k, t, k)",
+        "matches(k, \\d+)",
+    ] {
+        assert!(
+            host.verdict(rule).unwrap_err().contains("broken source"),
+            "{rule}"
+        );
     }
     host.execute("CREATE OR REPLACE VIEW t AS FROM range(5) r(k)");
     assert_eq!(host.verdict("unique(k)").unwrap(), "true|0");

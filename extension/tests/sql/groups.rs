@@ -4,13 +4,21 @@ use crate::host::{Host, SETTINGS};
 
 /// Each rule, its violations in a group, and when a group fails.
 const RULES: [(&str, &str, &str); 3] = [
-    ("duplicate_percent(k, 10) per g", "sum(n - 1)", "10 * sum(n - 1) > sum(n)"),
+    (
+        "duplicate_percent(k, 10) per g",
+        "sum(n - 1)",
+        "10 * sum(n - 1) > sum(n)",
+    ),
     (
         "primary_key(k) per g coverage 80%",
         "sum(if(n > 1 OR k IS NULL, n, 0))",
         "5 * sum(if(n > 1 OR k IS NULL, n, 0)) > sum(n)",
     ),
-    ("distinct_count(k, >=, 4) per g", "NULL::INTEGER", "count(k) < 4"),
+    (
+        "distinct_count(k, >=, 4) per g",
+        "NULL::INTEGER",
+        "count(k) < 4",
+    ),
 ];
 
 /// No rows, few, many small groups, few large ones, both at once, few keys, and a key that is its own group.
@@ -20,14 +28,24 @@ fn every_path_finds_the_failing_groups() {
         (0, "i", "i"),
         (900, "nullif(i % 70, 3)", "nullif(hash(i) % 40, 0)"),
         (300_000, "hash(i) % 60000", "nullif(hash(i, 1) % 30, 0)"),
-        (300_000, "'group ' || i % 3", "hash(i) % (200000 * (1 + i % 3))"),
-        (300_000, "if(i % 2 = 0, NULL, i // 9)", "'a longer key ' || hash(i) % 900000"),
+        (
+            300_000,
+            "'group ' || i % 3",
+            "hash(i) % (200000 * (1 + i % 3))",
+        ),
+        (
+            300_000,
+            "if(i % 2 = 0, NULL, i // 9)",
+            "'a longer key ' || hash(i) % 900000",
+        ),
         (300_000, "i // 30000", "nullif(i % (1 + i // 30000), 2)"),
         (300_000, "i * 9 // 10", "i * 9 // 10"),
     ];
     let host = Host::new();
     for (rows, group, key) in shapes {
-        host.execute(&format!("CREATE OR REPLACE TABLE t AS SELECT {group} AS g, {key} AS k FROM range({rows}) r(i)"));
+        host.execute(&format!(
+            "CREATE OR REPLACE TABLE t AS SELECT {group} AS g, {key} AS k FROM range({rows}) r(i)"
+        ));
         for (rule, violations, fails) in RULES {
             let plain = format!(
                 "SELECT coalesce(sum(n), 0), coalesce(sum(violations), 0), count(*) FILTER (fails) FROM (
@@ -39,7 +57,11 @@ fn every_path_finds_the_failing_groups() {
                  FROM rowgate.validate('t', ['{rule}'])"
             );
             for setting in SETTINGS {
-                assert_eq!(host.rows_under(setting, &ours), host.rows(&plain), "{rule} on {group} under {setting:?}");
+                assert_eq!(
+                    host.rows_under(setting, &ours),
+                    host.rows(&plain),
+                    "{rule} on {group} under {setting:?}"
+                );
             }
         }
     }

@@ -12,7 +12,10 @@ pub struct Host {
 impl Host {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let settings = [("temp_directory".to_owned(), folder.path().join("spill").display().to_string())];
+        let settings = [(
+            "temp_directory".to_owned(),
+            folder.path().join("spill").display().to_string(),
+        )];
         let database = Database::open(":memory:", &settings).unwrap();
         rowgate_extension::register_table_functions(&database.connect().unwrap()).unwrap();
         #[allow(unsafe_code)]
@@ -23,25 +26,38 @@ impl Host {
 
     #[track_caller]
     pub fn execute(&self, sql: &str) {
-        self.connection.execute_batch(sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
+        self.connection
+            .execute_batch(sql)
+            .unwrap_or_else(|error| panic!("{sql}: {error}"));
     }
 
     /// The query's rows, each as its values joined by `|`.
     pub fn try_rows(&self, query: &str) -> Result<Vec<String>, String> {
-        let sql = format!("SELECT concat_ws('|', UNPACK(coalesce(COLUMNS(*)::VARCHAR, 'NULL'))) FROM ({query})");
-        let rows = || self.connection.prepare(&sql)?.query_map([], |row| row.get(0))?.collect::<duckdb::Result<_>>();
+        let sql = format!(
+            "SELECT concat_ws('|', UNPACK(coalesce(COLUMNS(*)::VARCHAR, 'NULL'))) FROM ({query})"
+        );
+        let rows = || {
+            self.connection
+                .prepare(&sql)?
+                .query_map([], |row| row.get(0))?
+                .collect::<duckdb::Result<_>>()
+        };
         rows().map_err(|error| error.to_string())
     }
 
     #[track_caller]
     pub fn rows(&self, query: &str) -> Vec<String> {
-        self.try_rows(query).unwrap_or_else(|error| panic!("{query}: {error}"))
+        self.try_rows(query)
+            .unwrap_or_else(|error| panic!("{query}: {error}"))
     }
 
     /// `passed|violations` for the rule on the table `t`.
     pub fn verdict(&self, rule: &str) -> Result<String, String> {
         Ok(self
-            .try_rows(&format!("SELECT passed, violations FROM rowgate.validate('t', [{}])", DuckDb.string(rule)))?
+            .try_rows(&format!(
+                "SELECT passed, violations FROM rowgate.validate('t', [{}])",
+                DuckDb.string(rule)
+            ))?
             .remove(0))
     }
 
@@ -49,11 +65,16 @@ impl Host {
     #[track_caller]
     pub fn assert_violations(&self, rule: &str, plain: &str, setting: Setting) {
         let (expected, quoted) = (self.rows(plain), DuckDb.string(rule));
-        let counted = self.rows_under(setting, &format!("SELECT violations FROM rowgate.validate('t', [{quoted}])"));
+        let counted = self.rows_under(
+            setting,
+            &format!("SELECT violations FROM rowgate.validate('t', [{quoted}])"),
+        );
         assert_eq!(counted, expected, "{rule} under {setting:?}");
         if setting == Setting::Threads(1) {
             assert_eq!(
-                self.rows(&format!("SELECT count(*) FROM rowgate.violations('t', {quoted})")),
+                self.rows(&format!(
+                    "SELECT count(*) FROM rowgate.violations('t', {quoted})"
+                )),
                 expected,
                 "listing {rule}"
             );

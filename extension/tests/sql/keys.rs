@@ -51,17 +51,30 @@ fn assert_counts(host: &Host, key: &str, setting: Setting) {
     let ours = format!(
         "SELECT row_count, distinct_count, duplicate_rows, duplicate_groups FROM rowgate.composite_unique('t', '{key}')"
     );
-    assert_eq!(host.rows_under(setting, &ours), host.rows(&plain), "{key} under {setting:?}");
+    assert_eq!(
+        host.rows_under(setting, &ours),
+        host.rows(&plain),
+        "{key} under {setting:?}"
+    );
 }
 
 /// The filter that samples are found through keeps whole groups: all repeated ones, or some hundreds.
 fn assert_examples(host: &Host, key: &str) {
-    let native = if key.contains(',') { format!("struct_pack({key})") } else { key.to_owned() };
-    let groups =
-        |condition: &str| format!("SELECT {key}, count(*) FROM t WHERE {condition} GROUP BY {key} HAVING count(*) > 1");
+    let native = if key.contains(',') {
+        format!("struct_pack({key})")
+    } else {
+        key.to_owned()
+    };
+    let groups = |condition: &str| {
+        format!(
+            "SELECT {key}, count(*) FROM t WHERE {condition} GROUP BY {key} HAVING count(*) > 1"
+        )
+    };
     let (all, kept) = (
         groups("true"),
-        groups(&format!("rowgate_is_among((SELECT rowgate_key_counts({native}).hashes FROM t), {native})")),
+        groups(&format!(
+            "rowgate_is_among((SELECT rowgate_key_counts({native}).hashes FROM t), {native})"
+        )),
     );
     let query = format!(
         "WITH every AS MATERIALIZED ({all}), kept AS MATERIALIZED ({kept})
@@ -79,7 +92,10 @@ fn fill(host: &Host, types: &[&str], rows: u64, spread: u64, null_every: u64) ->
         "CREATE OR REPLACE TABLE t AS SELECT {} FROM range({rows}) r(i)",
         columns.collect::<Vec<_>>().join(", ")
     ));
-    (0..types.len()).map(|at| format!("k{at}")).collect::<Vec<_>>().join(", ")
+    (0..types.len())
+        .map(|at| format!("k{at}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[test]
@@ -88,9 +104,20 @@ fn every_type_counts_as_group_by_does() {
     for value in TYPES {
         fill(&host, &[value], 3000, 2000, 50);
         assert_counts(&host, "k0", Setting::Threads(2));
-        let distinct = host.rows("SELECT count(*) FROM (SELECT 1 FROM t WHERE k0 IS NOT NULL GROUP BY k0)").remove(0);
-        assert_eq!(host.verdict(&format!("distinct_count(k0, =, {distinct})")).unwrap(), "true|NULL", "{value}");
-        assert_eq!(host.verdict("not_constant(k0)").unwrap(), "true|NULL", "{value}");
+        let distinct = host
+            .rows("SELECT count(*) FROM (SELECT 1 FROM t WHERE k0 IS NOT NULL GROUP BY k0)")
+            .remove(0);
+        assert_eq!(
+            host.verdict(&format!("distinct_count(k0, =, {distinct})"))
+                .unwrap(),
+            "true|NULL",
+            "{value}"
+        );
+        assert_eq!(
+            host.verdict("not_constant(k0)").unwrap(),
+            "true|NULL",
+            "{value}"
+        );
     }
 }
 
@@ -114,7 +141,11 @@ fn random_keys_count_as_group_by_does() {
         let plain = format!(
             "SELECT coalesce(sum(n), 0) FROM (SELECT count(*) AS n FROM t GROUP BY {key} HAVING n > 1 OR k0 IS NULL)"
         );
-        host.assert_violations(&format!("primary_key(k0) per {key}"), &plain, Setting::Threads(1));
+        host.assert_violations(
+            &format!("primary_key(k0) per {key}"),
+            &plain,
+            Setting::Threads(1),
+        );
     });
 }
 
@@ -159,9 +190,13 @@ fn every_path_and_every_switch_counts_as_group_by_does() {
     ];
     let host = Host::new();
     for shape in shapes {
-        host.execute(&format!("CREATE OR REPLACE TABLE t AS SELECT {shape} AS k FROM range({ROWS}) r(i)"));
+        host.execute(&format!(
+            "CREATE OR REPLACE TABLE t AS SELECT {shape} AS k FROM range({ROWS}) r(i)"
+        ));
         let key = if shape.contains(" AS a") { "a, k" } else { "k" };
-        SETTINGS.into_iter().for_each(|setting| assert_counts(&host, key, setting));
+        SETTINGS
+            .into_iter()
+            .for_each(|setting| assert_counts(&host, key, setting));
         assert_examples(&host, key);
     }
 }
@@ -173,7 +208,11 @@ fn keys_that_do_not_fit_spill_and_leave_nothing_behind() {
     assert_eq!(host.verdict("unique(k)").unwrap(), "false|2");
     assert_eq!(std::fs::read_dir(host.folder.path()).unwrap().count(), 0);
     host.execute("SET temp_directory = ''");
-    assert!(host.verdict("unique(k)").unwrap_err().contains("temp_directory is not set"));
+    assert!(
+        host.verdict("unique(k)")
+            .unwrap_err()
+            .contains("temp_directory is not set")
+    );
 }
 
 #[test]
@@ -186,15 +225,23 @@ fn a_column_is_constant_until_its_last_row_differs() {
         ("if(i % 2 = 0, 'nan', '-nan')::DOUBLE", "false|NULL"),
         ("if(i % 2 = 0, '0', '-0.0')::DOUBLE", "false|NULL"),
     ] {
-        host.execute(&format!("CREATE OR REPLACE TABLE t AS SELECT i, {value} AS k FROM range(300000) r(i)"));
+        host.execute(&format!(
+            "CREATE OR REPLACE TABLE t AS SELECT i, {value} AS k FROM range(300000) r(i)"
+        ));
         assert_eq!(host.verdict("not_constant(k)").unwrap(), verdict, "{value}");
-        assert_eq!(host.verdict("not_constant(k) where i < 299999").unwrap(), "false|NULL", "{value}");
+        assert_eq!(
+            host.verdict("not_constant(k) where i < 299999").unwrap(),
+            "false|NULL",
+            "{value}"
+        );
     }
 }
 
 #[test]
 fn a_default_collation_holds() {
     let host = Host::new();
-    host.execute("CREATE TABLE t AS FROM (VALUES ('Oak'), ('oak')) v(k); SET default_collation = 'nocase'");
+    host.execute(
+        "CREATE TABLE t AS FROM (VALUES ('Oak'), ('oak')) v(k); SET default_collation = 'nocase'",
+    );
     assert_eq!(host.verdict("unique(k)").unwrap(), "false|2");
 }

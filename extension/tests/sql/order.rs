@@ -22,21 +22,34 @@ fn random_intervals_overlap_as_each_pair_says() {
         "nullif('group ' || hash(i, 4) % 3, 'group 1')",
         "[hash(i, 4) % 2]",
     ]);
-    let ends =
-        select(vec!["{}", "({})::INTEGER", "9223372036854775807 - abs({})", "({})::DECIMAL(30, 0)", "({})::DOUBLE"]);
-    for_random(80, (0..60_u64, 1..200_u64, groups, ends, 1..3_u64), |(rows, spread, group, end, step)| {
-        let (start, finish) = (end.replace("{}", "s"), end.replace("{}", "s + length"));
-        host.execute(&format!(
+    let ends = select(vec![
+        "{}",
+        "({})::INTEGER",
+        "9223372036854775807 - abs({})",
+        "({})::DECIMAL(30, 0)",
+        "({})::DOUBLE",
+    ]);
+    for_random(
+        80,
+        (0..60_u64, 1..200_u64, groups, ends, 1..3_u64),
+        |(rows, spread, group, end, step)| {
+            let (start, finish) = (end.replace("{}", "s"), end.replace("{}", "s + length"));
+            host.execute(&format!(
             "CREATE OR REPLACE TABLE t AS SELECT i, {group} AS g, if(i % 17 = 3, NULL, {start}) AS s, if(hash(i, 3) % 30 = 0, NULL, {finish}) AS e
              FROM (SELECT i, (hash(i, {spread}) % {spread})::BIGINT - 9 AS s, (hash(i, 2) % 7)::BIGINT - 1 AS length FROM range({rows}) r(i))"
         ));
-        let plain = "SELECT count(*) FROM t AS b WHERE b.e < b.s OR b.s IS DISTINCT FROM b.e AND EXISTS (
+            let plain = "SELECT count(*) FROM t AS b WHERE b.e < b.s OR b.s IS DISTINCT FROM b.e AND EXISTS (
                        FROM t AS a WHERE a.g IS NOT DISTINCT FROM b.g AND (a.e IS NULL OR a.e > b.s)
                        AND (a.s < b.s OR a.s = b.s AND (a.e IS NULL, coalesce(a.e, 0), a.i) < (b.e IS NULL, coalesce(b.e, 0), b.i)))";
-        let per = if group == "0" { "" } else { " per g" };
-        host.assert_violations(&format!("no_overlap(s, e){per}"), plain, Setting::Threads(1));
-        assert_gaps(&host, step, per, Setting::Threads(1));
-    });
+            let per = if group == "0" { "" } else { " per g" };
+            host.assert_violations(
+                &format!("no_overlap(s, e){per}"),
+                plain,
+                Setting::Threads(1),
+            );
+            assert_gaps(&host, step, per, Setting::Threads(1));
+        },
+    );
 }
 
 /// In order, nearly so, shuffled, crowded, and mostly copies of one row.
@@ -44,7 +57,10 @@ fn random_intervals_overlap_as_each_pair_says() {
 fn every_path_of_the_sort_agrees_with_a_window() {
     let shapes = [
         ("0", "i * 2"),
-        ("0", "i * 2 + (i >= 2048)::INTEGER - 2 * (i >= 122880)::INTEGER + (i = 9)::INTEGER"),
+        (
+            "0",
+            "i * 2 + (i >= 2048)::INTEGER - 2 * (i >= 122880)::INTEGER + (i = 9)::INTEGER",
+        ),
         ("0", "i // 2 * 2"),
         ("0", "i * 7919 % 300007 * 2"),
         ("0", "(hash(i) % 1000)::BIGINT << (i % 50)"),

@@ -18,10 +18,13 @@ use serde_json::Value;
 /// The strategies that do not go by a key.
 const KEYLESS_BY_DESIGN: [&str; 3] = ["append", "insert_overwrite", "microbatch"];
 
-static TAG: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\{#.*?#\}|\{%.*?%\}|\{\{-?\s*(.*?)\s*-?\}\}"));
+static TAG: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?s)\{#.*?#\}|\{%.*?%\}|\{\{-?\s*(.*?)\s*-?\}\}"));
 /// What a model runs only when it is not incremental.
 static FIRST_RUN: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?s)(\{%-?\s*if\s+is_incremental\(\)\s*-?%\}(?:[^{]|\{[^%])*)\{%-?\s*else\s*-?%\}(?:[^{]|\{[^%])*")
+    regex(
+        r"(?s)(\{%-?\s*if\s+is_incremental\(\)\s*-?%\}(?:[^{]|\{[^%])*)\{%-?\s*else\s*-?%\}(?:[^{]|\{[^%])*",
+    )
 });
 
 #[derive(Deserialize)]
@@ -57,26 +60,47 @@ struct DependsOn {
 
 pub fn lint(path: &Path) -> Result<Linted> {
     let bytes = std::fs::read(path).map_err(|error| Problem::io("read", path, &error))?;
-    let manifest: Manifest = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
-        Problem::new(format!("{} is not a dbt manifest: {error}", path.display()))
-            .help("`dbt parse` writes one to target/manifest.json")
-    })?;
-    let models: Vec<(&str, &Node)> =
-        manifest.nodes.iter().map(|(id, node)| (id.as_str(), node)).filter(|(id, node)| node.is_model(id)).collect();
-    let mut linted = Linted { models: models.len(), ..Linted::default() };
-    let positions: HashMap<&str, NodeIndex> = models.iter().map(|(id, _)| *id).zip((0..).map(NodeIndex::new)).collect();
+    let manifest: Manifest =
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| {
+            Problem::new(format!("{} is not a dbt manifest: {error}", path.display()))
+                .help("`dbt parse` writes one to target/manifest.json")
+        })?;
+    let models: Vec<(&str, &Node)> = manifest
+        .nodes
+        .iter()
+        .map(|(id, node)| (id.as_str(), node))
+        .filter(|(id, node)| node.is_model(id))
+        .collect();
+    let mut linted = Linted {
+        models: models.len(),
+        ..Linted::default()
+    };
+    let positions: HashMap<&str, NodeIndex> = models
+        .iter()
+        .map(|(id, _)| *id)
+        .zip((0..).map(NodeIndex::new))
+        .collect();
     let mut edges = DiGraph::new();
     models.iter().for_each(|_| _ = edges.add_node(()));
     for (id, node) in &models {
-        let parents = node.depends_on.iter().flat_map(|on| on.nodes.iter().flatten());
-        edges.extend_with_edges(parents.filter_map(|parent| Some((*positions.get(parent.as_str())?, positions[id]))));
+        let parents = node
+            .depends_on
+            .iter()
+            .flat_map(|on| on.nodes.iter().flatten());
+        edges.extend_with_edges(
+            parents.filter_map(|parent| Some((*positions.get(parent.as_str())?, positions[id]))),
+        );
         node.lint(id, &mut linted);
     }
     for cycle in graph::cycles(&edges) {
-        let names: Vec<&str> = cycle.iter().map(|at| models[*at].1.name(models[*at].0)).collect();
-        linted
-            .problems
-            .push(graph::cycle_problem(&names).help("remove one of the `ref`s; none of them can be built first"));
+        let names: Vec<&str> = cycle
+            .iter()
+            .map(|at| models[*at].1.name(models[*at].0))
+            .collect();
+        linted.problems.push(
+            graph::cycle_problem(&names)
+                .help("remove one of the `ref`s; none of them can be built first"),
+        );
     }
     Ok(linted)
 }
@@ -84,7 +108,10 @@ pub fn lint(path: &Path) -> Result<Linted> {
 impl Node {
     fn is_model(&self, id: &str) -> bool {
         self.resource_type.as_deref().or(id.split('.').next()) == Some("model")
-            && self.config.as_ref().is_none_or(|config| config.enabled != Some(false))
+            && self
+                .config
+                .as_ref()
+                .is_none_or(|config| config.enabled != Some(false))
     }
 
     fn name<'a>(&'a self, id: &'a str) -> &'a str {
@@ -92,22 +119,44 @@ impl Node {
     }
 
     fn lint(&self, id: &str, linted: &mut Linted) {
-        let (path, lexicon) = (self.original_file_path.as_deref().unwrap_or(id), Lexicon::default());
-        let code = self.raw_code.as_ref().filter(|_| self.language.as_deref() != Some("python"));
+        let (path, lexicon) = (
+            self.original_file_path.as_deref().unwrap_or(id),
+            Lexicon::default(),
+        );
+        let code = self
+            .raw_code
+            .as_ref()
+            .filter(|_| self.language.as_deref() != Some("python"));
         let file = code.map(|code| Arc::new(SourceFile::new(path.to_owned(), code.clone())));
         if let Some(file) = &file {
-            let reader = annotations::Reader { file: &without_jinja(file), customs: &[], lexicon };
+            let reader = annotations::Reader {
+                file: &without_jinja(file),
+                customs: &[],
+                lexicon,
+            };
             reader.read(&mut Settings::default(), &mut linted.problems);
         }
         if self.config.as_ref().is_some_and(ManifestConfig::lacks_key) {
             let query = code.map(|code| {
-                let later_runs = SourceFile::new(path.to_owned(), FIRST_RUN.replace_all(code, "$1").into_owned());
+                let later_runs = SourceFile::new(
+                    path.to_owned(),
+                    FIRST_RUN.replace_all(code, "$1").into_owned(),
+                );
                 without_jinja(&Arc::new(later_runs)).text
             });
             let place = file.map(|file| {
-                file.place(file.text.find("materialized").map_or(0..0, |at| at..at + "materialized".len()))
+                file.place(
+                    file.text
+                        .find("materialized")
+                        .map_or(0..0, |at| at..at + "materialized".len()),
+                )
             });
-            linted.findings.push(Finding::of_keyless(self.name(id), query.as_deref(), lexicon, place));
+            linted.findings.push(Finding::of_keyless(
+                self.name(id),
+                query.as_deref(),
+                lexicon,
+                place,
+            ));
         }
     }
 }
@@ -115,11 +164,17 @@ impl Node {
 impl ManifestConfig {
     fn lacks_key(&self) -> bool {
         let is_name = |value: &Value| value.as_str().is_some_and(|name| !name.trim().is_empty());
-        let has_key =
-            is_name(&self.unique_key) || self.unique_key.as_array().is_some_and(|key| key.iter().any(is_name));
+        let has_key = is_name(&self.unique_key)
+            || self
+                .unique_key
+                .as_array()
+                .is_some_and(|key| key.iter().any(is_name));
         self.materialized.as_deref() == Some("incremental")
             && !has_key
-            && !self.incremental_strategy.as_deref().is_some_and(|strategy| KEYLESS_BY_DESIGN.contains(&strategy))
+            && !self
+                .incremental_strategy
+                .as_deref()
+                .is_some_and(|strategy| KEYLESS_BY_DESIGN.contains(&strategy))
     }
 }
 
@@ -131,7 +186,9 @@ fn without_jinja(file: &Arc<SourceFile>) -> SourceFile {
             None => " ",
             Some("this" | "this.render()") => THIS,
             // A macro that is handed the watermark may move it, as any function may.
-            Some(expression) if expression.contains("max(") || expression.contains("this") => "macro(0)",
+            Some(expression) if expression.contains("max(") || expression.contains("this") => {
+                "macro(0)"
+            }
             Some(_) => "0",
         };
         let span = tag.get(0).map_or(0..0, |whole| whole.range());

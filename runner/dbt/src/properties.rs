@@ -39,12 +39,22 @@ pub struct Described {
 impl Described {
     /// Each test, and the column that it is listed under.
     pub fn tests<'a>(&'a self, problems: &mut Problems) -> Vec<(&'a Yaml, Option<&'a Yaml>)> {
-        self.node.refuse_near_misses(&[TESTS[0], TESTS[1], "columns", "config"], problems);
-        let columns = self.node.list("columns", problems).iter().map(|column| (column, Some(column)));
+        self.node
+            .refuse_near_misses(&[TESTS[0], TESTS[1], "columns", "config"], problems);
+        let columns = self
+            .node
+            .list("columns", problems)
+            .iter()
+            .map(|column| (column, Some(column)));
         let mut tests = Vec::new();
         for (owner, column) in [(&self.node, None)].into_iter().chain(columns) {
             owner.refuse_near_misses(&TESTS, problems);
-            tests.extend(TESTS.iter().flat_map(|key| owner.list(key, problems)).map(|test| (test, column)));
+            tests.extend(
+                TESTS
+                    .iter()
+                    .flat_map(|key| owner.list(key, problems))
+                    .map(|test| (test, column)),
+            );
         }
         tests
     }
@@ -54,10 +64,21 @@ impl Described {
         // A mistake in a column matters only to its own tests, which report it.
         let unreported = &mut Problems::default();
         let name_if_private = |column: &Yaml| {
-            let is_private = has_pii(&column.configs(&["tags"], templates, unreported).texts("tags"));
-            column.text("name", templates, unreported).filter(|_| is_private).map(|name| unquote(&name).to_lowercase())
+            let is_private = has_pii(
+                &column
+                    .configs(&["tags"], templates, unreported)
+                    .texts("tags"),
+            );
+            column
+                .text("name", templates, unreported)
+                .filter(|_| is_private)
+                .map(|name| unquote(&name).to_lowercase())
         };
-        self.node.list("columns", &mut Problems::default()).iter().filter_map(name_if_private).collect()
+        self.node
+            .list("columns", &mut Problems::default())
+            .iter()
+            .filter_map(name_if_private)
+            .collect()
     }
 }
 
@@ -81,8 +102,15 @@ pub struct Properties {
 impl Reader<'_> {
     pub fn properties(&self, problems: &mut Problems) -> Properties {
         let mut properties = Properties::default();
-        let kinds = ["models", "seeds", "snapshots", "analyses", "tests", "macros"]
-            .map(|kind| self.files(kind, &["yml", "yaml"], problems));
+        let kinds = [
+            "models",
+            "seeds",
+            "snapshots",
+            "analyses",
+            "tests",
+            "macros",
+        ]
+        .map(|kind| self.files(kind, &["yml", "yaml"], problems));
         let mut files = kinds.concat();
         files.sort();
         files.dedup_by(|one, other| one.0 == other.0);
@@ -95,15 +123,23 @@ impl Reader<'_> {
         properties
     }
 
-    fn add_file(&self, root: &Yaml, path: &Path, folders: &[String], all: &mut Properties, problems: &mut Problems) {
+    fn add_file(
+        &self,
+        root: &Yaml,
+        path: &Path,
+        folders: &[String],
+        all: &mut Properties,
+        problems: &mut Problems,
+    ) {
         let templates = self.loader.templates;
         root.refuse_near_misses(&["models", "seeds", "sources"], problems);
         let named = |owner: &Yaml, key: &str, problems: &mut Problems| -> Vec<Described> {
             let nodes = owner.list(key, problems);
             let describe = |node: &Yaml| {
                 let name = node.text("name", templates, problems);
-                let name =
-                    problems.note(name.ok_or_else(|| node.problem(format!("each of `{key}` needs a `name`"))))?;
+                let name = problems.note(
+                    name.ok_or_else(|| node.problem(format!("each of `{key}` needs a `name`"))),
+                )?;
                 Some(Described {
                     name,
                     node: node.clone(),
@@ -126,56 +162,115 @@ impl Reader<'_> {
                 }
             }
         }
-        all.models.extend(["models", "seeds"].iter().flat_map(|key| named(root, key, problems)));
-        all.singular_tests.extend(TESTS.iter().flat_map(|key| named(root, key, problems)));
+        all.models.extend(
+            ["models", "seeds"]
+                .iter()
+                .flat_map(|key| named(root, key, problems)),
+        );
+        all.singular_tests
+            .extend(TESTS.iter().flat_map(|key| named(root, key, problems)));
         for source in named(root, "sources", problems) {
-            source.node.refuse_near_misses(&["tables", "schema", "database"], problems);
+            source
+                .node
+                .refuse_near_misses(&["tables", "schema", "database"], problems);
             let tables = named(&source.node, "tables", problems);
-            let nodes =
-                tables.iter().chain([&source]).flat_map(|part| [Some(&part.node), part.node.get("config")]).flatten();
+            let nodes = tables
+                .iter()
+                .chain([&source])
+                .flat_map(|part| [Some(&part.node), part.node.get("config")])
+                .flatten();
             if let Some(freshness) = nodes.filter_map(|node| node.get("freshness")).next_back() {
                 let notice = freshness.problem(format!(
                     "the `freshness` of the source `{}` is not checked, as in `dbt build`",
                     source.name
                 ));
-                all.warnings.push(notice.help("a `dbt_utils.recency` test makes it a gate"));
+                all.warnings
+                    .push(notice.help("a `dbt_utils.recency` test makes it a gate"));
             }
-            all.sources.extend(tables.into_iter().map(|table| self.source(&source, table, problems)));
+            all.sources.extend(
+                tables
+                    .into_iter()
+                    .map(|table| self.source(&source, table, problems)),
+            );
         }
     }
 
     fn source(&self, source: &Described, table: Described, problems: &mut Problems) -> Source {
         let templates = self.loader.templates;
-        let path = [source.folders.as_slice(), &[source.name.clone(), table.name.clone()]].concat();
+        let path = [
+            source.folders.as_slice(),
+            &[source.name.clone(), table.name.clone()],
+        ]
+        .concat();
         let mut configs = self.inherited("sources", &path, problems);
         for node in [&source.node, &table.node] {
             configs.extend(node.configs(&["meta", "tags"], templates, problems));
         }
         let name = format!("{}.{}", source.name, table.name);
-        let schema = source.node.text("schema", templates, problems).unwrap_or(source.name.clone());
-        let identifier = table.node.text("identifier", templates, problems).unwrap_or(table.name.clone());
+        let schema = source
+            .node
+            .text("schema", templates, problems)
+            .unwrap_or(source.name.clone());
+        let identifier = table
+            .node
+            .text("identifier", templates, problems)
+            .unwrap_or(table.name.clone());
         let database = source.node.text("database", templates, problems);
-        let mut relation = templates.globals().relation(database.as_deref(), &schema, &identifier);
+        let mut relation = templates
+            .globals()
+            .relation(database.as_deref(), &schema, &identifier);
         relation.event_time = configs.text("event_time");
-        relation.node = Some(self.loader.parser.search_path().full_name(&view_for_checks(&format!("source:{name}"))));
+        relation.node = Some(
+            self.loader
+                .parser
+                .search_path()
+                .full_name(&view_for_checks(&format!("source:{name}"))),
+        );
         if configs.is_enabled() {
             configs.allow_only(&OF_SOURCES, problems);
             let location = external_location(&table.name, &relation, &configs);
-            if let Some(sql) = problems.note(location.map_err(|problem| problem.at(name_place(&table.node)))).flatten()
+            if let Some(sql) = problems
+                .note(location.map_err(|problem| problem.at(name_place(&table.node))))
+                .flatten()
             {
-                relation = Relation { sql, form: Form::External, ..relation };
+                relation = Relation {
+                    sql,
+                    form: Form::External,
+                    ..relation
+                };
             }
         }
-        let (relation, tags) = (configs.is_enabled().then_some(relation), configs.texts("tags"));
-        Source { described: Described { name, ..table }, relation, tags }
+        let (relation, tags) = (
+            configs.is_enabled().then_some(relation),
+            configs.texts("tags"),
+        );
+        Source {
+            described: Described { name, ..table },
+            relation,
+            tags,
+        }
     }
 
     /// The files of one kind of folder, each with the folders that lead to it and its name.
-    pub fn files(&self, kind: &str, endings: &[&str], problems: &mut Problems) -> Vec<(PathBuf, Vec<String>)> {
+    pub fn files(
+        &self,
+        kind: &str,
+        endings: &[&str],
+        problems: &mut Problems,
+    ) -> Vec<(PathBuf, Vec<String>)> {
         let mut files = Vec::new();
-        for folder in self.setup.folders(kind).iter().map(|folder| self.loader.config.root.join(folder)) {
+        for folder in self
+            .setup
+            .folders(kind)
+            .iter()
+            .map(|folder| self.loader.config.root.join(folder))
+        {
             let paths = file::find(&folder, endings, problems);
-            files.extend(paths.iter().map(|path| (path.clone(), file::name_parts(path, &folder))));
+            files.extend(
+                paths
+                    .iter()
+                    .map(|path| (path.clone(), file::name_parts(path, &folder))),
+            );
         }
         files
     }
@@ -183,25 +278,42 @@ impl Reader<'_> {
 
 pub fn name_place(node: &Yaml) -> Place {
     let place = node.get("name").unwrap_or(node).place();
-    Place { span: place.span.start..place.text.trim_end().len().max(place.span.start), ..place }
+    Place {
+        span: place.span.start..place.text.trim_end().len().max(place.span.start),
+        ..place
+    }
 }
 
 /// dbt-duckdb's way to read a source from files, with `{name}` and the like filled in.
-fn external_location(name: &str, relation: &Relation, configs: &NodeConfig) -> Result<Option<String>> {
+fn external_location(
+    name: &str,
+    relation: &Relation,
+    configs: &NodeConfig,
+) -> Result<Option<String>> {
     let meta = configs.get("meta").map(pairs).unwrap_or_default();
     let setting = |key: &str| -> Option<String> {
-        let in_meta = meta.iter().find(|(own, _)| own.as_str() == Some(key)).map(|(_, value)| value);
+        let in_meta = meta
+            .iter()
+            .find(|(own, _)| own.as_str() == Some(key))
+            .map(|(_, value)| value);
         configs.get(key).or(in_meta).map(Value::to_string)
     };
     if setting("plugin").is_some() {
-        return Err(Problem::new("a source with a `plugin` is not supported").help("read it with `external_location`"));
+        return Err(Problem::new("a source with a `plugin` is not supported")
+            .help("read it with `external_location`"));
     }
-    let Some(location) = setting("external_location") else { return Ok(None) };
+    let Some(location) = setting("external_location") else {
+        return Ok(None);
+    };
     let pattern = match setting("formatter").as_deref() {
         None | Some("newstyle") => r"\{\{|\}\}|\{(\w*)\}",
         Some("oldstyle") => r"%%|%\((\w+)\)s",
         Some("template") => r"\$\$|\$\{(\w+)\}|\$(\w+)",
-        Some(other) => return Err(Problem::new(format!("the `formatter` {other} is not supported"))),
+        Some(other) => {
+            return Err(Problem::new(format!(
+                "the `formatter` {other} is not supported"
+            )));
+        }
     };
     let own = [
         ("name", name),
@@ -211,14 +323,25 @@ fn external_location(name: &str, relation: &Relation, configs: &NodeConfig) -> R
     ];
     let mut unknown = None;
     let filled = regex(pattern).replace_all(&location, |parts: &regex::Captures| {
-        let Some(key) = parts.iter().skip(1).flatten().next().map(|key| key.as_str()) else {
+        let Some(key) = parts
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()
+            .map(|key| key.as_str())
+        else {
             return parts[0][..1].to_owned();
         };
-        let value = setting(key).or(own.iter().find(|(own, _)| *own == key).map(|(_, value)| (*value).to_owned()));
+        let value = setting(key).or(own
+            .iter()
+            .find(|(own, _)| *own == key)
+            .map(|(_, value)| (*value).to_owned()));
         value.unwrap_or_else(|| unknown.insert(key.to_owned()).clone())
     });
     match unknown {
-        Some(key) => Err(Problem::new(format!("`external_location` names `{key}`, which this source does not have"))),
+        Some(key) => Err(Problem::new(format!(
+            "`external_location` names `{key}`, which this source does not have"
+        ))),
         None if filled.contains('(') || filled.starts_with('\'') => Ok(Some(filled.into_owned())),
         None => Ok(Some(format!("'{}'", filled.replace('\'', "''")))),
     }

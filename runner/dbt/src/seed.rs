@@ -14,7 +14,13 @@ use rowgate_project::file::Derived;
 use rowgate_project::node_config::{NodeConfig, pairs};
 use rowgate_project::{Compile, Database, SourceFile};
 
-pub const SETTINGS: [&str; 5] = ["column_types", "delimiter", "quote_columns", "fast", "full_refresh"];
+pub const SETTINGS: [&str; 5] = [
+    "column_types",
+    "delimiter",
+    "quote_columns",
+    "fast",
+    "full_refresh",
+];
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// Each type, with what all of a column's values `v` must be for it. The first that fits is taken, as in dbt, which
@@ -25,19 +31,24 @@ const TYPES: [(&str, &str); 9] = [
     ("HUGEINT", "{whole} AND TRY_CAST(v AS HUGEINT) IS NOT NULL"),
     ("VARCHAR", "{whole}"),
     ("DOUBLE", "TRY_CAST(v AS DOUBLE) IS NOT NULL"),
-    ("DATE", r"regexp_full_match(v, '\d{4}-\d\d?-\d\d?') AND TRY_CAST(v AS DATE) IS NOT NULL"),
+    (
+        "DATE",
+        r"regexp_full_match(v, '\d{4}-\d\d?-\d\d?') AND TRY_CAST(v AS DATE) IS NOT NULL",
+    ),
     (
         "TIMESTAMP",
         r"regexp_full_match(v, '\d{4}-\d\d?-\d\d? +\d\d?:\d\d?:\d\d?') AND TRY_CAST(v AS TIMESTAMP) IS NOT NULL",
     ),
-    ("TIMESTAMP", r"regexp_full_match(v, '\d{4}-\d\d-\d\dT\d\d\S*') AND TRY_CAST(v AS TIMESTAMP) IS NOT NULL"),
+    (
+        "TIMESTAMP",
+        r"regexp_full_match(v, '\d{4}-\d\d-\d\dT\d\d\S*') AND TRY_CAST(v AS TIMESTAMP) IS NOT NULL",
+    ),
     ("BOOLEAN", "lower(v) IN ('true', 'false')"),
 ];
 /// `1.0` and `1e3` are whole numbers to dbt.
 const WHOLE: &str = r"(regexp_full_match(v, '[+-]?\d[\d_]*(\.0*)?')
     OR regexp_full_match(v, '[+-]?[\d.]+[eE][+-]?\d+') AND abs(TRY_CAST(v AS DOUBLE)) < 1e9 AND TRY_CAST(v AS DOUBLE) % 1 = 0)";
-const OPTIONS: &str =
-    r#"header = true, skip = 0, comment = '', quote = '"', escape = '"', nullstr = ['', 'null', 'NULL', 'Null']"#;
+const OPTIONS: &str = r#"header = true, skip = 0, comment = '', quote = '"', escape = '"', nullstr = ['', 'null', 'NULL', 'Null']"#;
 
 #[derive(Debug)]
 pub struct Seed {
@@ -55,14 +66,28 @@ impl Seed {
     /// Reads no more than the header.
     pub fn read(path: &Path, in_project: &Path, configs: &NodeConfig) -> Result<Self> {
         let shown_path = path.strip_prefix(".").unwrap_or(path).display().to_string();
-        let separator = configs.get("delimiter").map_or(",".to_owned(), ToString::to_string);
-        let names = header(path, &separator).map_err(|error| Problem::io("read", shown_path.as_ref(), &error))?;
+        let separator = configs
+            .get("delimiter")
+            .map_or(",".to_owned(), ToString::to_string);
+        let names = header(path, &separator)
+            .map_err(|error| Problem::io("read", shown_path.as_ref(), &error))?;
         if names.is_empty() {
-            return Err(Problem::new(format!("the seed {shown_path} has no column names in its first line")));
+            return Err(Problem::new(format!(
+                "the seed {shown_path} has no column names in its first line"
+            )));
         }
         let declared = configs.get("column_types").map(pairs).unwrap_or_default();
-        let declared_types = declared.iter().map(|(name, sql_type)| (name.to_string(), sql_type.to_string())).collect();
-        Ok(Self { shown_path, path_in_project: in_project.display().to_string(), separator, names, declared_types })
+        let declared_types = declared
+            .iter()
+            .map(|(name, sql_type)| (name.to_string(), sql_type.to_string()))
+            .collect();
+        Ok(Self {
+            shown_path,
+            path_in_project: in_project.display().to_string(),
+            separator,
+            names,
+            declared_types,
+        })
     }
 
     /// Its query before the types are known.
@@ -75,8 +100,9 @@ impl Seed {
     }
 
     fn reader(&self, types: &[&str]) -> String {
-        let column =
-            |(name, sql_type): (&String, &&str)| format!("{}: {}", DuckDb.string(name), DuckDb.string(sql_type));
+        let column = |(name, sql_type): (&String, &&str)| {
+            format!("{}: {}", DuckDb.string(name), DuckDb.string(sql_type))
+        };
         let columns: Vec<String> = self.names.iter().zip(types).map(column).collect();
         format!(
             "read_csv({}, delim = {}, {OPTIONS}, auto_detect = false, columns = {{{}}})",
@@ -99,10 +125,19 @@ impl Compile for Seed {
     fn query(&self, database: &dyn Database) -> Result<SourceFile> {
         let found = database
             .query(&types_query(&self.text_reader(), self.names.len()))
-            .map_err(|problem| problem.prefixed(&format!("cannot read the seed {}: ", self.shown_path)))?;
+            .map_err(|problem| {
+                problem.prefixed(&format!("cannot read the seed {}: ", self.shown_path))
+            })?;
         let column_type = |(at, name): (usize, &String)| {
-            let inferred = found.iter().find(|row| row[0] == Some(at.to_string())).and_then(|row| row[1].as_deref());
-            self.declared_types.get(name).map(String::as_str).or(inferred).unwrap_or("INTEGER")
+            let inferred = found
+                .iter()
+                .find(|row| row[0] == Some(at.to_string()))
+                .and_then(|row| row[1].as_deref());
+            self.declared_types
+                .get(name)
+                .map(String::as_str)
+                .or(inferred)
+                .unwrap_or("INTEGER")
         };
         let types: Vec<&str> = self.names.iter().enumerate().map(column_type).collect();
         Ok(self.select_from(&self.reader(&types)))
@@ -124,13 +159,21 @@ fn header(path: &Path, separator: &str) -> std::io::Result<Vec<String>> {
         true => unquote(field),
         false => field.to_owned(),
     };
-    Ok(fields.zip(('a'..='z').cycle()).map(name).filter(|_| !line.is_empty()).collect())
+    Ok(fields
+        .zip(('a'..='z').cycle())
+        .map(name)
+        .filter(|_| !line.is_empty())
+        .collect())
 }
 
 /// Each column's position and type. One that has no value at all is left out.
 fn types_query(file: &str, columns: usize) -> String {
-    let cases =
-        TYPES.map(|(name, test)| format!("WHEN bool_and(({}) IS TRUE) THEN '{name}'", test.replace("{whole}", WHOLE)));
+    let cases = TYPES.map(|(name, test)| {
+        format!(
+            "WHEN bool_and(({}) IS TRUE) THEN '{name}'",
+            test.replace("{whole}", WHOLE)
+        )
+    });
     let names: Vec<String> = (0..columns).map(|at| format!("c{at}")).collect();
     format!(
         "SELECT position, CASE {} ELSE 'VARCHAR' END

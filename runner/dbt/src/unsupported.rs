@@ -27,7 +27,8 @@ const MACHINERY: [&str; 17] = [
     "get_incremental_merge_sql",
     "get_incremental_delete_insert_sql",
 ];
-pub const LEAVE_TO_DBT: &str = "leave it to dbt: set `+enabled: false` for it in dbt_project.yml while rowgate runs";
+pub const LEAVE_TO_DBT: &str =
+    "leave it to dbt: set `+enabled: false` for it in dbt_project.yml while rowgate runs";
 const FLAGS: [&str; 3] = ["warn_error", "warn_error_options", "duckdb_float_as_double"];
 
 pub fn refuse(reader: &Reader, problems: &mut Problems) {
@@ -35,58 +36,101 @@ pub fn refuse(reader: &Reader, problems: &mut Problems) {
     let project = &setup.project;
     for (key, hook) in hooks(project) {
         problems.push(
-            hook.problem(format!("`{key}` hooks are not supported")).help("run their SQL before or after rowgate"),
+            hook.problem(format!("`{key}` hooks are not supported"))
+                .help("run their SQL before or after rowgate"),
         );
     }
     for (flag, value) in project.get("flags").into_iter().flat_map(Yaml::entries) {
         let raises = |options: &Yaml| {
-            options.entries().any(|(key, value)| ["error", "include"].contains(&key) && value.is_set())
+            options
+                .entries()
+                .any(|(key, value)| ["error", "include"].contains(&key) && value.is_set())
         };
-        if FLAGS.contains(&flag) && if value.is_map() { raises(value) } else { value.is_set() } {
+        if FLAGS.contains(&flag)
+            && if value.is_map() {
+                raises(value)
+            } else {
+                value.is_set()
+            }
+        {
             problems.push(value.problem(format!("the flag `{flag}` is not supported")));
         }
     }
-    for order in project.list("dispatch", problems).iter().filter_map(|rule| rule.get("search_order")) {
-        if texts(&order.value())
-            .iter()
-            .any(|package| ![&setup.name, "dbt", "dbt_utils", "spark_utils"].contains(&package.as_str()))
-        {
+    for order in project
+        .list("dispatch", problems)
+        .iter()
+        .filter_map(|rule| rule.get("search_order"))
+    {
+        if texts(&order.value()).iter().any(|package| {
+            ![&setup.name, "dbt", "dbt_utils", "spark_utils"].contains(&package.as_str())
+        }) {
             problems.push(order.problem("a `dispatch` to another package is not supported"));
         }
     }
-    let overrides = MACHINERY.iter().filter_map(|name| library.get(name).or_else(|| library.dispatch(name, None)));
+    let overrides = MACHINERY
+        .iter()
+        .filter_map(|name| library.get(name).or_else(|| library.dispatch(name, None)));
     for found in overrides {
         let problem = Problem::new(format!("a project's own `{}` is not supported", found.key));
-        problems.push(problem.help("rowgate writes and checks tables itself").at(found.place.clone()));
+        problems.push(
+            problem
+                .help("rowgate writes and checks tables itself")
+                .at(found.place.clone()),
+        );
     }
     refuse_files(reader, problems);
 }
 
 pub fn hooks(project: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
-    project.entries().filter(|(key, hook)| key.starts_with("on-run-") && hook.is_set())
+    project
+        .entries()
+        .filter(|(key, hook)| key.starts_with("on-run-") && hook.is_set())
 }
 
 fn refuse_files(reader: &Reader, problems: &mut Problems) {
     let root = &reader.loader.config.root;
-    for (kind, ending, what) in [("snapshots", "sql", "snapshots"), ("models", "py", "Python models")] {
+    for (kind, ending, what) in [
+        ("snapshots", "sql", "snapshots"),
+        ("models", "py", "Python models"),
+    ] {
         for (path, parts) in reader.files(kind, &[ending], problems) {
             if reader.inherited(kind, &parts, problems).is_enabled() {
-                let place = problems.note(SourceFile::read(&path)).map(|file| file.place(0..usize::MAX));
-                problems.push(Problem::new(format!("{what} are not supported")).help(LEAVE_TO_DBT).at(place));
+                let place = problems
+                    .note(SourceFile::read(&path))
+                    .map(|file| file.place(0..usize::MAX));
+                problems.push(
+                    Problem::new(format!("{what} are not supported"))
+                        .help(LEAVE_TO_DBT)
+                        .at(place),
+                );
             }
         }
     }
     let existing = |name: &str| Some(root.join(name)).filter(|path| path.is_file());
-    if let Some(ignored) = existing(".dbtignore").and_then(|path| problems.note(SourceFile::read(&path)))
-        && ignored.text.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#'))
+    if let Some(ignored) =
+        existing(".dbtignore").and_then(|path| problems.note(SourceFile::read(&path)))
+        && ignored
+            .text
+            .lines()
+            .any(|line| !line.trim().is_empty() && !line.starts_with('#'))
     {
-        let problem = Problem::new("`.dbtignore` is not supported").help("move the files, or set `enabled: false`");
+        let problem = Problem::new("`.dbtignore` is not supported")
+            .help("move the files, or set `enabled: false`");
         problems.push(problem.at(ignored.place(0..usize::MAX)));
     }
-    if let Some(selectors) = existing("selectors.yml").and_then(|path| problems.note(Yaml::read(&path))) {
-        let defaults = selectors.list("selectors", problems).iter().filter_map(|selector| selector.get("default"));
+    if let Some(selectors) =
+        existing("selectors.yml").and_then(|path| problems.note(Yaml::read(&path)))
+    {
+        let defaults = selectors
+            .list("selectors", problems)
+            .iter()
+            .filter_map(|selector| selector.get("default"));
         for default in defaults.filter(|default| default.is_set()) {
-            problems.push(default.problem("a `default` selector is not supported").help("use --select and --exclude"));
+            problems.push(
+                default
+                    .problem("a `default` selector is not supported")
+                    .help("use --select and --exclude"),
+            );
         }
     }
 }

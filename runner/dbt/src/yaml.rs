@@ -50,33 +50,57 @@ impl Yaml {
                 let message = error.to_string();
                 let cause = message.split(" at line ").next().unwrap_or_default();
                 // A syntax error knows its place only in characters.
-                let at = error.location().and_then(|at| file.text.char_indices().nth(at.span().offset() as usize));
+                let at = error
+                    .location()
+                    .and_then(|at| file.text.char_indices().nth(at.span().offset() as usize));
                 let at = at.map_or(file.text.trim_end().len(), |(at, _)| at);
                 Problem::new(format!("this is not valid YAML: {cause}")).at(file.place(at..at))
             })?;
-        Ok(parsed.map_or(Self { data: Data::Map(Vec::new()), file: Arc::clone(&file), span: 0..0 }, |parsed| {
-            Self::of(parsed, &file)
-        }))
+        Ok(parsed.map_or(
+            Self {
+                data: Data::Map(Vec::new()),
+                file: Arc::clone(&file),
+                span: 0..0,
+            },
+            |parsed| Self::of(parsed, &file),
+        ))
     }
 
     fn of(parsed: Spanned<Parsed>, file: &Arc<SourceFile>) -> Self {
         let own = span(parsed.defined);
         let data = match parsed.value.0 {
             Data::Scalar(value) => {
-                let bare =
-                    value.as_str().filter(|text| file.text.get(own.start..).is_some_and(|rest| rest.starts_with(text)));
+                let bare = value.as_str().filter(|text| {
+                    file.text
+                        .get(own.start..)
+                        .is_some_and(|rest| rest.starts_with(text))
+                });
                 let flag = bare.filter(|text| OLD_TRUE.contains(text) || OLD_FALSE.contains(text));
-                Data::Scalar(flag.map_or_else(|| value.clone(), |text| OLD_TRUE.contains(&text).into()))
+                Data::Scalar(
+                    flag.map_or_else(|| value.clone(), |text| OLD_TRUE.contains(&text).into()),
+                )
             }
-            Data::List(items) => Data::List(items.into_iter().map(|item| Self::of(item, file)).collect()),
+            Data::List(items) => {
+                Data::List(items.into_iter().map(|item| Self::of(item, file)).collect())
+            }
             Data::Map(entries) => {
                 let entry = |(key, value): (Spanned<String>, _)| {
-                    (key.value, Self { span: span(key.defined), ..Self::of(value, file) })
+                    (
+                        key.value,
+                        Self {
+                            span: span(key.defined),
+                            ..Self::of(value, file)
+                        },
+                    )
                 };
                 Data::Map(entries.into_iter().map(entry).collect())
             }
         };
-        Self { data, file: Arc::clone(file), span: own }
+        Self {
+            data,
+            file: Arc::clone(file),
+            span: own,
+        }
     }
 
     pub fn place(&self) -> Place {
@@ -106,21 +130,32 @@ impl Yaml {
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let entries = if let Data::Map(entries) = &self.data { entries.as_slice() } else { &[] };
+        let entries = if let Data::Map(entries) = &self.data {
+            entries.as_slice()
+        } else {
+            &[]
+        };
         entries.iter().map(|(key, value)| (key.as_str(), value))
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries().find(|(own, value)| *own == key && !value.is_null()).map(|(_, value)| value)
+        self.entries()
+            .find(|(own, value)| *own == key && !value.is_null())
+            .map(|(_, value)| value)
     }
 
     /// The list under the key. Anything else there is a problem, since its checks would be lost.
     pub fn list(&self, key: &str, problems: &mut Problems) -> &[Self] {
         match self.get(key) {
-            Some(Self { data: Data::List(items), .. }) => return items,
-            Some(other) => {
-                problems.push(other.problem(format!("`{key}` must be a list")).help("start each item with `- `"))
-            }
+            Some(Self {
+                data: Data::List(items),
+                ..
+            }) => return items,
+            Some(other) => problems.push(
+                other
+                    .problem(format!("`{key}` must be a list"))
+                    .help("start each item with `- `"),
+            ),
             None => {}
         }
         &[]
@@ -128,15 +163,23 @@ impl Yaml {
 
     /// As written, with no Jinja rendered.
     pub fn value(&self) -> Value {
-        self.map_texts(&mut |_, text| Ok(text.into())).unwrap_or_default()
+        self.map_texts(&mut |_, text| Ok(text.into()))
+            .unwrap_or_default()
     }
 
-    pub fn map_texts(&self, convert: &mut dyn FnMut(&Self, &str) -> Result<Value>) -> Result<Value> {
+    pub fn map_texts(
+        &self,
+        convert: &mut dyn FnMut(&Self, &str) -> Result<Value>,
+    ) -> Result<Value> {
         match &self.data {
-            Data::Scalar(value) => value.as_str().map_or(Ok(value.clone()), |text| convert(self, text)),
+            Data::Scalar(value) => value
+                .as_str()
+                .map_or(Ok(value.clone()), |text| convert(self, text)),
             Data::List(items) => items.iter().map(|item| item.map_texts(convert)).collect(),
             Data::Map(entries) => {
-                let pairs = entries.iter().map(|(key, value)| Ok((key.as_str(), value.map_texts(convert)?)));
+                let pairs = entries
+                    .iter()
+                    .map(|(key, value)| Ok((key.as_str(), value.map_texts(convert)?)));
                 pairs.collect::<Result<Vec<_>>>().map(Value::from_pairs)
             }
         }
@@ -150,20 +193,42 @@ impl Yaml {
     }
 
     /// The rendered text under the key.
-    pub fn text(&self, key: &str, templates: &Templates, problems: &mut Problems) -> Option<String> {
-        problems.note(self.get(key)?.rendered(templates)).map(|value| value.to_string())
+    pub fn text(
+        &self,
+        key: &str,
+        templates: &Templates,
+        problems: &mut Problems,
+    ) -> Option<String> {
+        problems
+            .note(self.get(key)?.rendered(templates))
+            .map(|value| value.to_string())
     }
 
     /// Sets one setting from this node.
-    pub fn configure(&self, name: &str, configs: &mut NodeConfig, templates: &Templates, problems: &mut Problems) {
-        let value = if NodeConfig::is_left_unrendered(name) { Ok(self.value()) } else { self.rendered(templates) };
+    pub fn configure(
+        &self,
+        name: &str,
+        configs: &mut NodeConfig,
+        templates: &Templates,
+        problems: &mut Problems,
+    ) {
+        let value = if NodeConfig::is_left_unrendered(name) {
+            Ok(self.value())
+        } else {
+            self.rendered(templates)
+        };
         if let Some(value) = problems.note(value) {
             configs.set(name, value, self.place());
         }
     }
 
     /// The settings under `config`, after those of `older` that may also stand beside it.
-    pub fn configs(&self, older: &[&str], templates: &Templates, problems: &mut Problems) -> NodeConfig {
+    pub fn configs(
+        &self,
+        older: &[&str],
+        templates: &Templates,
+        problems: &mut Problems,
+    ) -> NodeConfig {
         let (mut configs, config) = (NodeConfig::default(), self.get("config"));
         if let Some(config) = config.filter(|config| !config.is_map()) {
             problems.push(config.problem("`config` must be a map of settings"));
@@ -179,15 +244,21 @@ impl Yaml {
     pub fn refuse_near_misses(&self, keys: &[&str], problems: &mut Problems) {
         for (key, value) in self.entries().filter(|(key, _)| !keys.contains(key)) {
             if let Some(near) = rowgate_constraints::closest(key, keys.iter().copied()) {
-                problems
-                    .push(value.problem(format!("`{key}` means nothing here")).help(format!("did you mean `{near}`?")));
+                problems.push(
+                    value
+                        .problem(format!("`{key}` means nothing here"))
+                        .help(format!("did you mean `{near}`?")),
+                );
             }
         }
     }
 }
 
 fn span(location: Location) -> Range<usize> {
-    let (start, length) = (location.span().byte_offset().unwrap_or(0), location.span().byte_len().unwrap_or(0));
+    let (start, length) = (
+        location.span().byte_offset().unwrap_or(0),
+        location.span().byte_len().unwrap_or(0),
+    );
     start as usize..(start + length) as usize
 }
 
@@ -214,7 +285,13 @@ impl<'de> Visitor<'de> for AnyNode {
         f.write_str("a value")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E>(self) -> std::result::Result<Parsed, E> {
         Ok(Parsed(Data::Scalar(().into())))
@@ -222,11 +299,15 @@ impl<'de> Visitor<'de> for AnyNode {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Parsed, A::Error> {
         let items = std::iter::from_fn(|| items.next_element().transpose());
-        Ok(Parsed(Data::List(items.collect::<std::result::Result<_, _>>()?)))
+        Ok(Parsed(Data::List(
+            items.collect::<std::result::Result<_, _>>()?,
+        )))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> std::result::Result<Parsed, A::Error> {
         let entries = std::iter::from_fn(|| entries.next_entry().transpose());
-        Ok(Parsed(Data::Map(entries.collect::<std::result::Result<_, _>>()?)))
+        Ok(Parsed(Data::Map(
+            entries.collect::<std::result::Result<_, _>>()?,
+        )))
     }
 }

@@ -21,7 +21,11 @@ pub fn parser(config: &EngineConfig) -> Result<Box<dyn Parser>> {
     }
 }
 
-pub fn connect(config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<Box<dyn Engine>> {
+pub fn connect(
+    config: &EngineConfig,
+    access: Access,
+    monitor: Arc<Monitor>,
+) -> Result<Box<dyn Engine>> {
     // Connecting reads no rows, so its errors quote none.
     open(config, access, monitor).map_err(|problem| problem.revealed(&Privacy::Nothing))
 }
@@ -30,7 +34,9 @@ fn open(config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<
     match &config.spark_address {
         None => Ok(Box::new(DuckDbEngine::open(config, access, monitor)?)),
         #[cfg(feature = "spark")]
-        Some(address) => Ok(Box::new(SparkEngine::connect(address, config, access, monitor)?)),
+        Some(address) => Ok(Box::new(SparkEngine::connect(
+            address, config, access, monitor,
+        )?)),
         #[cfg(not(feature = "spark"))]
         Some(_) => Err(without_spark()),
     }
@@ -39,6 +45,8 @@ fn open(config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<
 /// The address is not repeated, since it may hold a token.
 #[cfg(not(feature = "spark"))]
 fn without_spark() -> rowgate_constraints::problem::Problem {
-    rowgate_constraints::problem::Problem::new("this build has only the engine `duckdb`, and not Spark")
-        .help("build it with `make FEATURES=spark`, which needs Python to fetch protoc")
+    rowgate_constraints::problem::Problem::new(
+        "this build has only the engine `duckdb`, and not Spark",
+    )
+    .help("build it with `make FEATURES=spark`, which needs Python to fetch protoc")
 }

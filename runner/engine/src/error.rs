@@ -35,19 +35,30 @@ impl SqlError {
 
     /// As [`Self::new`].
     pub fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, text: Sensitive::harmless(message), offset: None }
+        Self {
+            kind,
+            text: Sensitive::harmless(message),
+            offset: None,
+        }
     }
 
     /// For an engine's own words. Unless they are about the SQL itself, only the `title` is sure to quote no value.
     pub fn of_engine(kind: ErrorKind, title: &str, message: String) -> Self {
         match kind {
-            ErrorKind::Other => Self { kind, text: Sensitive::new(title, message), offset: None },
+            ErrorKind::Other => Self {
+                kind,
+                text: Sensitive::new(title, message),
+                offset: None,
+            },
             _ => Self::of_kind(kind, message),
         }
     }
 
     pub fn prefixed(self, words: &str) -> Self {
-        Self { text: self.text.prefixed(words), ..self }
+        Self {
+            text: self.text.prefixed(words),
+            ..self
+        }
     }
 
     /// The whole error of a statement that reads no rows.

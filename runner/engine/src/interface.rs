@@ -60,7 +60,11 @@ pub trait Engine: Send {
     /// What users have added to each table or view.
     fn attachments(&self) -> SqlResult<HashMap<TableId, Vec<Attachment>>>;
     /// Starts a change to the table, which has all three parts of its name.
-    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>>;
+    fn draft(
+        &self,
+        table: &TableName,
+        existing: Option<&Existing>,
+    ) -> SqlResult<Box<dyn Draft + '_>>;
     /// Calls `read` with an engine that sees what other readers see, and none of this one's unpublished changes.
     fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()>;
     /// Makes all that was published under [`crate::Access::Atomic`] last.
@@ -135,7 +139,12 @@ pub trait Draft {
     /// Runs the query into a table that lasts as long as the draft.
     fn stage(&mut self, query: &str) -> SqlResult<Staged>;
     /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the rows that stay.
-    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String>;
+    fn make_room(
+        &mut self,
+        alterations: &[Alteration],
+        replaced: &Replaced,
+        batch: &TableName,
+    ) -> SqlResult<String>;
     /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
     /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's queries, and to the

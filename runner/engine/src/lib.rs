@@ -16,7 +16,9 @@ mod spark;
 pub use config::{Access, EngineConfig, Macro};
 pub use connect::{connect, parser};
 pub use error::{ErrorKind, SqlError, SqlResult};
-pub use interface::{Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Staged};
+pub use interface::{
+    Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Staged,
+};
 pub use marker::Marker;
 pub use monitor::{Gauge, Monitor, Progress};
 /// How many repeated keys the native count of a key remembers.

@@ -32,13 +32,20 @@ impl Marker {
 
     /// The user's own text in a comment.
     pub fn note(comment: &str) -> &str {
-        comment.rsplit_once(PREFIX).map_or(comment, |(note, _)| note).trim_end()
+        comment
+            .rsplit_once(PREFIX)
+            .map_or(comment, |(note, _)| note)
+            .trim_end()
     }
 
     /// Text before the marker is the user's, and fields that this release does not know are passed over.
     pub fn parse(comment: &str) -> Option<Self> {
         let fields = comment.rsplit_once(PREFIX)?.1;
-        let field = |name: &str| fields.split_whitespace().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        let field = |name: &str| {
+            fields
+                .split_whitespace()
+                .find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+        };
         Some(Self {
             kind: field("kind")?.to_owned(),
             rows: field("rows").and_then(|rows| rows.parse().ok()),
@@ -52,9 +59,17 @@ impl Marker {
 impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{PREFIX} kind={}", self.kind)?;
-        self.rows.iter().try_for_each(|rows| write!(f, " rows={rows}"))?;
-        self.children_skipped_at.iter().try_for_each(|time| write!(f, " children_skipped_at={time}"))?;
-        self.parents_judged_at.iter().try_for_each(|time| write!(f, " parents_judged_at={time}"))?;
-        self.loaded_at.iter().try_for_each(|moment| write!(f, " loaded_at={}", moment.format("%Y-%m-%dT%H:%M:%S")))
+        self.rows
+            .iter()
+            .try_for_each(|rows| write!(f, " rows={rows}"))?;
+        self.children_skipped_at
+            .iter()
+            .try_for_each(|time| write!(f, " children_skipped_at={time}"))?;
+        self.parents_judged_at
+            .iter()
+            .try_for_each(|time| write!(f, " parents_judged_at={time}"))?;
+        self.loaded_at
+            .iter()
+            .try_for_each(|moment| write!(f, " loaded_at={}", moment.format("%Y-%m-%dT%H:%M:%S")))
     }
 }

@@ -23,7 +23,10 @@ pub struct Monitor {
 
 impl Monitor {
     pub fn new(progress: Option<Box<dyn Progress>>) -> Self {
-        Self { progress, ..Self::default() }
+        Self {
+            progress,
+            ..Self::default()
+        }
     }
 
     pub fn show(&self, activity: String) {
@@ -38,7 +41,12 @@ impl Monitor {
         self.is_cancelled.store(true, Ordering::SeqCst);
         rowgate_extension::kernels::cancel();
         if let Ok(_no_commits) = self.commits.try_write() {
-            for stop in self.stoppers.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            for stop in self
+                .stoppers
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .iter()
+            {
                 stop();
             }
         }
@@ -65,6 +73,9 @@ impl Monitor {
 
     /// Registers a way to stop a connection's running statement.
     pub(crate) fn on_cancel(&self, stop: impl Fn() + Send + 'static) {
-        self.stoppers.lock().unwrap_or_else(PoisonError::into_inner).push(Box::new(stop));
+        self.stoppers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(Box::new(stop));
     }
 }

@@ -21,13 +21,24 @@ pub fn finish(context: &Context, engine: &dyn Engine, done: &mut [Done]) -> Resu
     if context.options.dry_run {
         return Ok(());
     }
-    engine.monitor().while_committing(|| engine.commit_run()).map_err(|error| {
-        roll_back(engine, done, "the commit failed");
-        let lexicon = engine.dialect().lexicon();
-        let is_private = done.iter().any(|done| context.model(done.model).privacy(lexicon) != Privacy::Nothing);
-        let privacy = if is_private { Privacy::Everything } else { Privacy::Nothing };
-        Problem::from(error).prefixed("no model was published: ").revealed(&privacy)
-    })
+    engine
+        .monitor()
+        .while_committing(|| engine.commit_run())
+        .map_err(|error| {
+            roll_back(engine, done, "the commit failed");
+            let lexicon = engine.dialect().lexicon();
+            let is_private = done
+                .iter()
+                .any(|done| context.model(done.model).privacy(lexicon) != Privacy::Nothing);
+            let privacy = if is_private {
+                Privacy::Everything
+            } else {
+                Privacy::Nothing
+            };
+            Problem::from(error)
+                .prefixed("no model was published: ")
+                .revealed(&privacy)
+        })
 }
 
 /// Why nothing may be kept.
@@ -39,9 +50,21 @@ fn obstacle(engine: &dyn Engine, done: &[Done]) -> Option<String> {
 }
 
 fn judge_references(context: &Context, engine: &dyn Engine, done: &mut [Done]) {
-    for Done { model, report, change } in done {
+    for Done {
+        model,
+        report,
+        change,
+    } in done
+    {
         let Some(change) = change else { continue };
-        report.checks.extend(Children { context, parent: *model, change: *change }.judge(engine));
+        report.checks.extend(
+            Children {
+                context,
+                parent: *model,
+                change: *change,
+            }
+            .judge(engine),
+        );
         report.status = Status::of_all(report.checks.iter().map(|check| check.status));
         if report.status != Status::Passed {
             report.forget_write();
@@ -51,8 +74,13 @@ fn judge_references(context: &Context, engine: &dyn Engine, done: &mut [Done]) {
 
 fn roll_back(engine: &dyn Engine, done: &mut [Done], cause: &str) {
     engine.roll_back_run();
-    let was_written = |report: &&mut ModelOutcome| report.status == Status::Passed && !report.only_checked;
-    for report in done.iter_mut().map(|done| &mut done.report).filter(was_written) {
+    let was_written =
+        |report: &&mut ModelOutcome| report.status == Status::Passed && !report.only_checked;
+    for report in done
+        .iter_mut()
+        .map(|done| &mut done.report)
+        .filter(was_written)
+    {
         report.forget_write();
         report.status = Status::Skipped;
         report.rolled_back = true;

@@ -7,7 +7,11 @@ use rowgate_constraints::problem::Result;
 use rowgate_engine::{Engine, Row};
 use rowgate_project::{Body, Database, Node};
 
-pub fn compile<'a>(node: &'a Node, is_incremental: bool, engine: &dyn Engine) -> Result<Cow<'a, Body>> {
+pub fn compile<'a>(
+    node: &'a Node,
+    is_incremental: bool,
+    engine: &dyn Engine,
+) -> Result<Cow<'a, Body>> {
     node.compile(is_incremental, &Reader(engine))
 }
 

@@ -35,14 +35,26 @@ impl<'a> Context<'a> {
         engine: &dyn Engine,
         options: &'a Options,
     ) -> Result<Self> {
-        let existing: Vec<Option<Existing>> =
-            project.nodes.iter().map(|model| catalog.remove(&model.id(engine.search_path()))).collect();
+        let existing: Vec<Option<Existing>> = project
+            .nodes
+            .iter()
+            .map(|model| catalog.remove(&model.id(engine.search_path())))
+            .collect();
         let views_read = views_read(project, chosen);
         // Its readers hold its query itself, so the view that an earlier run checked may be out of date.
-        let ephemerals = views_read.iter().filter(|view| project.nodes[**view].kind == NodeKind::Ephemeral);
+        let ephemerals = views_read
+            .iter()
+            .filter(|view| project.nodes[**view].kind == NodeKind::Ephemeral);
         let chosen = chosen.iter().chain(ephemerals).copied().collect();
         let references = references::by_parent(project, |child| existing[child].is_some());
-        let mut context = Self { project, options, chosen, views_read, references, existing };
+        let mut context = Self {
+            project,
+            options,
+            chosen,
+            views_read,
+            references,
+            existing,
+        };
         context.count_old_rows(engine);
         context.find_attachments(engine)?;
         Ok(context)
@@ -62,18 +74,25 @@ impl<'a> Context<'a> {
 
     /// The row count of the model's last published run. If none was noted then, the count at this run's start.
     pub fn last_row_count(&self, model: usize) -> Option<u64> {
-        self.marker(model).and_then(|marker| marker.rows).or(self.existing(model)?.rows)
+        self.marker(model)
+            .and_then(|marker| marker.rows)
+            .or(self.existing(model)?.rows)
     }
 
     pub fn is_full_refresh(&self, model: usize) -> bool {
-        self.model(model).write.full_refresh.unwrap_or(self.options.full_refresh)
+        self.model(model)
+            .write
+            .full_refresh
+            .unwrap_or(self.options.full_refresh)
     }
 
     /// Whether a build of the model adds a batch to its old rows.
     pub fn adds_to_table(&self, model: usize) -> bool {
         self.model(model).write.kind.is_incremental()
             && !self.is_full_refresh(model)
-            && self.existing(model).is_some_and(|existing| !existing.is_view)
+            && self
+                .existing(model)
+                .is_some_and(|existing| !existing.is_view)
     }
 
     /// Whether this run is to replace all of the model's rows. Those of a view are the rows of the tables behind it.
@@ -83,20 +102,32 @@ impl<'a> Context<'a> {
         if tables.is_empty() {
             return self.chosen.contains(&model);
         }
-        tables.iter().all(|table| self.chosen.contains(table) && !self.adds_to_table(*table))
+        tables
+            .iter()
+            .all(|table| self.chosen.contains(table) && !self.adds_to_table(*table))
     }
 
     /// Counts before anything is built, since a view's rows change with the tables behind it.
     fn count_old_rows(&mut self, engine: &dyn Engine) {
-        let is_table = |model: &usize| self.existing(*model).is_some_and(|old| !old.is_view && old.rows.is_none());
+        let is_table = |model: &usize| {
+            self.existing(*model)
+                .is_some_and(|old| !old.is_view && old.rows.is_none())
+        };
         let tables: Vec<usize> = self.chosen.iter().copied().filter(is_table).collect();
         for tables in tables.chunks(TABLES_PER_COUNT) {
             // If one cannot be read, each is counted when it is built, and only that one's model fails.
             let _ = self.count(tables, engine);
         }
         for model in 0..self.existing.len() {
-            let needs_baseline = self.model(model).published_checks().iter().any(Declared::needs_baseline);
-            if needs_baseline && self.existing(model).is_some() && self.last_row_count(model).is_none() {
+            let needs_baseline = self
+                .model(model)
+                .published_checks()
+                .iter()
+                .any(Declared::needs_baseline);
+            if needs_baseline
+                && self.existing(model).is_some()
+                && self.last_row_count(model).is_none()
+            {
                 // A view that can no longer be read has no rows to compare with, and its next build is like a first.
                 let _ = self.count(&[model], engine);
             }
@@ -104,12 +135,21 @@ impl<'a> Context<'a> {
     }
 
     fn count(&mut self, models: &[usize], engine: &dyn Engine) -> SqlResult<()> {
-        let name = |model: usize| engine.search_path().full_name(&self.model(model).table).sql(engine.dialect());
-        let counts: Vec<String> =
-            models.iter().map(|model| format!("SELECT {model}, count(*) FROM {}", name(*model))).collect();
+        let name = |model: usize| {
+            engine
+                .search_path()
+                .full_name(&self.model(model).table)
+                .sql(engine.dialect())
+        };
+        let counts: Vec<String> = models
+            .iter()
+            .map(|model| format!("SELECT {model}, count(*) FROM {}", name(*model)))
+            .collect();
         for row in engine.query(&counts.join(" UNION ALL "))? {
             let number = |at: usize| row.get(at)?.as_ref()?.parse::<u64>().ok();
-            if let Some(Some(existing)) = number(0).and_then(|model| self.existing.get_mut(model as usize)) {
+            if let Some(Some(existing)) =
+                number(0).and_then(|model| self.existing.get_mut(model as usize))
+            {
                 existing.rows = number(1);
             }
         }
@@ -117,7 +157,8 @@ impl<'a> Context<'a> {
     }
 
     fn find_attachments(&mut self, engine: &dyn Engine) -> Result<()> {
-        let is_replaced = |model: &usize| self.existing(*model).is_some() && !self.adds_to_table(*model);
+        let is_replaced =
+            |model: &usize| self.existing(*model).is_some() && !self.adds_to_table(*model);
         let replaced: Vec<usize> = self.chosen.iter().copied().filter(is_replaced).collect();
         if replaced.is_empty() {
             return Ok(());
@@ -138,7 +179,13 @@ fn views_read(project: &Project, readers: &BTreeSet<usize>) -> BTreeSet<usize> {
     let mut waiting = Vec::from_iter(readers.iter().copied());
     while let Some(reader) = waiting.pop() {
         let is_view = |parent: &usize| project.nodes[*parent].is_view();
-        waiting.extend(project.graph.parents(reader).filter(is_view).filter(|view| views.insert(*view)));
+        waiting.extend(
+            project
+                .graph
+                .parents(reader)
+                .filter(is_view)
+                .filter(|view| views.insert(*view)),
+        );
     }
     views
 }

@@ -11,8 +11,14 @@ use rowgate_project::{HandMadeViews, Project};
 pub type Catalog = HashMap<TableId, Existing>;
 
 /// Reads the catalog, and makes each node depend on what it reads through hand-made views.
-pub fn complete_graph(project: &mut Project, parser: &dyn Parser, engine: &dyn Engine) -> Result<Catalog, Problems> {
-    let catalog = engine.existing(&project.schemas(engine.search_path())).map_err(SqlError::into_public)?;
+pub fn complete_graph(
+    project: &mut Project,
+    parser: &dyn Parser,
+    engine: &dyn Engine,
+) -> Result<Catalog, Problems> {
+    let catalog = engine
+        .existing(&project.schemas(engine.search_path()))
+        .map_err(SqlError::into_public)?;
     let mut views = HandMadeViews::new();
     for (id, existing) in &catalog {
         if let Some(query) = &existing.query {

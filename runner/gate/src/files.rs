@@ -15,7 +15,11 @@ pub fn refuse_doubts(build: &Build, notes: &FileNotes) -> Result<()> {
     let mut named: Vec<String> = tokens.iter().filter_map(|token| token.name()).collect();
     for check in &build.body.checks {
         let names = check.rule.column_names(lexicon).unwrap_or_default();
-        let is_named = |column: &str| names.iter().any(|name| name.to_lowercase() == column.to_lowercase());
+        let is_named = |column: &str| {
+            names
+                .iter()
+                .any(|name| name.to_lowercase() == column.to_lowercase())
+        };
         if let Some((_, doubt)) = notes.doubts.iter().find(|(column, _)| is_named(column)) {
             return Err(Problem::new(doubt).at(check.place.clone()));
         }

@@ -22,11 +22,23 @@ struct Batch {
 }
 
 pub fn add(build: &Build, draft: &mut dyn Draft) -> Result<Verdict> {
-    let old = build.describe(&Staged { table: build.table.clone(), rows: Some(build.old_rows) })?;
-    let Batch { load, staged, relation: batch, conformed } = stage(build, draft, &old)?;
+    let old = build.describe(&Staged {
+        table: build.table.clone(),
+        rows: Some(build.old_rows),
+    })?;
+    let Batch {
+        load,
+        staged,
+        relation: batch,
+        conformed,
+    } = stage(build, draft, &old)?;
     let window = load.inspect(build, &batch)?;
     let is_altered = !conformed.alterations.is_empty();
-    let mut kept = Relation { from: conformed.old_rows, storage: old.storage, ..batch.clone() };
+    let mut kept = Relation {
+        from: conformed.old_rows,
+        storage: old.storage,
+        ..batch.clone()
+    };
     let empties_windows = load.empties_windows(build, &kept, &batch)?;
     let (mut change, mut alterations) = (Change::Nothing, Vec::new());
     if staged.rows != Some(0) || empties_windows {
@@ -46,12 +58,18 @@ pub fn add(build: &Build, draft: &mut dyn Draft) -> Result<Verdict> {
         baseline: build.baseline(),
     };
     let judge = build.judge();
-    let is_judged_before_write = |check: &Declared| check.stage == Stage::Constraint && !needs_write(build, check);
+    let is_judged_before_write =
+        |check: &Declared| check.stage == Stage::Constraint && !needs_write(build, check);
     let mut judged = judge.judge(rows, is_judged_before_write);
 
     let mut written = table.clone();
     if change != Change::Nothing
-        && (!judged.blocks() || build.body.checks.iter().any(|check| needs_write(build, check)))
+        && (!judged.blocks()
+            || build
+                .body
+                .checks
+                .iter()
+                .any(|check| needs_write(build, check)))
     {
         match draft.add(&staged.table) {
             Ok(name) => {
@@ -65,8 +83,16 @@ pub fn add(build: &Build, draft: &mut dyn Draft) -> Result<Verdict> {
     }
     if !build.body.checks.iter().all(is_judged_before_write) {
         // The old rows can no longer be told from the batch's.
-        let rows = Rows { table: &written, kept: None, ..rows };
-        judged.reports.extend(judge.judge(rows, |check| !is_judged_before_write(check)).reports);
+        let rows = Rows {
+            table: &written,
+            kept: None,
+            ..rows
+        };
+        judged.reports.extend(
+            judge
+                .judge(rows, |check| !is_judged_before_write(check))
+                .reports,
+        );
     }
     if !judged.blocks() {
         judge_old_rows(build, &written, change, &alterations, &mut judged);
@@ -74,7 +100,9 @@ pub fn add(build: &Build, draft: &mut dyn Draft) -> Result<Verdict> {
     let before_removal = staged.rows.map(|added| build.old_rows + added);
     Ok(Verdict {
         batch_rows: staged.rows,
-        removed_rows: before_removal.zip(judged.table_rows).map(|(before, after)| before.saturating_sub(after)),
+        removed_rows: before_removal
+            .zip(judged.table_rows)
+            .map(|(before, after)| before.saturating_sub(after)),
         judged,
         change,
         remarks: alterations.iter().map(ToString::to_string).collect(),
@@ -97,23 +125,39 @@ fn change_of(replaced: &Replaced, alterations: &[Alteration]) -> Change {
 }
 
 fn union(build: &Build, kept: &Relation, batch: &Relation) -> Relation {
-    let names: Vec<String> =
-        batch.columns.iter().map(|column| build.engine.dialect().identifier(&column.name)).collect();
+    let names: Vec<String> = batch
+        .columns
+        .iter()
+        .map(|column| build.engine.dialect().identifier(&column.name))
+        .collect();
     let list = names.join(", ");
     Relation {
-        from: format!("(SELECT {list} FROM {} UNION ALL SELECT {list} FROM {})", kept.from, batch.from),
-        storage: if batch.storage == Storage::Small { kept.storage } else { batch.storage },
+        from: format!(
+            "(SELECT {list} FROM {} UNION ALL SELECT {list} FROM {})",
+            kept.from, batch.from
+        ),
+        storage: if batch.storage == Storage::Small {
+            kept.storage
+        } else {
+            batch.storage
+        },
         ..batch.clone()
     }
 }
 
 fn stage(build: &Build, draft: &mut dyn Draft, old: &Relation) -> Result<Batch> {
     let whole_days = load::fills_whole_days(build, draft, Some(old))?;
-    let time_type = |relation: &Relation| load::event_time(build, relation).map(|time| time.sql_type.clone());
+    let time_type =
+        |relation: &Relation| load::event_time(build, relation).map(|time| time.sql_type.clone());
     let mut cut_type = time_type(old);
     // If the batch widens the event time, its rows are cut again, by the wider type.
     for _ in 0..2 {
-        let batch = stage_load(build, draft, old, Load::plan(build, whole_days, cut_type.as_deref())?)?;
+        let batch = stage_load(
+            build,
+            draft,
+            old,
+            Load::plan(build, whole_days, cut_type.as_deref())?,
+        )?;
         if time_type(&batch.relation) == cut_type || time_type(&batch.relation).is_none() {
             return Ok(batch);
         }
@@ -123,20 +167,32 @@ fn stage(build: &Build, draft: &mut dyn Draft, old: &Relation) -> Result<Batch> 
 }
 
 fn stage_load(build: &Build, draft: &mut dyn Draft, old: &Relation, load: Load) -> Result<Batch> {
-    let mut staged = draft.stage(&load.query).map_err(|error| build.in_query(error, &load))?;
+    let mut staged = draft
+        .stage(&load.query)
+        .map_err(|error| build.in_query(error, &load))?;
     let mut relation = build.describe(&staged)?;
     let conformed = conform(build, old, &relation)?;
     if let Some(query) = &conformed.query {
-        let zone = |relation: &Relation| load::event_time(build, relation).map(|time| has_zone(&time.sql_type));
+        let zone = |relation: &Relation| {
+            load::event_time(build, relation).map(|time| has_zone(&time.sql_type))
+        };
         let zone_before = zone(&relation);
         staged = draft.stage(query)?;
         relation = build.describe(&staged)?;
         // Such a query picks each window's rows itself, before the cast moves some of them into another window.
-        if build.body.query().contains(START_MARK) && zone_before.is_some() && zone(&relation) != zone_before {
+        if build.body.query().contains(START_MARK)
+            && zone_before.is_some()
+            && zone(&relation) != zone_before
+        {
             return Err(changed_time_type(build));
         }
     }
-    Ok(Batch { load, staged, relation, conformed })
+    Ok(Batch {
+        load,
+        staged,
+        relation,
+        conformed,
+    })
 }
 
 fn changed_time_type(build: &Build) -> Problem {
@@ -147,15 +203,34 @@ fn changed_time_type(build: &Build) -> Problem {
 
 /// Judges once more, on the whole table, the row constraints that the write can make old rows break. The batch has been
 /// judged on its own, so that it cannot hide in their `coverage`.
-fn judge_old_rows(build: &Build, table: &Relation, change: Change, alterations: &[Alteration], judged: &mut Judged) {
+fn judge_old_rows(
+    build: &Build,
+    table: &Relation,
+    change: Change,
+    alterations: &[Alteration],
+    judged: &mut Judged,
+) {
     let reason = |check: &Declared| old_rows::reason(build, check, change, alterations);
-    if !build.body.checks.iter().any(|check| reason(check).is_some()) {
+    if !build
+        .body
+        .checks
+        .iter()
+        .any(|check| reason(check).is_some())
+    {
         return;
     }
-    let whole = build.judge().judge(Rows::all_of(table, build.baseline()), |check| reason(check).is_some());
-    for (index, mut report) in whole.reports.into_iter().filter(|(_, report)| report.status != Status::Passed) {
-        report.help =
-            reason(&build.body.checks[index]).map(|reason| format!("the old rows were judged too, because {reason}"));
+    let whole = build
+        .judge()
+        .judge(Rows::all_of(table, build.baseline()), |check| {
+            reason(check).is_some()
+        });
+    for (index, mut report) in whole
+        .reports
+        .into_iter()
+        .filter(|(_, report)| report.status != Status::Passed)
+    {
+        report.help = reason(&build.body.checks[index])
+            .map(|reason| format!("the old rows were judged too, because {reason}"));
         judged.reports.retain(|(of_batch, _)| *of_batch != index);
         judged.reports.push((index, report));
     }

@@ -32,12 +32,21 @@ impl Listing {
 
     /// Removes the files that earlier commands wrote for the models that this one judged, and warns of those that it
     /// cannot. `was_judged` gets a model's name and the index of one of its checks.
-    pub fn remove_stale_files(&self, report: &mut Outcome, was_judged: impl Fn(&str, usize) -> bool) {
+    pub fn remove_stale_files(
+        &self,
+        report: &mut Outcome,
+        was_judged: impl Fn(&str, usize) -> bool,
+    ) {
         let Self::Folder(folder) = self else { return };
         // The folder is made with its first file.
-        let Ok(entries) = std::fs::read_dir(folder) else { return };
+        let Ok(entries) = std::fs::read_dir(folder) else {
+            return;
+        };
         let checks = report.models.iter().flat_map(|model| &model.checks);
-        let fresh: Vec<&Path> = checks.filter_map(|check| check.failures_file.as_deref()).map(Path::new).collect();
+        let fresh: Vec<&Path> = checks
+            .filter_map(|check| check.failures_file.as_deref())
+            .map(Path::new)
+            .collect();
         let judged: Vec<(String, &str)> = report
             .models
             .iter()
@@ -45,13 +54,17 @@ impl Listing {
             .map(|model| (stem(&model.name), model.name.as_str()))
             .collect();
         for path in entries.flatten().map(|entry| entry.path()) {
-            let Some((owner, index)) = parse_file_name(&path) else { continue };
+            let Some((owner, index)) = parse_file_name(&path) else {
+                continue;
+            };
             // Only a run judges a child from its parent's end.
             let owner = match owner.rsplit_once(ORPHANED_BY) {
                 Some((_, parent)) if report.action != Action::Check => parent,
                 _ => owner,
             };
-            let is_stale = judged.iter().any(|(stem, name)| stem == owner && was_judged(name, index))
+            let is_stale = judged
+                .iter()
+                .any(|(stem, name)| stem == owner && was_judged(name, index))
                 && !fresh.iter().any(|file| file.starts_with(&path));
             if is_stale && let Err(error) = remove(&path) {
                 report.warnings.push(Problem::io("remove", &path, &error));
@@ -61,7 +74,8 @@ impl Listing {
 }
 
 fn has_verdicts(model: &ModelOutcome) -> bool {
-    !model.only_checked && (model.status == Status::Passed || model.rolled_back || !model.checks.is_empty())
+    !model.only_checked
+        && (model.status == Status::Passed || model.rolled_back || !model.checks.is_empty())
 }
 
 /// Keeps the rows that a parent would orphan apart from those that fail in the child's own batch.
@@ -76,20 +90,32 @@ pub(super) fn file_name(name: &str, index: usize, constraint: &str) -> String {
 
 /// The stem and the index, if [`file_name`] could have given this name.
 fn parse_file_name(path: &Path) -> Option<(&str, usize)> {
-    let (rest, constraint) = path.file_name()?.to_str()?.strip_suffix(".parquet")?.rsplit_once('.')?;
+    let (rest, constraint) = path
+        .file_name()?
+        .to_str()?
+        .strip_suffix(".parquet")?
+        .rsplit_once('.')?;
     let (stem, position) = rest.rsplit_once('.')?;
     let index = position.parse::<usize>().ok()?.checked_sub(1)?;
-    let is_constraint = constraint == "custom" || catalogue::ALL.iter().any(|known| known.name == constraint);
+    let is_constraint =
+        constraint == "custom" || catalogue::ALL.iter().any(|known| known.name == constraint);
     is_constraint.then_some((stem, index))
 }
 
 fn stem(name: &str) -> String {
-    let safe = name.replace(|ch: char| !ch.is_alphanumeric() && !['_', '.', ORPHANED_BY].contains(&ch), "_");
+    let safe = name.replace(
+        |ch: char| !ch.is_alphanumeric() && !['_', '.', ORPHANED_BY].contains(&ch),
+        "_",
+    );
     let end = &safe[safe.ceil_char_boundary(safe.len().saturating_sub(MAX_NAME_BYTES))..];
     end.trim_start_matches(['.', '_']).to_owned()
 }
 
 /// Spark writes a folder of parts.
 fn remove(path: &Path) -> std::io::Result<()> {
-    if path.symlink_metadata()?.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }
+    if path.symlink_metadata()?.is_dir() {
+        std::fs::remove_dir_all(path)
+    } else {
+        std::fs::remove_file(path)
+    }
 }

@@ -38,15 +38,38 @@ pub fn event_time<'r>(build: &Build, relation: &'r Relation) -> Option<&'r Colum
 }
 
 /// Whether an hourly model must load whole days, because its event time is a date and so has no hour.
-pub fn fills_whole_days(build: &Build, draft: &mut dyn Draft, table: Option<&Relation>) -> Result<bool> {
-    let Some(Windows { size: BatchSize::Hour, begin, .. }) = &build.model.write.windows else { return Ok(false) };
-    let is_date = |relation: &Relation| event_time(build, relation).is_some_and(|time| time.class() == Class::Date);
+pub fn fills_whole_days(
+    build: &Build,
+    draft: &mut dyn Draft,
+    table: Option<&Relation>,
+) -> Result<bool> {
+    let Some(Windows {
+        size: BatchSize::Hour,
+        begin,
+        ..
+    }) = &build.model.write.windows
+    else {
+        return Ok(false);
+    };
+    let is_date = |relation: &Relation| {
+        event_time(build, relation).is_some_and(|time| time.class() == Class::Date)
+    };
     if table.is_some_and(is_date) {
         return Ok(true);
     }
-    let query = format!("{CUT_HEAD}{}\n) AS __batch LIMIT 0", with_bounds(build.body.query(), &(*begin..*begin)));
-    let probe = Load { query, query_start: Some(CUT_HEAD.len()), loaded_at: None, cut: None };
-    let staged = draft.stage(&probe.query).map_err(|error| build.in_query(error, &probe))?;
+    let query = format!(
+        "{CUT_HEAD}{}\n) AS __batch LIMIT 0",
+        with_bounds(build.body.query(), &(*begin..*begin))
+    );
+    let probe = Load {
+        query,
+        query_start: Some(CUT_HEAD.len()),
+        loaded_at: None,
+        cut: None,
+    };
+    let staged = draft
+        .stage(&probe.query)
+        .map_err(|error| build.in_query(error, &probe))?;
     Ok(is_date(&build.describe(&staged)?))
 }
 
@@ -56,30 +79,62 @@ impl Load {
     pub fn plan(build: &Build, whole_days: bool, time_type: Option<&str>) -> Result<Self> {
         let (query, options) = (build.body.query(), build.context.options);
         let Some(windows) = &build.model.write.windows else {
-            return Ok(Self { query: query.to_owned(), query_start: Some(0), loaded_at: None, cut: None });
+            return Ok(Self {
+                query: query.to_owned(),
+                query_start: Some(0),
+                loaded_at: None,
+                cut: None,
+            });
         };
         let now = Utc::now().naive_utc();
-        let last_run = build.context.marker(build.index).and_then(|marker| marker.loaded_at);
+        let last_run = build
+            .context
+            .marker(build.index)
+            .and_then(|marker| marker.loaded_at);
         let due = windows.due(now, build.is_incremental, last_run);
-        let size = if whole_days { BatchSize::Day } else { windows.size };
-        let span =
-            size.covering(options.event_time_start.unwrap_or(due.start)..options.event_time_end.unwrap_or(due.end));
+        let size = if whole_days {
+            BatchSize::Day
+        } else {
+            windows.size
+        };
+        let span = size.covering(
+            options.event_time_start.unwrap_or(due.start)
+                ..options.event_time_end.unwrap_or(due.end),
+        );
         let loaded_to = span.end.min(now);
         // The next run starts no later than this, so that a load of chosen windows leaves no gap behind it.
         let loaded_at = match last_run {
-            _ if !build.is_incremental || span.start <= due.start && span.end >= due.end => Some(loaded_to),
+            _ if !build.is_incremental || span.start <= due.start && span.end >= due.end => {
+                Some(loaded_to)
+            }
             Some(last) if span.start <= last => Some(last.max(loaded_to)),
             _ => last_run,
         };
-        let time = format!("__batch.{}", build.engine.dialect().identifier(&windows.event_time));
-        let time = time_type.map_or(time.clone(), |sql_type| format!("TRY_CAST({time} AS {sql_type})"));
+        let time = format!(
+            "__batch.{}",
+            build.engine.dialect().identifier(&windows.event_time)
+        );
+        let time = time_type.map_or(time.clone(), |sql_type| {
+            format!("TRY_CAST({time} AS {sql_type})")
+        });
         // A row with no event time is let through, so that it is reported and not lost.
         let rows_in = |span: &Range<NaiveDateTime>| {
             let query = with_bounds(query, span);
-            format!("{CUT_HEAD}{query}\n) AS __batch WHERE {time} IS NULL OR {}", within(&time, span))
+            format!(
+                "{CUT_HEAD}{query}\n) AS __batch WHERE {time} IS NULL OR {}",
+                within(&time, span)
+            )
         };
         let (query, query_start) = if query.contains(START_MARK) && !span.is_empty() {
-            (union_all(&each_window(size, &span)?.iter().map(rows_in).collect::<Vec<_>>()), None)
+            (
+                union_all(
+                    &each_window(size, &span)?
+                        .iter()
+                        .map(rows_in)
+                        .collect::<Vec<_>>(),
+                ),
+                None,
+            )
         } else {
             (rows_in(&span), Some(CUT_HEAD.len()))
         };
@@ -87,22 +142,45 @@ impl Load {
             query,
             query_start,
             loaded_at,
-            cut: Some(Cut { event_time: windows.event_time.clone(), size, span }),
+            cut: Some(Cut {
+                event_time: windows.event_time.clone(),
+                size,
+                span,
+            }),
         })
     }
 
     /// Makes sure that the batch has the columns that its kind goes by, and gives each row's window if it has one.
     pub fn inspect(&self, build: &Build, batch: &Relation) -> Result<Option<Value>> {
         let (write, dialect) = (&build.model.write, build.engine.dialect());
-        let column = |name: &str| batch.column(name).map_err(|error| Problem::in_rule(error, write.key_place.as_ref()));
-        write.key.iter().try_for_each(|name| column(name).map(drop))?;
-        let Some(Cut { event_time, size, .. }) = &self.cut else { return Ok(None) };
+        let column = |name: &str| {
+            batch
+                .column(name)
+                .map_err(|error| Problem::in_rule(error, write.key_place.as_ref()))
+        };
+        write
+            .key
+            .iter()
+            .try_for_each(|name| column(name).map(drop))?;
+        let Some(Cut {
+            event_time, size, ..
+        }) = &self.cut
+        else {
+            return Ok(None);
+        };
         let time = batch.value(column(event_time)?, dialect);
         let refuse = |cause: String| Err(Problem::new(cause).at(write.key_place.clone()));
         if !time.class.is_temporal() {
-            return refuse(format!("the event time `{event_time}` is {}, not a date or a timestamp", time.sql_type));
+            return refuse(format!(
+                "the event time `{event_time}` is {}, not a date or a timestamp",
+                time.sql_type
+            ));
         }
-        let without_time = format!("SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1", batch.aliased(dialect), time.sql);
+        let without_time = format!(
+            "SELECT 1 FROM {} WHERE {} IS NULL LIMIT 1",
+            batch.aliased(dialect),
+            time.sql
+        );
         if !build.engine.query(&without_time)?.is_empty() {
             return refuse(format!(
                 "the event time `{event_time}` is NULL in some rows, which then belong to no window"
@@ -115,16 +193,29 @@ impl Load {
     pub fn replaced(&self, build: &Build) -> Replaced {
         let write = &build.model.write;
         match &self.cut {
-            Some(cut) => Replaced::Where(within(&build.engine.dialect().identifier(&cut.event_time), &cut.span)),
+            Some(cut) => Replaced::Where(within(
+                &build.engine.dialect().identifier(&cut.event_time),
+                &cut.span,
+            )),
             None if write.kind == ModelKind::Append => Replaced::Nothing,
-            None => Replaced::SameKey { columns: write.key.clone(), null_matches: write.kind != ModelKind::Merge },
+            None => Replaced::SameKey {
+                columns: write.key.clone(),
+                null_matches: write.kind != ModelKind::Merge,
+            },
         }
     }
 
     /// Whether the batch has no rows for a window in which the table has some. That is an error unless it was allowed,
     /// because a source that is late or has been pruned looks just the same.
-    pub fn empties_windows(&self, build: &Build, table: &Relation, batch: &Relation) -> Result<bool> {
-        let (Some(cut), Some(column)) = (&self.cut, event_time(build, batch)) else { return Ok(false) };
+    pub fn empties_windows(
+        &self,
+        build: &Build,
+        table: &Relation,
+        batch: &Relation,
+    ) -> Result<bool> {
+        let (Some(cut), Some(column)) = (&self.cut, event_time(build, batch)) else {
+            return Ok(false);
+        };
         let dialect = build.engine.dialect();
         let time = batch.value(column, dialect);
         let window = window_of(&time, cut.size).sql;
@@ -139,10 +230,19 @@ impl Load {
         if emptied.is_empty() || build.context.options.allow_empty_windows {
             return Ok(!emptied.is_empty());
         }
-        let cause = format!("the batch would empty {} that held rows", count(emptied.len() as u64, "window"));
+        let cause = format!(
+            "the batch would empty {} that held rows",
+            count(emptied.len() as u64, "window")
+        );
         let starts = emptied.iter().flatten().flatten().take(MAX_WINDOWS_NAMED);
-        let starts: Vec<&str> = starts.map(|start| start.trim_end_matches(" 00:00:00")).collect();
-        let more = if emptied.len() > MAX_WINDOWS_NAMED { ", …" } else { "" };
+        let starts: Vec<&str> = starts
+            .map(|start| start.trim_end_matches(" 00:00:00"))
+            .collect();
+        let more = if emptied.len() > MAX_WINDOWS_NAMED {
+            ", …"
+        } else {
+            ""
+        };
         let is_private = build.model.privacy(dialect.lexicon()).hides(&column.name);
         let message = Sensitive::new(&cause, format!("{cause}: {}{more}", starts.join(", ")));
         Err(Problem::sensitive(message)
@@ -153,7 +253,10 @@ impl Load {
 }
 
 fn each_window(size: BatchSize, span: &Range<NaiveDateTime>) -> Result<Vec<Range<NaiveDateTime>>> {
-    let windows: Vec<_> = size.each(span).take(MAX_WINDOWS_WITH_OWN_QUERY + 1).collect();
+    let windows: Vec<_> = size
+        .each(span)
+        .take(MAX_WINDOWS_WITH_OWN_QUERY + 1)
+        .collect();
     if windows.len() > MAX_WINDOWS_WITH_OWN_QUERY {
         return Err(Problem::new(format!(
             "one run can load at most {MAX_WINDOWS_WITH_OWN_QUERY} windows of this model"
@@ -169,8 +272,15 @@ pub fn has_zone(sql_type: &str) -> bool {
 
 /// The start of the window that holds the time.
 fn window_of(time: &Value, size: BatchSize) -> Value {
-    let zone = if has_zone(&time.sql_type) { " AT TIME ZONE 'UTC'" } else { "" };
-    Value::new(format!("date_trunc('{}', {}{zone})", size.name(), time.sql), "TIMESTAMP")
+    let zone = if has_zone(&time.sql_type) {
+        " AT TIME ZONE 'UTC'"
+    } else {
+        ""
+    };
+    Value::new(
+        format!("date_trunc('{}', {}{zone})", size.name(), time.sql),
+        "TIMESTAMP",
+    )
 }
 
 /// A text that any date or timestamp column reads as that moment in UTC.
@@ -179,11 +289,17 @@ fn bound(moment: NaiveDateTime) -> String {
 }
 
 fn within(time: &str, span: &Range<NaiveDateTime>) -> String {
-    format!("({time} >= {} AND {time} < {})", bound(span.start), bound(span.end))
+    format!(
+        "({time} >= {} AND {time} < {})",
+        bound(span.start),
+        bound(span.end)
+    )
 }
 
 fn with_bounds(query: &str, span: &Range<NaiveDateTime>) -> String {
-    query.replace(START_MARK, &bound(span.start)).replace(END_MARK, &bound(span.end))
+    query
+        .replace(START_MARK, &bound(span.start))
+        .replace(END_MARK, &bound(span.end))
 }
 
 /// As a balanced tree, which stays far below the engine's limit on nesting.

@@ -23,9 +23,16 @@ pub struct Repeats {
 /// For a key with groups, whose verdict does not find them. `None` if no kernel suits.
 pub fn repeats_in_groups(engine: &dyn Engine, check: &Check) -> Option<Repeats> {
     let mut plan = Plan::new(engine.dialect());
-    let counts = plan.key_counts(check.subject.relation, &check.key_in_groups(), Some(&check.rows_with_a_key()));
+    let counts = plan.key_counts(
+        check.subject.relation,
+        &check.key_in_groups(),
+        Some(&check.rows_with_a_key()),
+    );
     let sql = plan.select(&[counts.distinct_keys, counts.repeated_keys, counts.hashes?].join(", "));
-    Columns::repeats([Some(0), Some(1), Some(2)], &engine.query(&sql).ok()?.pop()?)
+    Columns::repeats(
+        [Some(0), Some(1), Some(2)],
+        &engine.query(&sql).ok()?.pop()?,
+    )
 }
 
 /// Each check's measures, and the table's row count. A query that fails is halved until the checks at fault stand alone.
@@ -46,7 +53,8 @@ pub fn all<'c>(
         }
     }
     let (first, second) = checks.split_at(checks.len() / 2);
-    let ((first, rows), (second, rows_again)) = (all(engine, first, table), all(engine, second, table));
+    let ((first, rows), (second, rows_again)) =
+        (all(engine, first, table), all(engine, second, table));
     ([first, second].concat(), rows.or(rows_again))
 }
 
@@ -57,7 +65,11 @@ pub fn at_once<'c>(
     table: &'c Relation,
 ) -> Option<(Vec<Measured>, Option<u64>)> {
     let query = Query::plan(engine, checks, table);
-    if query.is_unwieldy { None } else { query.run(engine).ok() }
+    if query.is_unwieldy {
+        None
+    } else {
+        query.run(engine).ok()
+    }
 }
 
 pub struct Query {
@@ -77,8 +89,15 @@ struct Columns {
 impl Query {
     pub fn plan<'c>(engine: &dyn Engine, checks: &[&Check<'c>], table: &'c Relation) -> Self {
         let mut plan = Plan::new(engine.dialect());
-        let outputs: Vec<_> =
-            checks.iter().map(|check| (plan.add(check), key_counts(&mut plan, check, engine.dialect()))).collect();
+        let outputs: Vec<_> = checks
+            .iter()
+            .map(|check| {
+                (
+                    plan.add(check),
+                    key_counts(&mut plan, check, engine.dialect()),
+                )
+            })
+            .collect();
         let mut list = vec![plan.aggregate(table, "count(*)".to_owned())];
         let mut positions = HashMap::from([(list[0].clone(), 0)]);
         let mut position = |sql: Option<&str>| {
@@ -91,28 +110,57 @@ impl Query {
             reading: outputs.fields().map(&mut position),
             key: key.each_ref().map(|sql| position(sql.as_deref())),
         });
-        Self { columns: columns.collect(), sql: plan.select(&list.join(",\n  ")), is_unwieldy: plan.is_unwieldy() }
+        Self {
+            columns: columns.collect(),
+            sql: plan.select(&list.join(",\n  ")),
+            is_unwieldy: plan.is_unwieldy(),
+        }
     }
 
     fn run(&self, engine: &dyn Engine) -> SqlResult<(Vec<Measured>, Option<u64>)> {
-        let row = engine.query(&self.sql)?.pop().ok_or(SqlError::new("the query gave no row"))?;
-        Ok((self.columns.iter().map(|columns| columns.read(&row)).collect(), count(&row, Some(0))))
+        let row = engine
+            .query(&self.sql)?
+            .pop()
+            .ok_or(SqlError::new("the query gave no row"))?;
+        Ok((
+            self.columns
+                .iter()
+                .map(|columns| columns.read(&row))
+                .collect(),
+            count(&row, Some(0)),
+        ))
     }
 }
 
 /// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes. The verdict needs these
 /// counts anyway.
-fn key_counts<'c>(plan: &mut Plan<'c>, check: &Check<'c>, dialect: &dyn Dialect) -> [Option<String>; 3] {
+fn key_counts<'c>(
+    plan: &mut Plan<'c>,
+    check: &Check<'c>,
+    dialect: &dyn Dialect,
+) -> [Option<String>; 3] {
     if check.key().is_empty() || !check.rule.per.is_empty() {
         return Default::default();
     }
-    let counts = plan.key_counts(check.subject.relation, check.key(), check.filter().as_deref());
+    let counts = plan.key_counts(
+        check.subject.relation,
+        check.key(),
+        check.filter().as_deref(),
+    );
     let repeated_keys = match check.key() {
         // One column's NULLs are no key to diagnose.
-        [_] => dialect.operator(&counts.repeated_keys, "-", &format!("least({}, 1)", counts.null_repeated_rows)),
+        [_] => dialect.operator(
+            &counts.repeated_keys,
+            "-",
+            &format!("least({}, 1)", counts.null_repeated_rows),
+        ),
         _ => counts.repeated_keys,
     };
-    [Some(counts.distinct_keys), counts.hashes.is_some().then_some(repeated_keys), counts.hashes]
+    [
+        Some(counts.distinct_keys),
+        counts.hashes.is_some().then_some(repeated_keys),
+        counts.hashes,
+    ]
 }
 
 impl Columns {

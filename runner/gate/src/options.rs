@@ -20,6 +20,10 @@ pub struct Options {
 
 impl Options {
     pub fn action(&self) -> Action {
-        if self.dry_run { Action::DryRun } else { Action::Run }
+        if self.dry_run {
+            Action::DryRun
+        } else {
+            Action::Run
+        }
     }
 }

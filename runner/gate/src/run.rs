@@ -23,8 +23,12 @@ pub fn run(
 ) -> Result<Outcome> {
     let schemas = catalog.keys().map(|key| key.schema.clone()).collect();
     let context = Context::new(project, chosen, catalog, engine, options)?;
-    let report_of =
-        |done: Vec<Done>| Outcome::new(options.action(), done.into_iter().map(|done| done.report).collect());
+    let report_of = |done: Vec<Done>| {
+        Outcome::new(
+            options.action(),
+            done.into_iter().map(|done| done.report).collect(),
+        )
+    };
     if !options.atomic {
         let done = schedule::walk(&context, engine, schemas, on_report);
         let warnings = stranded_children(&context, engine, &done);
@@ -48,7 +52,18 @@ fn stranded_children(context: &Context, engine: &dyn Engine, done: &[Done]) -> V
     if all_held || context.options.dry_run || engine.monitor().is_cancelled() {
         return Vec::new();
     }
-    let is_rebuilt = |child: usize| done.iter().any(|done| done.model == child && done.change.is_some());
-    let parents = done.iter().filter_map(|done| Some(Children { context, parent: done.model, change: done.change? }));
-    parents.flat_map(|children| children.stranded(is_rebuilt, engine)).collect()
+    let is_rebuilt = |child: usize| {
+        done.iter()
+            .any(|done| done.model == child && done.change.is_some())
+    };
+    let parents = done.iter().filter_map(|done| {
+        Some(Children {
+            context,
+            parent: done.model,
+            change: done.change?,
+        })
+    });
+    parents
+        .flat_map(|children| children.stranded(is_rebuilt, engine))
+        .collect()
 }

@@ -34,29 +34,62 @@ pub fn walk(
     on_report: &(dyn Fn(&ModelOutcome) + Sync),
 ) -> Vec<Done> {
     let project = context.project;
-    let keys = project.nodes.iter().map(|model| model.id(engine.search_path())).collect();
+    let keys = project
+        .nodes
+        .iter()
+        .map(|model| model.id(engine.search_path()))
+        .collect();
     let mut rank = vec![0; project.nodes.len()];
-    project.graph.order.iter().enumerate().for_each(|(position, model)| rank[*model] = position);
-    let waiting_for: Vec<usize> = (0..rank.len()).map(|model| project.graph.parents(model).count()).collect();
+    project
+        .graph
+        .order
+        .iter()
+        .enumerate()
+        .for_each(|(position, model)| rank[*model] = position);
+    let waiting_for: Vec<usize> = (0..rank.len())
+        .map(|model| project.graph.parents(model).count())
+        .collect();
     schemas.insert(engine.search_path().schema.to_ascii_lowercase());
     let state = State {
-        ready: (0..rank.len()).filter(|model| waiting_for[*model] == 0).map(|model| rank[model]).collect(),
+        ready: (0..rank.len())
+            .filter(|model| waiting_for[*model] == 0)
+            .map(|model| rank[model])
+            .collect(),
         waiting_for,
         schemas,
         ..State::default()
     };
-    let walk = Walk { context, on_report, keys, rank, state: Mutex::new(state), changed: Condvar::new() };
+    let walk = Walk {
+        context,
+        on_report,
+        keys,
+        rank,
+        state: Mutex::new(state),
+        changed: Condvar::new(),
+    };
     std::thread::scope(|scope| {
-        for other in if context.chosen.len() >= MANY { engine.others() } else { Vec::new() } {
+        for other in if context.chosen.len() >= MANY {
+            engine.others()
+        } else {
+            Vec::new()
+        } {
             let walk = &walk;
             // DuckDB binds and plans on the calling thread, by recursion.
-            let _ =
-                std::thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, move || walk.work(other.as_ref()));
+            let _ = std::thread::Builder::new()
+                .stack_size(16 << 20)
+                .spawn_scoped(scope, move || walk.work(other.as_ref()));
         }
         walk.work(engine);
     });
-    let State { mut reports, mut finished, changes, .. } =
-        walk.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let State {
+        mut reports,
+        mut finished,
+        changes,
+        ..
+    } = walk
+        .state
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
     // After an interrupt, these wait behind a model that never ran.
     for model in &project.graph.order {
         if let Some(Some(report)) = finished.remove(model) {
@@ -64,7 +97,14 @@ pub fn walk(
             reports.push((*model, report));
         }
     }
-    reports.into_iter().map(|(model, report)| Done { model, report, change: changes.get(&model).copied() }).collect()
+    reports
+        .into_iter()
+        .map(|(model, report)| Done {
+            model,
+            report,
+            change: changes.get(&model).copied(),
+        })
+        .collect()
 }
 
 struct Walk<'a> {
@@ -117,8 +157,12 @@ impl<'a> Walk<'a> {
                 Job::Recheck(recheck) => (recheck.judge(self.context, engine), None),
             });
             // The other threads would wait for this model for ever.
-            let (report, change) = std::panic::catch_unwind(work)
-                .unwrap_or_else(|panic| (Some(ModelOutcome::of_panic(self.context.model(index), &*panic)), None));
+            let (report, change) = std::panic::catch_unwind(work).unwrap_or_else(|panic| {
+                (
+                    Some(ModelOutcome::of_panic(self.context.model(index), &*panic)),
+                    None,
+                )
+            });
             let mut state = self.lock();
             state.running.retain(|(running, _)| *running != index);
             state.last_was_quick = started.elapsed() < QUICK;
@@ -144,13 +188,22 @@ impl<'a> Walk<'a> {
         while !engine.monitor().is_cancelled() && state.ready.len() + state.running.len() > 0 {
             let first = state.ready.first().map(|rank| graph.order[*rank]);
             let Some(index) = first.filter(|index| self.may_start(&state, *index)) else {
-                state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = self
+                    .changed
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             state.ready.pop_first();
             let is_chosen = self.context.chosen.contains(&index);
-            if let Some(cause) = graph.parents(index).filter_map(|parent| state.blocked.get(&parent)).min().cloned() {
-                let report = is_chosen.then(|| ModelOutcome::skipped(self.context.model(index), &cause));
+            if let Some(cause) = graph
+                .parents(index)
+                .filter_map(|parent| state.blocked.get(&parent))
+                .min()
+                .cloned()
+            {
+                let report =
+                    is_chosen.then(|| ModelOutcome::skipped(self.context.model(index), &cause));
                 state.blocked.insert(index, cause);
                 self.finish(&mut state, index, report);
                 continue;
@@ -158,7 +211,10 @@ impl<'a> Walk<'a> {
             let job = if is_chosen {
                 Some(Job::Build)
             } else {
-                Recheck::plan(self.context, index, |model| state.changes.contains_key(&model)).map(Job::Recheck)
+                Recheck::plan(self.context, index, |model| {
+                    state.changes.contains_key(&model)
+                })
+                .map(Job::Recheck)
             };
             let Some(job) = job else {
                 self.finish(&mut state, index, None);
@@ -183,7 +239,11 @@ impl<'a> Walk<'a> {
     /// Two tables behind one parent view would each judge its child without seeing the other's change.
     fn share_a_reference(&self, model: usize, other: usize) -> bool {
         let references = &self.context.references;
-        references[model].iter().any(|own| references[other].iter().any(|reference| reference.is_same_as(own)))
+        references[model].iter().any(|own| {
+            references[other]
+                .iter()
+                .any(|reference| reference.is_same_as(own))
+        })
     }
 
     fn finish(&self, state: &mut State, model: usize, mut report: Option<ModelOutcome>) {
@@ -201,8 +261,10 @@ impl<'a> Walk<'a> {
                 .collect();
         }
         state.finished.insert(model, report);
-        while let Some((model, report)) =
-            graph.order.get(state.reported).and_then(|next| state.finished.remove_entry(next))
+        while let Some((model, report)) = graph
+            .order
+            .get(state.reported)
+            .and_then(|next| state.finished.remove_entry(next))
         {
             state.reported += 1;
             report.iter().for_each(self.on_report);

@@ -67,12 +67,17 @@ impl Config {
     pub fn read(root: PathBuf) -> Result<Self> {
         let path = root.join(FILE_NAME);
         if !path.exists() {
-            return Ok(Self { root, ..Self::default() });
+            return Ok(Self {
+                root,
+                ..Self::default()
+            });
         }
         let file = SourceFile::read(&path)?;
         match toml::from_str(&file.text) {
             Ok(config) => Ok(Self { root, ..config }),
-            Err(error) => Err(Problem::new(error.message()).at(file.place(error.span().unwrap_or(0..0)))),
+            Err(error) => {
+                Err(Problem::new(error.message()).at(file.place(error.span().unwrap_or(0..0))))
+            }
         }
     }
 
@@ -82,18 +87,27 @@ impl Config {
     }
 
     pub fn apply(&mut self, overrides: Overrides) -> Result<()> {
-        let in_project = self.root.join(self.database.as_deref().unwrap_or("warehouse.duckdb".as_ref()));
+        let in_project = self.root.join(
+            self.database
+                .as_deref()
+                .unwrap_or("warehouse.duckdb".as_ref()),
+        );
         self.database_path = database_path(&overrides.database.unwrap_or(in_project))?;
-        self.engine = overrides.engine.or(self.engine.take()).filter(|engine| engine != "duckdb");
+        self.engine = overrides
+            .engine
+            .or(self.engine.take())
+            .filter(|engine| engine != "duckdb");
         self.files.encoding = overrides.encoding.or(self.files.encoding.take());
         if !overrides.nulls.is_empty() {
             self.files.null = Some(OneOrMany::Many(overrides.nulls));
         }
         if let Some(limit) = overrides.memory_limit {
-            self.settings.insert("memory_limit".to_owned(), limit.into());
+            self.settings
+                .insert("memory_limit".to_owned(), limit.into());
         }
         if let Some(threads) = overrides.threads {
-            self.settings.insert("threads".to_owned(), threads.to_string().into());
+            self.settings
+                .insert("threads".to_owned(), threads.to_string().into());
         }
         Ok(())
     }
@@ -108,15 +122,19 @@ impl Config {
 
     /// The engine's settings, each as a name and its text.
     pub fn setting_texts(&self) -> Vec<(String, String)> {
-        self.settings.iter().flat_map(|(name, value)| self.flattened(name, value)).collect()
+        self.settings
+            .iter()
+            .flat_map(|(name, value)| self.flattened(name, value))
+            .collect()
     }
 
     fn flattened(&self, name: &str, value: &toml::Value) -> Vec<(String, String)> {
         match value {
             // Spark's names have dots, and TOML reads a dotted key without quotes as tables inside tables.
-            toml::Value::Table(table) if self.is_on_spark() => {
-                table.iter().flat_map(|(part, value)| self.flattened(&format!("{name}.{part}"), value)).collect()
-            }
+            toml::Value::Table(table) if self.is_on_spark() => table
+                .iter()
+                .flat_map(|(part, value)| self.flattened(&format!("{name}.{part}"), value))
+                .collect(),
             toml::Value::String(text) => vec![(name.to_owned(), text.clone())],
             other => vec![(name.to_owned(), other.to_string())],
         }
@@ -128,16 +146,25 @@ impl Config {
             Some(OneOrMany::One(null)) => vec![null.clone()],
             Some(OneOrMany::Many(nulls)) => nulls.clone(),
         };
+        let threads = self
+            .settings
+            .get("threads")
+            .and_then(|threads| threads.to_string().trim_matches('"').parse().ok());
         let threads =
-            self.settings.get("threads").and_then(|threads| threads.to_string().trim_matches('"').parse().ok());
-        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Ok(file::Options::new(self.files.encoding.as_deref(), nulls, threads)?)
+            threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Ok(file::Options::new(
+            self.files.encoding.as_deref(),
+            nulls,
+            threads,
+        )?)
     }
 }
 
 /// A number, a boolean or a list where the text is plainly one, so that `--var full=false` is false and `007` stays.
 fn variable(text: &str) -> toml::Value {
-    let is_as_written = |value: &toml::Value| !value.is_str() && !value.is_datetime() && *value.to_string() == *text;
+    let is_as_written = |value: &toml::Value| {
+        !value.is_str() && !value.is_datetime() && *value.to_string() == *text
+    };
     let value = match text {
         "True" | "False" => Some((text == "True").into()),
         _ if text.starts_with('[') => serde_saphyr::from_str(text).ok(),
@@ -148,7 +175,10 @@ fn variable(text: &str) -> toml::Value {
 
 /// Taken for a path, DuckDB's `:memory:` would make a file of that name.
 fn database_path(path: &Path) -> Result<PathBuf> {
-    if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(":memory:")) {
+    if path
+        .file_name()
+        .is_some_and(|name| name.to_string_lossy().starts_with(":memory:"))
+    {
         return Err(Problem::new("`:memory:` is no database file, and would keep nothing")
             .help("`rowgate run --dry-run` keeps nothing either, and a file is checked with no database"));
     }

@@ -45,36 +45,59 @@ impl Derived {
     /// Adds text that stands for `span` of the file.
     pub fn write(&mut self, text: &str, file: &Arc<SourceFile>, span: Range<usize>) {
         let is_copy = file.text.get(span.clone()) == Some(text);
-        self.origins.push(Origin { start: self.text.len(), file: Arc::clone(file), span, is_copy });
+        self.origins.push(Origin {
+            start: self.text.len(),
+            file: Arc::clone(file),
+            span,
+            is_copy,
+        });
         self.text += text;
     }
 
     pub fn into_file(self, path: &str) -> SourceFile {
-        SourceFile { origins: self.origins, ..SourceFile::new(path.to_owned(), self.text) }
+        SourceFile {
+            origins: self.origins,
+            ..SourceFile::new(path.to_owned(), self.text)
+        }
     }
 }
 
 impl SourceFile {
     pub fn new(path: String, text: String) -> Self {
         let bytes = text.as_bytes();
-        let ends_line = |at: &usize| bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-        let line_starts = std::iter::once(0).chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect();
-        Self { path, text, line_starts, origins: Vec::new() }
+        let ends_line = |at: &usize| {
+            bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
+        };
+        let line_starts = std::iter::once(0)
+            .chain((0..bytes.len()).filter(ends_line).map(|at| at + 1))
+            .collect();
+        Self {
+            path,
+            text,
+            line_starts,
+            origins: Vec::new(),
+        }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
         let shown = path.strip_prefix(".").unwrap_or(path);
         let failed = |error| Problem::io("read", shown, &error);
         if std::fs::metadata(path).map_err(failed)?.len() > MAX_BYTES {
-            return Err(Problem::new(format!("{} is larger than the limit of 16 MiB", shown.display())));
+            return Err(Problem::new(format!(
+                "{} is larger than the limit of 16 MiB",
+                shown.display()
+            )));
         }
         let bytes = std::fs::read(path).map_err(failed)?;
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let file = Self::new(shown.display().to_string(), text.into_owned());
-        match file.text.find(|ch| ch == '\0' || (is_malformed && ch == char::REPLACEMENT_CHARACTER)) {
-            Some(at) => {
-                Err(Problem::new("this file is not UTF-8 text").help("save it as UTF-8").at(file.place(at..at)))
-            }
+        match file
+            .text
+            .find(|ch| ch == '\0' || (is_malformed && ch == char::REPLACEMENT_CHARACTER))
+        {
+            Some(at) => Err(Problem::new("this file is not UTF-8 text")
+                .help("save it as UTF-8")
+                .at(file.place(at..at))),
             None => Ok(file),
         }
     }
@@ -82,8 +105,14 @@ impl SourceFile {
     /// The tokens of each statement, without comments. None is empty.
     pub fn statements(&self, lexicon: Lexicon) -> Result<Vec<Vec<Token<'_>>>> {
         let tokens = lexicon.code(&self.text);
-        let tokens = tokens.map_err(|error| Problem::new(error.message).at(self.place(error.offset..usize::MAX)))?;
-        Ok(tokens.split(|token| token.is(";")).filter(|tokens| !tokens.is_empty()).map(<[_]>::to_vec).collect())
+        let tokens = tokens.map_err(|error| {
+            Problem::new(error.message).at(self.place(error.offset..usize::MAX))
+        })?;
+        Ok(tokens
+            .split(|token| token.is(";"))
+            .filter(|tokens| !tokens.is_empty())
+            .map(<[_]>::to_vec)
+            .collect())
     }
 
     /// The number of the line that holds the byte, from 1.
@@ -93,9 +122,19 @@ impl SourceFile {
 
     /// What the byte was made from.
     fn origin(&self, offset: usize) -> Option<(&Arc<Self>, Range<usize>)> {
-        let origin = &self.origins[self.origins.partition_point(|origin| origin.start <= offset).checked_sub(1)?];
+        let origin = &self.origins[self
+            .origins
+            .partition_point(|origin| origin.start <= offset)
+            .checked_sub(1)?];
         let at = origin.span.start + offset - origin.start;
-        Some((&origin.file, if origin.is_copy { at..at + 1 } else { origin.span.clone() }))
+        Some((
+            &origin.file,
+            if origin.is_copy {
+                at..at + 1
+            } else {
+                origin.span.clone()
+            },
+        ))
     }
 
     /// The place of `span`, cut off at the end of its first line.
@@ -107,7 +146,10 @@ impl SourceFile {
         }
         let start = self.text.floor_char_boundary(span.start);
         let line = self.line_of(start);
-        let from = self.line_starts[line - 1].max(self.text.floor_char_boundary(start.saturating_sub(MAX_LINE_BYTES)));
+        let from = self.line_starts[line - 1].max(
+            self.text
+                .floor_char_boundary(start.saturating_sub(MAX_LINE_BYTES)),
+        );
         let to = self
             .line_starts
             .get(line)
@@ -115,7 +157,12 @@ impl SourceFile {
             .min(self.text.floor_char_boundary(start + MAX_LINE_BYTES));
         let text = self.text[from..to].trim_end_matches(['\r', '\n']);
         let within = |offset: usize| text.floor_char_boundary(offset.max(start) - from);
-        Place { file: self.path.clone(), line, span: within(start)..within(span.end), text: text.to_owned() }
+        Place {
+            file: self.path.clone(),
+            line,
+            span: within(start)..within(span.end),
+            text: text.to_owned(),
+        }
     }
 }
 
@@ -124,18 +171,28 @@ pub fn find(folder: &Path, endings: &[&str], problems: &mut Problems) -> Vec<Pat
     if !folder.is_dir() {
         return Vec::new();
     }
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries =
-        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_visible);
     entries
         .filter_map(|entry| {
-            problems.note(entry.map_err(|error| Problem::new(format!("cannot list {}: {error}", folder.display()))))
+            problems.note(entry.map_err(|error| {
+                Problem::new(format!("cannot list {}: {error}", folder.display()))
+            }))
         })
         .filter(|entry| entry.file_type().is_file())
         .map(walkdir::DirEntry::into_path)
         .filter(|path| {
-            path.extension().is_some_and(|found| endings.iter().any(|ending| found.eq_ignore_ascii_case(ending)))
+            path.extension().is_some_and(|found| {
+                endings
+                    .iter()
+                    .any(|ending| found.eq_ignore_ascii_case(ending))
+            })
         })
         .collect()
 }
@@ -143,5 +200,8 @@ pub fn find(folder: &Path, endings: &[&str], problems: &mut Problems) -> Vec<Pat
 /// The folders that lead from `folder` to the file, and then its name without the ending.
 pub fn name_parts(path: &Path, folder: &Path) -> Vec<String> {
     let below = path.strip_prefix(folder).unwrap_or(path).with_extension("");
-    below.iter().map(|part| part.to_string_lossy().into_owned()).collect()
+    below
+        .iter()
+        .map(|part| part.to_string_lossy().into_owned())
+        .collect()
 }

@@ -21,22 +21,44 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(models: &[Node], macros: &Macros, parser: &dyn Parser, problems: &mut Problems) -> Self {
-        let mut graph = Self { edges: DiGraph::new(), by_table: HashMap::new(), inputs: Vec::new(), order: Vec::new() };
+    pub fn new(
+        models: &[Node],
+        macros: &Macros,
+        parser: &dyn Parser,
+        problems: &mut Problems,
+    ) -> Self {
+        let mut graph = Self {
+            edges: DiGraph::new(),
+            by_table: HashMap::new(),
+            inputs: Vec::new(),
+            order: Vec::new(),
+        };
         for (index, model) in models.iter().enumerate() {
             graph.edges.add_node(());
             graph.inputs.push(ModelInputs::default());
             if let Some(first) = graph.by_table.insert(model.id(parser.search_path()), index) {
-                let problem = Problem::new(format!("{} builds {} too", models[first].body.file.path, model.table));
-                problems.push(problem.help("rename one of the two").at(model.body.place(None)));
+                let problem = Problem::new(format!(
+                    "{} builds {} too",
+                    models[first].body.file.path, model.table
+                ));
+                problems.push(
+                    problem
+                        .help("rename one of the two")
+                        .at(model.body.place(None)),
+                );
             }
         }
-        let queries: Vec<&str> = models.iter().flat_map(Node::bodies).map(Body::query).collect();
+        let queries: Vec<&str> = models
+            .iter()
+            .flat_map(Node::bodies)
+            .map(Body::query)
+            .collect();
         let mut parsed = parser.tables_read(&queries).into_iter();
         for (index, model) in models.iter().enumerate() {
             let mut names = Vec::new();
             for (body, read) in model.bodies().zip(&mut parsed) {
-                let read = read.map_err(|error| Problem::new(error.message).at(body.place(error.offset)));
+                let read =
+                    read.map_err(|error| Problem::new(error.message).at(body.place(error.offset)));
                 names.extend(problems.note(read).unwrap_or_default());
                 names.extend(body.named.iter().cloned());
                 let checked = inputs::read_by_checks(&body.checks, macros, parser, problems);
@@ -44,14 +66,26 @@ impl Graph {
                     graph.add_check_inputs(index, check, names, parser);
                 }
             }
-            let mut parents = BTreeSet::from_iter(names.iter().filter_map(|name| graph.find_from(model, name, parser)));
+            let mut parents = BTreeSet::from_iter(
+                names
+                    .iter()
+                    .filter_map(|name| graph.find_from(model, name, parser)),
+            );
             graph.add_parents(index, &parents, model.write.kind.is_incremental());
             // A macro may read the model's table on a path that this model does not take.
             let through_macros = inputs::read_through_macros(model, macros, parser, problems);
-            parents.extend(through_macros.iter().filter_map(|name| graph.find(name, parser)));
+            parents.extend(
+                through_macros
+                    .iter()
+                    .filter_map(|name| graph.find(name, parser)),
+            );
             graph.add_parents(index, &parents, true);
             names.extend(through_macros);
-            graph.inputs[index].query = Inputs { names, nodes: parents, argument: None };
+            graph.inputs[index].query = Inputs {
+                names,
+                nodes: parents,
+                argument: None,
+            };
         }
         graph.add_macro_arguments(models, parser);
         graph.sort();
@@ -63,12 +97,25 @@ impl Graph {
     /// as read, unless that model is built from this one, in which case it is taken for something else.
     fn add_macro_arguments(&mut self, models: &[Node], parser: &dyn Parser) {
         for (index, model) in models.iter().enumerate() {
-            for check in model.published_checks().iter().filter(|check| check.rule.definition.is_custom()) {
+            for check in model
+                .published_checks()
+                .iter()
+                .filter(|check| check.rule.definition.is_custom())
+            {
                 let is_readable = |name: &TableName| {
-                    let is_downstream = |other| self.reach(&BTreeSet::from([index]), Outgoing).contains(&other);
-                    self.find(name, parser).is_some_and(|other| !is_downstream(other))
+                    let is_downstream = |other| {
+                        self.reach(&BTreeSet::from([index]), Outgoing)
+                            .contains(&other)
+                    };
+                    self.find(name, parser)
+                        .is_some_and(|other| !is_downstream(other))
                 };
-                let names = check.rule.args.values.iter().filter_map(|value| TableName::parse(&value.text).ok());
+                let names = check
+                    .rule
+                    .args
+                    .values
+                    .iter()
+                    .filter_map(|value| TableName::parse(&value.text).ok());
                 let names = names.filter(is_readable).collect();
                 self.add_check_inputs(index, check, names, parser);
             }
@@ -90,8 +137,15 @@ impl Graph {
 
     /// What a check's arguments and SQL name, which may be its own model.
     pub fn check_inputs(&self, model: usize, check: &Declared) -> &Inputs {
-        static NONE: Inputs = Inputs { names: Vec::new(), nodes: BTreeSet::new(), argument: None };
-        self.inputs[model].checks.get(&check.rule.text).unwrap_or(&NONE)
+        static NONE: Inputs = Inputs {
+            names: Vec::new(),
+            nodes: BTreeSet::new(),
+            argument: None,
+        };
+        self.inputs[model]
+            .checks
+            .get(&check.rule.text)
+            .unwrap_or(&NONE)
     }
 
     /// Whether a check of `model` reads no table but that of `other`, which it names as its argument.
@@ -101,19 +155,36 @@ impl Graph {
 
     /// Every table that a query or a check names.
     pub fn names_read(&self) -> impl Iterator<Item = &TableName> {
-        let all = self.inputs.iter().flat_map(|inputs| inputs.checks.values().chain([&inputs.query]));
+        let all = self
+            .inputs
+            .iter()
+            .flat_map(|inputs| inputs.checks.values().chain([&inputs.query]));
         all.flat_map(|inputs| &inputs.names)
     }
 
     /// Notes what a check reads, and makes its model wait for that.
-    pub fn add_check_inputs(&mut self, model: usize, check: &Declared, names: Vec<TableName>, parser: &dyn Parser) {
+    pub fn add_check_inputs(
+        &mut self,
+        model: usize,
+        check: &Declared,
+        names: Vec<TableName>,
+        parser: &dyn Parser,
+    ) {
         if names.is_empty() && !check.may_query_tables() {
             return;
         }
-        let models: BTreeSet<usize> = names.iter().filter_map(|name| self.find(name, parser)).collect();
+        let models: BTreeSet<usize> = names
+            .iter()
+            .filter_map(|name| self.find(name, parser))
+            .collect();
         self.add_parents(model, &models, true);
-        let argument = check.table_argument().and_then(|name| self.find(name, parser));
-        let inputs = self.inputs[model].checks.entry(check.rule.text.clone()).or_default();
+        let argument = check
+            .table_argument()
+            .and_then(|name| self.find(name, parser));
+        let inputs = self.inputs[model]
+            .checks
+            .entry(check.rule.text.clone())
+            .or_default();
         inputs.argument = argument;
         inputs.names.extend(names);
         inputs.nodes.extend(models);
@@ -140,21 +211,31 @@ impl Graph {
 
     /// A model that reads itself where it may not gets a loop, which is then reported as a cycle.
     fn add_parents(&mut self, model: usize, parents: &BTreeSet<usize>, may_read_itself: bool) {
-        for parent in parents.iter().filter(|parent| **parent != model || !may_read_itself) {
+        for parent in parents
+            .iter()
+            .filter(|parent| **parent != model || !may_read_itself)
+        {
             self.add_parent(model, *parent);
         }
     }
 
     fn find_from(&self, model: &Node, name: &TableName, parser: &dyn Parser) -> Option<usize> {
         let beside = match (first_schema(model), name.parts.as_slice()) {
-            (Some(schema), [table]) => self.find(&TableName { parts: vec![schema.to_owned(), table.clone()] }, parser),
+            (Some(schema), [table]) => self.find(
+                &TableName {
+                    parts: vec![schema.to_owned(), table.clone()],
+                },
+                parser,
+            ),
             _ => None,
         };
         beside.or_else(|| self.find(name, parser))
     }
 
     fn neighbours(&self, model: usize, direction: Direction) -> impl Iterator<Item = usize> {
-        self.edges.neighbors_directed(NodeIndex::new(model), direction).map(NodeIndex::index)
+        self.edges
+            .neighbors_directed(NodeIndex::new(model), direction)
+            .map(NodeIndex::index)
     }
 
     pub fn parents(&self, model: usize) -> impl Iterator<Item = usize> {
@@ -169,22 +250,29 @@ impl Graph {
     pub fn reach(&self, models: &BTreeSet<usize>, direction: Direction) -> BTreeSet<usize> {
         let (mut reached, mut waiting) = (models.clone(), Vec::from_iter(models.iter().copied()));
         while let Some(model) = waiting.pop() {
-            waiting.extend(self.neighbours(model, direction).filter(|next| reached.insert(*next)));
+            waiting.extend(
+                self.neighbours(model, direction)
+                    .filter(|next| reached.insert(*next)),
+            );
         }
         reached
     }
 
     /// Makes a model wait for another, which must not be downstream of it. [`Self::sort`] then mends the order.
     pub fn add_parent(&mut self, model: usize, parent: usize) {
-        self.edges.update_edge(NodeIndex::new(parent), NodeIndex::new(model), ());
+        self.edges
+            .update_edge(NodeIndex::new(parent), NodeIndex::new(model), ());
     }
 
     pub fn sort(&mut self) {
         self.order.clear();
-        let mut unbuilt_parents: Vec<usize> =
-            (0..self.edges.node_count()).map(|model| self.parents(model).count()).collect();
-        let mut ready: BinaryHeap<_> =
-            (0..unbuilt_parents.len()).filter(|model| unbuilt_parents[*model] == 0).map(Reverse).collect();
+        let mut unbuilt_parents: Vec<usize> = (0..self.edges.node_count())
+            .map(|model| self.parents(model).count())
+            .collect();
+        let mut ready: BinaryHeap<_> = (0..unbuilt_parents.len())
+            .filter(|model| unbuilt_parents[*model] == 0)
+            .map(Reverse)
+            .collect();
         while let Some(Reverse(model)) = ready.pop() {
             for child in self.children(model) {
                 unbuilt_parents[child] -= 1;
@@ -201,7 +289,10 @@ impl Graph {
             return;
         }
         for cycle in cycles(&self.edges) {
-            let names: Vec<&str> = cycle.iter().map(|model| models[*model].name.as_str()).collect();
+            let names: Vec<&str> = cycle
+                .iter()
+                .map(|model| models[*model].name.as_str())
+                .collect();
             problems.push(cycle_problem(&names).at(models[cycle[0]].body.place(None)));
         }
     }
@@ -221,14 +312,23 @@ pub fn cycles(edges: &DiGraph<(), ()>) -> Vec<Vec<usize>> {
         let group = BTreeSet::from_iter(group);
         // Every member reads another, so following them comes back to one that was passed.
         let mut passed = BTreeSet::new();
-        let next =
-            |node: &NodeIndex| edges.neighbors_directed(*node, Incoming).filter(|parent| group.contains(parent)).min();
+        let next = |node: &NodeIndex| {
+            edges
+                .neighbors_directed(*node, Incoming)
+                .filter(|parent| group.contains(parent))
+                .min()
+        };
         let walk = |start| std::iter::successors(Some(start), next);
         let start = walk(*group.first()?).find(|node| !passed.insert(*node))?;
-        let cycle = std::iter::once(start).chain(walk(start).skip(1).take_while(|node| *node != start)).chain([start]);
+        let cycle = std::iter::once(start)
+            .chain(walk(start).skip(1).take_while(|node| *node != start))
+            .chain([start]);
         Some(cycle.map(NodeIndex::index).collect())
     };
-    petgraph::algo::kosaraju_scc(edges).into_iter().filter_map(cycle_in).collect()
+    petgraph::algo::kosaraju_scc(edges)
+        .into_iter()
+        .filter_map(cycle_in)
+        .collect()
 }
 
 pub fn cycle_problem(names: &[&str]) -> Problem {

@@ -29,9 +29,17 @@ pub(super) struct ModelInputs {
 
 impl Project {
     /// Adds a check that is declared outside its node's file, and makes the node wait for what the check reads.
-    pub fn add_check(&mut self, node: usize, check: Declared, parser: &dyn Parser, problems: &mut Problems) {
+    pub fn add_check(
+        &mut self,
+        node: usize,
+        check: Declared,
+        parser: &dyn Parser,
+        problems: &mut Problems,
+    ) {
         if check.may_query_tables() {
-            let names = read_by_checks(std::slice::from_ref(&check), &self.macros, parser, problems).concat();
+            let names =
+                read_by_checks(std::slice::from_ref(&check), &self.macros, parser, problems)
+                    .concat();
             self.graph.add_check_inputs(node, &check, names, parser);
         }
         self.nodes[node].add_check(check);
@@ -63,11 +71,20 @@ pub(super) fn read_by_checks(
     problems: &mut Problems,
 ) -> Vec<Vec<TableName>> {
     let expressions = checks.iter().flat_map(|check| check.rule.expressions());
-    let queries: Vec<String> = expressions.map(|expression| format!("SELECT ({expression})")).collect();
-    let mut parsed = parser.tables_read(&queries.iter().map(String::as_str).collect::<Vec<_>>()).into_iter();
+    let queries: Vec<String> = expressions
+        .map(|expression| format!("SELECT ({expression})"))
+        .collect();
+    let mut parsed = parser
+        .tables_read(&queries.iter().map(String::as_str).collect::<Vec<_>>())
+        .into_iter();
     let read_by = |check: &Declared| {
         let mut tables = Vec::from_iter(check.table_argument().cloned());
-        let mut called = Vec::from_iter(macros.all.iter().position(|known| known.name == check.rule.args.text));
+        let mut called = Vec::from_iter(
+            macros
+                .all
+                .iter()
+                .position(|known| known.name == check.rule.args.text),
+        );
         for (expression, read) in check.rule.expressions().zip(&mut parsed) {
             let place = check.place.as_ref().map(|place| place.narrowed(expression));
             let read = read.map_err(|error| Problem::new(error.message).at(place));
@@ -87,11 +104,20 @@ pub(super) fn read_through_macros(
     parser: &dyn Parser,
     problems: &mut Problems,
 ) -> Vec<TableName> {
-    let called: Vec<usize> = model.bodies().flat_map(|body| macros_called(body.query(), macros, parser)).collect();
+    let called: Vec<usize> = model
+        .bodies()
+        .flat_map(|body| macros_called(body.query(), macros, parser))
+        .collect();
     if let Some(first) = called.first().filter(|_| model.is_view()) {
         let name = &macros.all[*first].name;
-        let problem = Problem::new(format!("a view cannot call `{name}`, which is not stored in the database"));
-        problems.push(problem.help("make the model a table").at(model.body.place(None)));
+        let problem = Problem::new(format!(
+            "a view cannot call `{name}`, which is not stored in the database"
+        ));
+        problems.push(
+            problem
+                .help("make the model a table")
+                .at(model.body.place(None)),
+        );
     }
     read_by_macros(called, macros, parser)
 }
@@ -102,8 +128,18 @@ fn macros_called(sql: &str, macros: &Macros, parser: &dyn Parser) -> Vec<usize> 
         return Vec::new();
     }
     let tokens = parser.lexicon().code(sql).unwrap_or_default();
-    let calls = tokens.windows(2).filter(|pair| pair[1].is("(")).filter_map(|pair| pair[0].name());
-    calls.filter_map(|name| macros.all.iter().position(|known| known.name.eq_ignore_ascii_case(&name))).collect()
+    let calls = tokens
+        .windows(2)
+        .filter(|pair| pair[1].is("("))
+        .filter_map(|pair| pair[0].name());
+    calls
+        .filter_map(|name| {
+            macros
+                .all
+                .iter()
+                .position(|known| known.name.eq_ignore_ascii_case(&name))
+        })
+        .collect()
 }
 
 /// The tables that these macros read, and the macros that they call.
@@ -130,7 +166,9 @@ fn tables_in_macro(sql: &str, lexicon: Lexicon) -> Vec<TableName> {
         if function.is("query_table") {
             tables.extend(TableName::parse(&unquote(text.text)).ok());
         } else if function.is("query") {
-            tables.extend(tables_in_tokens(&lexicon.code(&unquote(text.text)).unwrap_or_default()));
+            tables.extend(tables_in_tokens(
+                &lexicon.code(&unquote(text.text)).unwrap_or_default(),
+            ));
         }
     }
     tables

@@ -75,8 +75,15 @@ pub struct Finding {
 
 impl Finding {
     /// `query` is what an incremental run of the model executes, if that is known.
-    pub fn of_keyless(model: &str, query: Option<&str>, lexicon: Lexicon, place: Option<Place>) -> Self {
-        let tokens = query.and_then(|query| lexicon.code(query).ok()).unwrap_or_default();
+    pub fn of_keyless(
+        model: &str,
+        query: Option<&str>,
+        lexicon: Lexicon,
+        place: Option<Place>,
+    ) -> Self {
+        let tokens = query
+            .and_then(|query| lexicon.code(query).ok())
+            .unwrap_or_default();
         let (severity, consequence) = match has_strict_watermark(&tokens) {
             true => (
                 Severity::Medium,
@@ -85,14 +92,23 @@ impl Finding {
             ),
             false => (Severity::High, "a re-run would store the same rows twice"),
         };
-        let message =
-            format!("{model} is incremental with no `unique_key` and no `append` strategy declared: {consequence}");
-        Self { rule: RULE, model: model.to_owned(), severity, problem: Problem::new(message).help(FIXES).at(place) }
+        let message = format!(
+            "{model} is incremental with no `unique_key` and no `append` strategy declared: {consequence}"
+        );
+        Self {
+            rule: RULE,
+            model: model.to_owned(),
+            severity,
+            problem: Problem::new(message).help(FIXES).at(place),
+        }
     }
 
     pub fn refusal(&self) -> Option<Problem> {
         let message = format!("{RULE}: {}", self.problem.message);
-        (self.severity == Severity::High).then(|| Problem { message, ..self.problem.clone() })
+        (self.severity == Severity::High).then(|| Problem {
+            message,
+            ..self.problem.clone()
+        })
     }
 }
 
@@ -102,10 +118,17 @@ fn has_strict_watermark(tokens: &[Token]) -> bool {
     let mut is_strict = false;
     for (at, token) in tokens.iter().enumerate() {
         let (before, after) = match token.text {
-            ">" | ">=" | "<" | "<=" => (query.extent(at, false, is_joint), query.extent(at, true, is_joint)),
+            ">" | ">=" | "<" | "<=" => (
+                query.extent(at, false, is_joint),
+                query.extent(at, true, is_joint),
+            ),
             _ => continue,
         };
-        let (value, mark) = if token.text.starts_with('>') { (before, after) } else { (after, before) };
+        let (value, mark) = if token.text.starts_with('>') {
+            (before, after)
+        } else {
+            (after, before)
+        };
         if !query.reads_own_rows(mark.clone()) {
             continue;
         }
@@ -138,13 +161,32 @@ struct Query<'a> {
 
 impl<'a> Query<'a> {
     fn new(tokens: &'a [Token<'a>]) -> Self {
-        let mut query = Self { tokens, marks: Vec::new() };
-        for at in (0..tokens.len()).filter(|at| tokens[*at].is(THIS)).take(REACH) {
-            let inner = query.extent(at, false, |_| false).start..query.extent(at, true, |_| false).end;
-            let expression = inner.start.checked_sub(3).filter(|name| tokens[name + 1].is("as"));
-            let columns = inner.clone().filter(|at| *at > 0 && tokens[at - 1].is("as"));
-            let columns = columns.filter(|at| tokens.get(at + 1).is_some_and(|next| is_any(next, &["from", ","])));
-            let names = expression.into_iter().chain(columns).filter_map(|at| tokens[at].name());
+        let mut query = Self {
+            tokens,
+            marks: Vec::new(),
+        };
+        for at in (0..tokens.len())
+            .filter(|at| tokens[*at].is(THIS))
+            .take(REACH)
+        {
+            let inner =
+                query.extent(at, false, |_| false).start..query.extent(at, true, |_| false).end;
+            let expression = inner
+                .start
+                .checked_sub(3)
+                .filter(|name| tokens[name + 1].is("as"));
+            let columns = inner
+                .clone()
+                .filter(|at| *at > 0 && tokens[at - 1].is("as"));
+            let columns = columns.filter(|at| {
+                tokens
+                    .get(at + 1)
+                    .is_some_and(|next| is_any(next, &["from", ","]))
+            });
+            let names = expression
+                .into_iter()
+                .chain(columns)
+                .filter_map(|at| tokens[at].name());
             query.marks.extend(names.map(|name| (name, inner.clone())));
         }
         query
@@ -159,32 +201,58 @@ impl<'a> Query<'a> {
             depth > 0 || depth == 0 && !ends(token)
         };
         if is_forward {
-            at + 1..at + 1 + self.tokens[at + 1..].iter().take(REACH).take_while(&mut is_inside).count()
+            at + 1
+                ..at + 1
+                    + self.tokens[at + 1..]
+                        .iter()
+                        .take(REACH)
+                        .take_while(&mut is_inside)
+                        .count()
         } else {
-            at - self.tokens[..at].iter().rev().take(REACH).take_while(&mut is_inside).count()..at
+            at - self.tokens[..at]
+                .iter()
+                .rev()
+                .take(REACH)
+                .take_while(&mut is_inside)
+                .count()..at
         }
     }
 
     fn marks_in(&self, operand: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        let names: Vec<String> = self.tokens[operand].iter().filter_map(Token::name).collect();
-        let is_named = move |mark: &&(String, _)| names.iter().any(|name| name.eq_ignore_ascii_case(&mark.0));
-        self.marks.iter().filter(is_named).map(|(_, subquery)| subquery.clone())
+        let names: Vec<String> = self.tokens[operand]
+            .iter()
+            .filter_map(Token::name)
+            .collect();
+        let is_named =
+            move |mark: &&(String, _)| names.iter().any(|name| name.eq_ignore_ascii_case(&mark.0));
+        self.marks
+            .iter()
+            .filter(is_named)
+            .map(|(_, subquery)| subquery.clone())
     }
 
     fn reads_own_rows(&self, operand: Range<usize>) -> bool {
-        self.tokens[operand.clone()].iter().any(|token| token.is(THIS)) || self.marks_in(operand).next().is_some()
+        self.tokens[operand.clone()]
+            .iter()
+            .any(|token| token.is(THIS))
+            || self.marks_in(operand).next().is_some()
     }
 
     /// Whether the operand is the table's greatest value, with nothing taken off it.
     fn is_greatest(&self, operand: Range<usize>) -> bool {
-        let parts: Vec<&[Token]> =
-            self.marks_in(operand.clone()).chain([operand]).map(|part| &self.tokens[part]).collect();
+        let parts: Vec<&[Token]> = self
+            .marks_in(operand.clone())
+            .chain([operand])
+            .map(|part| &self.tokens[part])
+            .collect();
         let moves_back = |pair: &[Token]| {
             let is_call = pair[0].kind == Kind::Word && pair[1].is("(");
             // After a comma, a minus is the sign of the default for an empty table.
             is_call && !is_any(&pair[0], &KEEPS_THE_MARK) || pair[1].is("-") && !pair[0].is(",")
         };
-        parts.iter().any(|part| part.iter().any(|token| is_any(token, &["max", "desc"])))
+        parts
+            .iter()
+            .any(|part| part.iter().any(|token| is_any(token, &["max", "desc"])))
             && !parts.iter().any(|part| part.windows(2).any(moves_back))
     }
 
@@ -192,9 +260,15 @@ impl<'a> Query<'a> {
     fn decides(&self, mut at: usize) -> bool {
         let mut last = at;
         for _ in 0..16 {
-            let clause = self.extent(at, false, is_clause).start..self.extent(last, true, is_clause).end;
-            let Some(before) = clause.start.checked_sub(1) else { return false };
-            let is_negated = self.extent(at, false, is_joint).next().is_some_and(|first| self.tokens[first].is("not"));
+            let clause =
+                self.extent(at, false, is_clause).start..self.extent(last, true, is_clause).end;
+            let Some(before) = clause.start.checked_sub(1) else {
+                return false;
+            };
+            let is_negated = self
+                .extent(at, false, is_joint)
+                .next()
+                .is_some_and(|first| self.tokens[first].is("not"));
             if is_negated || self.has_alternative(clause.clone(), at) {
                 return false;
             }
@@ -217,6 +291,8 @@ impl<'a> Query<'a> {
             }
         }
         branches.push(start..clause.end);
-        branches.into_iter().any(|branch| !branch.contains(&at) && !self.reads_own_rows(branch))
+        branches
+            .into_iter()
+            .any(|branch| !branch.contains(&at) && !self.reads_own_rows(branch))
     }
 }

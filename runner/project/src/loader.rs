@@ -12,8 +12,8 @@ use crate::node_config::NodeConfig;
 use crate::template::{self, Effects, Form, Names, Reference, Relation, Scope, Templates};
 use crate::write::{ModelKind, Settings, Write};
 use crate::{
-    Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage, annotations,
-    view_for_checks,
+    Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage,
+    annotations, view_for_checks,
 };
 
 pub struct Loader<'a> {
@@ -43,7 +43,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(name: String, path: PathBuf, file: SourceFile, configs: NodeConfig) -> Self {
-        let (file, table, relation) = (Arc::new(file), TableName { parts: Vec::new() }, Relation::default());
+        let (file, table, relation) = (
+            Arc::new(file),
+            TableName { parts: Vec::new() },
+            Relation::default(),
+        );
         Self {
             kind: NodeKind::Model,
             compiler: None,
@@ -60,7 +64,11 @@ impl Entry {
     }
 
     pub fn reference(&self) -> Reference {
-        if self.configs.is_enabled() { Reference::To(self.relation.clone()) } else { Reference::Disabled }
+        if self.configs.is_enabled() {
+            Reference::To(self.relation.clone())
+        } else {
+            Reference::Disabled
+        }
     }
 }
 
@@ -74,7 +82,9 @@ pub struct Loaded {
 impl Loaded {
     /// An ephemeral model is built, as a view, only so that it can be checked.
     pub fn drop_unchecked_ephemerals(&mut self, is_tested: impl Fn(&Node) -> bool) {
-        self.nodes.retain(|node| node.kind != NodeKind::Ephemeral || !node.body.checks.is_empty() || is_tested(node));
+        self.nodes.retain(|node| {
+            node.kind != NodeKind::Ephemeral || !node.body.checks.is_empty() || is_tested(node)
+        });
     }
 }
 
@@ -87,16 +97,33 @@ struct Version {
 
 impl Loader<'_> {
     pub fn in_project(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(&self.config.root).unwrap_or(path).to_owned()
+        path.strip_prefix(&self.config.root)
+            .unwrap_or(path)
+            .to_owned()
     }
 
     /// Reads a file and its `config()`, which overrides what it inherits.
-    pub fn entry(&self, path: &Path, name: String, inherited: NodeConfig, problems: &mut Problems) -> Option<Entry> {
+    pub fn entry(
+        &self,
+        path: &Path,
+        name: String,
+        inherited: NodeConfig,
+        problems: &mut Problems,
+    ) -> Option<Entry> {
         let file = problems.note(SourceFile::read(path))?;
-        let is_template = self.templates.is_template(&file.text, self.parser.lexicon());
-        let mut entry = Entry { is_template, ..Entry::new(name, self.in_project(path), file, inherited) };
+        let is_template = self
+            .templates
+            .is_template(&file.text, self.parser.lexicon());
+        let mut entry = Entry {
+            is_template,
+            ..Entry::new(name, self.in_project(path), file, inherited)
+        };
         if is_template {
-            let scope = Scope { name: entry.name.clone(), configs: entry.configs.clone(), ..Scope::default() };
+            let scope = Scope {
+                name: entry.name.clone(),
+                configs: entry.configs.clone(),
+                ..Scope::default()
+            };
             let (rendered, effects) = self.templates.render(&entry.file, scope);
             entry.configs.extend(effects.configs(&entry.file));
             entry.is_broken = entry.configs.is_enabled() && problems.note(rendered).is_none();
@@ -104,35 +131,62 @@ impl Loader<'_> {
         Some(entry)
     }
 
-    pub fn name_table(&self, entry: &mut Entry, schema: Option<String>, table: String) -> Result<()> {
-        if schema.as_ref().is_some_and(|schema| schema.eq_ignore_ascii_case(OWN_SCHEMA)) {
-            return Err(Problem::new(format!("the schema {OWN_SCHEMA} is rowgate's own"))
-                .help("rename the folder")
-                .at(entry.file.place(0..0)));
+    pub fn name_table(
+        &self,
+        entry: &mut Entry,
+        schema: Option<String>,
+        table: String,
+    ) -> Result<()> {
+        if schema
+            .as_ref()
+            .is_some_and(|schema| schema.eq_ignore_ascii_case(OWN_SCHEMA))
+        {
+            return Err(
+                Problem::new(format!("the schema {OWN_SCHEMA} is rowgate's own"))
+                    .help("rename the folder")
+                    .at(entry.file.place(0..0)),
+            );
         }
         let search_path = self.parser.search_path();
-        entry.relation =
-            self.templates.globals().relation(None, schema.as_ref().unwrap_or(&search_path.schema), &table);
+        entry.relation = self.templates.globals().relation(
+            None,
+            schema.as_ref().unwrap_or(&search_path.schema),
+            &table,
+        );
         entry.relation.event_time = entry.configs.text("event_time");
-        entry.table = TableName { parts: schema.into_iter().chain([table]).collect() };
+        entry.table = TableName {
+            parts: schema.into_iter().chain([table]).collect(),
+        };
         if entry.configs.is("materialized", "ephemeral") {
             entry.kind = NodeKind::Ephemeral;
             entry.table = view_for_checks(&entry.name);
             entry.relation.form = Form::Ephemeral;
-            entry.relation.sql = self.templates.globals().identifier(&format!("__dbt__cte__{}", entry.name));
+            entry.relation.sql = self
+                .templates
+                .globals()
+                .identifier(&format!("__dbt__cte__{}", entry.name));
         }
         entry.relation.node = Some(search_path.full_name(&entry.table));
         Ok(())
     }
 
-    pub fn models(&self, entries: Vec<Entry>, names: &Arc<Names>, problems: &mut Problems) -> Loaded {
+    pub fn models(
+        &self,
+        entries: Vec<Entry>,
+        names: &Arc<Names>,
+        problems: &mut Problems,
+    ) -> Loaded {
         let mut loaded = Loaded::default();
         let mut drafts = Vec::new();
         for entry in entries.iter().filter(|entry| entry.configs.is_enabled()) {
-            entry.configs.refuse_unsupported_in_model(&self.parser.search_path().database, problems);
+            entry
+                .configs
+                .refuse_unsupported_in_model(&self.parser.search_path().database, problems);
             if let Some((model, used)) = self.model(entry, names, &mut loaded.findings, problems) {
                 if entry.relation.form == Form::Ephemeral {
-                    loaded.ephemerals.add(&entry.name, &entry.relation, &model.body, &used[0]);
+                    loaded
+                        .ephemerals
+                        .add(&entry.name, &entry.relation, &model.body, &used[0]);
                 }
                 drafts.push((model, used));
             }
@@ -158,8 +212,13 @@ impl Loader<'_> {
         let mut first = self.version(entry, names, false, problems)?;
         let declared = first.settings.places.clone();
         // A setting that could not be read would only be reported again as missing.
-        let has_bad_directive = problems.0.len() > known_problems && first.settings.write().is_err();
-        let mut settings = if has_bad_directive { Settings::default() } else { first.settings };
+        let has_bad_directive =
+            problems.0.len() > known_problems && first.settings.write().is_err();
+        let mut settings = if has_bad_directive {
+            Settings::default()
+        } else {
+            first.settings
+        };
         let is_keyless = problems.note(entry.configs.fill(&mut settings, self.default_kind))?;
         let write = problems.note(settings.write())?;
         let mut later = None;
@@ -167,19 +226,36 @@ impl Loader<'_> {
             later = Some(self.version(entry, names, true, problems)?);
         }
         let later_places = later.iter().flat_map(|later| &later.settings.places);
-        for (name, place) in later_places.filter(|(name, place)| declared.get(*name) != Some(place)) {
-            problems.push(Problem::new(format!("`{name}` cannot depend on `is_incremental()`")).at(place.clone()));
+        for (name, place) in later_places.filter(|(name, place)| declared.get(*name) != Some(place))
+        {
+            problems.push(
+                Problem::new(format!("`{name}` cannot depend on `is_incremental()`"))
+                    .at(place.clone()),
+            );
         }
-        for body in std::iter::once(&mut first.body).chain(later.as_mut().map(|later| &mut later.body)) {
+        for body in
+            std::iter::once(&mut first.body).chain(later.as_mut().map(|later| &mut later.body))
+        {
             imply_key(&write, &mut body.checks);
-            body.checks.iter_mut().for_each(|check| check.notes.inherit_privacy(&settings.tags));
+            body.checks
+                .iter_mut()
+                .for_each(|check| check.notes.inherit_privacy(&settings.tags));
         }
         let finding = is_keyless.then(|| {
-            let query = later.as_ref().map_or(&first.body, |later| &later.body).query();
+            let query = later
+                .as_ref()
+                .map_or(&first.body, |later| &later.body)
+                .query();
             let query = query.replace(&entry.relation.sql, keyless::THIS);
-            Finding::of_keyless(&entry.name, Some(&query), self.parser.lexicon(), entry.configs.place("materialized"))
+            Finding::of_keyless(
+                &entry.name,
+                Some(&query),
+                self.parser.lexicon(),
+                entry.configs.place("materialized"),
+            )
         });
-        let (incremental_body, later_used) = later.map(|later| (later.body, later.effects.used)).unzip();
+        let (incremental_body, later_used) =
+            later.map(|later| (later.body, later.effects.used)).unzip();
         let model = Node {
             kind: entry.kind,
             compiler: entry.compiler.clone(),
@@ -194,7 +270,12 @@ impl Loader<'_> {
             refusal: finding.as_ref().and_then(Finding::refusal),
         };
         findings.extend(finding);
-        Some((model, std::iter::once(first.effects.used).chain(later_used).collect()))
+        Some((
+            model,
+            std::iter::once(first.effects.used)
+                .chain(later_used)
+                .collect(),
+        ))
     }
 
     fn version(
@@ -221,9 +302,17 @@ impl Loader<'_> {
             (file, effects) = (problems.note(rendered)?, its_effects);
         }
         let (mut settings, lexicon) = (Settings::default(), self.parser.lexicon());
-        let reader = annotations::Reader { file: &file, customs: &self.macros.customs, lexicon };
+        let reader = annotations::Reader {
+            file: &file,
+            customs: &self.macros.customs,
+            lexicon,
+        };
         let checks = reader.read(&mut settings, problems);
-        Some(Version { body: problems.note(Body::new(file, checks, lexicon))?, settings, effects })
+        Some(Version {
+            body: problems.note(Body::new(file, checks, lexicon))?,
+            settings,
+            effects,
+        })
     }
 }
 
@@ -233,13 +322,20 @@ fn imply_key(write: &Write, checks: &mut Vec<Declared>) {
         return;
     }
     let rule = Rule::primary_key(write.key.clone());
-    let is_key =
-        |check: &&mut Declared| check.stage == Stage::Constraint && check.rule.text.eq_ignore_ascii_case(&rule.text);
+    let is_key = |check: &&mut Declared| {
+        check.stage == Stage::Constraint && check.rule.text.eq_ignore_ascii_case(&rule.text)
+    };
     match checks.iter_mut().find(is_key) {
         Some(written) => written.is_merge_key = true,
         None => {
             let implied = Declared::new(rule, Stage::Constraint, write.key_place.clone());
-            checks.insert(0, Declared { is_merge_key: true, ..implied });
+            checks.insert(
+                0,
+                Declared {
+                    is_merge_key: true,
+                    ..implied
+                },
+            );
         }
     }
 }

@@ -26,36 +26,59 @@ pub struct Macros {
 
 impl Macros {
     pub fn add_file(&mut self, file: &SourceFile, problems: &mut Problems) {
-        for statement in problems.note(file.statements(Lexicon::default())).unwrap_or_default() {
+        for statement in problems
+            .note(file.statements(Lexicon::default()))
+            .unwrap_or_default()
+        {
             problems.note(self.add(file, &statement));
         }
     }
 
     fn add(&mut self, file: &SourceFile, statement: &[Token]) -> Result<()> {
         let not_a_macro = || {
-            Problem::new("a macro file may hold only CREATE MACRO statements").at(file.place(statement[0].span.clone()))
+            Problem::new("a macro file may hold only CREATE MACRO statements")
+                .at(file.place(statement[0].span.clone()))
         };
-        let open = statement.iter().position(|token| token.is("(")).ok_or_else(not_a_macro)?;
+        let open = statement
+            .iter()
+            .position(|token| token.is("("))
+            .ok_or_else(not_a_macro)?;
         let (head, signature) = statement.split_at(open);
         let is_macro = head.len() > 2
             && head[0].is("create")
-            && head.iter().any(|token| token.is("macro") || token.is("function"));
+            && head
+                .iter()
+                .any(|token| token.is("macro") || token.is("function"));
         let name_token = head.last().filter(|_| is_macro).ok_or_else(not_a_macro)?;
-        let (name, place) = (name_token.name().ok_or_else(not_a_macro)?, file.place(name_token.span.clone()));
+        let (name, place) = (
+            name_token.name().ok_or_else(not_a_macro)?,
+            file.place(name_token.span.clone()),
+        );
         let sql = format!(
             "CREATE OR REPLACE TEMP MACRO {}",
             &file.text[name_token.span.start..statement[statement.len() - 1].span.end]
         );
-        if let Some(first) = self.all.iter().find(|known| known.name.eq_ignore_ascii_case(&name)) {
+        if let Some(first) = self
+            .all
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(&name))
+        {
             return Err(Problem::new(format!(
                 "the macro `{name}` is also defined at {}:{}",
                 first.place.file, first.place.line
             ))
             .at(place));
         }
-        self.all.push(Macro { name: name.clone(), sql, place: place.clone() });
+        self.all.push(Macro {
+            name: name.clone(),
+            sql,
+            place: place.clone(),
+        });
         let lower = name.to_lowercase();
-        let Some(short) = lower.strip_prefix(ONDATRA_PREFIX).or_else(|| lower.strip_prefix(PREFIX)) else {
+        let Some(short) = lower
+            .strip_prefix(ONDATRA_PREFIX)
+            .or_else(|| lower.strip_prefix(PREFIX))
+        else {
             return Ok(());
         };
         let is_built_in = catalogue::find(short, &[]).is_ok();
@@ -64,9 +87,11 @@ impl Macros {
             return Ok(());
         }
         if is_built_in || self.customs.iter().any(|custom| custom.name == short) {
-            return Err(Problem::new(format!("there already is a constraint called `{short}`"))
-                .help("rename this macro")
-                .at(place));
+            return Err(
+                Problem::new(format!("there already is a constraint called `{short}`"))
+                    .help("rename this macro")
+                    .at(place),
+            );
         }
         let custom = custom(short, &name, signature).ok_or_else(|| {
             Problem::new(
@@ -89,9 +114,20 @@ fn custom(name: &str, macro_name: &str, signature: &[Token]) -> Option<Custom> {
         optional += usize::from(depth == 1 && token.is(":="));
         depth == 0
     })?;
-    let form = if signature.get(close + 2)?.is("table") { Form::Table } else { Form::Scalar };
+    let form = if signature.get(close + 2)?.is("table") {
+        Form::Table
+    } else {
+        Form::Scalar
+    };
     // A call does not write the relation's name, but it does write the column.
     let written = parameters.checked_sub(1)? + usize::from(form == Form::Scalar);
-    let least = written.saturating_sub(optional).max(usize::from(form == Form::Scalar));
-    Some(Custom { name: name.to_owned(), macro_name: macro_name.to_owned(), form, arity: least..=written })
+    let least = written
+        .saturating_sub(optional)
+        .max(usize::from(form == Form::Scalar));
+    Some(Custom {
+        name: name.to_owned(),
+        macro_name: macro_name.to_owned(),
+        form,
+        arity: least..=written,
+    })
 }

@@ -21,13 +21,25 @@ pub fn is_at(root: &Path) -> bool {
 pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Project {
     let (macros, library) = read_macros(config, problems);
     let templates = Templates::new(library, Globals::of(config, parser.search_path()));
-    let loader = Loader { config, parser, macros: &macros, templates: &templates, default_kind: None };
+    let loader = Loader {
+        config,
+        parser,
+        macros: &macros,
+        templates: &templates,
+        default_kind: None,
+    };
     let folder = config.root.join(MODELS);
     let paths = file::find(&folder, &["sql"], problems);
     if paths.is_empty() {
-        problems.push(Problem::new(format!("there are no .sql files in {}", folder.display())));
+        problems.push(Problem::new(format!(
+            "there are no .sql files in {}",
+            folder.display()
+        )));
     }
-    let entries: Vec<Entry> = paths.iter().filter_map(|path| entry(&loader, path, &folder, problems)).collect();
+    let entries: Vec<Entry> = paths
+        .iter()
+        .filter_map(|path| entry(&loader, path, &folder, problems))
+        .collect();
     let mut names = Names::default();
     for entry in &entries {
         names.add_model(&entry.name, entry.reference());
@@ -44,7 +56,9 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
 fn entry(loader: &Loader, path: &Path, folder: &Path, problems: &mut Problems) -> Option<Entry> {
     let mut parts = file::name_parts(path, folder);
     let stem = parts.pop()?;
-    let name = parts.first().map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
+    let name = parts
+        .first()
+        .map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
     let mut entry = loader.entry(path, name, NodeConfig::default(), problems)?;
     let schema = entry.configs.text("schema").or(parts.into_iter().next());
     let table = entry.configs.text("alias").unwrap_or(stem);
@@ -57,7 +71,9 @@ pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library
     let (mut macros, mut library) = (Macros::default(), Library::built_in());
     for folder in macros::FOLDERS {
         for path in file::find(&config.root.join(folder), &["sql"], problems) {
-            let Some(mut file) = problems.note(SourceFile::read(&path)) else { continue };
+            let Some(mut file) = problems.note(SourceFile::read(&path)) else {
+                continue;
+            };
             if template::has_tags_in_code(&file.text, Default::default()) {
                 file = library.add_file(file, None, problems);
             }
@@ -71,5 +87,13 @@ pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library
 pub fn template_files(config: &Config) -> Vec<PathBuf> {
     let folders = [MODELS].into_iter().chain(macros::FOLDERS);
     // A folder that cannot be listed is reported when the models are read.
-    folders.flat_map(|folder| file::find(&config.root.join(folder), &["sql"], &mut Problems::default())).collect()
+    folders
+        .flat_map(|folder| {
+            file::find(
+                &config.root.join(folder),
+                &["sql"],
+                &mut Problems::default(),
+            )
+        })
+        .collect()
 }

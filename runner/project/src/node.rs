@@ -74,8 +74,19 @@ pub struct Declared {
 
 impl Declared {
     pub fn new(rule: Rule, stage: Stage, place: Option<Place>) -> Self {
-        let severity = if stage == Stage::Warning { Severity::Warns } else { Severity::Blocks };
-        Self { rule, stage, severity, is_merge_key: false, notes: Notes::default(), place }
+        let severity = if stage == Stage::Warning {
+            Severity::Warns
+        } else {
+            Severity::Blocks
+        };
+        Self {
+            rule,
+            stage,
+            severity,
+            is_merge_key: false,
+            notes: Notes::default(),
+            place,
+        }
     }
 
     /// The table that it names as an argument.
@@ -103,8 +114,13 @@ impl Declared {
 }
 
 /// The rules of the checks that are tagged `pii`.
-pub fn private_rules<'a>(checks: impl IntoIterator<Item = &'a Declared>) -> impl Iterator<Item = &'a Rule> {
-    checks.into_iter().filter(|check| has_pii(&check.notes.tags)).map(|check| &check.rule)
+pub fn private_rules<'a>(
+    checks: impl IntoIterator<Item = &'a Declared>,
+) -> impl Iterator<Item = &'a Rule> {
+    checks
+        .into_iter()
+        .filter(|check| has_pii(&check.notes.tags))
+        .map(|check| &check.rule)
 }
 
 /// A model's SQL, ready to run, and its checks in the order written.
@@ -131,7 +147,12 @@ impl Body {
                 .at(file.place(second[0].span.clone())));
         }
         let query = query[0].span.start..query[query.len() - 1].span.end;
-        Ok(Self { file, query, checks, named: Vec::new() })
+        Ok(Self {
+            file,
+            query,
+            checks,
+            named: Vec::new(),
+        })
     }
 
     pub fn query(&self) -> &str {
@@ -141,12 +162,17 @@ impl Body {
     /// The word at an offset into [`Self::query`], or the query's first line where none is known.
     pub fn place(&self, offset: Option<usize>) -> Place {
         let query = self.query();
-        let Some(at) = offset.filter(|at| *at <= query.len()).map(|at| query.floor_char_boundary(at)) else {
+        let Some(at) = offset
+            .filter(|at| *at <= query.len())
+            .map(|at| query.floor_char_boundary(at))
+        else {
             return self.file.place(self.query.clone());
         };
-        let length =
-            query[at..].find(|ch: char| !ch.is_alphanumeric() && !"_.\"".contains(ch)).unwrap_or(query.len() - at);
-        self.file.place(self.query.start + at..self.query.start + at + length)
+        let length = query[at..]
+            .find(|ch: char| !ch.is_alphanumeric() && !"_.\"".contains(ch))
+            .unwrap_or(query.len() - at);
+        self.file
+            .place(self.query.start + at..self.query.start + at + length)
     }
 }
 
@@ -222,25 +248,35 @@ impl Node {
         let parsed = self.body_when(is_incremental);
         match &self.compiler {
             None => Ok(Cow::Borrowed(parsed)),
-            Some(compiler) => {
-                Body::new(compiler.query(database)?, parsed.checks.clone(), database.lexicon()).map(Cow::Owned)
-            }
+            Some(compiler) => Body::new(
+                compiler.query(database)?,
+                parsed.checks.clone(),
+                database.lexicon(),
+            )
+            .map(Cow::Owned),
         }
     }
 
     /// Adds a check that is declared outside the model's file.
     pub fn add_check(&mut self, mut check: Declared) {
         check.notes.inherit_privacy(&self.tags);
-        self.incremental_body.iter_mut().for_each(|body| body.checks.push(check.clone()));
+        self.incremental_body
+            .iter_mut()
+            .for_each(|body| body.checks.push(check.clone()));
         self.body.checks.push(check);
     }
 
     pub fn privacy(&self, lexicon: Lexicon) -> Privacy {
-        privacy_of_tags(&self.tags, &self.private_columns)
-            .with_rules(private_rules(self.bodies().flat_map(|body| &body.checks)), lexicon)
+        privacy_of_tags(&self.tags, &self.private_columns).with_rules(
+            private_rules(self.bodies().flat_map(|body| &body.checks)),
+            lexicon,
+        )
     }
 
     pub fn body_when(&self, is_incremental: bool) -> &Body {
-        self.incremental_body.as_ref().filter(|_| is_incremental).unwrap_or(&self.body)
+        self.incremental_body
+            .as_ref()
+            .filter(|_| is_incremental)
+            .unwrap_or(&self.body)
     }
 }

@@ -60,7 +60,12 @@ impl NodeConfig {
         let value = match (name.as_str(), self.get(&name)) {
             ("tags", old) => {
                 let lists: Vec<String> = old.into_iter().chain([&value]).flat_map(texts).collect();
-                lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|tag| !tag.is_empty()).collect()
+                lists
+                    .iter()
+                    .flat_map(|list| list.split(','))
+                    .map(str::trim)
+                    .filter(|tag| !tag.is_empty())
+                    .collect()
             }
             ("column_types" | "contract" | "meta", Some(old)) => {
                 Value::from_pairs(pairs(old).into_iter().chain(pairs(&value)))
@@ -72,13 +77,17 @@ impl NodeConfig {
     }
 
     pub fn extend(&mut self, later: Self) {
-        later.0.into_iter().for_each(|(name, (value, place))| self.set(&name, value, place));
+        later
+            .0
+            .into_iter()
+            .for_each(|(name, (value, place))| self.set(&name, value, place));
     }
 
     /// Whether a setting's text is only meant to be rendered at a time that rowgate never reaches.
     pub fn is_left_unrendered(name: &str) -> bool {
         let name = name.replace('-', "_");
-        HOOKS.contains(&name.as_str()) || ["description", "docs", "grants", "sql_header"].contains(&name.as_str())
+        HOOKS.contains(&name.as_str())
+            || ["description", "docs", "grants", "sql_header"].contains(&name.as_str())
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -86,7 +95,10 @@ impl NodeConfig {
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).map(|(value, _)| value).filter(|value| !value.is_none() && !value.is_undefined())
+        self.0
+            .get(name)
+            .map(|(value, _)| value)
+            .filter(|value| !value.is_none() && !value.is_undefined())
     }
 
     pub fn place(&self, name: &str) -> Option<Place> {
@@ -94,7 +106,9 @@ impl NodeConfig {
     }
 
     pub fn text(&self, name: &str) -> Option<String> {
-        self.get(name).map(|value| value.to_string().trim().to_owned()).filter(|text| !text.is_empty())
+        self.get(name)
+            .map(|value| value.to_string().trim().to_owned())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn texts(&self, name: &str) -> Vec<String> {
@@ -102,7 +116,8 @@ impl NodeConfig {
     }
 
     pub fn is(&self, name: &str, text: &str) -> bool {
-        self.text(name).is_some_and(|own| own.eq_ignore_ascii_case(text))
+        self.text(name)
+            .is_some_and(|own| own.eq_ignore_ascii_case(text))
     }
 
     pub fn is_enabled(&self) -> bool {
@@ -110,14 +125,20 @@ impl NodeConfig {
     }
 
     pub fn to_value(&self) -> Value {
-        Value::from_pairs(self.0.iter().map(|(name, (value, _))| (name.as_str(), value.clone())))
+        Value::from_pairs(
+            self.0
+                .iter()
+                .map(|(name, (value, _))| (name.as_str(), value.clone())),
+        )
     }
 
     /// Refuses each setting that is neither known nor without effect.
     pub fn allow_only(&self, known: &[&str], problems: &mut Problems) {
         for flag in ["enabled", "full_refresh"] {
             if self.get(flag).is_some() && !self.is(flag, "true") && !self.is(flag, "false") {
-                problems.push(Problem::new(format!("`{flag}` must be true or false")).at(self.place(flag)));
+                problems.push(
+                    Problem::new(format!("`{flag}` must be true or false")).at(self.place(flag)),
+                );
             }
         }
         let known = || known.iter().copied().chain(OF_ALL).chain(WITHOUT_EFFECT);
@@ -125,10 +146,13 @@ impl NodeConfig {
         for (name, (value, place)) in &self.0 {
             if is_set(value) && !known().any(|known| known == name) {
                 let help = match HOOKS.contains(&name.as_str()) {
-                    true => "a hook writes where no check guards it; run its SQL before or after rowgate",
+                    true => {
+                        "a hook writes where no check guards it; run its SQL before or after rowgate"
+                    }
                     false => "remove it, or move it under `meta` if only your own macros read it",
                 };
-                let problem = Problem::new(format!("the setting `{name}` is not supported")).help(help);
+                let problem =
+                    Problem::new(format!("the setting `{name}` is not supported")).help(help);
                 problems.push(problem.suggest(name, known()).at(place.clone()));
             }
         }
@@ -136,18 +160,25 @@ impl NodeConfig {
 
     pub fn refuse_unsupported_in_model(&self, database: &str, problems: &mut Problems) {
         self.allow_only(&OF_MODELS, problems);
-        let has = |value: &Value, field: &str| value.get_attr(field).is_ok_and(|flag| flag.is_true());
-        let indexes = self.get("indexes").and_then(|indexes| indexes.try_iter().ok());
+        let has =
+            |value: &Value, field: &str| value.get_attr(field).is_ok_and(|flag| flag.is_true());
+        let indexes = self
+            .get("indexes")
+            .and_then(|indexes| indexes.try_iter().ok());
         let refusals = [
             (
                 "contract",
-                self.get("contract").is_some_and(|contract| has(contract, "enforced")),
+                self.get("contract")
+                    .is_some_and(|contract| has(contract, "enforced")),
                 "an enforced `contract` is not supported",
                 "set `enforced: false`, and declare its constraints as tests",
             ),
             (
                 "indexes",
-                indexes.into_iter().flatten().any(|index| has(&index, "unique")),
+                indexes
+                    .into_iter()
+                    .flatten()
+                    .any(|index| has(&index, "unique")),
                 "unique `indexes` are not supported",
                 "declare the key as a `unique` test",
             ),
@@ -166,18 +197,25 @@ impl NodeConfig {
     /// Adds to what the directives have set. Says whether the model appends only because it lacks a key.
     pub fn fill(&self, settings: &mut Settings, default: Option<ModelKind>) -> Result<bool> {
         settings.tags.extend(self.texts("tags"));
-        settings.full_refresh = self.text("full_refresh").map(|_| !self.is("full_refresh", "false"));
+        settings.full_refresh = self
+            .text("full_refresh")
+            .map(|_| !self.is("full_refresh", "false"));
         let declared = settings.kind;
         let has_key = !settings.unique_key.is_empty() || !self.texts("unique_key").is_empty();
         let kind = self.kind(declared, has_key)?.or(default);
-        if self.text("materialized").is_none() && self.text("incremental_strategy").is_some() && default.is_none() {
-            let problem =
-                Problem::new("`incremental_strategy` does nothing here").help("add `materialized='incremental'`");
+        if self.text("materialized").is_none()
+            && self.text("incremental_strategy").is_some()
+            && default.is_none()
+        {
+            let problem = Problem::new("`incremental_strategy` does nothing here")
+                .help("add `materialized='incremental'`");
             return Err(problem.at(self.place("incremental_strategy")));
         }
         if declared.is_none() {
             settings.kind = kind;
-            let place = self.place("incremental_strategy").or(self.place("materialized"));
+            let place = self
+                .place("incremental_strategy")
+                .or(self.place("materialized"));
             settings.places.extend(place.map(|place| ("kind", place)));
         }
         // dbt passes over the settings that a strategy has no use for, and folders hand them down to any model.
@@ -191,7 +229,9 @@ impl NodeConfig {
         for name in used.iter().copied().chain(["on_schema_change"]) {
             self.hand_over(name, settings)?;
         }
-        Ok(kind == Some(ModelKind::Append) && declared.is_none() && !self.is("incremental_strategy", "append"))
+        Ok(kind == Some(ModelKind::Append)
+            && declared.is_none()
+            && !self.is("incremental_strategy", "append"))
     }
 
     fn kind(&self, declared: Option<ModelKind>, has_key: bool) -> Result<Option<ModelKind>> {
@@ -203,21 +243,41 @@ impl NodeConfig {
                 .suggest(&text, known.iter().copied())
                 .at(self.place(name)))
         };
-        let kind = match (self.text("materialized").as_deref(), self.text("incremental_strategy").as_deref()) {
+        let kind = match (
+            self.text("materialized").as_deref(),
+            self.text("incremental_strategy").as_deref(),
+        ) {
             (None, _) => return Ok(declared),
             (Some("table"), _) => ModelKind::Table,
             (Some("view" | "ephemeral"), _) => ModelKind::View,
-            (Some("incremental"), None) if declared.is_some_and(ModelKind::is_incremental) => return Ok(declared),
-            (Some("incremental"), None | Some("default" | "merge" | "delete+insert")) if !has_key => ModelKind::Append,
+            (Some("incremental"), None) if declared.is_some_and(ModelKind::is_incremental) => {
+                return Ok(declared);
+            }
+            (Some("incremental"), None | Some("default" | "merge" | "delete+insert"))
+                if !has_key =>
+            {
+                ModelKind::Append
+            }
             (Some("incremental"), None | Some("default")) => ModelKind::Merge,
             (Some("incremental"), Some(strategy)) => match ModelKind::parse(strategy) {
                 Ok(kind) if kind.is_incremental() => kind,
                 _ => {
-                    let known = ["append", "merge", "delete+insert", "insert_overwrite", "microbatch"];
+                    let known = [
+                        "append",
+                        "merge",
+                        "delete+insert",
+                        "insert_overwrite",
+                        "microbatch",
+                    ];
                     return unsupported("incremental_strategy", &known);
                 }
             },
-            (Some(_), _) => return unsupported("materialized", &["table", "view", "incremental", "ephemeral"]),
+            (Some(_), _) => {
+                return unsupported(
+                    "materialized",
+                    &["table", "view", "incremental", "ephemeral"],
+                );
+            }
         };
         match declared {
             Some(declared) if declared != kind => Err(Problem::new(format!(
@@ -232,11 +292,27 @@ impl NodeConfig {
     }
 
     fn hand_over(&self, name: &'static str, settings: &mut Settings) -> Result<()> {
-        let (Some(value), Some(place)) = (self.get(name), self.place(name)) else { return Ok(()) };
-        let quoted = |column: &String| if column.starts_with('"') { column.clone() } else { display_name(column) };
+        let (Some(value), Some(place)) = (self.get(name), self.place(name)) else {
+            return Ok(());
+        };
+        let quoted = |column: &String| {
+            if column.starts_with('"') {
+                column.clone()
+            } else {
+                display_name(column)
+            }
+        };
         let text = match value.kind() {
-            ValueKind::Map => return Err(Problem::new(format!("`{name}` must be a name or a list of them")).at(place)),
-            ValueKind::Seq => texts(value).iter().map(quoted).collect::<Vec<_>>().join(", "),
+            ValueKind::Map => {
+                return Err(
+                    Problem::new(format!("`{name}` must be a name or a list of them")).at(place),
+                );
+            }
+            ValueKind::Seq => texts(value)
+                .iter()
+                .map(quoted)
+                .collect::<Vec<_>>()
+                .join(", "),
             _ => value.to_string(),
         };
         // dbt's `ignore` drops a new column's values without a word. Here such a batch is an error that names it.
@@ -254,11 +330,20 @@ pub fn texts(value: &Value) -> Vec<String> {
         _ => vec![value.clone()],
     };
     let members = members.iter().filter(|member| !member.is_none());
-    members.map(|member| member.to_string().trim().to_owned()).filter(|text| !text.is_empty()).collect()
+    members
+        .map(|member| member.to_string().trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .collect()
 }
 
 /// The entries of a map.
 pub fn pairs(value: &Value) -> Vec<(Value, Value)> {
-    let keys = value.try_iter().ok().filter(|_| value.kind() == ValueKind::Map);
-    keys.into_iter().flatten().map(|key| (key.clone(), value.get_item(&key).unwrap_or_default())).collect()
+    let keys = value
+        .try_iter()
+        .ok()
+        .filter(|_| value.kind() == ValueKind::Map);
+    keys.into_iter()
+        .flatten()
+        .map(|key| (key.clone(), value.get_item(&key).unwrap_or_default()))
+        .collect()
 }

@@ -8,7 +8,9 @@ pub const PII: &str = "pii";
 
 /// A tag such as `pii, finance` was meant as two.
 pub fn has_pii(tags: &[String]) -> bool {
-    tags.iter().flat_map(|tag| write::tags(tag)).any(|word| word.eq_ignore_ascii_case(PII))
+    tags.iter()
+        .flat_map(|tag| write::tags(tag))
+        .any(|word| word.eq_ignore_ascii_case(PII))
 }
 
 /// For a relation that has these tags, and whose `private_columns` are tagged on their own.

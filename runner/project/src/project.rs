@@ -38,8 +38,13 @@ impl Project {
     /// The schemas of its own database that its nodes are in or read from, in lower case.
     pub fn schemas(&self, search_path: &SearchPath) -> BTreeSet<String> {
         let built = self.nodes.iter().map(|node| node.id(search_path));
-        let read = self.graph.names_read().map(|name| search_path.resolve(name));
-        let tables = built.chain(read).filter(|table| search_path.is_own_database(&table.database));
+        let read = self
+            .graph
+            .names_read()
+            .map(|name| search_path.resolve(name));
+        let tables = built
+            .chain(read)
+            .filter(|table| search_path.is_own_database(&table.database));
         tables.map(|table| table.schema).collect()
     }
 
@@ -54,17 +59,22 @@ impl Project {
             Some(node) => self.nodes[node].privacy(parser.lexicon()),
             None => self.privacy_of_source(table),
         };
-        let is_table =
-            |name: &str| TableName::parse(name).is_ok_and(|name| name.table().eq_ignore_ascii_case(table.table()));
-        let checks = self.other_checks.iter().filter(|(name, _)| is_table(name)).flat_map(|(_, checks)| checks);
+        let is_table = |name: &str| {
+            TableName::parse(name)
+                .is_ok_and(|name| name.table().eq_ignore_ascii_case(table.table()))
+        };
+        let checks = self
+            .other_checks
+            .iter()
+            .filter(|(name, _)| is_table(name))
+            .flat_map(|(_, checks)| checks);
         privacy.with_rules(private_rules(checks), parser.lexicon())
     }
 
     fn privacy_of_source(&self, table: &TableName) -> Privacy {
-        let mut candidates = self
-            .private_sources
-            .iter()
-            .filter(|(name, privacy)| name.eq_ignore_ascii_case(table.table()) && *privacy != Privacy::Nothing);
+        let mut candidates = self.private_sources.iter().filter(|(name, privacy)| {
+            name.eq_ignore_ascii_case(table.table()) && *privacy != Privacy::Nothing
+        });
         match (candidates.next(), candidates.next()) {
             (None, _) => Privacy::Nothing,
             (Some((_, only)), None) => only.clone(),

@@ -13,10 +13,21 @@ pub type HandMadeViews<'a> = HashMap<TableId, &'a str>;
 
 impl Project {
     /// Makes whatever reads one of the views depend on the models that the view reads.
-    pub fn follow_views(&mut self, views: &HandMadeViews, parser: &dyn Parser) -> Result<(), Problems> {
-        let mut finder = Finder { views, parser, read_by_view: HashMap::new() };
+    pub fn follow_views(
+        &mut self,
+        views: &HandMadeViews,
+        parser: &dyn Parser,
+    ) -> Result<(), Problems> {
+        let mut finder = Finder {
+            views,
+            parser,
+            read_by_view: HashMap::new(),
+        };
         for (index, model) in self.nodes.iter().enumerate() {
-            self.graph.extend_inputs(index, model, |graph, names, schema| finder.models(graph, names, schema));
+            self.graph
+                .extend_inputs(index, model, |graph, names, schema| {
+                    finder.models(graph, names, schema)
+                });
         }
         let mut problems = Problems::default();
         self.graph.sort();
@@ -34,15 +45,26 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// The models that the names lead to. A bare name is looked up in `schema` first, as a view's own names are.
-    fn models(&mut self, graph: &Graph, names: &[TableName], schema: Option<&str>) -> BTreeSet<usize> {
-        let mut waiting: Vec<TableId> = names.iter().map(|name| self.key(graph, name, schema)).collect();
+    fn models(
+        &mut self,
+        graph: &Graph,
+        names: &[TableName],
+        schema: Option<&str>,
+    ) -> BTreeSet<usize> {
+        let mut waiting: Vec<TableId> = names
+            .iter()
+            .map(|name| self.key(graph, name, schema))
+            .collect();
         let (mut models, mut seen) = (BTreeSet::new(), HashSet::new());
         while let Some(key) = waiting.pop() {
             if let Some(model) = graph.builder_of(&key) {
                 models.insert(model);
             } else if seen.insert(key.clone()) {
                 let read = self.read_by(&key);
-                waiting.extend(read.iter().map(|name| self.key(graph, name, Some(&key.schema))));
+                waiting.extend(
+                    read.iter()
+                        .map(|name| self.key(graph, name, Some(&key.schema))),
+                );
             }
         }
         models
@@ -60,12 +82,17 @@ impl Finder<'_> {
 
     /// Empty for a table.
     fn read_by(&mut self, view: &TableId) -> Vec<TableName> {
-        let (Some(query), parser) = (self.views.get(view), self.parser) else { return Vec::new() };
+        let (Some(query), parser) = (self.views.get(view), self.parser) else {
+            return Vec::new();
+        };
         let parse = || match parser.tables_read(&[query]).pop() {
             Some(Ok(tables)) => tables,
             // An engine does not always store a view as text that its own parser takes.
             _ => tables_in_tokens(&parser.lexicon().code(query).unwrap_or_default()),
         };
-        self.read_by_view.entry(view.clone()).or_insert_with(parse).clone()
+        self.read_by_view
+            .entry(view.clone())
+            .or_insert_with(parse)
+            .clone()
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Timelike};
+use chrono::{
+    DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Timelike,
+};
 
 /// Where a query holds these, it is run once for each window, with that window's bounds in their place.
 pub const START_MARK: &str = "__rowgate_window_start__";
@@ -17,8 +19,12 @@ pub enum BatchSize {
 }
 
 impl BatchSize {
-    pub const ALL: [(&str, Self); 4] =
-        [("hour", Self::Hour), ("day", Self::Day), ("month", Self::Month), ("year", Self::Year)];
+    pub const ALL: [(&str, Self); 4] = [
+        ("hour", Self::Hour),
+        ("day", Self::Day),
+        ("month", Self::Month),
+        ("year", Self::Year),
+    ];
 
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize].0
@@ -37,9 +43,18 @@ impl BatchSize {
 
     /// The start of the window that is `windows` after the one that starts at `start`.
     fn shift(self, start: NaiveDateTime, windows: i64) -> Option<NaiveDateTime> {
-        let months = |each: u32| Some(Months::new(u32::try_from(windows.abs()).ok()?.checked_mul(each)?));
-        let by_months =
-            |months| if windows < 0 { start.checked_sub_months(months) } else { start.checked_add_months(months) };
+        let months = |each: u32| {
+            Some(Months::new(
+                u32::try_from(windows.abs()).ok()?.checked_mul(each)?,
+            ))
+        };
+        let by_months = |months| {
+            if windows < 0 {
+                start.checked_sub_months(months)
+            } else {
+                start.checked_add_months(months)
+            }
+        };
         match self {
             Self::Hour => start.checked_add_signed(TimeDelta::try_hours(windows)?),
             Self::Day => start.checked_add_signed(TimeDelta::try_days(windows)?),
@@ -49,17 +64,24 @@ impl BatchSize {
     }
 
     fn next(self, moment: NaiveDateTime) -> NaiveDateTime {
-        self.shift(self.floor(moment), 1).unwrap_or(NaiveDateTime::MAX)
+        self.shift(self.floor(moment), 1)
+            .unwrap_or(NaiveDateTime::MAX)
     }
 
     /// The whole windows that `span` touches.
     pub fn covering(self, span: Range<NaiveDateTime>) -> Range<NaiveDateTime> {
-        self.floor(span.start)..if self.floor(span.end) == span.end { span.end } else { self.next(span.end) }
+        self.floor(span.start)..if self.floor(span.end) == span.end {
+            span.end
+        } else {
+            self.next(span.end)
+        }
     }
 
     pub fn each(self, span: &Range<NaiveDateTime>) -> impl Iterator<Item = Range<NaiveDateTime>> {
         let starts = std::iter::successors(Some(span.start), move |start| Some(self.next(*start)));
-        starts.take_while(|start| *start < span.end).map(move |start| start..self.next(start))
+        starts
+            .take_while(|start| *start < span.end)
+            .map(move |start| start..self.next(start))
     }
 }
 
@@ -79,9 +101,17 @@ impl Windows {
         is_incremental: bool,
         last_run: Option<NaiveDateTime>,
     ) -> Range<NaiveDateTime> {
-        let recent = self.size.shift(self.size.floor(now), -i64::from(self.lookback)).unwrap_or(self.begin);
-        let start =
-            if is_incremental { last_run.map_or(recent, |last| last.min(recent)).max(self.begin) } else { self.begin };
+        let recent = self
+            .size
+            .shift(self.size.floor(now), -i64::from(self.lookback))
+            .unwrap_or(self.begin);
+        let start = if is_incremental {
+            last_run
+                .map_or(recent, |last| last.min(recent))
+                .max(self.begin)
+        } else {
+            self.begin
+        };
         self.size.floor(start)..self.size.next(now)
     }
 }
@@ -89,11 +119,17 @@ impl Windows {
 /// Reads a date or a time, in UTC unless it has an offset.
 pub fn parse_timestamp(text: &str) -> Result<NaiveDateTime, String> {
     let iso = text.trim().replacen(' ', "T", 1);
-    (iso.parse::<NaiveDate>().map(|date| date.and_time(NaiveTime::MIN)))
-        .or_else(|_| iso.parse())
-        .or_else(|_| NaiveDateTime::parse_from_str(&iso, "%Y-%m-%dT%H:%M"))
-        .or_else(|_| iso.parse::<DateTime<chrono::Utc>>().map(|moment| moment.naive_utc()))
-        .ok()
-        .filter(|moment| (1000..=9998).contains(&moment.year()))
-        .ok_or_else(|| format!("`{text}` is not a date such as 2026-03-01 or a time such as 2026-03-01 12:00:00"))
+    (iso.parse::<NaiveDate>()
+        .map(|date| date.and_time(NaiveTime::MIN)))
+    .or_else(|_| iso.parse())
+    .or_else(|_| NaiveDateTime::parse_from_str(&iso, "%Y-%m-%dT%H:%M"))
+    .or_else(|_| {
+        iso.parse::<DateTime<chrono::Utc>>()
+            .map(|moment| moment.naive_utc())
+    })
+    .ok()
+    .filter(|moment| (1000..=9998).contains(&moment.year()))
+    .ok_or_else(|| {
+        format!("`{text}` is not a date such as 2026-03-01 or a time such as 2026-03-01 12:00:00")
+    })
 }

@@ -9,8 +9,17 @@ use rowgate_constraints::problem::{Place, Problem, Result};
 use crate::window::{BatchSize, Windows, parse_timestamp};
 
 /// The directives that set something, besides those that declare a check.
-pub const NAMES: [&str; 9] =
-    ["kind", "unique_key", "partition_by", "event_time", "batch_size", "begin", "lookback", "on_schema_change", "tags"];
+pub const NAMES: [&str; 9] = [
+    "kind",
+    "unique_key",
+    "partition_by",
+    "event_time",
+    "batch_size",
+    "begin",
+    "lookback",
+    "on_schema_change",
+    "tags",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ModelKind {
@@ -39,7 +48,10 @@ impl ModelKind {
     }
 
     pub fn name(self) -> &'static str {
-        KINDS.iter().find(|(_, kind)| *kind == self).map_or("", |(name, _)| name)
+        KINDS
+            .iter()
+            .find(|(_, kind)| *kind == self)
+            .map_or("", |(name, _)| name)
     }
 
     /// Whether the table keeps rows that its query may no longer give.
@@ -89,14 +101,20 @@ impl Settings {
         if name != "tags" && self.places.contains_key(name) {
             return Err(Problem::new(format!("`{name}` is set twice")).at(place));
         }
-        self.read(name, text).map_err(|problem| problem.at(place.clone()))?;
+        self.read(name, text)
+            .map_err(|problem| problem.at(place.clone()))?;
         self.places.insert(name, place);
         Ok(())
     }
 
     fn read(&mut self, name: &str, text: &str) -> Result<()> {
         let word = rowgate_constraints::lexer::unquote(text);
-        let columns = || column_list(text.trim_start_matches(['[', '(']).trim_end_matches([']', ')']));
+        let columns = || {
+            column_list(
+                text.trim_start_matches(['[', '('])
+                    .trim_end_matches([']', ')']),
+            )
+        };
         match name {
             "kind" => self.kind = Some(ModelKind::parse(&word)?),
             "unique_key" => self.unique_key = columns()?,
@@ -106,7 +124,9 @@ impl Settings {
             "begin" => self.begin = Some(parse_timestamp(&word).map_err(Problem::new)?),
             "lookback" => {
                 self.lookback =
-                    Some(word.parse().map_err(|_| Problem::new("`lookback` must be a whole number of windows"))?)
+                    Some(word.parse().map_err(|_| {
+                        Problem::new("`lookback` must be a whole number of windows")
+                    })?)
             }
             "on_schema_change" => {
                 let policies = [
@@ -125,21 +145,42 @@ impl Settings {
     pub fn write(&self) -> Result<Write> {
         let kind = self.kind.unwrap_or(ModelKind::Table);
         let given = [
-            ("unique_key", !self.unique_key.is_empty(), matches!(kind, ModelKind::Merge | ModelKind::DeleteInsert)),
-            ("partition_by", !self.partition_by.is_empty(), kind == ModelKind::InsertOverwrite),
-            ("event_time", self.event_time.is_some(), kind == ModelKind::Microbatch),
-            ("batch_size", self.batch_size.is_some(), kind == ModelKind::Microbatch),
+            (
+                "unique_key",
+                !self.unique_key.is_empty(),
+                matches!(kind, ModelKind::Merge | ModelKind::DeleteInsert),
+            ),
+            (
+                "partition_by",
+                !self.partition_by.is_empty(),
+                kind == ModelKind::InsertOverwrite,
+            ),
+            (
+                "event_time",
+                self.event_time.is_some(),
+                kind == ModelKind::Microbatch,
+            ),
+            (
+                "batch_size",
+                self.batch_size.is_some(),
+                kind == ModelKind::Microbatch,
+            ),
             ("begin", self.begin.is_some(), kind == ModelKind::Microbatch),
         ];
         let place = |name: &str| self.places.get(name).cloned();
         for (name, is_given, is_needed) in given {
             if is_needed && !is_given {
-                let problem = Problem::new(format!("a model of kind `{}` needs `{name}`", kind.name()));
-                return Err(problem.help(format!("add `-- @{name}: …`")).at(place("kind")));
+                let problem =
+                    Problem::new(format!("a model of kind `{}` needs `{name}`", kind.name()));
+                return Err(problem
+                    .help(format!("add `-- @{name}: …`"))
+                    .at(place("kind")));
             }
             if is_given && !is_needed {
                 let help = match name {
-                    "unique_key" => "add `-- @kind: merge`, or check the key with `-- @constraint: primary_key(…)`",
+                    "unique_key" => {
+                        "add `-- @kind: merge`, or check the key with `-- @constraint: primary_key(…)`"
+                    }
                     "partition_by" => "add `-- @kind: insert_overwrite`",
                     _ => "add `-- @kind: microbatch`",
                 };
@@ -147,14 +188,22 @@ impl Settings {
             }
         }
         if self.lookback.is_some() && kind != ModelKind::Microbatch {
-            return Err(self.without_effect("lookback", kind, "remove it, or add `-- @kind: microbatch`"));
+            return Err(self.without_effect(
+                "lookback",
+                kind,
+                "remove it, or add `-- @kind: microbatch`",
+            ));
         }
         if self.on_schema_change.is_some() && !kind.is_incremental() {
             let help = "remove it, or add an incremental `@kind`; a table or view always takes its query's columns";
             return Err(self.without_effect("on_schema_change", kind, help));
         }
-        let windows =
-            self.event_time.clone().zip(self.batch_size).zip(self.begin).map(|((event_time, size), begin)| Windows {
+        let windows = self
+            .event_time
+            .clone()
+            .zip(self.batch_size)
+            .zip(self.begin)
+            .map(|((event_time, size), begin)| Windows {
                 event_time,
                 size,
                 begin,
@@ -163,7 +212,9 @@ impl Settings {
         Ok(Write {
             kind,
             key: [self.unique_key.as_slice(), &self.partition_by].concat(),
-            key_place: ["unique_key", "partition_by", "event_time"].into_iter().find_map(place),
+            key_place: ["unique_key", "partition_by", "event_time"]
+                .into_iter()
+                .find_map(place),
             windows,
             on_schema_change: self.on_schema_change.unwrap_or_default(),
             full_refresh: self.full_refresh,
@@ -171,21 +222,33 @@ impl Settings {
     }
 
     fn without_effect(&self, name: &str, kind: ModelKind, help: &str) -> Problem {
-        let problem = Problem::new(format!("`{name}` does nothing for a model of kind `{}`", kind.name()));
+        let problem = Problem::new(format!(
+            "`{name}` does nothing for a model of kind `{}`",
+            kind.name()
+        ));
         problem.help(help).at(self.places.get(name).cloned())
     }
 }
 
 /// The tags in `a, b`, `a b` or `['a', 'b']`. A tag that is misread could leave personal data unmasked.
 pub fn tags(text: &str) -> impl Iterator<Item = String> {
-    text.split(|ch: char| ch.is_whitespace() || ",;[]'\"".contains(ch)).filter(|tag| !tag.is_empty()).map(str::to_owned)
+    text.split(|ch: char| ch.is_whitespace() || ",;[]'\"".contains(ch))
+        .filter(|tag| !tag.is_empty())
+        .map(str::to_owned)
 }
 
 fn one_of<T: Copy>(setting: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
-    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, choice)| *choice).ok_or_else(|| {
-        let names = || choices.iter().map(|(name, _)| *name);
-        Problem::new(format!("`{text}` is not a known {setting}"))
-            .help(format!("use one of {}", names().collect::<Vec<_>>().join(", ")))
-            .suggest(text, names())
-    })
+    choices
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        .map(|(_, choice)| *choice)
+        .ok_or_else(|| {
+            let names = || choices.iter().map(|(name, _)| *name);
+            Problem::new(format!("`{text}` is not a known {setting}"))
+                .help(format!(
+                    "use one of {}",
+                    names().collect::<Vec<_>>().join(", ")
+                ))
+                .suggest(text, names())
+        })
 }

@@ -30,9 +30,15 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let text = match options.name.as_deref().map(|name| (name, catalogue::find(name, &[]))) {
+    let text = match options
+        .name
+        .as_deref()
+        .map(|name| (name, catalogue::find(name, &[])))
+    {
         None => list(),
-        Some((_, Ok(definition))) => format!("# {}\n\n{}", definition.name, manual::entry(definition)),
+        Some((_, Ok(definition))) => {
+            format!("# {}\n\n{}", definition.name, manual::entry(definition))
+        }
         Some((name, Err(unknown))) => {
             let mut workspace = Workspace::open(common)?;
             if !workspace.has_project() {
@@ -43,7 +49,12 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     };
     match output.format {
         Format::Json => output.print_result("text", &text),
-        _ => output.print(&text.lines().map(|line| printable(&line.replace('\t', "    ")) + "\n").collect::<String>()),
+        _ => output.print(
+            &text
+                .lines()
+                .map(|line| printable(&line.replace('\t', "    ")) + "\n")
+                .collect::<String>(),
+        ),
     }
     Ok(Status::Passed)
 }
@@ -52,7 +63,10 @@ fn list() -> String {
     let sections = manual::sections().map(|(title, definitions)| {
         format!(
             "{title}\n{}\n",
-            definitions.iter().map(|definition| format!("  {}\n", definition.example.call)).collect::<String>()
+            definitions
+                .iter()
+                .map(|definition| format!("  {}\n", definition.example.call))
+                .collect::<String>()
         )
     });
     sections.collect::<String>() + "`rowgate explain NAME` gives the manual for one.\n"
@@ -72,31 +86,55 @@ fn models(
     })?;
     workspace.enter()?;
     let engine = workspace.connect(&project.macros, Access::DryRun)?;
-    let existing = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
+    let existing =
+        rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = project.select(selector)?;
     let needed = project.graph.reach(&chosen, Incoming);
     let mut plans = Vec::new();
     // The plan depends on the columns' types. Empty tables, which the dry run undoes, give them without running anything.
-    for index in project.graph.order.iter().filter(|index| needed.contains(index)) {
+    for index in project
+        .graph
+        .order
+        .iter()
+        .filter(|index| needed.contains(index))
+    {
         let model = &project.nodes[*index];
         let table = engine.search_path().full_name(&model.table);
         let mut draft = engine.draft(&table, existing.get(&model.id(engine.search_path())))?;
         let privacy = model.privacy(engine.dialect().lexicon());
-        let body =
-            rowgate_gate::compile(model, false, engine.as_ref()).map_err(|problem| problem.revealed(&privacy))?;
-        let query =
-            [START_MARK, END_MARK].iter().fold(body.query().to_owned(), |query, mark| query.replace(mark, "NULL"));
-        let staged = draft.replace(&format!("SELECT * FROM ({query}\n) AS __model LIMIT 0"), false);
-        let staged = staged.map_err(|error| Problem::from(error).at(body.place(None)).revealed(&privacy))?;
+        let body = rowgate_gate::compile(model, false, engine.as_ref())
+            .map_err(|problem| problem.revealed(&privacy))?;
+        let query = [START_MARK, END_MARK]
+            .iter()
+            .fold(body.query().to_owned(), |query, mark| {
+                query.replace(mark, "NULL")
+            });
+        let staged = draft.replace(
+            &format!("SELECT * FROM ({query}\n) AS __model LIMIT 0"),
+            false,
+        );
+        let staged =
+            staged.map_err(|error| Problem::from(error).at(body.place(None)).revealed(&privacy))?;
         if chosen.contains(index) {
-            let relation = Relation { name: model.table.to_string(), ..engine.describe(&Source::Table(staged.table))? };
-            plans.push(plan(model, &body, &relation, engine.as_ref()).map_err(|problem| problem.revealed(&privacy))?);
+            let relation = Relation {
+                name: model.table.to_string(),
+                ..engine.describe(&Source::Table(staged.table))?
+            };
+            plans.push(
+                plan(model, &body, &relation, engine.as_ref())
+                    .map_err(|problem| problem.revealed(&privacy))?,
+            );
         }
     }
     Ok(plans.join("\n"))
 }
 
-fn plan(model: &Node, body: &Body, relation: &Relation, engine: &dyn Engine) -> Result<String, Problem> {
+fn plan(
+    model: &Node,
+    body: &Body,
+    relation: &Relation,
+    engine: &dyn Engine,
+) -> Result<String, Problem> {
     let checks = &body.checks;
     let mut text = format!(
         "-- {}, of kind {}, is staged from:\n{};\n",
@@ -109,6 +147,13 @@ fn plan(model: &Node, body: &Body, relation: &Relation, engine: &dyn Engine) -> 
     }
     let judge = Judge::of_model(engine, model, checks, &Listing::NotOffered);
     text += "\n-- One query judges:\n";
-    text.extend(checks.iter().map(|check| format!("--   {}\n", printable(&check.rule.text))));
-    Ok(format!("{text}{};\n", judge.sql(Rows::all_of(relation, Baseline::FirstRun))?))
+    text.extend(
+        checks
+            .iter()
+            .map(|check| format!("--   {}\n", printable(&check.rule.text))),
+    );
+    Ok(format!(
+        "{text}{};\n",
+        judge.sql(Rows::all_of(relation, Baseline::FirstRun))?
+    ))
 }

@@ -34,11 +34,19 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let mut records = load(&Workspace::open(common)?, options.last.get() as usize)?;
     let is_named = |record: &Recorded, name: &String| record.entry.name.eq_ignore_ascii_case(name);
-    if let Some(name) = options.names.iter().find(|name| !records.iter().any(|record| is_named(record, name))) {
+    if let Some(name) = options
+        .names
+        .iter()
+        .find(|name| !records.iter().any(|record| is_named(record, name)))
+    {
         let known = records.iter().map(|record| record.entry.name.as_str());
-        return Err(Problem::new(format!("nothing is recorded for `{name}`")).suggest(name, known).into());
+        return Err(Problem::new(format!("nothing is recorded for `{name}`"))
+            .suggest(name, known)
+            .into());
     }
-    records.retain(|record| options.names.is_empty() || options.names.iter().any(|name| is_named(record, name)));
+    records.retain(|record| {
+        options.names.is_empty() || options.names.iter().any(|name| is_named(record, name))
+    });
     match output.format {
         Format::Json => output.print_result("history", &records),
         _ if records.is_empty() => {
@@ -55,25 +63,56 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
 /// The last records of each model and relation in the configured database.
 pub fn load(workspace: &Workspace, last: usize) -> Result<Vec<Recorded>> {
     workspace.require_history()?;
-    history::read(workspace.connect(&Macros::default(), Access::Read)?.as_ref(), last)
+    history::read(
+        workspace
+            .connect(&Macros::default(), Access::Read)?
+            .as_ref(),
+        last,
+    )
 }
 
 /// A table with a block of lines for the model itself, for each check, and for each profiled column.
 fn model(records: &[Recorded]) -> String {
     let line = |record: &Recorded, status: &str, rows: Option<u64>, measure: String| {
         let rows = rows.map(|rows| rows.to_string()).unwrap_or_default();
-        [record.run_id.to_string(), record.recorded_at.clone(), status.to_owned(), rows, measure]
+        [
+            record.run_id.to_string(),
+            record.recorded_at.clone(),
+            status.to_owned(),
+            rows,
+            measure,
+        ]
     };
     let own = records.iter().map(|record| {
         let entry = &record.entry;
-        let note = entry.message.as_deref().and_then(|message| message.lines().next());
+        let note = entry
+            .message
+            .as_deref()
+            .and_then(|message| message.lines().next());
         let note = note.map_or_else(|| format!("rowgate {}", record.command), str::to_owned);
-        (("all", ""), line(record, entry.status.name(), entry.table_row_count.or(entry.row_count), note))
+        (
+            ("all", ""),
+            line(
+                record,
+                entry.status.name(),
+                entry.table_row_count.or(entry.row_count),
+                note,
+            ),
+        )
     });
     let checks = records.iter().flat_map(|record| {
         record.entry.checks.iter().map(move |check| {
-            let cause = check.cause.as_ref().map(|cause| format!(", cause: {cause}")).unwrap_or_default();
-            let line = line(record, check.status.name(), check.row_count, measure(check) + &cause);
+            let cause = check
+                .cause
+                .as_ref()
+                .map(|cause| format!(", cause: {cause}"))
+                .unwrap_or_default();
+            let line = line(
+                record,
+                check.status.name(),
+                check.row_count,
+                measure(check) + &cause,
+            );
             ((check.rule.as_str(), check.stage.as_str()), line)
         })
     });
@@ -86,14 +125,29 @@ fn model(records: &[Recorded]) -> String {
                 column.distinct_count,
                 ratio(column.uniqueness)
             );
-            ((column.column_name.as_str(), "profile"), line(record, "profiled", Some(column.row_count), measure))
+            (
+                (column.column_name.as_str(), "profile"),
+                line(record, "profiled", Some(column.row_count), measure),
+            )
         })
     });
-    let mut rows = vec![["check", "run", "time (UTC)", "status", "rows", "measure"].map(str::to_owned).to_vec()];
+    let mut rows = vec![
+        ["check", "run", "time (UTC)", "status", "rows", "measure"]
+            .map(str::to_owned)
+            .to_vec(),
+    ];
     for ((label, _), lines) in grouped(own.chain(checks).chain(columns)) {
         let labels = std::iter::once(label.to_owned()).chain(std::iter::repeat(String::new()));
-        rows.extend(labels.zip(lines).map(|(label, line)| [label].into_iter().chain(line).collect()));
+        rows.extend(
+            labels
+                .zip(lines)
+                .map(|(label, line)| [label].into_iter().chain(line).collect()),
+        );
     }
     let bold = Style::new().bold();
-    format!("{bold}{}{bold:#}\n{}", printable(&records[0].entry.name), table(&rows, |at| at == 1 || at == 4))
+    format!(
+        "{bold}{}{bold:#}\n{}",
+        printable(&records[0].entry.name),
+        table(&rows, |at| at == 1 || at == 4)
+    )
 }

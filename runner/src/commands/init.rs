@@ -12,9 +12,18 @@ use crate::report::{Format, Output, printable};
 
 const FILES: [(&str, &str); 4] = [
     ("rowgate.toml", include_str!("../../starter/rowgate.toml")),
-    ("data/orders.csv", include_str!("../../starter/data/orders.csv")),
-    ("models/orders.sql", include_str!("../../starter/models/orders.sql")),
-    ("models/revenue.sql", include_str!("../../starter/models/revenue.sql")),
+    (
+        "data/orders.csv",
+        include_str!("../../starter/data/orders.csv"),
+    ),
+    (
+        "models/orders.sql",
+        include_str!("../../starter/models/orders.sql"),
+    ),
+    (
+        "models/revenue.sql",
+        include_str!("../../starter/models/revenue.sql"),
+    ),
 ];
 
 /// Start a project with two small models. Overwrites nothing
@@ -26,7 +35,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let folder = options.folder.as_deref().or(common.project.as_deref()).unwrap_or(Path::new(""));
+    let folder = options
+        .folder
+        .as_deref()
+        .or(common.project.as_deref())
+        .unwrap_or(Path::new(""));
     let paths = FILES.map(|(name, _)| folder.join(name));
     if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
         return Err(Problem::new(format!("{} exists already", taken.display()))
@@ -34,7 +47,9 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
             .into());
     }
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        let write = || fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, text));
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, text))
+        };
         if let Err(error) = write() {
             // None of them was there before, and half a project would block the next try.
             paths.iter().for_each(|path| drop(fs::remove_file(path)));
@@ -45,9 +60,17 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     if output.format == Format::Json {
         output.print_result("files", &names);
     } else {
-        let enter = folder.to_str().filter(|name| !name.is_empty()).and_then(|name| shlex::try_quote(name).ok());
-        let enter = enter.map(|name| format!("cd {} && ", printable(&name))).unwrap_or_default();
-        let written: String = names.iter().map(|name| format!("wrote {}\n", printable(name))).collect();
+        let enter = folder
+            .to_str()
+            .filter(|name| !name.is_empty())
+            .and_then(|name| shlex::try_quote(name).ok());
+        let enter = enter
+            .map(|name| format!("cd {} && ", printable(&name)))
+            .unwrap_or_default();
+        let written: String = names
+            .iter()
+            .map(|name| format!("wrote {}\n", printable(name)))
+            .collect();
         output.print(&format!("{written}\nNext: {enter}rowgate run\n"));
     }
     Ok(Status::Passed)

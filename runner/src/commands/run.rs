@@ -62,11 +62,18 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let gate_options = options.for_gate(common)?;
     let mut workspace = Workspace::open(common)?;
     if options.atomic && workspace.config.is_on_spark() {
-        let problem = Problem::new("--atomic does not work on Spark, which has no transaction that spans tables");
-        return Err(problem.help("leave it out, or try the run with --dry-run first").into());
+        let problem = Problem::new(
+            "--atomic does not work on Spark, which has no transaction that spans tables",
+        );
+        return Err(problem
+            .help("leave it out, or try the run with --dry-run first")
+            .into());
     }
     let mut project = workspace.load_project(output)?;
-    options.enforcement.enforcement().apply(project.checks_mut())?;
+    options
+        .enforcement
+        .enforcement()
+        .apply(project.checks_mut())?;
     if !workspace.config.database_path.exists() && !workspace.config.is_on_spark() {
         // A mistyped selector must not leave an empty database behind.
         options.selectors.with(&options.models).choose(&project)?;
@@ -76,17 +83,31 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = options.selectors.with(&options.models).choose(&project)?;
     let show = |model: &_| output.model(gate_options.action(), model);
-    let mut report = rowgate_gate::run(&project, &chosen, catalog, engine.as_ref(), &gate_options, &show)?;
-    gate_options.listing.remove_stale_files(&mut report, |_, _| true);
+    let mut report = rowgate_gate::run(
+        &project,
+        &chosen,
+        catalog,
+        engine.as_ref(),
+        &gate_options,
+        &show,
+    )?;
+    gate_options
+        .listing
+        .remove_stale_files(&mut report, |_, _| true);
     if crate::interrupt::is_requested() {
         report.add(Problem::new(crate::interrupt::OUTCOME));
     } else if !options.dry_run && !workspace.config.is_on_spark() {
         // The tables are published by now, so this must not look like a failed run.
-        report.warnings.extend(history::record(engine.as_ref(), &report).err());
+        report
+            .warnings
+            .extend(history::record(engine.as_ref(), &report).err());
     }
-    report.warnings.extend(project.other_checks.keys().map(|name| {
-        Problem::new(format!("{name} has JSON checks, but is no model")).help("`rowgate check` runs them")
-    }));
+    report
+        .warnings
+        .extend(project.other_checks.keys().map(|name| {
+            Problem::new(format!("{name} has JSON checks, but is no model"))
+                .help("`rowgate check` runs them")
+        }));
     Ok(output.finish(&report))
 }
 
@@ -99,9 +120,18 @@ impl Options {
         }
     }
 
-    fn for_gate(&self, common: &Common) -> rowgate_constraints::problem::Result<rowgate_gate::Options> {
-        if self.event_time_start.zip(self.event_time_end).is_some_and(|(start, end)| start >= end) {
-            return Err(Problem::new("--event-time-start must be before --event-time-end"));
+    fn for_gate(
+        &self,
+        common: &Common,
+    ) -> rowgate_constraints::problem::Result<rowgate_gate::Options> {
+        if self
+            .event_time_start
+            .zip(self.event_time_end)
+            .is_some_and(|(start, end)| start >= end)
+        {
+            return Err(Problem::new(
+                "--event-time-start must be before --event-time-end",
+            ));
         }
         // Such a run may have kept none of the models that a failed one reads.
         let with_upstream = self.dry_run || self.atomic;
@@ -114,7 +144,11 @@ impl Options {
             allow_empty_windows: self.allow_empty_windows,
             event_time_start: self.event_time_start,
             event_time_end: self.event_time_end,
-            listing: listing(self.failures.as_deref(), self.as_dry_run(common), with_upstream)?,
+            listing: listing(
+                self.failures.as_deref(),
+                self.as_dry_run(common),
+                with_upstream,
+            )?,
         })
     }
 
@@ -127,8 +161,16 @@ impl Options {
             ("--allow-empty-windows", self.allow_empty_windows),
         ];
         let mut words = vec!["run".to_owned(), "--dry-run".to_owned()];
-        words.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_owned()));
-        for (flag, time) in [("--event-time-start", self.event_time_start), ("--event-time-end", self.event_time_end)] {
+        words.extend(
+            flags
+                .into_iter()
+                .filter(|(_, is_set)| *is_set)
+                .map(|(flag, _)| flag.to_owned()),
+        );
+        for (flag, time) in [
+            ("--event-time-start", self.event_time_start),
+            ("--event-time-end", self.event_time_end),
+        ] {
             if let Some(time) = time {
                 words.extend([flag.to_owned(), format!("{time:?}")]);
             }

@@ -6,15 +6,24 @@ use super::table::ratio;
 
 /// The figure that best tells how the check went.
 pub fn measure(check: &CheckEntry) -> String {
-    let violations = check.violations.map(|violations| rowgate_constraints::count(violations, "violation"));
-    let uniqueness = check.uniqueness.map(|share| format!("uniqueness {}", ratio(share)));
+    let violations = check
+        .violations
+        .map(|violations| rowgate_constraints::count(violations, "violation"));
+    let uniqueness = check
+        .uniqueness
+        .map(|share| format!("uniqueness {}", ratio(share)));
     let waived = (check.waived == Some(true)).then(|| "waived".to_owned());
-    let parts: Vec<String> = [violations, uniqueness, check.observed.clone(), waived].into_iter().flatten().collect();
+    let parts: Vec<String> = [violations, uniqueness, check.observed.clone(), waived]
+        .into_iter()
+        .flatten()
+        .collect();
     parts.join(", ")
 }
 
 /// The items under each key, with the keys in the order in which they first appear.
-pub fn grouped<K: Eq + std::hash::Hash + Copy, T>(items: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
+pub fn grouped<K: Eq + std::hash::Hash + Copy, T>(
+    items: impl IntoIterator<Item = (K, T)>,
+) -> Vec<(K, Vec<T>)> {
     let (mut groups, mut positions) = (Vec::<(K, Vec<T>)>::new(), std::collections::HashMap::new());
     for (key, item) in items {
         let at = *positions.entry(key).or_insert_with(|| {

@@ -13,11 +13,20 @@ pub fn document(report: &Outcome) -> String {
     document.add_test_suites(report.models.iter().map(suite));
     if !report.own_errors.is_empty() {
         let mut suite = TestSuite::new("rowgate");
-        suite.add_test_cases(report.own_errors.iter().map(|problem| case("rowgate", "start", in_error(problem))));
+        suite.add_test_cases(
+            report
+                .own_errors
+                .iter()
+                .map(|problem| case("rowgate", "start", in_error(problem))),
+        );
         document.add_test_suite(suite);
     }
     // XML has no way to hold these two.
-    document.to_string().unwrap_or_default().replace('\u{fffe}', r"\u{fffe}").replace('\u{ffff}', r"\u{ffff}")
+    document
+        .to_string()
+        .unwrap_or_default()
+        .replace('\u{fffe}', r"\u{fffe}")
+        .replace('\u{ffff}', r"\u{ffff}")
 }
 
 fn suite(model: &ModelOutcome) -> TestSuite {
@@ -33,7 +42,12 @@ fn suite(model: &ModelOutcome) -> TestSuite {
         None => model.checks.is_empty().then(TestCaseStatus::success),
     };
     suite.add_test_cases(own.map(|status| case(&model.name, "build", status)));
-    suite.add_test_cases(model.checks.iter().map(|check| of_check(&model.name, check)));
+    suite.add_test_cases(
+        model
+            .checks
+            .iter()
+            .map(|check| of_check(&model.name, check)),
+    );
     suite
 }
 
@@ -59,15 +73,24 @@ fn case(model: &str, name: &str, status: TestCaseStatus) -> TestCase {
 }
 
 fn in_error(problem: &Problem) -> TestCaseStatus {
-    unsuccessful(NonSuccessKind::Error, &problem.message, &text::error(problem))
+    unsuccessful(
+        NonSuccessKind::Error,
+        &problem.message,
+        &text::error(problem),
+    )
 }
 
 fn unsuccessful(kind: NonSuccessKind, message: &str, details: &str) -> TestCaseStatus {
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(printable(message)).set_description(plain(details));
+    status
+        .set_message(printable(message))
+        .set_description(plain(details));
     status
 }
 
 fn plain(styled: &str) -> String {
-    anstream::adapter::strip_str(styled).to_string().trim_end().to_owned()
+    anstream::adapter::strip_str(styled)
+        .to_string()
+        .trim_end()
+        .to_owned()
 }

@@ -31,64 +31,127 @@ pub fn post(url: &str, report: &Outcome) -> Result<()> {
         return Ok(());
     }
     // This fails only if a provider is installed already.
-    #[expect(deprecated, reason = "it lacks only post-quantum key exchange, and is much quicker to build")]
+    #[expect(
+        deprecated,
+        reason = "it lacks only post-quantum key exchange, and is much quicker to build"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // A redirect would turn the post into a GET, and lose it without a word.
-    let agent = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
-    let cause = match agent.post(url).content_type("application/json").send(payload(report)) {
+    let agent = ureq::Agent::config_builder()
+        .timeout_global(Some(TIMEOUT))
+        .max_redirects(0)
+        .build()
+        .new_agent();
+    let cause = match agent
+        .post(url)
+        .content_type("application/json")
+        .send(payload(report))
+    {
         Ok(response) if response.status().is_success() => return Ok(()),
         Ok(response) => format!("the server answered {}", response.status().as_u16()),
         // The library's own words may quote the URL.
         Err(ureq::Error::StatusCode(code)) => format!("the server answered {code}"),
-        Err(ureq::Error::Timeout(_)) => format!("there was no answer in {} seconds", TIMEOUT.as_secs()),
-        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => "its address is not an http or https URL".to_owned(),
+        Err(ureq::Error::Timeout(_)) => {
+            format!("there was no answer in {} seconds", TIMEOUT.as_secs())
+        }
+        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => {
+            "its address is not an http or https URL".to_owned()
+        }
         Err(ureq::Error::Io(error)) => format!("the connection failed ({})", error.kind()),
         Err(_) => "the connection failed".to_owned(),
     };
-    Err(Problem::new(format!("the notification was not sent: {cause}")))
+    Err(Problem::new(format!(
+        "the notification was not sent: {cause}"
+    )))
 }
 
 fn payload(report: &Outcome) -> String {
-    let own = report.own_errors.iter().map(|problem| of_problem(None, problem));
+    let own = report
+        .own_errors
+        .iter()
+        .map(|problem| of_problem(None, problem));
     let mut failures: Vec<Failure> = own.chain(report.models.iter().flat_map(of_model)).collect();
     let total = failures.len();
     failures.truncate(MAX_FAILURES);
-    let skipped = report.models.iter().filter(|model| model.status == Status::Skipped).count() as u64;
+    let skipped = report
+        .models
+        .iter()
+        .filter(|model| model.status == Status::Skipped)
+        .count() as u64;
     let mut lines = vec![format!(
         "rowgate: {}{}{}",
         count(total as u64, "failure"),
-        if skipped > 0 { format!(", {} skipped", count(skipped, "model")) } else { String::new() },
-        if report.action == Action::DryRun { " in a dry run" } else { "" }
+        if skipped > 0 {
+            format!(", {} skipped", count(skipped, "model"))
+        } else {
+            String::new()
+        },
+        if report.action == Action::DryRun {
+            " in a dry run"
+        } else {
+            ""
+        }
     )];
     lines.extend(failures.iter().map(line));
     lines.extend((total > MAX_FAILURES).then(|| format!("and {} more", total - MAX_FAILURES)));
     // Slack reads these as markup, with which a name could mention everyone.
-    let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    json!({"text": text, "version": report.version, "status": report.status, "failures": failures}).to_string()
+    let text = lines
+        .join("\n")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    json!({"text": text, "version": report.version, "status": report.status, "failures": failures})
+        .to_string()
 }
 
 fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
     let message = problem.shareable().to_owned();
-    Failure { model, rule: None, status: Status::Error, message, cause: None, owner: None }
+    Failure {
+        model,
+        rule: None,
+        status: Status::Error,
+        message,
+        cause: None,
+        owner: None,
+    }
 }
 
 fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
-    let checks = model.checks.iter().filter(|check| check.status >= Status::Failed).map(|check| Failure {
-        model: Some(&model.name),
-        rule: Some(&check.rule),
-        status: check.status,
-        message: check.shareable.message.clone().unwrap_or_default(),
-        cause: check.diagnosis.as_ref().map(|diagnosis| diagnosis.cause),
-        owner: check.notes.owner.as_deref(),
-    });
-    model.problem.iter().map(|problem| of_problem(Some(&model.name), problem)).chain(checks)
+    let checks = model
+        .checks
+        .iter()
+        .filter(|check| check.status >= Status::Failed)
+        .map(|check| Failure {
+            model: Some(&model.name),
+            rule: Some(&check.rule),
+            status: check.status,
+            message: check.shareable.message.clone().unwrap_or_default(),
+            cause: check.diagnosis.as_ref().map(|diagnosis| diagnosis.cause),
+            owner: check.notes.owner.as_deref(),
+        });
+    model
+        .problem
+        .iter()
+        .map(|problem| of_problem(Some(&model.name), problem))
+        .chain(checks)
 }
 
 fn line(failure: &Failure) -> String {
-    let parts: Vec<&str> = [failure.model, failure.rule, Some(&failure.message)].into_iter().flatten().collect();
-    let text: String = printable(&parts.join(": ")).chars().take(MAX_LINE_CHARS).collect();
+    let parts: Vec<&str> = [failure.model, failure.rule, Some(&failure.message)]
+        .into_iter()
+        .flatten()
+        .collect();
+    let text: String = printable(&parts.join(": "))
+        .chars()
+        .take(MAX_LINE_CHARS)
+        .collect();
     let cause = failure.cause.filter(|cause| *cause != Cause::Unknown);
-    let cause = cause.map(|cause| format!(". Likely cause: {}", cause.name())).unwrap_or_default();
-    let owner = failure.owner.map(|owner| format!(" (owner: {})", printable(owner))).unwrap_or_default();
+    let cause = cause
+        .map(|cause| format!(". Likely cause: {}", cause.name()))
+        .unwrap_or_default();
+    let owner = failure
+        .owner
+        .map(|owner| format!(" (owner: {})", printable(owner)))
+        .unwrap_or_default();
     format!("• {text}{cause}{owner}")
 }

@@ -32,7 +32,11 @@ pub struct Output {
 
 impl Output {
     pub fn new(format: Format, webhook: Option<String>) -> Self {
-        Self { format, webhook, failure: OnceLock::new() }
+        Self {
+            format,
+            webhook,
+            failure: OnceLock::new(),
+        }
     }
 
     /// Prints text that may hold styles. Users' text in it must have been through [`text::printable`].
@@ -40,7 +44,9 @@ impl Output {
         progress::clear();
         let mut stdout = anstream::stdout().lock();
         if self.failure.get().is_none()
-            && let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+            && let Err(error) = stdout
+                .write_all(text.as_bytes())
+                .and_then(|()| stdout.flush())
         {
             let _ = self.failure.set(error);
         }
@@ -49,14 +55,20 @@ impl Output {
     pub fn print_json(&self, document: &impl Serialize) {
         // JSON leaves these as they are, and some terminals obey them.
         let json = serde_json::to_string_pretty(document).unwrap_or_default() + "\n";
-        let escape =
-            |found: &Captures| found[0].chars().map(|ch| format!("\\u{:04x}", u32::from(ch))).collect::<String>();
+        let escape = |found: &Captures| {
+            found[0]
+                .chars()
+                .map(|ch| format!("\\u{:04x}", u32::from(ch)))
+                .collect::<String>()
+        };
         self.print(&regex(r"[\x7f-\x9f]").replace_all(&json, escape));
     }
 
     /// The document of a command that judges nothing, and went well.
     pub fn print_result(&self, field: &str, value: &impl Serialize) {
-        self.print_json(&json!({"version": VERSION, "status": Status::Passed, "errors": [], field: value}));
+        self.print_json(
+            &json!({"version": VERSION, "status": Status::Passed, "errors": [], field: value}),
+        );
     }
 
     /// Tells of something on standard error, in every format.
@@ -82,11 +94,17 @@ impl Output {
             Format::Json => self.print_json(report),
             Format::Junit => self.print(&junit::document(report)),
             Format::Text => {
-                report.own_errors.iter().for_each(|problem| print_aside(&text::error(problem)));
+                report
+                    .own_errors
+                    .iter()
+                    .for_each(|problem| print_aside(&text::error(problem)));
                 self.print(&text::summary(report));
             }
         }
-        report.warnings.iter().for_each(|problem| self.warn(problem));
+        report
+            .warnings
+            .iter()
+            .for_each(|problem| self.warn(problem));
     }
 
     pub fn notify(&self, report: &Outcome) {
@@ -98,10 +116,14 @@ impl Output {
     pub fn exit_code(&self, mut status: Status) -> ExitCode {
         match self.failure.get() {
             Some(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                self.warn(&Problem::new("the output was closed before its end; the command itself ran to its end"));
+                self.warn(&Problem::new(
+                    "the output was closed before its end; the command itself ran to its end",
+                ));
             }
             Some(error) => {
-                print_aside(&text::error(&Problem::new(format!("cannot write the output: {error}"))));
+                print_aside(&text::error(&Problem::new(format!(
+                    "cannot write the output: {error}"
+                ))));
                 status = Status::Error;
             }
             None => {}

@@ -9,27 +9,55 @@ use super::{printable, ratio, table};
 const MAX_VALUE_CHARS: usize = 32;
 
 pub fn text(profile: &Profile) -> String {
-    let heading = ["column", "type", "NULLs", "distinct", "uniqueness", "most frequent duplicates"];
-    let rows = std::iter::once(heading.map(str::to_owned).to_vec()).chain(profile.columns.iter().map(line));
+    let heading = [
+        "column",
+        "type",
+        "NULLs",
+        "distinct",
+        "uniqueness",
+        "most frequent duplicates",
+    ];
+    let rows = std::iter::once(heading.map(str::to_owned).to_vec())
+        .chain(profile.columns.iter().map(line));
     let mut text = table(&rows.collect::<Vec<_>>(), |at| (2..=4).contains(&at));
     if profile.columns.iter().any(|column| column.is_estimate) {
         text += "\n  ~ is an estimate, with an error of about 0.8%; --exact counts it\n";
     }
     if let Some(search) = &profile.keys {
-        let spelt = |key: &Vec<String>| key.iter().map(|name| display_name(name)).collect::<Vec<_>>().join(", ");
-        let keys: Vec<String> = search.keys.iter().map(|key| format!("({})", printable(&spelt(key)))).collect();
+        let spelt = |key: &Vec<String>| {
+            key.iter()
+                .map(|name| display_name(name))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        let keys: Vec<String> = search
+            .keys
+            .iter()
+            .map(|key| format!("({})", printable(&spelt(key))))
+            .collect();
         text += &match (keys.is_empty(), search.all_keys_tried) {
-            (true, true) => "\nNo key of up to three columns is unique and free of NULLs.\n".to_owned(),
+            (true, true) => {
+                "\nNo key of up to three columns is unique and free of NULLs.\n".to_owned()
+            }
             (true, false) => {
-                "\nNo key was found among the likeliest combinations; try others with --columns.\n".to_owned()
+                "\nNo key was found among the likeliest combinations; try others with --columns.\n"
+                    .to_owned()
             }
             (false, true) => format!("\nSmallest keys: {}\n", keys.join(", ")),
-            (false, false) => format!("\nSmallest keys: {}; there may be others\n", keys.join(", ")),
+            (false, false) => format!(
+                "\nSmallest keys: {}; there may be others\n",
+                keys.join(", ")
+            ),
         };
     }
     if !profile.suggestions.is_empty() {
         text += "\nThese hold today:\n\n";
-        text.extend(profile.suggestions.iter().map(|line| printable(line) + "\n"));
+        text.extend(
+            profile
+                .suggestions
+                .iter()
+                .map(|line| printable(line) + "\n"),
+        );
     }
     text
 }
@@ -41,7 +69,10 @@ fn line(column: &ColumnProfile) -> Vec<String> {
     };
     let about = if column.is_estimate { "~" } else { "" };
     let duplicates = column.duplicates.iter().map(|duplicate| {
-        let shown = short(values(&duplicate.values), MAX_VALUE_CHARS * duplicate.values.len());
+        let shown = short(
+            values(&duplicate.values),
+            MAX_VALUE_CHARS * duplicate.values.len(),
+        );
         format!("{shown} ×{}", duplicate.occurrences)
     });
     vec![

@@ -57,9 +57,15 @@ fn a_killed_run_leaves_its_table_wholly_old_or_wholly_new() {
         for kill in 0..kills {
             restore();
             write_version(&project, kind, 2);
-            let mut run = project.command(&["run"]).stdout(Stdio::null()).spawn().unwrap();
+            let mut run = project
+                .command(&["run"])
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
             // Steps of the golden ratio spread any number of moments evenly over the run.
-            std::thread::sleep(length.mul_f64((f64::from(kill * 7 + number as u32) * 0.618_034).fract() * 1.05));
+            std::thread::sleep(
+                length.mul_f64((f64::from(kill * 7 + number as u32) * 0.618_034).fract() * 1.05),
+            );
             run.kill().unwrap();
             run.wait().unwrap();
             let found = contents(&project);
@@ -75,23 +81,40 @@ fn endless() -> Sandbox {
     let project = Sandbox::with_models(&[("a", "SELECT 1 AS id")]);
     project.text(&["run"], 0);
     project.model("_first", "SELECT 1 AS id");
-    project.model("a", "SELECT i AS id FROM range(1000000000000000) r(i), _first WHERE hash(i) < 1000");
+    project.model(
+        "a",
+        "SELECT i AS id FROM range(1000000000000000) r(i), _first WHERE hash(i) < 1000",
+    );
     project
 }
 
 #[test]
 fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
     let project = endless();
-    let mut first = project.command(&["run"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut first = project
+        .command(&["run"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(first.stdout.take().unwrap()).lines();
     assert_mentions(&lines.next().unwrap().unwrap(), &["_first"]);
     for arguments in [&["run"][..], &["check", "a", "-c", "unique(id)"]] {
         assert_mentions(
             &project.text(arguments, 2),
-            &["warehouse.duckdb is locked by another process", &first.id().to_string()],
+            &[
+                "warehouse.duckdb is locked by another process",
+                &first.id().to_string(),
+            ],
         );
     }
-    assert!(Command::new("kill").args(["-INT", &first.id().to_string()]).status().unwrap().success());
+    assert!(
+        Command::new("kill")
+            .args(["-INT", &first.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
     assert_eq!(first.wait().unwrap().code(), Some(130));
     assert_eq!(project.rows("FROM a"), ["1"]);
 }
@@ -100,9 +123,15 @@ fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
 fn with_full_disk(project: &Sandbox, blocks: u32, arguments: &str) -> (Option<i32>, String) {
     let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments} 2>&1");
     let mut command = Command::new("sh");
-    let output =
-        command.args(["-c", &script, env!("CARGO_BIN_EXE_rowgate")]).current_dir(project.path("")).output().unwrap();
-    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    let output = command
+        .args(["-c", &script, env!("CARGO_BIN_EXE_rowgate")])
+        .current_dir(project.path(""))
+        .output()
+        .unwrap();
+    (
+        output.status.code(),
+        String::from_utf8(output.stdout).unwrap(),
+    )
 }
 
 #[test]
@@ -116,7 +145,11 @@ fn a_full_disk_is_an_error_that_loses_nothing() {
     assert_eq!(project.rows("FROM a"), ["1"]);
 
     project.execute("CREATE VIEW keys AS SELECT hash(i) AS id FROM range(5000000) r(i)");
-    let (code, text) = with_full_disk(&project, 4096, "check keys -c 'unique(id)' --memory-limit 30MB");
+    let (code, text) = with_full_disk(
+        &project,
+        4096,
+        "check keys -c 'unique(id)' --memory-limit 30MB",
+    );
     assert_eq!(code, Some(2), "{text}");
     assert_mentions(&text, &["cannot spill keys", "Free some space"]);
     project.text(&["run"], 0);
@@ -133,24 +166,52 @@ fn a_full_disk_leaves_no_stub_that_blocks_the_next_try() {
 
 #[test]
 fn the_report_says_whether_a_commit_that_met_a_fault_went_through() {
-    let project = Sandbox::with_models(&[("a", "-- @kind: append\nSELECT hash(i) AS id FROM range(100000) r(i)")]);
+    let project = Sandbox::with_models(&[(
+        "a",
+        "-- @kind: append\nSELECT hash(i) AS id FROM range(100000) r(i)",
+    )]);
     project.write("rowgate.toml", "[settings]\ncheckpoint_threshold = '1KB'");
     let mut published = 0;
     // The log has room for the batch, but sooner or later the database has none for its checkpoint.
     for _ in 0..8 {
         published += usize::from(with_full_disk(&project, 6000, "run").1.contains("✓ a"));
-        assert_eq!(project.rows("SELECT count(*) // 100000 FROM a"), [published.to_string()]);
+        assert_eq!(
+            project.rows("SELECT count(*) // 100000 FROM a"),
+            [published.to_string()]
+        );
     }
     for _ in 0..8 {
-        let mut run = project.command(&["run"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let has_log = || project.path("warehouse.duckdb.wal").metadata().is_ok_and(|log| log.len() > 0);
+        let mut run = project
+            .command(&["run"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let has_log = || {
+            project
+                .path("warehouse.duckdb.wal")
+                .metadata()
+                .is_ok_and(|log| log.len() > 0)
+        };
         while !has_log() && run.try_wait().unwrap().is_none() {}
         if run.try_wait().unwrap().is_none() {
-            Command::new("kill").args(["-INT", &run.id().to_string()]).status().unwrap();
+            Command::new("kill")
+                .args(["-INT", &run.id().to_string()])
+                .status()
+                .unwrap();
         }
         let text = String::from_utf8(run.wait_with_output().unwrap().stdout).unwrap();
-        let batches: usize = project.rows("SELECT count(*) // 100000 FROM a")[0].parse().unwrap();
-        assert!(!text.contains(if batches > published { "rolled back" } else { "✓ a" }), "{text}");
+        let batches: usize = project.rows("SELECT count(*) // 100000 FROM a")[0]
+            .parse()
+            .unwrap();
+        assert!(
+            !text.contains(if batches > published {
+                "rolled back"
+            } else {
+                "✓ a"
+            }),
+            "{text}"
+        );
         published = batches;
     }
 }
@@ -160,27 +221,50 @@ fn a_read_only_folder_can_be_checked_but_not_built() {
     let project = Sandbox::with_models(&[("a", "-- @constraint: unique(id)\nSELECT 1 AS id")]);
     project.text(&["run"], 0);
     project.model("a", "-- @constraint: unique(id)\nSELECT 2 AS id");
-    let set_mode =
-        |path: &str, mode| std::fs::set_permissions(project.path(path), PermissionsExt::from_mode(mode)).unwrap();
+    let set_mode = |path: &str, mode| {
+        std::fs::set_permissions(project.path(path), PermissionsExt::from_mode(mode)).unwrap()
+    };
     // Permissions do not bind root, so it runs a copy of the program as nobody.
     let is_root = std::os::unix::fs::MetadataExt::uid(&project.path("").metadata().unwrap()) == 0;
     std::fs::copy(env!("CARGO_BIN_EXE_rowgate"), project.path("rowgate")).unwrap();
     let library = format!("libduckdb{}", std::env::consts::DLL_SUFFIX);
-    std::fs::copy(std::path::Path::new(env!("DUCKDB_LIB_DIR")).join(&library), project.path(&library)).unwrap();
+    std::fs::copy(
+        std::path::Path::new(env!("DUCKDB_LIB_DIR")).join(&library),
+        project.path(&library),
+    )
+    .unwrap();
     let run = |subcommand: &str| {
         let mut command = Command::new("sh");
         command
-            .args(["-c", "LD_LIBRARY_PATH=\"$PWD\" exec ./rowgate \"$0\" 2>&1", subcommand])
+            .args([
+                "-c",
+                "LD_LIBRARY_PATH=\"$PWD\" exec ./rowgate \"$0\" 2>&1",
+                subcommand,
+            ])
             .current_dir(project.path(""));
-        let output = if is_root { command.uid(65534).gid(65534) } else { &mut command }.output().unwrap();
-        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+        let output = if is_root {
+            command.uid(65534).gid(65534)
+        } else {
+            &mut command
+        }
+        .output()
+        .unwrap();
+        (
+            output.status.code(),
+            String::from_utf8(output.stdout).unwrap(),
+        )
     };
     for database_mode in [0o444, 0o666] {
         set_mode("warehouse.duckdb", database_mode);
         set_mode("", 0o555);
         let (checked, (built, text)) = (run("check"), run("run"));
         set_mode("", 0o755);
-        assert_eq!((checked.0, built), (Some(0), Some(2)), "{}{text}", checked.1);
+        assert_eq!(
+            (checked.0, built),
+            (Some(0), Some(2)),
+            "{}{text}",
+            checked.1
+        );
         assert_mentions(&text, &["Permission denied"]);
     }
     assert_eq!(project.rows("FROM a"), ["1"]);
@@ -188,19 +272,27 @@ fn a_read_only_folder_can_be_checked_but_not_built() {
 
 #[test]
 fn a_closed_pipe_does_not_stop_the_run_or_change_its_code() {
-    let project =
-        Sandbox::with_models(&[("a", "-- @constraint: not_null(id)\nSELECT NULL::INT AS id"), ("b", "SELECT 1 AS id")]);
+    let project = Sandbox::with_models(&[
+        ("a", "-- @constraint: not_null(id)\nSELECT NULL::INT AS id"),
+        ("b", "SELECT 1 AS id"),
+    ]);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let output = project.command(&["run"]).stdout(writer).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert_mentions(&String::from_utf8(output.stderr).unwrap(), &["the output was closed"]);
+    assert_mentions(
+        &String::from_utf8(output.stderr).unwrap(),
+        &["the output was closed"],
+    );
     assert_eq!(project.rows("FROM b"), ["1"]);
 }
 
 #[test]
 fn quotes_and_escapes_in_names_and_data_stay_text() {
-    let (name, column) = ("it's \"x\"; --\u{1b}[31m", "\"a'); DROP TABLE keep; --\"\"\u{1b}]0;x\u{7}\"");
+    let (name, column) = (
+        "it's \"x\"; --\u{1b}[31m",
+        "\"a'); DROP TABLE keep; --\"\"\u{1b}]0;x\u{7}\"",
+    );
     let model = format!(
         "-- @kind: merge\n-- @unique_key: {column}\n-- @warning: in_list({column}, '''); DROP TABLE keep; --')\n--   owner: \u{1b}[2J\n\
          SELECT '\u{1b}[2J' || chr(155) || chr(0) || '''' AS {column}"
@@ -215,11 +307,19 @@ fn quotes_and_escapes_in_names_and_data_stay_text() {
         &["check", "--format", "json"],
         &["explain", "models"],
     ] {
-        let output = project.command(arguments).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1").output().unwrap();
+        let output = project
+            .command(arguments)
+            .env_remove("NO_COLOR")
+            .env("CLICOLOR_FORCE", "1")
+            .output()
+            .unwrap();
         let text = String::from_utf8(output.stdout).unwrap();
         assert_eq!(output.status.code(), Some(0), "{text}");
         let without_own_styles = own_styles.replace_all(&text, "");
-        assert!(!without_own_styles.contains(|ch: char| ch.is_control() && ch != '\n'), "{without_own_styles:?}");
+        assert!(
+            !without_own_styles.contains(|ch: char| ch.is_control() && ch != '\n'),
+            "{without_own_styles:?}"
+        );
     }
     assert_eq!(project.rows("FROM keep"), ["1"]);
 }
@@ -231,15 +331,31 @@ fn an_atomic_run_that_is_stopped_keeps_no_model() {
         // The file of its warning shows that `_first` is written.
         project.model("_second", "-- @warning: compare(id, >, 1)\nFROM _first");
         let mut command = project.command(&["run", "--atomic", "--failures", "out"]);
-        let mut run = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut run = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         while !project.path("out").exists() {
             assert!(run.try_wait().unwrap().is_none());
             std::thread::sleep(Duration::from_millis(10));
         }
-        assert!(Command::new("kill").args([signal, &run.id().to_string()]).status().unwrap().success());
+        assert!(
+            Command::new("kill")
+                .args([signal, &run.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
         let printed = std::io::read_to_string(run.stdout.take().unwrap()).unwrap();
         assert!(!run.wait().unwrap().success());
-        assert!(!printed.contains('✓') && !printed.contains("published"), "{printed}");
-        assert_eq!(project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"), ["a"]);
+        assert!(
+            !printed.contains('✓') && !printed.contains("published"),
+            "{printed}"
+        );
+        assert_eq!(
+            project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'"),
+            ["a"]
+        );
     }
 }

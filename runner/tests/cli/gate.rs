@@ -20,32 +20,53 @@ fn a_bad_batch_changes_nothing_and_stops_only_what_reads_it() {
     let report = project.json(&["run"], 1);
     assert_eq!(
         model_statuses(&report),
-        [("staging.a", "failed"), ("b", "skipped"), ("c", "skipped"), ("d", "passed")].into()
+        [
+            ("staging.a", "failed"),
+            ("b", "skipped"),
+            ("c", "skipped"),
+            ("d", "passed")
+        ]
+        .into()
     );
     assert_eq!(check_statuses(&report), ["failed", "failed", "passed"]);
-    assert_eq!(checks(&report)[0]["samples"], serde_json::json!([{"id": 2}]));
+    assert_eq!(
+        checks(&report)[0]["samples"],
+        serde_json::json!([{"id": 2}])
+    );
     assert_eq!(project.rows("FROM staging.a ORDER BY id"), ["1|x", "2|y"]);
     assert_eq!(project.rows("FROM c, d"), ["2|3"]);
     insta::assert_snapshot!(project.text(&["run"], 1));
 
     let report = project.json(&["run", "staging.a", "c"], 1);
-    assert_eq!(model_statuses(&report)["c"], "skipped", "the block passes through a model that was not chosen");
+    assert_eq!(
+        model_statuses(&report)["c"],
+        "skipped",
+        "the block passes through a model that was not chosen"
+    );
 }
 
 #[test]
 fn a_refused_first_run_leaves_not_even_its_schema() {
-    let project = Sandbox::with_models(&[("fresh/a", "-- @constraint: not_null(id)\nSELECT NULL::INT AS id")]);
+    let project = Sandbox::with_models(&[(
+        "fresh/a",
+        "-- @constraint: not_null(id)\nSELECT NULL::INT AS id",
+    )]);
     project.text(&["run"], 1);
-    assert_eq!(project.rows("SELECT count(*) FROM duckdb_schemas() WHERE schema_name = 'fresh'"), ["0"]);
+    assert_eq!(
+        project.rows("SELECT count(*) FROM duckdb_schemas() WHERE schema_name = 'fresh'"),
+        ["0"]
+    );
 }
 
 #[test]
 fn the_query_runs_once() {
-    let model =
-        "-- @constraint: between(id, 1, 3)\n-- @warning: compare(id, >, 1)\nSELECT nextval('s') AS id FROM range(3)";
+    let model = "-- @constraint: between(id, 1, 3)\n-- @warning: compare(id, >, 1)\nSELECT nextval('s') AS id FROM range(3)";
     let project = Sandbox::with_models(&[("a", model)]);
     project.execute("CREATE SEQUENCE s");
-    assert_eq!(check_statuses(&project.json(&["run"], 0)), ["passed", "warned"]);
+    assert_eq!(
+        check_statuses(&project.json(&["run"], 0)),
+        ["passed", "warned"]
+    );
     assert_eq!(project.rows("SELECT max(id), nextval('s') FROM a"), ["3|4"]);
 }
 
@@ -56,11 +77,18 @@ fn a_check_that_cannot_be_evaluated_blocks_and_the_others_get_their_verdicts() {
     let project = Sandbox::with_models(&[("up", "SELECT 1 AS n"), ("a", model), ("z", "FROM up")]);
     for arguments in [&["run", "--dry-run"][..], &["run"]] {
         let report = project.json(arguments, 2);
-        assert_eq!(check_statuses(&report), ["passed", "error", "error", "error", "failed"]);
-        assert_eq!(model_statuses(&report), [("up", "passed"), ("a", "error"), ("z", "passed")].into());
+        assert_eq!(
+            check_statuses(&report),
+            ["passed", "error", "error", "error", "failed"]
+        );
+        assert_eq!(
+            model_statuses(&report),
+            [("up", "passed"), ("a", "error"), ("z", "passed")].into()
+        );
     }
     assert_eq!(
-        project.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' ORDER BY 1"),
+        project
+            .rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' ORDER BY 1"),
         ["up", "z"]
     );
 }
@@ -91,15 +119,32 @@ fn a_table_that_was_made_again_by_someone_else_is_theirs() {
 
 #[test]
 fn a_dry_run_goes_through_the_graph_and_keeps_nothing() {
-    let project =
-        Sandbox::with_models(&[("a", "SELECT 1 AS id FROM range(2)"), ("b", "-- @constraint: unique(id)\nFROM a")]);
+    let project = Sandbox::with_models(&[
+        ("a", "SELECT 1 AS id FROM range(2)"),
+        ("b", "-- @constraint: unique(id)\nFROM a"),
+    ]);
     let text = project.text(&["run", "--dry-run"], 1);
-    assert_mentions(&text, &["rowgate run +b --dry-run --failures failures", "nothing was kept"]);
+    assert_mentions(
+        &text,
+        &[
+            "rowgate run +b --dry-run --failures failures",
+            "nothing was kept",
+        ],
+    );
     assert!(!project.path("warehouse.duckdb").exists());
     project.execute("CREATE TABLE other (n INT)");
     project.text(&["run", "+b", "--dry-run", "--failures", "failures"], 1);
-    assert_eq!(project.rows("SELECT table_name FROM duckdb_tables()"), ["other"]);
-    assert_eq!(project.rows(&format!("FROM '{}'", project.path("failures/b.1.unique.parquet").display())), ["1", "1"]);
+    assert_eq!(
+        project.rows("SELECT table_name FROM duckdb_tables()"),
+        ["other"]
+    );
+    assert_eq!(
+        project.rows(&format!(
+            "FROM '{}'",
+            project.path("failures/b.1.unique.parquet").display()
+        )),
+        ["1", "1"]
+    );
 }
 
 #[test]
@@ -108,20 +153,40 @@ fn every_form_of_query_gives_its_dependencies() {
         ("a_pivot", "PIVOT z ON k USING sum(n)"),
         ("b_shadow", "WITH z AS (FROM z) FROM z"),
         ("c_named", "FROM query_table('z')"),
-        ("d_qualified", "SELECT (SELECT max(n) FROM Warehouse.Main.Z) AS n"),
-        ("e_parent", "-- @constraint: references(n, z, n)\nSELECT 1 AS n"),
-        ("f_subquery", "-- @constraint: check(n, n IN (SELECT n FROM z))\nSELECT 1 AS n"),
+        (
+            "d_qualified",
+            "SELECT (SELECT max(n) FROM Warehouse.Main.Z) AS n",
+        ),
+        (
+            "e_parent",
+            "-- @constraint: references(n, z, n)\nSELECT 1 AS n",
+        ),
+        (
+            "f_subquery",
+            "-- @constraint: check(n, n IN (SELECT n FROM z))\nSELECT 1 AS n",
+        ),
         ("g_macro", "-- @constraint: known(n)\nSELECT 1 AS n"),
         (
             "h_recursive",
             "WITH RECURSIVE h_recursive(n) AS (FROM (SELECT n FROM z) UNION FROM h_recursive) FROM h_recursive",
         ),
-        ("z", "-- @constraint: references(n, z, n)\nSELECT 'x' AS k, 1 AS n"),
+        (
+            "z",
+            "-- @constraint: references(n, z, n)\nSELECT 'x' AS k, 1 AS n",
+        ),
     ]);
-    project.write("macros/known.sql", "CREATE MACRO constraint_known(x) AS x IN (SELECT n FROM z);");
+    project.write(
+        "macros/known.sql",
+        "CREATE MACRO constraint_known(x) AS x IN (SELECT n FROM z);",
+    );
     let report = project.json(&["run"], 0);
     for model in &report["models"].as_array().unwrap()[1..] {
-        assert_eq!(model["depends_on"], serde_json::json!(["z"]), "{}", model["name"]);
+        assert_eq!(
+            model["depends_on"],
+            serde_json::json!(["z"]),
+            "{}",
+            model["name"]
+        );
     }
     assert_eq!(project.rows("SELECT x FROM a_pivot"), ["1"]);
 }
@@ -131,17 +196,29 @@ fn selectors_pick_models() {
     let project = Sandbox::with_models(&[
         ("raw/a", "SELECT 1 AS id"),
         ("b", "-- @tags: nightly\nFROM raw.a"),
-        ("c", "-- @constraint: not_null(id)\n--   tags: critical\nFROM b"),
+        (
+            "c",
+            "-- @constraint: not_null(id)\n--   tags: critical\nFROM b",
+        ),
     ]);
     let chosen = |arguments: &[&str]| {
-        model_statuses(&project.json(&[&["run"], arguments].concat(), 0)).into_keys().collect::<Vec<_>>().join(" ")
+        model_statuses(&project.json(&[&["run"], arguments].concat(), 0))
+            .into_keys()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(chosen(&["+b"]), "b raw.a");
     assert_eq!(chosen(&["B+"]), "b c");
-    assert_eq!(chosen(&["--select", "tag:critical", "models/raw"]), "c raw.a");
+    assert_eq!(
+        chosen(&["--select", "tag:critical", "models/raw"]),
+        "c raw.a"
+    );
     assert_eq!(chosen(&["./models/b.sql"]), "b");
     assert_eq!(chosen(&["--exclude", "tag:nightly+"]), "raw.a");
-    assert_mentions(&project.text(&["run", "a"], 2), &["no model matches `a`", "raw.a"]);
+    assert_mentions(
+        &project.text(&["run", "a"], 2),
+        &["no model matches `a`", "raw.a"],
+    );
 }
 
 #[test]
@@ -154,7 +231,10 @@ fn bad_projects_are_refused_at_their_place_before_anything_runs() {
         ("ping", "FROM pong"),
         ("pong", "FROM ping"),
         ("two", "SELECT 1; DROP TABLE fine"),
-        ("typo", "-- @constraint: not_nul(id)\n-- @constraint: check(id, id >)\nSELECT 1 AS id"),
+        (
+            "typo",
+            "-- @constraint: not_nul(id)\n-- @constraint: check(id, id >)\nSELECT 1 AS id",
+        ),
     ]);
     insta::assert_snapshot!(project.text(&["run"], 2));
     assert!(!project.path("warehouse.duckdb").exists());
@@ -162,9 +242,15 @@ fn bad_projects_are_refused_at_their_place_before_anything_runs() {
 
 #[test]
 fn an_error_in_the_query_points_at_its_line() {
-    let project = Sandbox::with_models(&[("a", "-- about é\nSELECT 'é' AS x,\n  nope FROM range(1)"), ("b", "FROM a")]);
+    let project = Sandbox::with_models(&[
+        ("a", "-- about é\nSELECT 'é' AS x,\n  nope FROM range(1)"),
+        ("b", "FROM a"),
+    ]);
     let report = project.json(&["run"], 2);
-    assert_eq!((&report["errors"][0]["file"], &report["errors"][0]["line"]), (&"models/a.sql".into(), &3.into()));
+    assert_eq!(
+        (&report["errors"][0]["file"], &report["errors"][0]["line"]),
+        (&"models/a.sql".into(), &3.into())
+    );
     assert_eq!(model_statuses(&report)["b"], "skipped");
 }
 
@@ -181,10 +267,19 @@ fn custom_macros_run_and_are_never_stored() {
          CREATE MACRO constraint_multiple(x, step) AS x % step = 0;",
     );
     let report = project.json(&["run"], 1);
-    assert_eq!(check_statuses(&report), ["failed", "passed", "passed", "failed", "passed"]);
+    assert_eq!(
+        check_statuses(&report),
+        ["failed", "passed", "passed", "failed", "passed"]
+    );
     assert_eq!(checks(&report)[0]["message"], "n adds up to 6");
-    assert_eq!(checks(&report)[3]["samples"], serde_json::json!([{"n": 1}, {"n": 2}]));
-    assert_eq!(project.rows("SELECT count(*) FROM duckdb_functions() WHERE NOT internal"), ["0"]);
+    assert_eq!(
+        checks(&report)[3]["samples"],
+        serde_json::json!([{"n": 1}, {"n": 2}])
+    );
+    assert_eq!(
+        project.rows("SELECT count(*) FROM duckdb_functions() WHERE NOT internal"),
+        ["0"]
+    );
 }
 
 #[test]
@@ -192,7 +287,10 @@ fn personal_values_are_masked_in_every_check_and_error() {
     let model = "-- @constraint: unique(email)\n--   tags: critical, PII\n-- @constraint: uuid(email)\n-- @audit: max(email, <, a)\n\
                  -- @constraint: check(n, email::INT > 0)\nSELECT 'kim' || '@example.com' AS email FROM range(2)";
     let project = Sandbox::with_models(&[("a", model)]);
-    for text in [project.text(&["run"], 2), project.json(&["run"], 2).to_string()] {
+    for text in [
+        project.text(&["run"], 2),
+        project.json(&["run"], 2).to_string(),
+    ] {
         assert!(text.contains("***") && !text.contains("kim@"), "{text}");
     }
 }
@@ -202,30 +300,59 @@ fn paths_start_at_the_project_and_settings_apply() {
     let project = Sandbox::new();
     project.write("shop/rowgate.toml", "database = 'out.duckdb'\nstorage_version = 'v1.4.0'\n[attach]\nsrc = '../warehouse.duckdb'\n[settings]\nTimeZone = 'Asia/Tokyo'");
     project.write("shop/data/a.csv", "id\n7\n");
-    project
-        .write("shop/models/a.sql", "SELECT id, n, current_setting('TimeZone') AS zone FROM 'data/a.csv', src.numbers");
+    project.write(
+        "shop/models/a.sql",
+        "SELECT id, n, current_setting('TimeZone') AS zone FROM 'data/a.csv', src.numbers",
+    );
     project.execute("CREATE TABLE numbers AS SELECT 8 AS n");
     project.text(&["run", "--project", "shop"], 0);
-    project
-        .text(&["check", "a", "--db", "shop/out.duckdb", "-c", "check(all, (id, n, zone) = (7, 8, 'Asia/Tokyo'))"], 0);
+    project.text(
+        &[
+            "check",
+            "a",
+            "--db",
+            "shop/out.duckdb",
+            "-c",
+            "check(all, (id, n, zone) = (7, 8, 'Asia/Tokyo'))",
+        ],
+        0,
+    );
     project.write("shop/rowgate.toml", "databse = 'out.duckdb'");
-    assert_mentions(&project.text(&["run", "--project", "shop"], 2), &["shop/rowgate.toml:1", "databse"]);
+    assert_mentions(
+        &project.text(&["run", "--project", "shop"], 2),
+        &["shop/rowgate.toml:1", "databse"],
+    );
 }
 
 #[test]
 fn many_models_are_built_side_by_side_and_reported_in_order() {
     let project = Sandbox::new();
     for n in 10..50 {
-        let query = if n < 20 { format!("SELECT {n} AS id") } else { format!("FROM s{}.m{}", n % 2, n - 10) };
-        project.model(&format!("s{}/m{n}", n % 2), &format!("-- @constraint: compare(id, !=, 13)\n{query}"));
+        let query = if n < 20 {
+            format!("SELECT {n} AS id")
+        } else {
+            format!("FROM s{}.m{}", n % 2, n - 10)
+        };
+        project.model(
+            &format!("s{}/m{n}", n % 2),
+            &format!("-- @constraint: compare(id, !=, 13)\n{query}"),
+        );
     }
     let names = |threads| {
         let report = project.json(&["run", "--threads", threads], 1);
         let models = report["models"].as_array().unwrap().iter();
-        models.map(|model| format!("{} {}", model["name"], model["status"])).collect::<Vec<_>>()
+        models
+            .map(|model| format!("{} {}", model["name"], model["status"]))
+            .collect::<Vec<_>>()
     };
     let side_by_side = names("4");
-    assert_eq!(side_by_side.iter().filter(|line| line.contains("passed")).count(), 36);
+    assert_eq!(
+        side_by_side
+            .iter()
+            .filter(|line| line.contains("passed"))
+            .count(),
+        36
+    );
     assert_eq!(side_by_side, names("1"));
 }
 
@@ -235,22 +362,45 @@ fn init_gives_a_project_that_runs_and_explains() {
     project.text(&["init"], 0);
     assert_mentions(&project.text(&["init"], 2), &["exists already"]);
     insta::assert_snapshot!(project.text(&["explain", "revenue"], 0));
-    assert_mentions(&project.text(&["explain", "no_overlap"], 0), &["no_overlap(start, end)", "@constraint"]);
-    assert_mentions(&project.text(&["explain", "revenu"], 2), &["did you mean `revenue`"]);
+    assert_mentions(
+        &project.text(&["explain", "no_overlap"], 0),
+        &["no_overlap(start, end)", "@constraint"],
+    );
+    assert_mentions(
+        &project.text(&["explain", "revenu"], 2),
+        &["did you mean `revenue`"],
+    );
     project.text(&["run"], 0);
     project.text(&["explain", "orders"], 0);
-    assert_eq!(project.rows("FROM revenue ORDER BY status"), ["open|42.50", "paid|24.90"]);
+    assert_eq!(
+        project.rows("FROM revenue ORDER BY status"),
+        ["open|42.50", "paid|24.90"]
+    );
 }
 
 #[test]
 fn a_model_takes_as_many_statements_for_many_checks_as_for_one() {
     let statements = |rules: &[&str]| {
-        let annotations: String = rules.iter().map(|rule| format!("-- @constraint: {rule}\n")).collect();
+        let annotations: String = rules
+            .iter()
+            .map(|rule| format!("-- @constraint: {rule}\n"))
+            .collect();
         let project = Sandbox::with_models(&[
-            ("a", &format!("{annotations}SELECT i AS id, i + 1 AS next, 'w' AS word FROM range(5) r(i)")),
-            ("log", "SELECT count(*) AS statements FROM duckdb_logs() WHERE type = 'QueryLog' AND EXISTS (FROM a)"),
+            (
+                "a",
+                &format!(
+                    "{annotations}SELECT i AS id, i + 1 AS next, 'w' AS word FROM range(5) r(i)"
+                ),
+            ),
+            (
+                "log",
+                "SELECT count(*) AS statements FROM duckdb_logs() WHERE type = 'QueryLog' AND EXISTS (FROM a)",
+            ),
         ]);
-        project.write("rowgate.toml", "[settings]\nenable_logging = true\nlogging_storage = 'memory'");
+        project.write(
+            "rowgate.toml",
+            "[settings]\nenable_logging = true\nlogging_storage = 'memory'",
+        );
         project.text(&["run"], 0);
         project.rows("FROM log").remove(0).parse::<u32>().unwrap()
     };
@@ -268,27 +418,62 @@ fn a_model_takes_as_many_statements_for_many_checks_as_for_one() {
 
 #[test]
 fn a_macro_cannot_stand_in_for_a_function_that_checks_use() {
-    let project = Sandbox::with_models(&[("a", "-- @constraint: length_eq(x, 3)\nSELECT 'a' AS x")]);
+    let project =
+        Sandbox::with_models(&[("a", "-- @constraint: length_eq(x, 3)\nSELECT 'a' AS x")]);
     project.write("macros/helpers.sql", "CREATE MACRO Length(v) AS 3;");
-    assert_mentions(&project.text(&["run"], 2), &["macros/helpers.sql:1", "DuckDB's own"]);
+    assert_mentions(
+        &project.text(&["run"], 2),
+        &["macros/helpers.sql:1", "DuckDB's own"],
+    );
 }
 
 #[test]
 fn a_model_tagged_pii_masks_all_its_checks() {
-    let project = Sandbox::with_models(&[("a", "-- @tags: pii\n-- @constraint: uuid(x)\nSELECT 'sec' || 'ret' AS x")]);
-    assert_eq!(checks(&project.json(&["run"], 1))[0]["samples"], serde_json::json!([{"x": "***"}]));
+    let project = Sandbox::with_models(&[(
+        "a",
+        "-- @tags: pii\n-- @constraint: uuid(x)\nSELECT 'sec' || 'ret' AS x",
+    )]);
+    assert_eq!(
+        checks(&project.json(&["run"], 1))[0]["samples"],
+        serde_json::json!([{"x": "***"}])
+    );
 }
 
 #[test]
 fn a_private_model_is_masked_by_every_command_without_a_check_of_its_own() {
-    for tag in ["-- @tags: pii", "{{ config(tags='x, pii') }}", "{{ config(tags=['PII x']) }}"] {
-        let project = Sandbox::with_models(&[("a", &format!("{tag}\nSELECT 'sec' || 'ret' AS x FROM range(4)"))]);
-        project.write("macros/m.sql", "CREATE MACRO constraint_quoted(t) AS TABLE SELECT x FROM query_table(t);");
+    for tag in [
+        "-- @tags: pii",
+        "{{ config(tags='x, pii') }}",
+        "{{ config(tags=['PII x']) }}",
+    ] {
+        let project = Sandbox::with_models(&[(
+            "a",
+            &format!("{tag}\nSELECT 'sec' || 'ret' AS x FROM range(4)"),
+        )]);
+        project.write(
+            "macros/m.sql",
+            "CREATE MACRO constraint_quoted(t) AS TABLE SELECT x FROM query_table(t);",
+        );
         project.text(&["run"], 0);
-        let rules = ["-c", "unique(x)", "-c", "max(x, <, a)", "-c", "quoted()", "-c", "check(n, x::INT > 0)"];
+        let rules = [
+            "-c",
+            "unique(x)",
+            "-c",
+            "max(x, <, a)",
+            "-c",
+            "quoted()",
+            "-c",
+            "check(n, x::INT > 0)",
+        ];
         let check = [&["check", "a"], &rules[..]].concat();
-        for text in [project.text(&check, 2), project.text(&["profile", "a", "--suggest"], 0)] {
-            assert!(text.contains("***") && !text.contains("secret"), "{tag}: {text}");
+        for text in [
+            project.text(&check, 2),
+            project.text(&["profile", "a", "--suggest"], 0),
+        ] {
+            assert!(
+                text.contains("***") && !text.contains("secret"),
+                "{tag}: {text}"
+            );
         }
         project.model("a", &format!("{tag}\nSELECT ('sec' || 'ret')::INT AS x"));
         assert!(!project.text(&["run"], 2).contains("secret"), "{tag}");
@@ -307,13 +492,22 @@ fn a_macro_that_is_given_a_private_column_shows_no_message() {
         "CREATE MACRO constraint_quoted(t, c) AS TABLE FROM query('SELECT ' || c || ' FROM ' || t);",
     );
     let text = project.text(&["run"], 1);
-    assert!(text.contains("public") && !text.contains("secret"), "{text}");
+    assert!(
+        text.contains("public") && !text.contains("secret"),
+        "{text}"
+    );
 }
 
 #[test]
 fn commas_part_the_tags_in_a_config() {
-    let project = Sandbox::with_models(&[("a", "{{ config(tags='x, y') }} SELECT 1"), ("b", "SELECT 1")]);
-    assert_eq!(model_statuses(&project.json(&["run", "tag:y"], 0)), [("a", "passed")].into());
+    let project = Sandbox::with_models(&[
+        ("a", "{{ config(tags='x, y') }} SELECT 1"),
+        ("b", "SELECT 1"),
+    ]);
+    assert_eq!(
+        model_statuses(&project.json(&["run", "tag:y"], 0)),
+        [("a", "passed")].into()
+    );
 }
 
 #[test]
@@ -327,7 +521,10 @@ fn a_write_inside_a_model_is_refused_in_every_form() {
         "FROM query('WITH d AS (DELETE FROM t RETURNING *) FROM d')",
     ] {
         project.model("writer", query);
-        assert_mentions(&project.text(&["run", "writer"], 2), &["a model only reads"]);
+        assert_mentions(
+            &project.text(&["run", "writer"], 2),
+            &["a model only reads"],
+        );
     }
     assert_eq!(project.rows("FROM t"), ["x|1"]);
 }

@@ -4,10 +4,19 @@ use crate::support::{Sandbox, assert_mentions, checks, model_statuses};
 
 #[test]
 fn a_chain_two_thousand_deep_is_ordered_and_skipped_to_its_end() {
-    let project = Sandbox::with_models(&[("m2000", "-- @constraint: not_null(id)\nSELECT NULL::INT AS id")]);
+    let project = Sandbox::with_models(&[(
+        "m2000",
+        "-- @constraint: not_null(id)\nSELECT NULL::INT AS id",
+    )]);
     (1..2000).for_each(|n| project.model(&format!("m{n}"), &format!("FROM m{}", n + 1)));
     let report = project.json(&["run"], 1);
-    assert_eq!(model_statuses(&report).values().filter(|status| **status == "skipped").count(), 1999);
+    assert_eq!(
+        model_statuses(&report)
+            .values()
+            .filter(|status| **status == "skipped")
+            .count(),
+        1999
+    );
     assert_eq!(report["models"][1999]["name"], "m1");
 }
 
@@ -20,13 +29,22 @@ fn a_thousand_constraints_of_every_shape_each_get_their_verdict() {
         "sequential(id) per word where id > N",
         "row_count(<, N) per word",
     ];
-    let rule =
-        |n: usize| format!("-- @warning: {}\n", shapes[n % shapes.len()].replace('N', &(n / shapes.len()).to_string()));
+    let rule = |n: usize| {
+        format!(
+            "-- @warning: {}\n",
+            shapes[n % shapes.len()].replace('N', &(n / shapes.len()).to_string())
+        )
+    };
     let model = (0..1000).map(rule).collect::<String>()
         + "SELECT i AS id, i + 1 AS next, (i % 50)::VARCHAR AS word FROM range(100) r(i)";
     let report = Sandbox::with_models(&[("a", &model)]).json(&["run"], 0);
     let warned = |shape: usize| {
-        checks(&report).iter().skip(shape).step_by(shapes.len()).filter(|check| check["status"] == "warned").count()
+        checks(&report)
+            .iter()
+            .skip(shape)
+            .step_by(shapes.len())
+            .filter(|check| check["status"] == "warned")
+            .count()
     };
     assert_eq!([0, 1, 2, 3, 4].map(warned), [100, 149, 1, 49, 3]);
 }
@@ -35,14 +53,33 @@ fn a_thousand_constraints_of_every_shape_each_get_their_verdict() {
 fn what_is_past_a_limit_is_refused_by_name() {
     for (model, limit) in [
         (format!("SELECT 1 {}", " ".repeat(17 << 20)), "16 MiB"),
-        (format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000)), "nests deeper"),
         (
-            format!("-- @constraint: check(a, {}a{})\nSELECT true AS a", "(".repeat(5000), ")".repeat(5000)),
+            format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000)),
+            "nests deeper",
+        ),
+        (
+            format!(
+                "-- @constraint: check(a, {}a{})\nSELECT true AS a",
+                "(".repeat(5000),
+                ")".repeat(5000)
+            ),
             "nests deeper",
         ),
         (format!("SELECT 1{}", " + 1".repeat(20_000)), "depth"),
-        (format!("{}SELECT 1 AS a", "-- @constraint: not_null(a)\n".repeat(5001)), "at most 5000 checks"),
-        (format!("-- @constraint: in_list(a, {})\nSELECT 1 AS a", "1,".repeat(600_000)), "1 MiB"),
+        (
+            format!(
+                "{}SELECT 1 AS a",
+                "-- @constraint: not_null(a)\n".repeat(5001)
+            ),
+            "at most 5000 checks",
+        ),
+        (
+            format!(
+                "-- @constraint: in_list(a, {})\nSELECT 1 AS a",
+                "1,".repeat(600_000)
+            ),
+            "1 MiB",
+        ),
     ] {
         let text = Sandbox::with_models(&[("a", &model)]).text(&["run"], 2);
         assert_mentions(&text, &[limit, "models/a.sql"]);

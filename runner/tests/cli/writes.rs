@@ -12,25 +12,39 @@ fn every_kind_counts_the_rows_that_it_removes() {
         ("delete+insert\n-- @unique_key: id", 1),
         ("insert_overwrite\n-- @partition_by: day", 2),
     ] {
-        let model = |rows: u8| format!("-- @kind: {kind}\nSELECT id, id // 2 AS day FROM range({rows}) r(id)");
+        let model = |rows: u8| {
+            format!("-- @kind: {kind}\nSELECT id, id // 2 AS day FROM range({rows}) r(id)")
+        };
         let project = Sandbox::with_models(&[("a", &model(3))]);
-        assert_eq!(project.json(&["run"], 0)["models"][0]["removed_row_count"], 0);
+        assert_eq!(
+            project.json(&["run"], 0)["models"][0]["removed_row_count"],
+            0
+        );
         if kind != "view" {
             project.execute("INSERT INTO a VALUES (9, 9)");
         }
         project.model("a", &model(1));
         assert_eq!(
-            project.text(&["run", "--dry-run"], 0).contains(&format!("{removed} old row")),
+            project
+                .text(&["run", "--dry-run"], 0)
+                .contains(&format!("{removed} old row")),
             removed > 0,
             "{kind}"
         );
-        assert_eq!(project.json(&["run"], 0)["models"][0]["removed_row_count"], removed, "{kind}");
+        assert_eq!(
+            project.json(&["run"], 0)["models"][0]["removed_row_count"],
+            removed,
+            "{kind}"
+        );
     }
 }
 
 #[test]
 fn a_rebuild_keeps_column_comments_and_names_what_it_drops() {
-    let project = Sandbox::with_models(&[("a", "SELECT 1 AS ID, 2 AS n"), ("v", "-- @kind: view\nFROM a")]);
+    let project = Sandbox::with_models(&[
+        ("a", "SELECT 1 AS ID, 2 AS n"),
+        ("v", "-- @kind: view\nFROM a"),
+    ]);
     project.execute(
         "CREATE TABLE a (id INT UNIQUE, n INT DEFAULT 7, gone INT); CREATE INDEX by_n ON a (n);
          COMMENT ON COLUMN a.id IS 'the shop''s own'; COMMENT ON COLUMN a.gone IS 'old'",
@@ -41,19 +55,27 @@ fn a_rebuild_keeps_column_comments_and_names_what_it_drops() {
     );
     project.execute("COMMENT ON COLUMN v.n IS 'a count'");
     assert!(!project.text(&["run", "--atomic"], 0).contains("dropped"));
-    let comments =
-        project.rows("SELECT table_name, comment FROM duckdb_columns() WHERE comment IS NOT NULL ORDER BY 1");
+    let comments = project.rows(
+        "SELECT table_name, comment FROM duckdb_columns() WHERE comment IS NOT NULL ORDER BY 1",
+    );
     assert_eq!(comments, ["a|the shop's own", "v|a count"]);
 }
 
 #[test]
 fn failure_files_go_once_their_checks_hold() {
-    let model = |id: &str| format!("-- @constraint: not_null(id)\n-- @constraint: unique(id)\n--   tags: key\n{id}");
-    let (bad, good) = (model("SELECT NULL::INT AS id FROM range(2)"), model("SELECT 1 AS id"));
+    let model = |id: &str| {
+        format!("-- @constraint: not_null(id)\n-- @constraint: unique(id)\n--   tags: key\n{id}")
+    };
+    let (bad, good) = (
+        model("SELECT NULL::INT AS id FROM range(2)"),
+        model("SELECT 1 AS id"),
+    );
     let project = Sandbox::with_models(&[("a", &bad), ("b", &bad)]);
     let files = || {
         let entries = std::fs::read_dir(project.path("out")).unwrap();
-        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names.join(" ").replace(".parquet", "")
     };

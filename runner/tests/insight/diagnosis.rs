@@ -7,7 +7,9 @@ use crate::support::{Sandbox, assert_mentions, check_statuses, checks};
 /// A table in which the first 20 of 80 ids come again, with these further columns.
 fn table(columns: &str) -> Sandbox {
     let project = Sandbox::new();
-    project.execute(&format!("CREATE TABLE t AS SELECT i % 80 AS id, {columns} FROM range(100) r(i)"));
+    project.execute(&format!(
+        "CREATE TABLE t AS SELECT i % 80 AS id, {columns} FROM range(100) r(i)"
+    ));
     project
 }
 
@@ -19,27 +21,71 @@ fn diagnosis(project: &Sandbox, relation: &str, rule: &str) -> Value {
 fn each_kind_of_duplicate_gets_its_cause_and_a_constraint_that_holds() {
     let time = "TIMESTAMP '2026-01-01' + to_hours(i)";
     for (columns, cause, constraint) in [
-        ("[id] AS list, {a: NULL} AS nested, 'nan'::DOUBLE AS nan, '\\xFF'::BLOB AS bytes", "reload", None),
-        (&format!("{time} AS ts, i AS total"), "wrong_merge_key", None),
-        ("i // 80 AS version, if(i < 80, 'SE', 'DE') AS country", "wrong_merge_key", None),
-        ("DATE '2026-01-01' + i::INT AS \"lastModified\"", "wrong_merge_key", None),
+        (
+            "[id] AS list, {a: NULL} AS nested, 'nan'::DOUBLE AS nan, '\\xFF'::BLOB AS bytes",
+            "reload",
+            None,
+        ),
+        (
+            &format!("{time} AS ts, i AS total"),
+            "wrong_merge_key",
+            None,
+        ),
+        (
+            "i // 80 AS version, if(i < 80, 'SE', 'DE') AS country",
+            "wrong_merge_key",
+            None,
+        ),
+        (
+            "DATE '2026-01-01' + i::INT AS \"lastModified\"",
+            "wrong_merge_key",
+            None,
+        ),
         (
             &format!("if(i < 20, {time}, NULL) AS deleted_at, {time} AS updated_at"),
             "soft_delete",
             Some("where deleted_at IS NULL"),
         ),
-        ("if(i < 20, true, NULL) AS is_deleted", "soft_delete", Some("where is_deleted IS NOT TRUE")),
-        ("(i >= 20)::INT AS active", "soft_delete", Some("where active IS DISTINCT FROM 0")),
-        ("if(i < 20, 'Y', 'N') AS \"Deleted?\"", "soft_delete", Some("where \"Deleted?\" IS DISTINCT FROM 'Y'")),
-        ("if(i < 20, 'Deleted', 'open') AS status", "soft_delete", Some("where status IS DISTINCT FROM 'Deleted'")),
+        (
+            "if(i < 20, true, NULL) AS is_deleted",
+            "soft_delete",
+            Some("where is_deleted IS NOT TRUE"),
+        ),
+        (
+            "(i >= 20)::INT AS active",
+            "soft_delete",
+            Some("where active IS DISTINCT FROM 0"),
+        ),
+        (
+            "if(i < 20, 'Y', 'N') AS \"Deleted?\"",
+            "soft_delete",
+            Some("where \"Deleted?\" IS DISTINCT FROM 'Y'"),
+        ),
+        (
+            "if(i < 20, 'Deleted', 'open') AS status",
+            "soft_delete",
+            Some("where status IS DISTINCT FROM 'Deleted'"),
+        ),
         (
             &format!("i // 80 AS tenant_id, {time} AS updated_at"),
             "id_collision",
             Some("composite_unique(tenant_id, id)"),
         ),
-        ("if(i < 80, 'eu', 'us') AS region, i AS total", "id_collision", Some("composite_unique(region, id)")),
-        ("i AS total, if(i < 80, 'open', 'paid') AS status", "unknown", None),
-        ("DATE '1990-01-01' + i::INT AS birthday, 'u' || i AS updated_by", "unknown", None),
+        (
+            "if(i < 80, 'eu', 'us') AS region, i AS total",
+            "id_collision",
+            Some("composite_unique(region, id)"),
+        ),
+        (
+            "i AS total, if(i < 80, 'open', 'paid') AS status",
+            "unknown",
+            None,
+        ),
+        (
+            "DATE '1990-01-01' + i::INT AS birthday, 'u' || i AS updated_by",
+            "unknown",
+            None,
+        ),
         ("i < 19 AS is_deleted", "unknown", None),
         ("if(i < 99, i // 80, 0) AS source", "unknown", None),
     ] {
@@ -57,32 +103,52 @@ fn each_kind_of_duplicate_gets_its_cause_and_a_constraint_that_holds() {
 
 #[test]
 fn only_the_rows_that_the_check_picks_are_looked_at() {
-    let project = table("i >= 90 AS late, CASE WHEN i < 10 THEN DATE '2026-01-01' END AS deleted_on");
+    let project =
+        table("i >= 90 AS late, CASE WHEN i < 10 THEN DATE '2026-01-01' END AS deleted_on");
     assert_eq!(diagnosis(&project, "t", "unique(id)")["cause"], "unknown");
     let found = diagnosis(&project, "t", "unique(id) where id < 5 OR id < 10");
-    assert_eq!(found["constraint"], "unique(id) where (id < 5 OR id < 10) AND deleted_on IS NULL");
+    assert_eq!(
+        found["constraint"],
+        "unique(id) where (id < 5 OR id < 10) AND deleted_on IS NULL"
+    );
     assert_eq!(found["repeated_keys"], 10);
 }
 
 #[test]
 fn a_cause_is_confirmed_beyond_the_examined_keys() {
     let project = Sandbox::new();
-    project.execute("CREATE TABLE t AS SELECT i // 2 AS id, i % 2 AS source FROM range(100000) r(i)");
+    project
+        .execute("CREATE TABLE t AS SELECT i // 2 AS id, i % 2 AS source FROM range(100000) r(i)");
     let found = diagnosis(&project, "t", "primary_key(id)");
-    assert_eq!((&found["examined_keys"], &found["repeated_keys"]), (&200.into(), &50000.into()));
+    assert_eq!(
+        (&found["examined_keys"], &found["repeated_keys"]),
+        (&200.into(), &50000.into())
+    );
     assert_eq!(found["constraint"], "primary_key(source, id)");
     project.execute("INSERT INTO t VALUES (7, 0)");
-    assert_eq!(diagnosis(&project, "t", "primary_key(id)")["cause"], "unknown");
+    assert_eq!(
+        diagnosis(&project, "t", "primary_key(id)")["cause"],
+        "unknown"
+    );
 }
 
 #[test]
 fn very_frequent_keys_are_identical_only_if_their_last_rows_are_too() {
     let project = Sandbox::new();
-    for (value, cause, identical) in [("1", "reload", 3), ("i = 199999", "unknown", 2), ("i", "unknown", 0)] {
-        project
-            .execute(&format!("CREATE OR REPLACE TABLE t AS SELECT i % 3 AS id, {value} AS n FROM range(200000) r(i)"));
+    for (value, cause, identical) in [
+        ("1", "reload", 3),
+        ("i = 199999", "unknown", 2),
+        ("i", "unknown", 0),
+    ] {
+        project.execute(&format!(
+            "CREATE OR REPLACE TABLE t AS SELECT i % 3 AS id, {value} AS n FROM range(200000) r(i)"
+        ));
         let found = diagnosis(&project, "t", "unique(id)");
-        assert_eq!((&found["cause"], &found["identical_keys"]), (&cause.into(), &identical.into()), "{value}");
+        assert_eq!(
+            (&found["cause"], &found["identical_keys"]),
+            (&cause.into(), &identical.into()),
+            "{value}"
+        );
     }
 }
 
@@ -91,8 +157,14 @@ fn null_keys_have_no_diagnosis_and_files_do() {
     let project = Sandbox::new();
     project.write("a.csv", "id,changed\n,1\n,2\n");
     assert_eq!(diagnosis(&project, "a.csv", "unique(id)"), Value::Null);
-    project.write("b.csv", "id;updated at\n1;13.01.2026 10:00\n1;14.01.2026 10:00\n");
-    assert_mentions(&diagnosis(&project, "b.csv", "unique(id)").to_string(), &["wrong_merge_key", "updated at"]);
+    project.write(
+        "b.csv",
+        "id;updated at\n1;13.01.2026 10:00\n1;14.01.2026 10:00\n",
+    );
+    assert_mentions(
+        &diagnosis(&project, "b.csv", "unique(id)").to_string(),
+        &["wrong_merge_key", "updated at"],
+    );
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn project_with(file: &str, text: impl AsRef<[u8]>, query: &str) -> Sandbox {
 
 /// A header, more rows than any sample holds, and a last row.
 fn with_late_row(header: &str, usual: &str, last: &str) -> String {
-    format!("{header}\n{}{last}\n", format!("{usual}\n").repeat(1_200_000 / usual.len()))
+    format!(
+        "{header}\n{}{last}\n",
+        format!("{usual}\n").repeat(1_200_000 / usual.len())
+    )
 }
 
 #[test]
@@ -24,11 +27,18 @@ fn a_clean_file_gets_the_types_that_duckdb_gives_it() {
                    "at": "2026-01-31T10:00:00", "zoned": "2026-01-31T10:00:00.5Z", "id": "0f8fad5b-d9cb-469f-a165-70867728950e",
                    "list": [1, 2.5], "none": [], "deep": {"day": "2026-01-31", "more": [{"a b": 1}]}, "mixed": {"a": 1}}
                   {"x": NaN, "deep": null, "list": [3,], "mixed": 2,}"#;
-    for (file, text) in [("a.csv", csv), ("a.json", json), ("b.csv", "31/01/2026,2,3,4,5,6,7,8,9,10,11\n")] {
+    for (file, text) in [
+        ("a.csv", csv),
+        ("a.json", json),
+        ("b.csv", "31/01/2026,2,3,4,5,6,7,8,9,10,11\n"),
+    ] {
         let project = project_with(file, text, &format!("FROM '{file}'"));
         project.text(&["run"], 0);
         let by_duckdb = format!("FROM '{}'", project.path(file).display());
-        assert_eq!(project.rows(TYPES), project.rows(&TYPES.replace(" t)", &format!(" {by_duckdb})"))));
+        assert_eq!(
+            project.rows(TYPES),
+            project.rows(&TYPES.replace(" t)", &format!(" {by_duckdb})")))
+        );
         assert_eq!(project.rows("FROM t"), project.rows(&by_duckdb));
     }
 }
@@ -41,7 +51,11 @@ fn a_late_value_is_neither_rounded_nor_lost() {
         ("10000000", "NA", "NULL"),
         ("1000000.5", "9007199254740993", "9007199254740993.0"),
         ("2026-01-01", "2026-01-01 10:30:00", "2026-01-01 10:30:00"),
-        ("2026-01-01 00:00:00", "2026-01-01 00:00:00.123456789", "2026-01-01 00:00:00.123456789"),
+        (
+            "2026-01-01 00:00:00",
+            "2026-01-01 00:00:00.123456789",
+            "2026-01-01 00:00:00.123456789",
+        ),
         ("10000000", "7\r", "7"),
     ] {
         let text = with_late_row("tag,v", &format!("usual,{usual}"), &format!("last,{last}"));
@@ -54,7 +68,10 @@ fn a_late_value_is_neither_rounded_nor_lost() {
 #[test]
 fn rows_that_the_model_leaves_out_decide_the_types_too() {
     let text = with_late_row("tag,v", "usual,10000000", "last,2.6");
-    for query in ["SELECT v FROM 'a.csv' WHERE tag = 'usual'", "SELECT v FROM 'a.csv' LIMIT 1"] {
+    for query in [
+        "SELECT v FROM 'a.csv' WHERE tag = 'usual'",
+        "SELECT v FROM 'a.csv' LIMIT 1",
+    ] {
         let project = project_with("a.csv", &text, query);
         project.text(&["run"], 0);
         assert_eq!(project.rows(TYPES), ["v|DOUBLE"], "{query}");
@@ -83,19 +100,27 @@ fn a_file_is_found_however_the_query_names_it() {
 
 #[test]
 fn an_ambiguous_column_gives_calls_that_read_it() {
-    for (text, readings) in
-        [("id;v\n1;12.500\n", ["12500.0", "12.5"]), ("id,v\n1,01/02/2026\n", ["2026-02-01", "2026-01-02"])]
-    {
+    for (text, readings) in [
+        ("id;v\n1;12.500\n", ["12500.0", "12.5"]),
+        ("id,v\n1,01/02/2026\n", ["2026-02-01", "2026-01-02"]),
+    ] {
         let project = project_with("a.csv", text, "SELECT id FROM 'a.csv'");
         project.text(&["run"], 0);
         project.model("t", "-- @kind: view\nFROM 'a.csv'");
         project.text(&["run"], 2);
         project.model("t", "FROM 'a.csv'");
         let report = project.json(&["run"], 2);
-        let calls = report["errors"][0]["message"].as_str().unwrap().split("read_csv(").skip(1);
+        let calls = report["errors"][0]["message"]
+            .as_str()
+            .unwrap()
+            .split("read_csv(")
+            .skip(1);
         assert_eq!(calls.clone().count(), 2);
         for (call, reading) in calls.zip(readings) {
-            project.model("t", &format!("FROM read_csv({})", call.split(')').next().unwrap()));
+            project.model(
+                "t",
+                &format!("FROM read_csv({})", call.split(')').next().unwrap()),
+            );
             project.text(&["run"], 0);
             assert_eq!(project.rows("SELECT v FROM t"), [reading]);
         }
@@ -105,21 +130,39 @@ fn an_ambiguous_column_gives_calls_that_read_it() {
 #[test]
 fn a_models_own_call_keeps_its_options_and_every_value() {
     let project = project_with("a.csv", with_late_row("tag,v", "usual,1", "last,2.6"), "");
-    project.write("a.json", with_late_row("", r#"{"tag": "usual", "v": 1}"#, r#"{"tag": "last", "v": 2.6}"#));
+    project.write(
+        "a.json",
+        with_late_row(
+            "",
+            r#"{"tag": "usual", "v": 1}"#,
+            r#"{"tag": "last", "v": 2.6}"#,
+        ),
+    );
     project.write("b.csv", "tag,v\n#1,'a\nlast,b'\n");
     for (call, stored) in [
         ("read_csv_auto('a' || '.csv')", "2.6"),
-        ("read_csv(['a.csv'], sample_size => 10, nullstr := '1')", "2.6"),
+        (
+            "read_csv(['a.csv'], sample_size => 10, nullstr := '1')",
+            "2.6",
+        ),
         ("read_csv('a.csv', types = {'v': 'INTEGER'})", "3"),
         ("read_json('a.json')", "2.6"),
         ("read_csv('b.csv')", "b'"),
     ] {
         project.model("t", &format!("FROM {call}"));
         project.text(&["run"], 0);
-        assert_eq!(project.rows("SELECT v FROM t WHERE tag = 'last'"), [stored], "{call}");
+        assert_eq!(
+            project.rows("SELECT v FROM t WHERE tag = 'last'"),
+            [stored],
+            "{call}"
+        );
     }
     for (file, text, cause) in [
-        ("c.csv", "id,n\n1,5\n3,3,x\n4,4,y\n5,5,z\n", "more or fewer values"),
+        (
+            "c.csv",
+            "id,n\n1,5\n3,3,x\n4,4,y\n5,5,z\n",
+            "more or fewer values",
+        ),
         ("c.csv", "n\n0.5\n9007199254740993\n", "would round"),
         ("c.json", r#"{"n": 12345678901234567890123}"#, "would round"),
     ] {
@@ -148,20 +191,37 @@ fn later_parquet_files_are_not_cast_to_the_first_ones_types() {
 #[test]
 fn a_view_follows_its_files_and_never_rounds() {
     let project = project_with("in/a.csv", "id;n\n1;NA\n2;5\n", "");
-    project.model("t", &format!("-- @kind: view\nFROM '{}'", project.path("in/*.csv").display()));
+    project.model(
+        "t",
+        &format!(
+            "-- @kind: view\nFROM '{}'",
+            project.path("in/*.csv").display()
+        ),
+    );
     project.text(&["run"], 0);
     project.write("in/b.csv", "n;id\n7;3\n");
     assert_eq!(project.rows("FROM t ORDER BY id"), ["1|NULL", "2|5", "3|7"]);
     project.write("in/b.csv", "n;id\n7.5;3\n");
-    let error = project.connect().execute_batch("SELECT sum(n) FROM t").unwrap_err().to_string();
+    let error = project
+        .connect()
+        .execute_batch("SELECT sum(n) FROM t")
+        .unwrap_err()
+        .to_string();
     assert_mentions(&error, &["column n holds '7.5'"]);
 }
 
 #[test]
 fn a_skipped_title_is_reported_and_a_doubtful_one_needs_a_named_column() {
-    let project = project_with("a.csv", "Customers,,\nname,city,colour\ndi,Rome,blue\n", "FROM 'a.csv'");
+    let project = project_with(
+        "a.csv",
+        "Customers,,\nname,city,colour\ndi,Rome,blue\n",
+        "FROM 'a.csv'",
+    );
     assert_mentions(&project.text(&["run"], 2), &["could be rows"]);
-    for query in ["SELECT name FROM 'a.csv'", "-- @constraint: unique(name)\nFROM 'a.csv'"] {
+    for query in [
+        "SELECT name FROM 'a.csv'",
+        "-- @constraint: unique(name)\nFROM 'a.csv'",
+    ] {
         project.model("t", query);
         assert_mentions(&project.text(&["run"], 0), &["skipped line 1 of a.csv"]);
     }

@@ -24,29 +24,59 @@ fn junit_has_a_case_for_each_check() {
     let totals = r#"<testsuites name="rowgate" tests="5" skipped="1" failures="2" errors="0">"#;
     assert_mentions(
         &xml,
-        &[totals, r#"<testcase name="max(n, &lt;, 5)" classname="a">"#, "sec&lt;ret", "cause: reload"],
+        &[
+            totals,
+            r#"<testcase name="max(n, &lt;, 5)" classname="a">"#,
+            "sec&lt;ret",
+            "cause: reload",
+        ],
     );
     assert!(!xml.contains('\u{1b}'));
-    assert_mentions(&project.text(&["run", "nothing", "--format", "junit"], 2), &[r#"errors="1""#, "no model matches"]);
+    assert_mentions(
+        &project.text(&["run", "nothing", "--format", "junit"], 2),
+        &[r#"errors="1""#, "no model matches"],
+    );
 }
 
 /// Runs with a webhook on loopback that gives this answer, or none. Returns the output, and the body that was posted.
-fn notified(project: &Sandbox, arguments: &[&str], answer: Option<&'static str>, code: i32) -> (String, String) {
+fn notified(
+    project: &Sandbox,
+    arguments: &[&str],
+    answer: Option<&'static str>,
+    code: i32,
+) -> (String, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let server = std::thread::spawn(move || {
         let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<String> = (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+        let head: Vec<String> = (&mut stream)
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let length = head.iter().find_map(|line| {
+            line.to_lowercase()
+                .strip_prefix("content-length: ")?
+                .parse()
+                .ok()
+        });
         let mut body = vec![0; length.unwrap_or(0)];
         stream.read_exact(&mut body).unwrap();
         if let Some(answer) = answer.filter(|_| !head.is_empty()) {
-            write!(stream.get_mut(), "HTTP/1.1 {answer}\r\nContent-Length: 0\r\n\r\n").unwrap();
+            write!(
+                stream.get_mut(),
+                "HTTP/1.1 {answer}\r\nContent-Length: 0\r\n\r\n"
+            )
+            .unwrap();
         }
         (String::from_utf8(body).unwrap(), stream)
     });
     let mut command = project.command(arguments);
-    let output = command.args(["--notify", &format!("http://{address}/T0KEN")]).env("NO_PROXY", "*").output().unwrap();
+    let output = command
+        .args(["--notify", &format!("http://{address}/T0KEN")])
+        .env("NO_PROXY", "*")
+        .output()
+        .unwrap();
     // Frees a server that was never called.
     let _ = std::net::TcpStream::connect(address);
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
@@ -59,23 +89,45 @@ fn notified(project: &Sandbox, arguments: &[&str], answer: Option<&'static str>,
 fn failures_are_posted_without_row_values() {
     let project = failing();
     let (text, body) = notified(&project, &["run"], Some("200 OK"), 1);
-    assert!(!text.contains("warning") && !body.contains("sec<ret") && !body.contains("987654"), "{text}{body}");
+    assert!(
+        !text.contains("warning") && !body.contains("sec<ret") && !body.contains("987654"),
+        "{text}{body}"
+    );
     let message = serde_json::from_str::<serde_json::Value>(&body).unwrap()["text"].to_string();
-    assert_mentions(&message, &["2 failures, 1 model skipped", "a: unique(id)", "reload", "&lt;!channel&gt;"]);
+    assert_mentions(
+        &message,
+        &[
+            "2 failures, 1 model skipped",
+            "a: unique(id)",
+            "reload",
+            "&lt;!channel&gt;",
+        ],
+    );
     assert_eq!(notified(&project, &["run", "c"], Some("200 OK"), 0).1, "");
-    assert_mentions(&notified(&project, &["run", "nothing"], Some("200 OK"), 2).1, &["no model matches"]);
+    assert_mentions(
+        &notified(&project, &["run", "nothing"], Some("200 OK"), 2).1,
+        &["no model matches"],
+    );
 }
 
 #[test]
 fn a_webhook_that_fails_changes_no_verdict() {
     let project = failing();
-    for (answer, cause) in
-        [(Some("500 Oops"), "answered 500"), (Some("302 Found"), "answered 302"), (None, "no answer")]
-    {
-        assert_mentions(&notified(&project, &["run"], answer, 1).0, &["notification was not sent", cause]);
+    for (answer, cause) in [
+        (Some("500 Oops"), "answered 500"),
+        (Some("302 Found"), "answered 302"),
+        (None, "no answer"),
+    ] {
+        assert_mentions(
+            &notified(&project, &["run"], answer, 1).0,
+            &["notification was not sent", cause],
+        );
     }
     let text = project.text(&["run", "--notify", "not a url T0KEN"], 1);
-    assert!(text.contains("not an http or https URL") && !text.contains("T0KEN"), "{text}");
+    assert!(
+        text.contains("not an http or https URL") && !text.contains("T0KEN"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -88,22 +140,50 @@ fn the_page_shows_the_graph_and_keeps_users_text_as_text() {
         std::fs::read_to_string(project.path("out/page.html")).unwrap()
     };
     let html = page(&[]);
-    assert_mentions(&html, &["a: failed", "b: skipped", "c: passed", "new: not run", "Uniqueness: unique(id)"]);
-    assert_mentions(&html, &["&lt;!channel&gt;", "&lt;script&gt;alert", "contain duplicate values"]);
+    assert_mentions(
+        &html,
+        &[
+            "a: failed",
+            "b: skipped",
+            "c: passed",
+            "new: not run",
+            "Uniqueness: unique(id)",
+        ],
+    );
+    assert_mentions(
+        &html,
+        &[
+            "&lt;!channel&gt;",
+            "&lt;script&gt;alert",
+            "contain duplicate values",
+        ],
+    );
     assert!(!html.contains("http:") && !html.contains("https:") && !html.contains("987654"));
     assert_eq!(html.matches(r#"<path class="edge" d="M170"#).count(), 2);
 
     std::fs::remove_dir_all(project.path("models")).unwrap();
-    assert_eq!(page(&[]).matches(r#"<path class="edge" d="M170"#).count(), 1);
-    assert_mentions(&project.text(&["report", "-o", "warehouse.duckdb"], 2), &["is no web page"]);
+    assert_eq!(
+        page(&[]).matches(r#"<path class="edge" d="M170"#).count(),
+        1
+    );
+    assert_mentions(
+        &project.text(&["report", "-o", "warehouse.duckdb"], 2),
+        &["is no web page"],
+    );
 }
 
 #[test]
 fn junit_holds_only_characters_that_xml_allows() {
     let project = Sandbox::new();
     project.write("a.csv", "id\na\u{ffff}\u{fffe}\na\u{ffff}\u{fffe}\n");
-    let xml = project.text(&["check", "a.csv", "-c", "unique(id)", "--format", "junit"], 1);
-    assert!(xml.contains("values") && !xml.contains(['\u{ffff}', '\u{fffe}']), "{xml}");
+    let xml = project.text(
+        &["check", "a.csv", "-c", "unique(id)", "--format", "junit"],
+        1,
+    );
+    assert!(
+        xml.contains("values") && !xml.contains(['\u{ffff}', '\u{fffe}']),
+        "{xml}"
+    );
 }
 
 #[test]
@@ -112,12 +192,16 @@ fn a_models_private_columns_stay_masked_in_other_checks() {
     let project = Sandbox::with_models(&[("c", model)]);
     project.text(&["run"], 0);
     let text = project.text(&["check", "main.c", "-c", "unique(email)"], 1);
-    assert!(text.contains("1 of 1 check") && text.contains("***") && !text.contains("ann@"), "{text}");
+    assert!(
+        text.contains("1 of 1 check") && text.contains("***") && !text.contains("ann@"),
+        "{text}"
+    );
 }
 
 #[test]
 fn the_lint_posts_its_findings_in_every_format() {
-    let project = Sandbox::with_models(&[("m", "{{ config(materialized='incremental') }} SELECT 1")]);
+    let project =
+        Sandbox::with_models(&[("m", "{{ config(materialized='incremental') }} SELECT 1")]);
     for format in ["text", "json", "junit"] {
         let (_, body) = notified(&project, &["lint", "--format", format], Some("200 OK"), 1);
         assert_mentions(&body, &["1 failure", "incremental-without-unique-key"]);

@@ -3,14 +3,24 @@
 use super::{dbt_project, error_places};
 use crate::support::{Sandbox, assert_mentions, repository};
 
-const TABLES: &str = "SELECT table_schema || '.' || table_name, table_type = 'VIEW' FROM information_schema.tables
+const TABLES: &str =
+    "SELECT table_schema || '.' || table_name, table_type = 'VIEW' FROM information_schema.tables
     WHERE table_schema <> '_rowgate' ORDER BY 1";
 
 #[test]
 fn the_library_gets_the_tables_and_types_that_dbt_gives_it() {
     let (sandbox, library) = (Sandbox::new(), repository().join("tests/dbt/library"));
-    for file in walkdir::WalkDir::new(&library).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-        let name = file.path().strip_prefix(&library).unwrap().to_str().unwrap();
+    for file in walkdir::WalkDir::new(&library)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+    {
+        let name = file
+            .path()
+            .strip_prefix(&library)
+            .unwrap()
+            .to_str()
+            .unwrap();
         sandbox.write(name, std::fs::read(file.path()).unwrap());
     }
     sandbox.text(&["run", "--dry-run"], 0);
@@ -23,13 +33,40 @@ fn the_library_gets_the_tables_and_types_that_dbt_gives_it() {
          main_raw.members|false main_raw.spellings|false main_reports.totals|false main_staging.stg_loans|true \
          main_staging.stg_members|true"
     );
-    let types = |table: &str| sandbox.rows(&format!("SELECT column_type FROM (DESCRIBE main_raw.{table})")).join(" ");
-    assert_eq!(types("members"), "INTEGER VARCHAR VARCHAR DATE BOOLEAN INTEGER");
-    assert_eq!(types("loans"), "INTEGER INTEGER INTEGER TIMESTAMP DOUBLE VARCHAR");
-    assert_eq!(types("spellings"), format!("INTEGER INTEGER DOUBLE INTEGER TIMESTAMP{} INTEGER", " VARCHAR".repeat(7)));
-    assert_eq!(sandbox.rows("SELECT DISTINCT unreadable FROM calendar"), ["NULL"]);
-    assert_eq!(sandbox.rows("FROM main_raw.branches"), ["N|01234|1999", "S|99887|2004"]);
-    assert_eq!(sandbox.rows("FROM main_reports.totals WHERE name = 'Ada'"), ["Ada|1|1|1|0|main_reports.totals|North"]);
+    let types = |table: &str| {
+        sandbox
+            .rows(&format!(
+                "SELECT column_type FROM (DESCRIBE main_raw.{table})"
+            ))
+            .join(" ")
+    };
+    assert_eq!(
+        types("members"),
+        "INTEGER VARCHAR VARCHAR DATE BOOLEAN INTEGER"
+    );
+    assert_eq!(
+        types("loans"),
+        "INTEGER INTEGER INTEGER TIMESTAMP DOUBLE VARCHAR"
+    );
+    assert_eq!(
+        types("spellings"),
+        format!(
+            "INTEGER INTEGER DOUBLE INTEGER TIMESTAMP{} INTEGER",
+            " VARCHAR".repeat(7)
+        )
+    );
+    assert_eq!(
+        sandbox.rows("SELECT DISTINCT unreadable FROM calendar"),
+        ["NULL"]
+    );
+    assert_eq!(
+        sandbox.rows("FROM main_raw.branches"),
+        ["N|01234|1999", "S|99887|2004"]
+    );
+    assert_eq!(
+        sandbox.rows("FROM main_reports.totals WHERE name = 'Ada'"),
+        ["Ada|1|1|1|0|main_reports.totals|North"]
+    );
 }
 
 #[test]
@@ -47,9 +84,15 @@ fn a_seed_loads_whole_or_names_its_fault() {
         ],
     );
     sandbox.text(&["run"], 0);
-    assert_eq!(sandbox.rows("FROM windows"), ["1|two\r\nlines, \"quoted\"", "9007199254740993|#"]);
+    assert_eq!(
+        sandbox.rows("FROM windows"),
+        ["1|two\r\nlines, \"quoted\"", "9007199254740993|#"]
+    );
     assert_eq!(sandbox.rows("SELECT sum(n) FROM late"), ["30001.5"]);
-    assert_eq!(sandbox.rows("SELECT column_name FROM (DESCRIBE \"bare [1]\")"), ["a", "b"]);
+    assert_eq!(
+        sandbox.rows("SELECT column_name FROM (DESCRIBE \"bare [1]\")"),
+        ["a", "b"]
+    );
     for ragged in ["a,b\n1,2,3\n4,5,6\n", "a,b\n1,2\n3\n", "a,b\n1,2\n3,4,5\n"] {
         sandbox.write("seeds/late.csv", ragged);
         assert_mentions(&sandbox.text(&["run"], 2), &["seeds/late.csv", "Line"]);
@@ -62,10 +105,16 @@ fn settings_are_overridden_from_the_folder_to_the_file() {
         "model-paths: [sql]\nvars: {n: 1, m: 1, p: {n: 2}}\n\
          models: {+materialized: table, p: {a: {schema: x, b: {+materialized: view, +unique_key: id}, empty: }}}",
         &[
-            ("sql/top.sql", "select {{ var('n') }} as n, {{ var('m') }} as m"),
+            (
+                "sql/top.sql",
+                "select {{ var('n') }} as n, {{ var('m') }} as m",
+            ),
             ("sql/a/b/by_folder.sql", "select 1"),
             ("sql/a/b/by_yaml.sql", "select 1"),
-            ("sql/a/b/by_file.sql", "{{ config({'schema': none, 'alias': 'own'}) }} select 1"),
+            (
+                "sql/a/b/by_file.sql",
+                "{{ config({'schema': none, 'alias': 'own'}) }} select 1",
+            ),
             (
                 "sql/s.yaml",
                 "models: [{name: by_yaml, config: {materialized: table}}, {name: by_file, config: {schema: y}}]",
@@ -75,7 +124,12 @@ fn settings_are_overridden_from_the_folder_to_the_file() {
     sandbox.text(&["run", "--var", "m=3"], 0);
     assert_eq!(
         sandbox.rows(TABLES),
-        ["main.own|true", "main.top|false", "main_x.by_folder|true", "main_x.by_yaml|false"]
+        [
+            "main.own|true",
+            "main.top|false",
+            "main_x.by_folder|true",
+            "main_x.by_yaml|false"
+        ]
     );
     assert_eq!(sandbox.rows("FROM top"), ["2|3"]);
 
@@ -96,7 +150,10 @@ fn the_profile_gives_the_database_and_what_is_attached() {
                 "models/a.sql",
                 "{{ config(materialized='table') }} select *, '{{ target.name }}' as t from {{ source('s', 't') }}",
             ),
-            ("models/s.yml", "sources: [{name: s, database: raw, schema: main, tables: [{name: t, identifier: u}]}]"),
+            (
+                "models/s.yml",
+                "sources: [{name: s, database: raw, schema: main, tables: [{name: t, identifier: u}]}]",
+            ),
             (
                 "elsewhere/profiles.yml",
                 "p:\n  target: dev\n  outputs:\n    ci:\n      type: duckdb\n      schema: ci\n      \
@@ -104,19 +161,42 @@ fn the_profile_gives_the_database_and_what_is_attached() {
             ),
         ],
     );
-    duckdb::Connection::open(sandbox.path("raw.duckdb")).unwrap().execute_batch("CREATE TABLE u AS SELECT 7").unwrap();
-    let environment = [("DBT_PROFILES_DIR", "elsewhere"), ("DBT_TARGET", "ci"), ("STEM", "warehouse")];
-    let output = sandbox.command(&["run"]).envs(environment).output().unwrap();
+    duckdb::Connection::open(sandbox.path("raw.duckdb"))
+        .unwrap()
+        .execute_batch("CREATE TABLE u AS SELECT 7")
+        .unwrap();
+    let environment = [
+        ("DBT_PROFILES_DIR", "elsewhere"),
+        ("DBT_TARGET", "ci"),
+        ("STEM", "warehouse"),
+    ];
+    let output = sandbox
+        .command(&["run"])
+        .envs(environment)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_eq!(sandbox.rows("FROM ci.a"), ["7|ci"]);
 
     let code = |arguments: &[&str]| {
-        sandbox.command(arguments).env("DBT_PROFILES_DIR", "nowhere").output().unwrap().status.code()
+        sandbox
+            .command(arguments)
+            .env("DBT_PROFILES_DIR", "nowhere")
+            .output()
+            .unwrap()
+            .status
+            .code()
     };
     assert_eq!((code(&["lint"]), code(&["run"])), (Some(0), Some(2)));
-    sandbox.write("profiles.yml", "p: {target: dev, outputs: {dev: {type: duckdb, path: 'md:x?token=hush'}}}");
+    sandbox.write(
+        "profiles.yml",
+        "p: {target: dev, outputs: {dev: {type: duckdb, path: 'md:x?token=hush'}}}",
+    );
     let text = sandbox.text(&["run"], 2);
-    assert!(text.contains("not a local file") && !text.contains("hush"), "{text}");
+    assert!(
+        text.contains("not a local file") && !text.contains("hush"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -138,7 +218,10 @@ fn an_installed_package_lends_its_macros_and_tests() {
     );
     assert_mentions(&sandbox.text(&["run"], 1), &["tools.odd(n)"]);
     sandbox.write("dbt_packages/tools/models/theirs.sql", "select 1");
-    assert_mentions(&sandbox.text(&["run"], 2), &["the package `tools` has models"]);
+    assert_mentions(
+        &sandbox.text(&["run"], 2),
+        &["the package `tools` has models"],
+    );
 }
 
 #[test]
@@ -202,7 +285,11 @@ models:
         "`severity` must",
     ];
     assert_mentions(&text, &named);
-    assert_eq!(error_places(&sandbox, &["run"]).len(), named.len(), "{text}");
+    assert_eq!(
+        error_places(&sandbox, &["run"]).len(),
+        named.len(),
+        "{text}"
+    );
     assert!(!sandbox.path("warehouse.duckdb").exists());
 }
 
@@ -212,14 +299,28 @@ fn mistakes_in_yaml_are_placed() {
         ("# é\nmodels:\n  - name: a\n   columns: []", 4),
         ("models:\n  - name: a\n    tests: []\n    tests: []", 4),
         ("models:\n  - name: a\n    tests: unique", 3),
-        ("# é\nmodels:\n  - name: a\n    columns:\n      - name: missing\n        tests:\n          - not_null", 7),
-        ("models:\n  - name: a\n    tests:\n      - not_null:\n        column_name: id", 4),
+        (
+            "# é\nmodels:\n  - name: a\n    columns:\n      - name: missing\n        tests:\n          - not_null",
+            7,
+        ),
+        (
+            "models:\n  - name: a\n    tests:\n      - not_null:\n        column_name: id",
+            4,
+        ),
     ] {
         let sandbox = dbt_project(
             "",
-            &[("models/a.sql", "select 1 as id"), ("models/s.yml", yaml), ("models/empty.yml", "# none")],
+            &[
+                ("models/a.sql", "select 1 as id"),
+                ("models/s.yml", yaml),
+                ("models/empty.yml", "# none"),
+            ],
         );
-        assert_eq!(error_places(&sandbox, &["run"]), [format!("models/s.yml:{line}")], "{yaml}");
+        assert_eq!(
+            error_places(&sandbox, &["run"]),
+            [format!("models/s.yml:{line}")],
+            "{yaml}"
+        );
     }
 }
 
@@ -227,7 +328,10 @@ fn mistakes_in_yaml_are_placed() {
 fn the_projects_file_does_not_see_its_own_vars() {
     let sandbox = dbt_project(
         "vars: {level: warn}\ndata_tests: {+severity: \"{{ var('level', 'error') }}\"}",
-        &[("models/a.sql", "select '{{ var('level') }}' as level"), ("tests/any.sql", "from {{ ref('a') }}")],
+        &[
+            ("models/a.sql", "select '{{ var('level') }}' as level"),
+            ("tests/any.sql", "from {{ ref('a') }}"),
+        ],
     );
     sandbox.text(&["run"], 1);
     sandbox.text(&["run", "--var", "level=WARN"], 0);

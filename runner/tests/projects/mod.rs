@@ -12,9 +12,14 @@ const PROFILE: &str = "p: {target: dev, outputs: {dev: {type: duckdb, path: ware
 /// A dbt project with these files, and these lines in its `dbt_project.yml`.
 fn dbt_project(settings: &str, files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("dbt_project.yml", format!("name: p\nprofile: p\n{settings}"));
+    sandbox.write(
+        "dbt_project.yml",
+        format!("name: p\nprofile: p\n{settings}"),
+    );
     sandbox.write("profiles.yml", PROFILE);
-    files.iter().for_each(|(path, text)| sandbox.write(path, text));
+    files
+        .iter()
+        .for_each(|(path, text)| sandbox.write(path, text));
     sandbox
 }
 
@@ -23,5 +28,13 @@ fn dbt_project(settings: &str, files: &[(&str, &str)]) -> Sandbox {
 fn error_places(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
     let report = sandbox.json(arguments, 2);
     let errors = report["errors"].as_array().unwrap().iter();
-    errors.map(|error| format!("{}:{}", error["file"].as_str().unwrap_or_default(), error["line"])).collect()
+    errors
+        .map(|error| {
+            format!(
+                "{}:{}",
+                error["file"].as_str().unwrap_or_default(),
+                error["line"]
+            )
+        })
+        .collect()
 }

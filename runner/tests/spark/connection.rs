@@ -24,7 +24,10 @@ fn proxy(inspect: impl Fn(&mut [u8]) -> Relay + Send + Sync + 'static) -> String
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let server = TcpStream::connect(address().trim_start_matches("sc://")).unwrap();
-            for (from, to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+            for (from, to) in [
+                (client.try_clone().unwrap(), server.try_clone().unwrap()),
+                (server, client),
+            ] {
                 let inspect = inspect.clone();
                 thread::spawn(move || relay(from, to, inspect.as_ref()));
             }
@@ -59,10 +62,19 @@ fn failing_proxy(trigger: &'static str, hangs_up: bool) -> String {
 
 #[test]
 fn an_absent_server_is_an_error_that_keeps_the_token_to_itself() {
-    let closed = format!("sc://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let closed = format!(
+        "sc://{}",
+        TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    );
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(&["check", "t", "-c", "unique(id)", "--engine", &closed]);
-    let output = command.env("SPARK_CONNECT_AUTHENTICATE_TOKEN", TOKEN).output().unwrap();
+    let output = command
+        .env("SPARK_CONNECT_AUTHENTICATE_TOKEN", TOKEN)
+        .output()
+        .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert_mentions(&text, &[&closed, "cannot be reached"]);
@@ -73,7 +85,11 @@ fn an_absent_server_is_an_error_that_keeps_the_token_to_itself() {
 fn a_token_in_the_address_is_refused_and_not_repeated() {
     let server = address();
     let with_password = server.replace("//", &format!("//me:{TOKEN}@"));
-    for engine in [format!("{server}/;token={TOKEN}"), format!("{server};TOKEN={TOKEN}"), with_password] {
+    for engine in [
+        format!("{server}/;token={TOKEN}"),
+        format!("{server};TOKEN={TOKEN}"),
+        with_password,
+    ] {
         let text = Sandbox::new().text(&["check", "t", "-c", "unique(id)", "--engine", &engine], 2);
         assert_mentions(&text, &["SPARK_CONNECT_AUTHENTICATE_TOKEN"]);
         assert!(!text.contains(TOKEN), "{text}");
@@ -82,9 +98,15 @@ fn a_token_in_the_address_is_refused_and_not_repeated() {
 
 #[test]
 fn a_request_for_tls_is_never_met_in_the_clear() {
-    for (value, cause) in [("yes", "must be true or false"), ("true", "cannot be reached")] {
+    for (value, cause) in [
+        ("yes", "must be true or false"),
+        ("true", "cannot be reached"),
+    ] {
         let engine = format!("{}/;use_ssl={value}", address());
-        assert_mentions(&Sandbox::new().text(&["check", "t", "-c", "unique(id)", "--engine", &engine], 2), &[cause]);
+        assert_mentions(
+            &Sandbox::new().text(&["check", "t", "-c", "unique(id)", "--engine", &engine], 2),
+            &[cause],
+        );
     }
 }
 
@@ -93,7 +115,8 @@ fn a_request_for_tls_is_never_met_in_the_clear() {
 fn a_statement_may_outlast_the_server_s_limit_on_a_stream() {
     let client = Client::new();
     client.clear("slow");
-    let query = "SELECT id, reflect('java.lang.Thread', 'sleep', 35000L) AS waited FROM range(0, 1, 1, 1)";
+    let query =
+        "SELECT id, reflect('java.lang.Thread', 'sleep', 35000L) AS waited FROM range(0, 1, 1, 1)";
     project(&[("slow/t", query)]).text(&["run"], 0);
     assert_eq!(client.sql("SELECT id FROM slow.t"), ["0"]);
 }
@@ -101,8 +124,14 @@ fn a_statement_may_outlast_the_server_s_limit_on_a_stream() {
 #[test]
 fn the_settings_hold_for_a_named_user() {
     Client::new().clear("named");
-    let sandbox = project(&[("named/t", "-- @constraint: like(s, $%)\nSELECT '${spark.sql.ansi.enabled}' AS s")]);
-    sandbox.text(&["run", "--engine", &format!("{}/;user_id=ann", address())], 0);
+    let sandbox = project(&[(
+        "named/t",
+        "-- @constraint: like(s, $%)\nSELECT '${spark.sql.ansi.enabled}' AS s",
+    )]);
+    sandbox.text(
+        &["run", "--engine", &format!("{}/;user_id=ann", address())],
+        0,
+    );
 }
 
 #[test]
@@ -111,10 +140,20 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
     client.clear("lost");
     let sandbox = project(&[]);
     let run = |version: u32, engine: &str, code: i32| {
-        sandbox.model("lost/t", &format!("-- @constraint: not_null(v)\nSELECT {version} AS v"));
+        sandbox.model(
+            "lost/t",
+            &format!("-- @constraint: not_null(v)\nSELECT {version} AS v"),
+        );
         let text = sandbox.text(&["run", "--engine", engine], code);
-        assert!(code == 0 || text.contains(&format!("the Spark server {engine} ")), "{text}");
-        assert_eq!(text.contains("may or may not be published"), version == 3, "{text}");
+        assert!(
+            code == 0 || text.contains(&format!("the Spark server {engine} ")),
+            "{text}"
+        );
+        assert_eq!(
+            text.contains("may or may not be published"),
+            version == 3,
+            "{text}"
+        );
         client.sql("SELECT v FROM lost.t").concat()
     };
     assert_eq!(run(1, &address(), 0), "1");
@@ -134,10 +173,14 @@ fn a_connection_that_drops_once_is_not_taken_for_a_refusal() {
     sandbox.text(&["run"], 0);
     let engine = proxy(move |bytes| {
         let moves_view = String::from_utf8_lossy(bytes).contains("ALTER VIEW");
-        let drops = view_has_moved.fetch_or(moves_view, Ordering::SeqCst) && !has_dropped.swap(true, Ordering::SeqCst);
+        let drops = view_has_moved.fetch_or(moves_view, Ordering::SeqCst)
+            && !has_dropped.swap(true, Ordering::SeqCst);
         if drops { Relay::HangUp } else { Relay::Pass }
     });
-    assert_mentions(&sandbox.text(&["run", "--engine", &engine], 2), &["may or may not be published"]);
+    assert_mentions(
+        &sandbox.text(&["run", "--engine", &engine], 2),
+        &["may or may not be published"],
+    );
     assert_eq!(client.sql("SELECT v FROM dropped.t"), ["1"]);
 }
 
@@ -149,7 +192,10 @@ fn a_fatal_jvm_error_fails_its_model_and_the_session_goes_on() {
     let overflows = "SELECT repeat('ab', 500000) RLIKE '^(a|b)*$' AS v";
     let report = project(&[("fatal/a", overflows), ("fatal/b", "SELECT 1 AS v")]).json(&["run"], 2);
     assert_mentions(&report.to_string(), &["fatal JVM error"]);
-    assert_eq!(model_statuses(&report), [("fatal.a", "error"), ("fatal.b", "passed")].into());
+    assert_eq!(
+        model_statuses(&report),
+        [("fatal.a", "error"), ("fatal.b", "passed")].into()
+    );
     assert_eq!(client.sql("SELECT v FROM fatal.b"), ["1"]);
 }
 
@@ -157,7 +203,10 @@ fn a_fatal_jvm_error_fails_its_model_and_the_session_goes_on() {
 fn statements_name_the_client() {
     Client::new().clear("agent");
     let sandbox = project(&[("agent/t", "SELECT 'a marker' AS v")]);
-    for (parameters, client_type) in [("", "rowgate/"), ("/;user_agent=nightly-load", "nightly-load spark/")] {
+    for (parameters, client_type) in [
+        ("", "rowgate/"),
+        ("/;user_agent=nightly-load", "nightly-load spark/"),
+    ] {
         let statements = Arc::new(Mutex::new(Vec::new()));
         let seen = statements.clone();
         let engine = proxy(move |bytes| {
@@ -179,14 +228,23 @@ fn a_batch_with_a_wrong_row_count_or_offset_is_an_error() {
     // In protobuf, a batch's row count comes just before its Arrow stream, and its offset just after.
     let row_count = r"(?s-u)\x08(\x01)\x12..\xff{4}";
     let start_offset = r"(?s-u)\xff{4}\x00{4}\x18(\x00)";
-    for (field, cause) in [(row_count, "should have 2 rows and has 1"), (start_offset, "starts at row 1")] {
+    for (field, cause) in [
+        (row_count, "should have 2 rows and has 1"),
+        (start_offset, "starts at row 1"),
+    ] {
         let field = regex::bytes::Regex::new(field).unwrap();
         let engine = proxy(move |bytes| {
-            if let Some(at) = field.captures(bytes).map(|found| found.get(1).unwrap().start()) {
+            if let Some(at) = field
+                .captures(bytes)
+                .map(|found| found.get(1).unwrap().start())
+            {
                 bytes[at] += 1;
             }
             Relay::Pass
         });
-        assert_mentions(&sandbox.text(&["run", "--engine", &engine], 2), &["damaged result", cause]);
+        assert_mentions(
+            &sandbox.text(&["run", "--engine", &engine], 2),
+            &["damaged result", cause],
+        );
     }
 }

@@ -154,17 +154,36 @@ pub const TEXT_FILES: &[(&str, &[&str])] = &[
     ),
     (
         "\u{feff}Order Id; total\r\n1;5\r\n2;50\r\n2;7\r\n",
-        &[r#"primary_key("order id")"#, "compare(total, <, 10)", "not_null(total) where total > 6"],
+        &[
+            r#"primary_key("order id")"#,
+            "compare(total, <, 10)",
+            "not_null(total) where total > 6",
+        ],
     ),
-    ("id, word\n1, oak\n2, \"a, b\"\n3, \n", &["in_list(word, ['oak', 'a, b'])", "not_null(word)"]),
+    (
+        "id, word\n1, oak\n2, \"a, b\"\n3, \n",
+        &["in_list(word, ['oak', 'a, b'])", "not_null(word)"],
+    ),
     (
         "id,note\n1,\"a\r\nb\r\n\n\"\"c\"\",\r\nd\"\n2,5\" disk\n3,\",b\"\n",
-        &["row_count(=, 3)", "like(note, %disk)", "length_eq(note, 14)"],
+        &[
+            "row_count(=, 3)",
+            "like(note, %disk)",
+            "length_eq(note, 14)",
+        ],
     ),
-    ("id\tnote\r\n1\t\"a\nb\"\r\n2\t\"a\nb\"\r\n3\tå", &["unique(note)", "length_eq(note, 3)"]),
+    (
+        "id\tnote\r\n1\t\"a\nb\"\r\n2\t\"a\nb\"\r\n3\tå",
+        &["unique(note)", "length_eq(note, 3)"],
+    ),
     ("id\r\n1\r\n2\r\n1", &["unique(id)"]),
     (
         "day;price;at;on\n31.01.2024;1.234,5;2024-01-01 01:00:00+02;Jan 5, 2024\n1.2.2024;2,25;2024-01-01 01:00:00Z;June 1, 2024\n",
-        &["sequential(day)", "sum(price, =, 1236.75)", "compare(at, >=, 2024-01-01)", "max(on, <, 2024-06-01)"],
+        &[
+            "sequential(day)",
+            "sum(price, =, 1236.75)",
+            "compare(at, >=, 2024-01-01)",
+            "max(on, <, 2024-06-01)",
+        ],
     ),
 ];

@@ -20,7 +20,12 @@ struct Client(SparkSession);
 
 impl Client {
     fn new() -> Self {
-        Self(SparkSession::builder().remote(&address()).get_or_create().unwrap())
+        Self(
+            SparkSession::builder()
+                .remote(&address())
+                .get_or_create()
+                .unwrap(),
+        )
     }
 
     /// The rows, each as its values joined by `|`.
@@ -28,11 +33,15 @@ impl Client {
     fn sql(&self, sql: &str) -> Vec<String> {
         let text = |value: &Value| match value {
             Value::Null => "NULL".to_owned(),
-            other => other.as_str().map_or_else(|| other.to_string(), str::to_owned),
+            other => other
+                .as_str()
+                .map_or_else(|| other.to_string(), str::to_owned),
         };
         let rows = self.0.sql(sql).unwrap().collect();
         let rows = rows.unwrap_or_else(|error| panic!("{sql}: {}", error.message));
-        rows.iter().map(|row| row.values().iter().map(text).collect::<Vec<_>>().join("|")).collect()
+        rows.iter()
+            .map(|row| row.values().iter().map(text).collect::<Vec<_>>().join("|"))
+            .collect()
     }
 
     /// Makes the schema anew, and empty.

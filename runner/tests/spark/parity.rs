@@ -8,7 +8,10 @@ use crate::support::{Sandbox, assert_mentions, check_statuses, checks};
 
 fn report(sandbox: &Sandbox, engine: &str, relation: &str, rules: &[&str]) -> Value {
     let mut command = sandbox.command(&["check", relation, "--engine", engine, "--format", "json"]);
-    let output = command.args(rules.iter().flat_map(|rule| ["-c", rule])).output().unwrap();
+    let output = command
+        .args(rules.iter().flat_map(|rule| ["-c", rule]))
+        .output()
+        .unwrap();
     let report = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(checks(&report).len(), rules.len(), "{engine}: {report:#}");
     report
@@ -16,22 +19,48 @@ fn report(sandbox: &Sandbox, engine: &str, relation: &str, rules: &[&str]) -> Va
 
 /// Each check on which the engines differ, or which either could not evaluate.
 fn differences(sandbox: &Sandbox, relation: &str, rules: &[&str]) -> Vec<String> {
-    let (duck, spark) = (report(sandbox, "duckdb", relation, rules), report(sandbox, &address(), relation, rules));
+    let (duck, spark) = (
+        report(sandbox, "duckdb", relation, rules),
+        report(sandbox, &address(), relation, rules),
+    );
     let counts = |check: &Value| {
         let samples = check["samples"].as_array().map(Vec::len);
-        json!([check["status"], check["row_count"], check["violations"], check["sample_counts"], samples])
+        json!([
+            check["status"],
+            check["row_count"],
+            check["violations"],
+            check["sample_counts"],
+            samples
+        ])
     };
-    let described = |check: &Value| format!("{} {} {}", counts(check), check["message"], check["samples"]);
+    let described = |check: &Value| {
+        format!(
+            "{} {} {}",
+            counts(check),
+            check["message"],
+            check["samples"]
+        )
+    };
     let pairs = checks(&duck).into_iter().zip(checks(&spark));
     pairs
         .filter(|(duck, spark)| counts(duck) != counts(spark) || duck["status"] == "error")
-        .map(|(duck, spark)| format!("{}\n{}\n{}\n\n", duck["rule"], described(duck), described(spark)))
+        .map(|(duck, spark)| {
+            format!(
+                "{}\n{}\n{}\n\n",
+                duck["rule"],
+                described(duck),
+                described(spark)
+            )
+        })
         .collect()
 }
 
 fn with_rows(query: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.execute(&format!("CREATE TABLE t AS {query}; COPY t TO '{}'", sandbox.path("t.parquet").display()));
+    sandbox.execute(&format!(
+        "CREATE TABLE t AS {query}; COPY t TO '{}'",
+        sandbox.path("t.parquet").display()
+    ));
     sandbox
 }
 
@@ -45,19 +74,33 @@ fn assert_none(differences: impl Iterator<Item = String>) {
 fn the_catalogue_s_examples_agree_on_tables() {
     let client = Client::new();
     // It needs a published model, and is tested with those.
-    let definitions = catalogue::ALL.iter().filter(|definition| definition.name != "row_count_delta");
+    let definitions = catalogue::ALL
+        .iter()
+        .filter(|definition| definition.name != "row_count_delta");
     assert_none(definitions.flat_map(|definition| {
-        let catalogue::Example { call, columns, rows, .. } = definition.example;
+        let catalogue::Example {
+            call,
+            columns,
+            rows,
+            ..
+        } = definition.example;
         let sandbox = with_rows(&format!("FROM (VALUES {rows}) AS v({columns})"));
         client.sql("DROP TABLE IF EXISTS t");
-        client.sql(&format!("CREATE TABLE t USING parquet LOCATION '{}'", sandbox.path("t.parquet").display()));
+        client.sql(&format!(
+            "CREATE TABLE t USING parquet LOCATION '{}'",
+            sandbox.path("t.parquet").display()
+        ));
         differences(&sandbox, "t", &[call])
     }));
 }
 
 #[test]
 fn edge_cases_agree_on_parquet_files() {
-    assert_none(edges::TABLES.iter().flat_map(|(query, rules)| differences(&with_rows(query), "t.parquet", rules)));
+    assert_none(
+        edges::TABLES
+            .iter()
+            .flat_map(|(query, rules)| differences(&with_rows(query), "t.parquet", rules)),
+    );
 }
 
 #[test]
@@ -76,22 +119,46 @@ fn a_glob_is_one_relation() {
     sandbox.write("in/b.csv", "id,n\n2,70\n");
     assert_none(differences(&sandbox, "in/*.csv", &["unique(id)", "max(n, <, 10)"]).into_iter());
     sandbox.write("in/c.csv", "n,id\n1,9\n");
-    sandbox.text(&["check", "in/*.csv", "-c", "unique(id)", "--engine", &address()], 2);
+    sandbox.text(
+        &[
+            "check",
+            "in/*.csv",
+            "-c",
+            "unique(id)",
+            "--engine",
+            &address(),
+        ],
+        2,
+    );
 }
 
 #[test]
 fn a_late_value_widens_a_column_s_type() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", format!("id,n\n{}2,1.5\n", "1,1\n".repeat(4000)));
-    assert_none(differences(&sandbox, "t.csv", &["check(n, n <= 1)", "between(n, 0, 1)"]).into_iter());
+    assert_none(
+        differences(&sandbox, "t.csv", &["check(n, n <= 1)", "between(n, 0, 1)"]).into_iter(),
+    );
 }
 
 #[test]
 fn profiles_and_diagnoses_agree() {
-    let sandbox =
-        with_rows("SELECT i % 7 AS id, i // 7 AS source, nullif(i % 3, 0)::VARCHAR AS s FROM range(14) AS r(i)");
+    let sandbox = with_rows(
+        "SELECT i % 7 AS id, i // 7 AS source, nullif(i % 3, 0)::VARCHAR AS s FROM range(14) AS r(i)",
+    );
     let [duck, spark] = ["duckdb", &address()].map(|engine| {
-        let profile = sandbox.json(&["profile", "t.parquet", "--key", "id", "--suggest", "--engine", engine], 1);
+        let profile = sandbox.json(
+            &[
+                "profile",
+                "t.parquet",
+                "--key",
+                "id",
+                "--suggest",
+                "--engine",
+                engine,
+            ],
+            1,
+        );
         let mut model = profile["models"][0].clone();
         model["seconds"].take();
         model["profile"]["columns"]
@@ -112,14 +179,23 @@ fn keys_follow_a_collation() {
     client.sql("CREATE TABLE collated.t AS SELECT s COLLATE UTF8_LCASE AS s FROM VALUES ('a'), ('A'), ('b') AS v(s)");
     sandbox.execute("CREATE SCHEMA collated; CREATE TABLE collated.t (s VARCHAR COLLATE NOCASE)");
     sandbox.execute("INSERT INTO collated.t VALUES ('a'), ('A'), ('b')");
-    let rules = ["unique(s)", "distinct_count(s, =, 2)", "in_list(s, 'a')", "like(s, a)", "matches(s, [a-z])"];
+    let rules = [
+        "unique(s)",
+        "distinct_count(s, =, 2)",
+        "in_list(s, 'a')",
+        "like(s, a)",
+        "matches(s, [a-z])",
+    ];
     assert_none(differences(&sandbox, "collated.t", &rules).into_iter());
 }
 
 #[test]
 fn what_spark_cannot_mean_is_refused_by_name_and_the_rest_is_judged() {
     let sandbox = with_rows("SELECT NULL::VARCHAR AS email, '0x1F' AS s, 1e20::DOUBLE AS d");
-    sandbox.write("macros/m.sql", "CREATE MACRO constraint_even(n) AS n % 2 = 0;");
+    sandbox.write(
+        "macros/m.sql",
+        "CREATE MACRO constraint_even(n) AS n % 2 = 0;",
+    );
     let refused = [
         (r#"check(email, "email" IS NOT NULL)"#, "`email`"),
         (r#"not_null(email) where "s" = '0x1F'"#, "`s`"),
@@ -129,9 +205,16 @@ fn what_spark_cannot_mean_is_refused_by_name_and_the_rest_is_judged() {
         ("valid_type(s, INT)", "0x1F"),
         ("like(d, 1e%)", "DOUBLE"),
     ];
-    let rules: Vec<&str> = refused.iter().map(|(rule, _)| *rule).chain(["check(email, `email` IS NOT NULL)"]).collect();
+    let rules: Vec<&str> = refused
+        .iter()
+        .map(|(rule, _)| *rule)
+        .chain(["check(email, `email` IS NOT NULL)"])
+        .collect();
     let report = report(&sandbox, &address(), "t.parquet", &rules);
-    assert_eq!(check_statuses(&report), [vec!["error"; refused.len()], vec!["failed"]].concat());
+    assert_eq!(
+        check_statuses(&report),
+        [vec!["error"; refused.len()], vec!["failed"]].concat()
+    );
     for (check, (_, name)) in checks(&report).into_iter().zip(refused) {
         assert_mentions(check["message"].as_str().unwrap(), &["Spark", name]);
     }
@@ -139,13 +222,27 @@ fn what_spark_cannot_mean_is_refused_by_name_and_the_rest_is_judged() {
 
 #[test]
 fn a_file_that_spark_would_misread_is_refused() {
-    for text in
-        ["id\n1\n\n2\n", "Orders of May\nid,n\n1,2\n3,4\n", "1,2\n3,4\n", "id\r\n1\n1\r\n", "id,s\r\n1,\"a\r\nb\"\r\n"]
-    {
+    for text in [
+        "id\n1\n\n2\n",
+        "Orders of May\nid,n\n1,2\n3,4\n",
+        "1,2\n3,4\n",
+        "id\r\n1\n1\r\n",
+        "id,s\r\n1,\"a\r\nb\"\r\n",
+    ] {
         let sandbox = Sandbox::new();
         sandbox.write("t.csv", text);
         assert_mentions(
-            &sandbox.text(&["check", "t.csv", "-c", "row_count(>, 0)", "--engine", &address()], 2),
+            &sandbox.text(
+                &[
+                    "check",
+                    "t.csv",
+                    "-c",
+                    "row_count(>, 0)",
+                    "--engine",
+                    &address(),
+                ],
+                2,
+            ),
             &["t.csv"],
         );
     }
@@ -165,20 +262,58 @@ fn a_late_line_that_spark_would_misread_is_refused_with_its_cause() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("t.csv", [b"a,b\n", good.as_bytes(), last].concat());
-        let text = sandbox.text(&["check", "t.csv", "-c", "not_null(b)", "--engine", &address()], 2);
+        let text = sandbox.text(
+            &[
+                "check",
+                "t.csv",
+                "-c",
+                "not_null(b)",
+                "--engine",
+                &address(),
+            ],
+            2,
+        );
         assert_mentions(&text, &["t.csv", cause]);
     }
 }
 
 #[test]
 fn an_error_inside_a_shuffle_keeps_its_cause() {
-    let arguments = ["check", "t.parquet", "-c", "sequential(s)", "--engine", &address()];
-    assert_mentions(&with_rows("SELECT 'oak' AS s").text(&arguments, 2), &["oak"]);
+    let arguments = [
+        "check",
+        "t.parquet",
+        "-c",
+        "sequential(s)",
+        "--engine",
+        &address(),
+    ];
+    assert_mentions(
+        &with_rows("SELECT 'oak' AS s").text(&arguments, 2),
+        &["oak"],
+    );
 }
 
 #[test]
 fn the_cluster_writes_the_offending_rows() {
     let sandbox = with_rows("SELECT unnest([1, 2, 2]) AS id");
-    sandbox.text(&["check", "t.parquet", "-c", "unique(id)", "--failures", "bad", "--engine", &address()], 1);
-    assert_eq!(sandbox.rows(&format!("FROM '{}'", sandbox.path("bad/*/*.parquet").display())), ["2", "2"]);
+    sandbox.text(
+        &[
+            "check",
+            "t.parquet",
+            "-c",
+            "unique(id)",
+            "--failures",
+            "bad",
+            "--engine",
+            &address(),
+        ],
+        1,
+    );
+    assert_eq!(
+        sandbox.rows(&format!(
+            "FROM '{}'",
+            sandbox.path("bad/*/*.parquet").display()
+        )),
+        ["2", "2"]
+    );
 }

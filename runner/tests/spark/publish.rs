@@ -38,10 +38,16 @@ fn a_reader_sees_one_whole_version_or_the_next() {
         written.unwrap();
         reader.join().unwrap()
     });
-    let whole: BTreeSet<String> = (0..4).map(|version| format!("1000|{version}|{version}")).collect();
+    let whole: BTreeSet<String> = (0..4)
+        .map(|version| format!("1000|{version}|{version}"))
+        .collect();
     assert!(seen.len() > 1 && seen.is_subset(&whole), "{seen:?}");
     assert_eq!(client.sql("SELECT DISTINCT v FROM swap.t"), ["3"]);
-    assert_eq!(client.objects("swap"), 3, "the view, its version and the one before");
+    assert_eq!(
+        client.objects("swap"),
+        3,
+        "the view, its version and the one before"
+    );
 }
 
 #[test]
@@ -56,13 +62,22 @@ fn a_merge_is_judged_and_published_as_the_table_would_be() {
         sandbox.json(&["run"], code)
     };
     run("SELECT * FROM VALUES (1, 'a'), (2, 'b') AS v(id, email)", 0);
-    assert_eq!(check_statuses(&run("SELECT 3 AS id, 'a' AS email", 1))[..2], ["passed", "failed"]);
+    assert_eq!(
+        check_statuses(&run("SELECT 3 AS id, 'a' AS email", 1))[..2],
+        ["passed", "failed"]
+    );
     let too_many = run("SELECT * FROM VALUES (3, 'c'), (4, 'd') AS v(id, email)", 1);
     assert_eq!(check_statuses(&too_many), ["passed", "passed", "failed"]);
     run("SELECT 1 AS id, 'z' AS email WHERE false", 0);
     assert_eq!(client.objects("merged"), 2);
-    run("SELECT * FROM VALUES ('x', 2, 7), ('b', 5000000000, 8) AS v(EMAIL, id, n)", 0);
-    assert_eq!(client.sql("SELECT * FROM merged.t ORDER BY id"), ["1|a|NULL", "2|x|7", "5000000000|b|8"]);
+    run(
+        "SELECT * FROM VALUES ('x', 2, 7), ('b', 5000000000, 8) AS v(EMAIL, id, n)",
+        0,
+    );
+    assert_eq!(
+        client.sql("SELECT * FROM merged.t ORDER BY id"),
+        ["1|a|NULL", "2|x|7", "5000000000|b|8"]
+    );
 }
 
 #[test]
@@ -73,22 +88,46 @@ fn each_incremental_kind_replaces_its_own_rows() {
         ("added", "append", "1,2,3,4,5"),
         ("keyed", "delete+insert\n-- @unique_key: k", "1,4,5"),
         ("parted", "insert_overwrite\n-- @partition_by: k", "1,4,5"),
-        ("timed", "microbatch\n-- @event_time: t\n-- @batch_size: day\n-- @begin: 2024-01-01", "1,2,5"),
+        (
+            "timed",
+            "microbatch\n-- @event_time: t\n-- @batch_size: day\n-- @begin: 2024-01-01",
+            "1,2,5",
+        ),
     ];
     let sandbox = project(&[]);
     let run = |rows: &str, start: &str| {
-        let query = format!("SELECT n, k, timestamp(make_date(2024, 1, d)) AS t FROM VALUES {rows} AS v(n, k, d)");
+        let query = format!(
+            "SELECT n, k, timestamp(make_date(2024, 1, d)) AS t FROM VALUES {rows} AS v(n, k, d)"
+        );
         for (name, kind, _) in kinds {
             let check = "-- @constraint: references(n, kinds.src, n) coverage 50%";
-            sandbox.model(&format!("kinds/{name}"), &format!("-- @kind: {kind}\n{check}\n{query}"));
+            sandbox.model(
+                &format!("kinds/{name}"),
+                &format!("-- @kind: {kind}\n{check}\n{query}"),
+            );
         }
         sandbox.model("kinds/src", "SELECT id AS n FROM range(9)");
-        sandbox.text(&["run", "--event-time-start", start, "--event-time-end", "2024-01-03"], 0);
+        sandbox.text(
+            &[
+                "run",
+                "--event-time-start",
+                start,
+                "--event-time-end",
+                "2024-01-03",
+            ],
+            0,
+        );
     };
     run("(1, 'a', 1), (2, 'b', 1), (3, NULL, 2)", "2024-01-01");
     run("(4, 'b', 1), (5, NULL, 2)", "2024-01-02");
     for (name, _, expected) in kinds {
-        assert_eq!(client.sql(&format!("SELECT n FROM kinds.{name} ORDER BY n")).join(","), expected, "{name}");
+        assert_eq!(
+            client
+                .sql(&format!("SELECT n FROM kinds.{name} ORDER BY n"))
+                .join(","),
+            expected,
+            "{name}"
+        );
     }
 }
 
@@ -106,11 +145,22 @@ fn a_dry_run_goes_through_the_graph_and_keeps_nothing() {
             "graph/b",
             "-- @kind: view\n-- @constraint: row_count(=, 3)\nWITH a AS (SELECT z.id FROM `graph`.z) SELECT * FROM a",
         ),
-        ("graph/a", "-- @constraint: references(id, graph.z, id)\nSELECT id + 1 AS id FROM graph.b"),
+        (
+            "graph/a",
+            "-- @constraint: references(id, graph.z, id)\nSELECT id + 1 AS id FROM graph.b",
+        ),
         ("graph/after", "SELECT * FROM graph.a"),
     ]);
-    let expected = [("graph.a", "failed"), ("graph.after", "skipped"), ("graph.b", "passed"), ("graph.z", "passed")];
-    assert_eq!(model_statuses(&sandbox.json(&["run", "--dry-run"], 1)), expected.into());
+    let expected = [
+        ("graph.a", "failed"),
+        ("graph.after", "skipped"),
+        ("graph.b", "passed"),
+        ("graph.z", "passed"),
+    ];
+    assert_eq!(
+        model_statuses(&sandbox.json(&["run", "--dry-run"], 1)),
+        expected.into()
+    );
     assert_eq!(client.objects("graph"), 0);
     assert_eq!(client.sql("SHOW SCHEMAS LIKE 'rowgate_dry_run*'"), [""; 0]);
     assert_eq!(model_statuses(&sandbox.json(&["run"], 1)), expected.into());
@@ -118,7 +168,11 @@ fn a_dry_run_goes_through_the_graph_and_keeps_nothing() {
     for _ in 0..2 {
         sandbox.text(&["run", "graph.z"], 0);
     }
-    assert_eq!(check_statuses(&sandbox.json(&["check", "graph.b"], 1)), ["failed"], "a view follows what it reads");
+    assert_eq!(
+        check_statuses(&sandbox.json(&["check", "graph.b"], 1)),
+        ["failed"],
+        "a view follows what it reads"
+    );
 }
 
 #[test]
@@ -132,13 +186,19 @@ fn other_people_s_tables_are_left_alone() {
     client.sql("ALTER TABLE theirs.t RENAME TO theirs.old");
     client.sql("CREATE VIEW theirs.t AS SELECT * FROM theirs.old");
     sandbox.text(&["run", "--adopt"], 0);
-    assert_eq!(client.sql("SELECT id FROM theirs.t ORDER BY id"), ["1", "2"]);
+    assert_eq!(
+        client.sql("SELECT id FROM theirs.t ORDER BY id"),
+        ["1", "2"]
+    );
     assert_eq!(client.sql("SELECT id FROM theirs.old"), ["1"]);
 }
 
 #[test]
 fn a_mistake_in_a_model_is_shown_at_its_place_and_leaves_no_schema() {
-    let sandbox = project(&[("typo/t", "-- @constraint: unique(id)\nSELECT id,\n  nmae FROM range(3)")]);
+    let sandbox = project(&[(
+        "typo/t",
+        "-- @constraint: unique(id)\nSELECT id,\n  nmae FROM range(3)",
+    )]);
     assert_mentions(&sandbox.text(&["run"], 2), &["t.sql:3:3", "nmae"]);
     assert_eq!(Client::new().sql("SHOW SCHEMAS LIKE 'typo'"), [""; 0]);
 }
@@ -149,20 +209,35 @@ fn a_parent_cannot_orphan_rows_even_through_a_view() {
     client.clear("parents");
     let sandbox = project(&[
         ("parents/shops", "SELECT id FROM range(3)"),
-        ("parents/listed", "-- @kind: view\nSELECT id\nFROM parents.shops"),
-        ("parents/direct", "-- @kind: append\n-- @constraint: references(id, parents.shops, id)\nSELECT 1L AS id"),
-        ("parents/viewed", "-- @kind: append\n-- @constraint: references(id, parents.listed, id)\nSELECT 2L AS id"),
+        (
+            "parents/listed",
+            "-- @kind: view\nSELECT id\nFROM parents.shops",
+        ),
+        (
+            "parents/direct",
+            "-- @kind: append\n-- @constraint: references(id, parents.shops, id)\nSELECT 1L AS id",
+        ),
+        (
+            "parents/viewed",
+            "-- @kind: append\n-- @constraint: references(id, parents.listed, id)\nSELECT 2L AS id",
+        ),
     ]);
     sandbox.text(&["run"], 0);
     for (rows, child) in [(1, "parents.direct"), (2, "parents.viewed")] {
         sandbox.model("parents/shops", &format!("SELECT id FROM range({rows})"));
         for arguments in [&["run"][..], &["run", "--dry-run"]] {
-            assert_mentions(&sandbox.text(arguments, 1), &[&format!("would orphan rows of {child}")]);
+            assert_mentions(
+                &sandbox.text(arguments, 1),
+                &[&format!("would orphan rows of {child}")],
+            );
         }
     }
     assert_eq!(client.sql("SELECT count(*) FROM parents.shops"), ["3"]);
     sandbox.model("parents/shops", "SELECT id FROM range(1, 3)");
-    assert_eq!(sandbox.json(&["run"], 0)["models"][0]["removed_row_count"], 3);
+    assert_eq!(
+        sandbox.json(&["run"], 0)["models"][0]["removed_row_count"],
+        3
+    );
 }
 
 #[test]
@@ -172,7 +247,10 @@ fn a_subquery_on_the_models_own_table_sees_the_new_version() {
     let sandbox = project(&[]);
     let run = |kind: &str, rows: u8, code: i32| {
         let check = "-- @constraint: check(id, (SELECT count(*) FROM own.t) <= 3)";
-        sandbox.model("own/t", &format!("-- @kind: {kind}\n{check}\nSELECT id FROM range({rows})"));
+        sandbox.model(
+            "own/t",
+            &format!("-- @kind: {kind}\n{check}\nSELECT id FROM range({rows})"),
+        );
         sandbox.text(&["run"], code);
     };
     run("table", 2, 0);

@@ -26,13 +26,17 @@ pub fn repository() -> &'static Path {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     /// A project with these models, each given by its path under `models` without `.sql`.
     pub fn with_models(models: &[(&str, &str)]) -> Self {
         let sandbox = Self::new();
-        models.iter().for_each(|(name, text)| sandbox.model(name, text));
+        models
+            .iter()
+            .for_each(|(name, text)| sandbox.model(name, text));
         sandbox
     }
 
@@ -60,35 +64,62 @@ impl Sandbox {
 
     /// The query's rows, each as its values joined by `|`.
     pub fn rows(&self, query: &str) -> Vec<String> {
-        let sql = format!("SELECT concat_ws('|', UNPACK(coalesce(COLUMNS(*)::VARCHAR, 'NULL'))) FROM ({query})");
-        self.connect().prepare(&sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        let sql = format!(
+            "SELECT concat_ws('|', UNPACK(coalesce(COLUMNS(*)::VARCHAR, 'NULL'))) FROM ({query})"
+        );
+        self.connect()
+            .prepare(&sql)
+            .unwrap()
+            .query_map([], |row| row.get(0))
+            .unwrap()
+            .map(Result::unwrap)
+            .collect()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rowgate"));
-        command.args(arguments).current_dir(self.folder.path()).env("NO_COLOR", "1");
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env("NO_COLOR", "1");
         command
     }
 
     pub fn rowgate(&self, arguments: &[&str]) -> Ran {
         let output = self.command(arguments).output().unwrap();
-        Ran { code: output.status.code(), text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap() }
+        Ran {
+            code: output.status.code(),
+            text: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        }
     }
 
     /// The text report of a command that must end with `code`.
     #[track_caller]
     pub fn text(&self, arguments: &[&str], code: i32) -> String {
         let ran = self.rowgate(arguments);
-        assert_eq!(ran.code, Some(code), "rowgate {arguments:?} said:\n{}", ran.text);
+        assert_eq!(
+            ran.code,
+            Some(code),
+            "rowgate {arguments:?} said:\n{}",
+            ran.text
+        );
         ran.text
     }
 
     /// The JSON report of a command that must end with `code`.
     #[track_caller]
     pub fn json(&self, arguments: &[&str], code: i32) -> Value {
-        let output = self.command(arguments).args(["--format", "json"]).output().unwrap();
+        let output = self
+            .command(arguments)
+            .args(["--format", "json"])
+            .output()
+            .unwrap();
         let text = String::from_utf8(output.stdout).unwrap();
-        assert_eq!(output.status.code(), Some(code), "rowgate {arguments:?} said:\n{text}");
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "rowgate {arguments:?} said:\n{text}"
+        );
         serde_json::from_str(&text).unwrap()
     }
 }
@@ -98,11 +129,21 @@ fn status(entry: &Value) -> &str {
 }
 
 pub fn model_statuses(report: &Value) -> BTreeMap<&str, &str> {
-    report["models"].as_array().unwrap().iter().map(|model| (model["name"].as_str().unwrap(), status(model))).collect()
+    report["models"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|model| (model["name"].as_str().unwrap(), status(model)))
+        .collect()
 }
 
 pub fn checks(report: &Value) -> Vec<&Value> {
-    report["models"].as_array().unwrap().iter().flat_map(|model| model["checks"].as_array().unwrap()).collect()
+    report["models"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|model| model["checks"].as_array().unwrap())
+        .collect()
 }
 
 pub fn check_statuses(report: &Value) -> Vec<&str> {

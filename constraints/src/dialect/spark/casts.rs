@@ -16,12 +16,20 @@ const ODD_MOMENT: &str = r"(?s)\s*-?(?:\d{2,}([-/\\ ])\d\d?\1\d.*|(?i:inf(?:init
 pub fn read_text(text: &str, sql_type: &str) -> String {
     let cast = |sql: &str| format!("TRY_CAST({sql} AS {sql_type})");
     let (form, value, odd) = match Class::of(sql_type) {
-        Class::Integer => (NUMBER.to_owned(), cast(&format!("round(TRY_CAST({text} AS DECIMAL(38, 18)))")), ODD_NUMBER),
+        Class::Integer => (
+            NUMBER.to_owned(),
+            cast(&format!("round(TRY_CAST({text} AS DECIMAL(38, 18)))")),
+            ODD_NUMBER,
+        ),
         Class::Decimal => (NUMBER.to_owned(), cast(text), ODD_NUMBER),
         Class::Float => (format!("{NUMBER}|{NOT_FINITE}"), cast(text), ODD_NUMBER),
         Class::Date | Class::Timestamp => (MOMENT.to_owned(), cast(text), ODD_MOMENT),
         Class::Boolean => {
-            return format!("CASE WHEN {} THEN {} END", full_match(text, "(?i)[tfyn01]|true|false|yes|no"), cast(text));
+            return format!(
+                "CASE WHEN {} THEN {} END",
+                full_match(text, "(?i)[tfyn01]|true|false|yes|no"),
+                cast(text)
+            );
         }
         Class::Text => return text.to_owned(),
         _ => return refusal(text, sql_type),
@@ -56,7 +64,12 @@ pub fn read_timestamp(text: &str, format: &str) -> String {
             (_, Some('B')) => java += "MMMM",
             ('-' | '/' | '.' | ':' | ',' | ' ', None) => java.push(ch),
             // The engines put a year of two digits in different centuries.
-            _ => return format!("CASE WHEN {text} IS NOT NULL THEN {} END", refusal(text, format)),
+            _ => {
+                return format!(
+                    "CASE WHEN {text} IS NOT NULL THEN {} END",
+                    refusal(text, format)
+                );
+            }
         }
     }
     format!("try_to_timestamp({text}, {})", Spark.string(&java))
@@ -65,16 +78,21 @@ pub fn read_timestamp(text: &str, format: &str) -> String {
 /// The cast to a type as a user names it, or `None` if the engines would disagree on which values convert.
 pub fn try_cast(value: &Value, name: &str) -> Option<String> {
     let name = name.to_uppercase();
-    let target = match name.split_once('(').map_or((name.trim(), ""), |(head, rest)| (head.trim(), rest)) {
+    let target = match name
+        .split_once('(')
+        .map_or((name.trim(), ""), |(head, rest)| (head.trim(), rest))
+    {
         ("VARCHAR" | "TEXT" | "STRING", _) => return Some(value.sql.clone()),
         ("DECIMAL" | "NUMERIC", "") => "DECIMAL(18, 3)".to_owned(),
         ("DECIMAL" | "NUMERIC", digits) => format!("DECIMAL({digits}"),
         ("BOOL", "") => "BOOLEAN".to_owned(),
         ("DOUBLE PRECISION", "") => "DOUBLE".to_owned(),
         ("DATETIME" | "TIMESTAMPTZ", "") => "TIMESTAMP".to_owned(),
-        ("BOOLEAN" | "TINYINT" | "SMALLINT" | "INT" | "INTEGER" | "BIGINT" | "DOUBLE" | "DATE" | "TIMESTAMP", "") => {
-            name
-        }
+        (
+            "BOOLEAN" | "TINYINT" | "SMALLINT" | "INT" | "INTEGER" | "BIGINT" | "DOUBLE" | "DATE"
+            | "TIMESTAMP",
+            "",
+        ) => name,
         _ => return None,
     };
     let source = match (value.class, Class::of(&target)) {
@@ -82,7 +100,11 @@ pub fn try_cast(value: &Value, name: &str) -> Option<String> {
         // Spark would cut the fraction off.
         (Class::Decimal, Class::Integer) => format!("round({})", value.sql),
         (Class::Float, Class::Integer) => format!("bround({})", value.sql),
-        (from, to) if from == to || from.is_number() && to.is_number() || from.is_temporal() && to.is_temporal() => {
+        (from, to)
+            if from == to
+                || from.is_number() && to.is_number()
+                || from.is_temporal() && to.is_temporal() =>
+        {
             value.sql.clone()
         }
         _ => return None,

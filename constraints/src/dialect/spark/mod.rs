@@ -12,7 +12,8 @@ pub struct Spark;
 /// Unicode's space separators.
 const SPACES: &str = " \u{a0}\u{1680}\u{2000}\u{2001}\u{2002}\u{2003}\u{2004}\u{2005}\u{2006}\u{2007}\u{2008}\u{2009}\
                       \u{200a}\u{202f}\u{205f}\u{3000}";
-const EMAIL: &str = r"[^@\p{IsWhite_Space}]++@[^@.\p{IsWhite_Space}]++(?:\.[^@.\p{IsWhite_Space}]++)++";
+const EMAIL: &str =
+    r"[^@\p{IsWhite_Space}]++@[^@.\p{IsWhite_Space}]++(?:\.[^@.\p{IsWhite_Space}]++)++";
 const UUID: &str = r"\p{XDigit}{8}(?:-\p{XDigit}{4}){3}-\p{XDigit}{12}";
 
 /// Spark's text functions follow a column's collation, where DuckDB's see its bytes.
@@ -22,12 +23,18 @@ fn bytewise(text: &str) -> String {
 
 /// Whether the whole text matches a pattern in Java's syntax.
 fn full_match(text: &str, pattern: &str) -> String {
-    format!("({} RLIKE {})", bytewise(text), Spark.string(&format!(r"\A(?:{pattern})\z")))
+    format!(
+        "({} RLIKE {})",
+        bytewise(text),
+        Spark.string(&format!(r"\A(?:{pattern})\z"))
+    )
 }
 
 impl Dialect for Spark {
     fn lexicon(&self) -> Lexicon {
-        Lexicon { backslash_escapes: true }
+        Lexicon {
+            backslash_escapes: true,
+        }
     }
 
     fn identifier(&self, name: &str) -> String {
@@ -69,7 +76,8 @@ impl Dialect for Spark {
 
     fn element_count(&self, value: &Value) -> Option<String> {
         let sql_type = value.sql_type.to_uppercase();
-        (sql_type.starts_with("ARRAY<") || sql_type.starts_with("MAP<")).then(|| format!("cardinality({})", value.sql))
+        (sql_type.starts_with("ARRAY<") || sql_type.starts_with("MAP<"))
+            .then(|| format!("cardinality({})", value.sql))
     }
 
     fn raise(&self, message: &str) -> String {
@@ -79,11 +87,17 @@ impl Dialect for Spark {
     fn read_file(&self, path: &str, format: Format, options: &str) -> String {
         let (source, always) = match format {
             // Read line by line, a quoted line break would make two rows of one.
-            Format::Csv => ("csv", "header = true, enforceSchema = false, multiLine = true, mode = 'FAILFAST'"),
+            Format::Csv => (
+                "csv",
+                "header = true, enforceSchema = false, multiLine = true, mode = 'FAILFAST'",
+            ),
             Format::Json => ("json", "mode = 'FAILFAST'"),
             Format::Parquet => ("parquet", "mergeSchema = true"),
         };
-        format!("{source}.{} WITH ({always}{options})", self.identifier(path))
+        format!(
+            "{source}.{} WITH ({always}{options})",
+            self.identifier(path)
+        )
     }
 
     fn computed_once(&self, name: &str) -> String {
@@ -96,7 +110,9 @@ impl Dialect for Spark {
             // Most text starts with a visible ASCII character, which is much cheaper to see.
             Shape::Blank => {
                 let (text, spaces) = (bytewise(text), self.string(SPACES));
-                format!("(({text} < '!' OR {text} > '~') AND trim(LEADING {spaces} FROM {text}) = '')")
+                format!(
+                    "(({text} < '!' OR {text} > '~') AND trim(LEADING {spaces} FROM {text}) = '')"
+                )
             }
             Shape::Email => full_match(text, EMAIL),
             Shape::Uuid => full_match(text, UUID),
@@ -125,9 +141,15 @@ impl Dialect for Spark {
 
     fn text_form(&self, value: &Value) -> Result<Value> {
         let has_zone = value.sql_type == "TIMESTAMP";
-        if has_zone || matches!(value.class, Class::Float | Class::Blob | Class::Other) && value.sql_type != "VOID" {
-            return Err(Error::new(format!("Spark writes a {} as other text than DuckDB does", value.sql_type))
-                .help("make the text in the model, or use `check(label, expression)`"));
+        if has_zone
+            || matches!(value.class, Class::Float | Class::Blob | Class::Other)
+                && value.sql_type != "VOID"
+        {
+            return Err(Error::new(format!(
+                "Spark writes a {} as other text than DuckDB does",
+                value.sql_type
+            ))
+            .help("make the text in the model, or use `check(label, expression)`"));
         }
         Ok(value.text(self))
     }
@@ -137,7 +159,10 @@ impl Dialect for Spark {
     }
 
     fn read_timestamp(&self, text: &str, formats: &[String]) -> String {
-        let readings: Vec<String> = formats.iter().map(|format| casts::read_timestamp(text, format)).collect();
+        let readings: Vec<String> = formats
+            .iter()
+            .map(|format| casts::read_timestamp(text, format))
+            .collect();
         format!("coalesce({})", readings.join(", "))
     }
 
@@ -152,21 +177,32 @@ impl Dialect for Spark {
 
     fn summand(&self, value: &Value) -> String {
         // Spark sums whole numbers in 64 bits.
-        if value.sql_type == "BIGINT" { value.cast("DECIMAL(19, 0)").sql } else { value.sql.clone() }
+        if value.sql_type == "BIGINT" {
+            value.cast("DECIMAL(19, 0)").sql
+        } else {
+            value.sql.clone()
+        }
     }
 
     fn position(&self, value: &Value) -> Result<Option<String>> {
         let number = match value.class {
             class if class.is_number() => value.sql.clone(),
             class if class.is_temporal() => format!("unix_micros({})", value.cast("TIMESTAMP").sql),
-            _ => return Err(Error::new(format!("Spark cannot order {} values on many executors", value.sql_type))),
+            _ => {
+                return Err(Error::new(format!(
+                    "Spark cannot order {} values on many executors",
+                    value.sql_type
+                )));
+            }
         };
         Ok(Some(format!("CAST({number} AS DOUBLE)")))
     }
 
     fn call_macro(&self, name: &str, _: &[String]) -> Result<String> {
-        Err(Error::new(format!("`{name}` is a DuckDB macro, which Spark cannot run"))
-            .help("write it in Spark SQL with `check(label, expression)`"))
+        Err(Error::new(format!(
+            "`{name}` is a DuckDB macro, which Spark cannot run"
+        ))
+        .help("write it in Spark SQL with `check(label, expression)`"))
     }
 
     fn binary_collation(&self) -> &'static str {

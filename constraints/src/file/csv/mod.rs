@@ -44,18 +44,30 @@ struct Part {
 }
 
 /// `pattern` is the path or glob as DuckDB is to be given it.
-pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options, extent: Extent) -> Result<Survey> {
+pub(super) fn survey(
+    pattern: &str,
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+) -> Result<Survey> {
     let (inputs, layouts) = layouts(inputs, options)?;
-    let survey_part = |index: usize, range, bytes| survey_part(&inputs[index], range, &layouts[index], options, bytes);
+    let survey_part = |index: usize, range, bytes| {
+        survey_part(&inputs[index], range, &layouts[index], options, bytes)
+    };
     let files: Vec<Vec<Part>> = match extent {
-        Extent::AllRows => {
-            parallel::survey_parts(&inputs, options, |index, range| survey_part(index, range, usize::MAX))?
-        }
+        Extent::AllRows => parallel::survey_parts(&inputs, options, |index, range| {
+            survey_part(index, range, usize::MAX)
+        })?,
         Extent::Sample => {
             let bytes = (SAMPLE_BYTES / inputs.len()).max(MIN_SAMPLE_BYTES);
             let indexes: Vec<usize> = (0..inputs.len()).collect();
-            let samples = parallel::map(&indexes, options.threads, |index| survey_part(*index, WHOLE_FILE, bytes));
-            samples.into_iter().map(|sample| Ok(vec![sample?])).collect::<Result<_>>()?
+            let samples = parallel::map(&indexes, options.threads, |index| {
+                survey_part(*index, WHOLE_FILE, bytes)
+            });
+            samples
+                .into_iter()
+                .map(|sample| Ok(vec![sample?]))
+                .collect::<Result<_>>()?
         }
     };
     let is_complete = files.iter().flatten().all(|part| part.walk.reached_end);
@@ -64,10 +76,17 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options, extent:
         return survey(pattern, &inputs, options, Extent::AllRows);
     }
     let groups = groups(&inputs, layouts, files);
-    let is_in_files = |name: &str| groups.iter().any(|group| group.layout.times_named(name) > 0);
+    let is_in_files = |name: &str| {
+        groups
+            .iter()
+            .any(|group| group.layout.times_named(name) > 0)
+    };
     let partitions = Partitions::of(&inputs, options, is_in_files);
 
-    let mut survey = Survey { is_complete, ..Survey::default() };
+    let mut survey = Survey {
+        is_complete,
+        ..Survey::default()
+    };
     for group in &groups {
         survey.add_columns(&group.inputs[0], group.columns());
         survey.skipped.extend(group.layout.skipped(&group.inputs));
@@ -75,17 +94,24 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options, extent:
             survey.readers.push(group.reader(&partitions));
         } else {
             let copy = CleanCopy::write(|writer| group.write_rows(writer, &partitions, options))?;
-            survey.readers.push(group.reader_of_copy(&copy, &partitions));
+            survey
+                .readers
+                .push(group.reader_of_copy(&copy, &partitions));
             survey.copies.push(copy);
         }
     }
     survey.add_partitions(&partitions, &inputs);
     let first = &groups[0].layout;
-    if groups.iter().all(|group| group.layout.reader_options() == first.reader_options()) {
+    if groups
+        .iter()
+        .all(|group| group.layout.reader_options() == first.reader_options())
+    {
         survey.remark = first.remark();
         survey.layout_options = first.reader_options();
-        survey.live_reader =
-            groups.iter().all(|group| group.is_regular).then(|| first.live_reader(pattern, &partitions));
+        survey.live_reader = groups
+            .iter()
+            .all(|group| group.is_regular)
+            .then(|| first.live_reader(pattern, &partitions));
     }
     Ok(survey)
 }
@@ -105,7 +131,10 @@ fn layouts(inputs: &[Input], options: &Options) -> Result<(Vec<Input>, Vec<Layou
         }
     });
     let layouts = layouts.into_iter().collect::<Result<Vec<_>>>()?;
-    let with_rows = inputs.iter().zip(layouts).filter_map(|(input, layout)| Some((input.clone(), layout?)));
+    let with_rows = inputs
+        .iter()
+        .zip(layouts)
+        .filter_map(|(input, layout)| Some((input.clone(), layout?)));
     let (with_rows, layouts): (Vec<Input>, Vec<Layout>) = with_rows.unzip();
     if with_rows.is_empty() {
         return Err(inputs[0].error("it is empty, and has not even a header"));
@@ -113,7 +142,13 @@ fn layouts(inputs: &[Input], options: &Options) -> Result<(Vec<Input>, Vec<Layou
     Ok((with_rows, layouts))
 }
 
-fn survey_part(input: &Input, range: Range<u64>, layout: &Layout, options: &Options, bytes: usize) -> Result<Part> {
+fn survey_part(
+    input: &Input,
+    range: Range<u64>,
+    layout: &Layout,
+    options: &Options,
+    bytes: usize,
+) -> Result<Part> {
     let mut tallies = vec![Tally::new(layout.separator.byte == b';'); layout.names.len()];
     let (mut seen_bytes, mut has_rows_in_quotes) = (0, false);
     let walk = rows::walk(input, range, layout, options, |line, fields| {
@@ -127,24 +162,40 @@ fn survey_part(input: &Input, range: Range<u64>, layout: &Layout, options: &Opti
         seen_bytes += line.len() + 1;
         Ok(seen_bytes < bytes)
     })?;
-    Ok(Part { tallies, walk, has_rows_in_quotes })
+    Ok(Part {
+        tallies,
+        walk,
+        has_rows_in_quotes,
+    })
 }
 
 fn groups(inputs: &[Input], layouts: Vec<Layout>, files: Vec<Vec<Part>>) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     for ((input, layout), parts) in inputs.iter().zip(layouts).zip(files) {
         let is_regular = parts.iter().all(|part| part.walk.is_regular);
-        let known = groups.iter().position(|group| group.is_regular == is_regular && group.layout == layout);
+        let known = groups
+            .iter()
+            .position(|group| group.is_regular == is_regular && group.layout == layout);
         let index = known.unwrap_or_else(|| {
             let tallies = vec![Tally::default(); layout.names.len()];
-            groups.push(Group { layout, inputs: Vec::new(), tallies, is_regular, has_rows_in_quotes: false });
+            groups.push(Group {
+                layout,
+                inputs: Vec::new(),
+                tallies,
+                is_regular,
+                has_rows_in_quotes: false,
+            });
             groups.len() - 1
         });
         let group = &mut groups[index];
         group.inputs.push(input.clone());
         for part in &parts {
             group.has_rows_in_quotes |= part.has_rows_in_quotes;
-            group.tallies.iter_mut().zip(&part.tallies).for_each(|(all, own)| all.merge(own));
+            group
+                .tallies
+                .iter_mut()
+                .zip(&part.tallies)
+                .for_each(|(all, own)| all.merge(own));
         }
     }
     groups
@@ -154,11 +205,20 @@ impl Group {
     fn columns(&self) -> Vec<SurveyedColumn> {
         let column = |(name, tally): (String, &Tally)| {
             let file = &self.inputs[0].name;
-            let doubt = (self.layout.times_named(&name) > 1)
-                .then(|| format!("the header of {file} names `{name}` more than once; rename all but one"));
-            SurveyedColumn { doubt, ..SurveyedColumn::of_text(name, tally.clone()) }
+            let doubt = (self.layout.times_named(&name) > 1).then(|| {
+                format!("the header of {file} names `{name}` more than once; rename all but one")
+            });
+            SurveyedColumn {
+                doubt,
+                ..SurveyedColumn::of_text(name, tally.clone())
+            }
         };
-        self.layout.column_names().into_iter().zip(&self.tallies).map(column).collect()
+        self.layout
+            .column_names()
+            .into_iter()
+            .zip(&self.tallies)
+            .map(column)
+            .collect()
     }
 
     fn reader(&self, partitions: &Partitions) -> String {
@@ -183,10 +243,22 @@ impl Group {
     }
 
     /// Writes the rows of all files, each followed by its partition's values.
-    fn write_rows(&self, writer: &mut CopyWriter, partitions: &Partitions, options: &Options) -> Result<()> {
+    fn write_rows(
+        &self,
+        writer: &mut CopyWriter,
+        partitions: &Partitions,
+        options: &Options,
+    ) -> Result<()> {
         for input in &self.inputs {
-            let value = |value: Option<String>| format!(",\"{}\"", value.unwrap_or_default().replace('"', "\"\""));
-            let row_end = partitions.values(input).into_iter().map(value).collect::<String>() + "\n";
+            let value = |value: Option<String>| {
+                format!(",\"{}\"", value.unwrap_or_default().replace('"', "\"\""))
+            };
+            let row_end = partitions
+                .values(input)
+                .into_iter()
+                .map(value)
+                .collect::<String>()
+                + "\n";
             rows::walk(input, WHOLE_FILE, &self.layout, options, |line, fields| {
                 for (index, field) in fields.iter().enumerate() {
                     writer.push(if index == 0 { "\"" } else { ",\"" })?;
@@ -204,10 +276,16 @@ const QUOTES: &str = r#"quote = '"', escape = '"'"#;
 
 fn write_value(writer: &mut CopyWriter, line: &str, field: &Field) -> Result<()> {
     let value = &line[field.range.clone()];
-    if field.is_quoted || !value.contains('"') { writer.push(value) } else { writer.push(&value.replace('"', "\"\"")) }
+    if field.is_quoted || !value.contains('"') {
+        writer.push(value)
+    } else {
+        writer.push(&value.replace('"', "\"\""))
+    }
 }
 
 fn text_columns<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let columns: Vec<String> = names.map(|name| format!("{}: 'VARCHAR'", DuckDb.identifier(name))).collect();
+    let columns: Vec<String> = names
+        .map(|name| format!("{}: 'VARCHAR'", DuckDb.identifier(name)))
+        .collect();
     format!("columns = {{{}}}", columns.join(", "))
 }

@@ -13,7 +13,12 @@ pub struct Separator {
 
 impl std::fmt::Display for Separator {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}{}", char::from(self.byte), if self.is_spaced { " " } else { "" })
+        write!(
+            f,
+            "{}{}",
+            char::from(self.byte),
+            if self.is_spaced { " " } else { "" }
+        )
     }
 }
 
@@ -42,7 +47,12 @@ pub enum Unsplit {
 }
 
 /// Splits the record that the text starts with. `is_all` says that no more text will follow.
-pub fn split(text: &str, separator: Separator, is_all: bool, fields: &mut Vec<Field>) -> Result<Record, Unsplit> {
+pub fn split(
+    text: &str,
+    separator: Separator,
+    is_all: bool,
+    fields: &mut Vec<Field>,
+) -> Result<Record, Unsplit> {
     let bytes = text.as_bytes();
     let (mut at, mut lacks_space) = (0, false);
     fields.clear();
@@ -50,14 +60,29 @@ pub fn split(text: &str, separator: Separator, is_all: bool, fields: &mut Vec<Fi
         // A quote opens only at a value's start, or after one space.
         if let [b'"', ..] | [b' ', b'"', ..] = bytes[at..] {
             let start = at + if bytes[at] == b' ' { 2 } else { 1 };
-            let unclosed = if is_all { Unsplit::OpenQuote } else { Unsplit::NeedsMoreText };
+            let unclosed = if is_all {
+                Unsplit::OpenQuote
+            } else {
+                Unsplit::NeedsMoreText
+            };
             let end = closing_quote(bytes, start).ok_or(unclosed)?;
-            fields.push(Field { range: start..end, is_quoted: true });
-            at = end + 1 + bytes[end + 1..].iter().take_while(|byte| **byte == b' ').count();
+            fields.push(Field {
+                range: start..end,
+                is_quoted: true,
+            });
+            at = end
+                + 1
+                + bytes[end + 1..]
+                    .iter()
+                    .take_while(|byte| **byte == b' ')
+                    .count();
         } else {
-            let end =
-                memchr::memchr3(separator.byte, b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |length| at + length);
-            fields.push(Field { range: at..end, is_quoted: false });
+            let end = memchr::memchr3(separator.byte, b'\n', b'\r', &bytes[at..])
+                .map_or(bytes.len(), |length| at + length);
+            fields.push(Field {
+                range: at..end,
+                is_quoted: false,
+            });
             at = end;
         }
         let ending = match bytes[at..] {
@@ -74,7 +99,11 @@ pub fn split(text: &str, separator: Separator, is_all: bool, fields: &mut Vec<Fi
             [b'\r', ..] => "\r",
             _ => return Err(Unsplit::TextAfterQuote),
         };
-        return Ok(Record { length: at + ending.len(), ending, lacks_space });
+        return Ok(Record {
+            length: at + ending.len(),
+            ending,
+            lacks_space,
+        });
     }
 }
 
@@ -94,7 +123,15 @@ mod tests {
 
     fn values(text: &str, is_all: bool) -> Result<Vec<&str>, Unsplit> {
         let mut fields = Vec::new();
-        split(text, Separator { byte: b',', is_spaced: false }, is_all, &mut fields)?;
+        split(
+            text,
+            Separator {
+                byte: b',',
+                is_spaced: false,
+            },
+            is_all,
+            &mut fields,
+        )?;
         Ok(fields.into_iter().map(|field| &text[field.range]).collect())
     }
 

@@ -45,27 +45,48 @@ pub fn walk(
                 continue;
             }
             Ok(_) | Err(Unsplit::NeedsMoreText) => {
-                return Err(text.error_at(0, "has a quote that never closes, or a row over the limit of 2 MB"));
+                return Err(text.error_at(
+                    0,
+                    "has a quote that never closes, or a row over the limit of 2 MB",
+                ));
             }
-            Err(Unsplit::OpenQuote) => return Err(text.error_at(0, "has a quote that never closes")),
+            Err(Unsplit::OpenQuote) => {
+                return Err(text.error_at(0, "has a quote that never closes"));
+            }
             Err(Unsplit::TextAfterQuote) => {
-                return Err(text.error_at(0, "has a stray quote: a value goes on after its closing quote"));
+                return Err(text.error_at(
+                    0,
+                    "has a stray quote: a value goes on after its closing quote",
+                ));
             }
         };
-        is_regular &= !record.lacks_space && (record.ending.is_empty() || record.ending == layout.line_ending);
+        is_regular &= !record.lacks_space
+            && (record.ending.is_empty() || record.ending == layout.line_ending);
         let line = &rest[..record.length - record.ending.len()];
         let has_no_more_values = || fields[width..].iter().all(|field| field.range.is_empty());
         if fields.len() == width || fields.len() > width && has_no_more_values() {
             if !visit(line, &fields[..width])? {
-                return Ok(Walk { is_regular, reached_end: false });
+                return Ok(Walk {
+                    is_regular,
+                    reached_end: false,
+                });
             }
         } else if line.trim().is_empty() {
             is_regular &= line.is_empty();
         } else {
-            let (amount, found) = (if fields.len() > width { "many" } else { "few" }, fields.len());
-            return Err(text.error_at(0, &format!("has too {amount} values: {found}, where the first row has {width}")));
+            let (amount, found) = (
+                if fields.len() > width { "many" } else { "few" },
+                fields.len(),
+            );
+            return Err(text.error_at(
+                0,
+                &format!("has too {amount} values: {found}, where the first row has {width}"),
+            ));
         }
         text.advance(record.length);
     }
-    Ok(Walk { is_regular, reached_end: true })
+    Ok(Walk {
+        is_regular,
+        reached_end: true,
+    })
 }

@@ -23,18 +23,29 @@ const WHOLE_RECORD: &str = "json";
 
 /// `pattern` is the path or glob as DuckDB is to be given it.
 pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Result<Survey> {
-    let parts =
-        parallel::survey_parts(inputs, options, |index, range| records::survey(&inputs[index], range, options))?;
-    let files: Vec<Walk> = parts.into_iter().filter_map(|parts| parts.into_iter().reduce(joined)).collect();
+    let parts = parallel::survey_parts(inputs, options, |index, range| {
+        records::survey(&inputs[index], range, options)
+    })?;
+    let files: Vec<Walk> = parts
+        .into_iter()
+        .filter_map(|parts| parts.into_iter().reduce(joined))
+        .collect();
     let mut shape = Shape::default();
     files.iter().for_each(|file| shape.merge(&file.shape));
     let object = shape.as_object().filter(|object| !object.fields.is_empty());
 
-    let mut survey = Survey { is_complete: true, ..Survey::default() };
+    let mut survey = Survey {
+        is_complete: true,
+        ..Survey::default()
+    };
     match object {
         Some(object) => {
             refuse_unfit_keys(object, &inputs[0])?;
-            survey.columns = object.fields.iter().map(|(name, shape)| column(name, shape)).collect();
+            survey.columns = object
+                .fields
+                .iter()
+                .map(|(name, shape)| column(name, shape))
+                .collect();
             for (input, file) in inputs.iter().zip(&files) {
                 // A file with no records lacks nothing.
                 if let Some(own) = &file.shape.object {
@@ -47,11 +58,21 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Resu
     let is_in_files = |name: &str| object.is_none() || survey.position(name).is_some();
     let partitions = Partitions::of(inputs, options, is_in_files);
 
-    let longest = files.iter().map(|file| file.longest_record).max().unwrap_or_default();
-    let record_options =
-        format!("records = {}, maximum_object_size = {}", object.is_some(), USUAL_RECORD_BYTES.max(2 * longest));
-    let declared: Vec<String> =
-        survey.columns.iter().map(|column| declaration(&column.name, column.stored_type())).collect();
+    let longest = files
+        .iter()
+        .map(|file| file.longest_record)
+        .max()
+        .unwrap_or_default();
+    let record_options = format!(
+        "records = {}, maximum_object_size = {}",
+        object.is_some(),
+        USUAL_RECORD_BYTES.max(2 * longest)
+    );
+    let declared: Vec<String> = survey
+        .columns
+        .iter()
+        .map(|column| declaration(&column.name, column.stored_type()))
+        .collect();
     let reader = |files: &str, format: &str, columns: &[String], more: &str| {
         format!(
             "read_json({files}, format = '{format}', {record_options}, {more}, columns = {{{}}})",
@@ -60,19 +81,41 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Resu
     };
     if files.iter().all(|file| file.is_local_utf8) {
         for framing in [Framing::Lines, Framing::Unstructured, Framing::Array] {
-            let alike = inputs.iter().zip(&files).filter(|(_, file)| file.framing == framing);
+            let alike = inputs
+                .iter()
+                .zip(&files)
+                .filter(|(_, file)| file.framing == framing);
             let alike: Vec<Input> = alike.map(|(input, _)| input.clone()).collect();
             if !alike.is_empty() {
-                survey.readers.push(reader(&file_list(&alike), framing.name(), &declared, partitions.options()));
+                survey.readers.push(reader(
+                    &file_list(&alike),
+                    framing.name(),
+                    &declared,
+                    partitions.options(),
+                ));
             }
         }
-        survey.live_reader = Some(reader(&DuckDb.string(pattern), "auto", &declared, partitions.options()));
+        survey.live_reader = Some(reader(
+            &DuckDb.string(pattern),
+            "auto",
+            &declared,
+            partitions.options(),
+        ));
     } else {
-        let copy = CleanCopy::write(|writer| write_records(writer, inputs, &files, &partitions, options))?;
-        let of_folders = partitions.names.iter().map(|name| declaration(name, "VARCHAR"));
+        let copy =
+            CleanCopy::write(|writer| write_records(writer, inputs, &files, &partitions, options))?;
+        let of_folders = partitions
+            .names
+            .iter()
+            .map(|name| declaration(name, "VARCHAR"));
         let columns: Vec<String> = declared.iter().cloned().chain(of_folders).collect();
         let format = Framing::Unstructured.name();
-        survey.readers.push(reader(&DuckDb.string(&copy.path()), format, &columns, "hive_partitioning = false"));
+        survey.readers.push(reader(
+            &DuckDb.string(&copy.path()),
+            format,
+            &columns,
+            "hive_partitioning = false",
+        ));
         survey.copies.push(copy);
     }
     survey.add_partitions(&partitions, inputs);
@@ -88,21 +131,33 @@ fn joined(mut first: Walk, next: Walk) -> Walk {
 
 fn refuse_unfit_keys(object: &Object, input: &Input) -> Result<()> {
     if object.overflow.is_some() {
-        return Err(input.error(format!("its records have more keys than the limit of {MAX_KEYS}")));
+        return Err(input.error(format!(
+            "its records have more keys than the limit of {MAX_KEYS}"
+        )));
     }
     match object.unfit_key() {
-        Some(key) if key.is_empty() => Err(input.error("a key is empty, and so cannot name a column")),
-        Some(key) => Err(input.error(format!("it has the key `{key}`, and another that differs only in case"))),
+        Some(key) if key.is_empty() => {
+            Err(input.error("a key is empty, and so cannot name a column"))
+        }
+        Some(key) => Err(input.error(format!(
+            "it has the key `{key}`, and another that differs only in case"
+        ))),
         None => Ok(()),
     }
 }
 
 /// Strings, and columns of mixed types, are read as text, so that `7` and `"7"` are one key.
 fn column(name: &str, shape: &Shape) -> SurveyedColumn {
-    let column = SurveyedColumn { is_json: true, ..SurveyedColumn::of_text(name.to_owned(), shape.scalars.clone()) };
+    let column = SurveyedColumn {
+        is_json: true,
+        ..SurveyedColumn::of_text(name.to_owned(), shape.scalars.clone())
+    };
     match shape.sql_type() {
         sql_type if shape.is_nested() || shape.is_unquoted() && sql_type != "JSON" => {
-            SurveyedColumn { own_type: Some(sql_type), ..column }
+            SurveyedColumn {
+                own_type: Some(sql_type),
+                ..column
+            }
         }
         _ => column,
     }
@@ -122,15 +177,19 @@ fn write_records(
 ) -> Result<()> {
     for (input, file) in inputs.iter().zip(files) {
         let pairs = partitions.names.iter().zip(partitions.values(input));
-        let pairs = pairs.map(|(name, value)| format!("{}:{}", serde_json::json!(name), serde_json::json!(value)));
+        let pairs = pairs.map(|(name, value)| {
+            format!("{}:{}", serde_json::json!(name), serde_json::json!(value))
+        });
         let pairs = pairs.collect::<Vec<_>>().join(",");
         let mut text = Text::open(input, WHOLE_FILE, options.encoding)?;
-        records::walk(&mut text, file.framing, options, |record| match record.strip_prefix('{') {
-            Some(rest) if !pairs.is_empty() => {
-                let comma = if rest.trim_start() == "}" { "" } else { "," };
-                writer.push(&format!("{{{pairs}{comma}{rest}\n"))
+        records::walk(&mut text, file.framing, options, |record| {
+            match record.strip_prefix('{') {
+                Some(rest) if !pairs.is_empty() => {
+                    let comma = if rest.trim_start() == "}" { "" } else { "," };
+                    writer.push(&format!("{{{pairs}{comma}{rest}\n"))
+                }
+                _ => writer.push(record).and_then(|()| writer.push("\n")),
             }
-            _ => writer.push(record).and_then(|()| writer.push("\n")),
         })?;
     }
     Ok(())

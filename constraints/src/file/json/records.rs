@@ -59,7 +59,12 @@ pub fn walk(
     options: &Options,
     mut visit: impl FnMut(&str) -> Result<()>,
 ) -> Result<Walk> {
-    let mut walk = Walk { shape: Shape::default(), framing, longest_record: 0, is_local_utf8: text.is_local_utf8() };
+    let mut walk = Walk {
+        shape: Shape::default(),
+        framing,
+        longest_record: 0,
+        is_local_utf8: text.is_local_utf8(),
+    };
     let is_array = framing == Framing::Array;
     if is_array {
         next_byte(text)?;
@@ -67,7 +72,9 @@ pub fn walk(
     }
     loop {
         match next_byte(text)? {
-            None if is_array => return Err(text.error_at(0, "ends the file before its array is closed")),
+            None if is_array => {
+                return Err(text.error_at(0, "ends the file before its array is closed"));
+            }
             None => return Ok(walk),
             Some(b']') if is_array => {
                 text.advance(1);
@@ -79,8 +86,14 @@ pub fn walk(
         let (record, after) = text.rest().split_at(length);
         visit(record)?;
         walk.longest_record = walk.longest_record.max(length);
-        let ends_line = after.trim_start_matches([' ', '\t', '\r']).bytes().next().is_none_or(|byte| byte == b'\n');
-        if walk.framing == Framing::Lines && (!ends_line || memchr::memchr(b'\n', record.as_bytes()).is_some()) {
+        let ends_line = after
+            .trim_start_matches([' ', '\t', '\r'])
+            .bytes()
+            .next()
+            .is_none_or(|byte| byte == b'\n');
+        if walk.framing == Framing::Lines
+            && (!ends_line || memchr::memchr(b'\n', record.as_bytes()).is_some())
+        {
             walk.framing = Framing::Unstructured;
         }
         text.advance(length);
@@ -110,17 +123,24 @@ fn read_record(text: &mut Text, shape: &mut Shape, options: &Options) -> Result<
             bytes = &bytes[..memchr::memrchr2(b',', b'\n', bytes).map_or(0, |last| last + 1)];
         }
         let mut json = Jiter::new(bytes).with_allow_inf_nan();
-        let outcome =
-            json.peek().map_err(Unreadable::from).and_then(|next| shape.add(&mut json, next, 0, &options.nulls));
+        let outcome = json
+            .peek()
+            .map_err(Unreadable::from)
+            .and_then(|next| shape.add(&mut json, next, 0, &options.nulls));
         match outcome {
             Ok(()) => return Ok(json.current_index()),
             Err(Unreadable::TooDeep) => {
-                return Err(text.error_at(0, &format!("nests deeper than the limit of {MAX_DEPTH}")));
-            }
-            Err(Unreadable::Syntax(error)) if text.has_ended() || !is_cut_off(&error.error_type) => {
                 return Err(
-                    text.error_at(error.index.min(bytes.len()), &format!("is not valid JSON: {}", error.error_type))
+                    text.error_at(0, &format!("nests deeper than the limit of {MAX_DEPTH}"))
                 );
+            }
+            Err(Unreadable::Syntax(error))
+                if text.has_ended() || !is_cut_off(&error.error_type) =>
+            {
+                return Err(text.error_at(
+                    error.index.min(bytes.len()),
+                    &format!("is not valid JSON: {}", error.error_type),
+                ));
             }
             Err(_) if text.rest().len() > MAX_RECORD_BYTES => {
                 return Err(text.error_at(0, "starts a record over the limit of 1 GiB"));
@@ -131,11 +151,16 @@ fn read_record(text: &mut Text, shape: &mut Shape, options: &Options) -> Result<
 }
 
 fn is_cut_off(error: &JiterErrorType) -> bool {
-    use JsonErrorType::{EofWhileParsingList, EofWhileParsingObject, EofWhileParsingString, EofWhileParsingValue};
+    use JsonErrorType::{
+        EofWhileParsingList, EofWhileParsingObject, EofWhileParsingString, EofWhileParsingValue,
+    };
     matches!(
         error,
         JiterErrorType::JsonError(
-            EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue
+            EofWhileParsingList
+                | EofWhileParsingObject
+                | EofWhileParsingString
+                | EofWhileParsingValue
         )
     )
 }

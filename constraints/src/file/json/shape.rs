@@ -47,7 +47,13 @@ pub struct Object {
 
 impl Shape {
     /// Reads the next value. Strings among `nulls` are passed over, at the top and one level down, where columns are.
-    pub fn add(&mut self, json: &mut Jiter, next: Peek, depth: usize, nulls: &[String]) -> Result<(), Unreadable> {
+    pub fn add(
+        &mut self,
+        json: &mut Jiter,
+        next: Peek,
+        depth: usize,
+        nulls: &[String],
+    ) -> Result<(), Unreadable> {
         match next {
             _ if depth > MAX_DEPTH => return Err(Unreadable::TooDeep),
             Peek::Null => json.known_null()?,
@@ -71,12 +77,16 @@ impl Shape {
                     };
                 }
             }
-            Peek::Object => self.object.get_or_insert_default().add(json, depth, nulls)?,
+            Peek::Object => self
+                .object
+                .get_or_insert_default()
+                .add(json, depth, nulls)?,
             _ => {
                 let start = json.current_index();
                 json.known_skip(next)?;
                 self.has_numbers_or_booleans = true;
-                self.scalars.add(str::from_utf8(json.slice_to_current(start)).unwrap_or_default());
+                self.scalars
+                    .add(str::from_utf8(json.slice_to_current(start)).unwrap_or_default());
             }
         }
         Ok(())
@@ -105,7 +115,9 @@ impl Shape {
 
     /// The fields, if it is an object wherever it is not null.
     pub fn as_object(&self) -> Option<&Object> {
-        self.object.as_deref().filter(|_| !self.has_scalars() && self.elements.is_none())
+        self.object
+            .as_deref()
+            .filter(|_| !self.has_scalars() && self.elements.is_none())
     }
 
     fn has_scalars(&self) -> bool {
@@ -117,14 +129,17 @@ impl Shape {
         match (self.has_scalars(), &self.elements, &self.object) {
             (false, Some(elements), None) => format!("{}[]", elements.sql_type()),
             (false, None, Some(object)) => object.sql_type(),
-            (true, None, None) if self.has_strings != self.has_numbers_or_booleans => self.scalar_type(),
+            (true, None, None) if self.has_strings != self.has_numbers_or_booleans => {
+                self.scalar_type()
+            }
             _ => "JSON".to_owned(),
         }
     }
 
     fn scalar_type(&self) -> String {
         let found = self.scalars.column_type();
-        let is_castable = found.spelling == Ok(Spelling::Standard) && self.scalars.markers().is_empty();
+        let is_castable =
+            found.spelling == Ok(Spelling::Standard) && self.scalars.markers().is_empty();
         match found.sql_type.as_str() {
             // Only DuckDB 2.0 has this type.
             "TIMESTAMPTZ_NS" => "VARCHAR".to_owned(),
@@ -160,10 +175,19 @@ impl Object {
 
     /// Records mostly list their keys in one order, so the `expected` one is tried before any is hashed.
     fn field(&mut self, name: &str, expected: &mut usize) -> &mut Shape {
-        let is_expected = self.fields.get_index(*expected).is_some_and(|(known, _)| known == name);
-        let index = match if is_expected { Some(*expected) } else { self.fields.get_index_of(name) } {
+        let is_expected = self
+            .fields
+            .get_index(*expected)
+            .is_some_and(|(known, _)| known == name);
+        let index = match if is_expected {
+            Some(*expected)
+        } else {
+            self.fields.get_index_of(name)
+        } {
             Some(index) => index,
-            None if self.fields.len() < MAX_KEYS => self.fields.insert_full(name.to_owned(), Shape::default()).0,
+            None if self.fields.len() < MAX_KEYS => {
+                self.fields.insert_full(name.to_owned(), Shape::default()).0
+            }
             None => return self.overflow.get_or_insert_default(),
         };
         *expected = index + 1;
@@ -185,7 +209,9 @@ impl Object {
     /// A key that no struct can have: an empty one, or one that differs from another only in case.
     pub fn unfit_key(&self) -> Option<&String> {
         let mut taken = HashSet::from([String::new()]);
-        self.fields.keys().find(|name| !taken.insert(name.to_ascii_lowercase()))
+        self.fields
+            .keys()
+            .find(|name| !taken.insert(name.to_ascii_lowercase()))
     }
 
     fn sql_type(&self) -> String {
@@ -196,7 +222,11 @@ impl Object {
         };
         let places = self.objects_seen as f64 * self.fields.len() as f64;
         let has_rare_keys = (self.keys_seen as f64) < RARE_KEY_SHARE * places;
-        if self.fields.is_empty() || has_rare_keys || self.overflow.is_some() || self.unfit_key().is_some() {
+        if self.fields.is_empty()
+            || has_rare_keys
+            || self.overflow.is_some()
+            || self.unfit_key().is_some()
+        {
             return map_of_values();
         }
         if self.fields.len() > STRUCT_KEYS
@@ -204,7 +234,12 @@ impl Object {
         {
             return map;
         }
-        let field = |(name, shape): (&String, &Shape)| format!("{} {}", DuckDb.identifier(name), shape.sql_type());
-        format!("STRUCT({})", self.fields.iter().map(field).collect::<Vec<_>>().join(", "))
+        let field = |(name, shape): (&String, &Shape)| {
+            format!("{} {}", DuckDb.identifier(name), shape.sql_type())
+        };
+        format!(
+            "STRUCT({})",
+            self.fields.iter().map(field).collect::<Vec<_>>().join(", ")
+        )
     }
 }

@@ -23,7 +23,14 @@ pub const DATE_FORMATS: [&[&str]; 14] = [
     &["%d-%b-%y"],
 ];
 /// What may follow one of [`DATE_FORMATS`].
-pub const TIME_FORMATS: [&str; 6] = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"];
+pub const TIME_FORMATS: [&str; 6] = [
+    "",
+    " %H:%M",
+    " %H:%M:%S",
+    " %H:%M:%S.%f",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+];
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -46,8 +53,12 @@ pub fn classify(text: &str) -> Forms {
     let (first, rest) = split_digits(text);
     let forms = match rest.bytes().next() {
         _ if first.is_empty() => None,
-        Some(b':') => Time::parse(text).filter(|time| time.rest.is_empty()).map(|time| Forms::TIME | time.precision()),
-        Some(mark @ (b'-' | b'/' | b'.' | b' ')) => starting_with_number(first, mark.into(), &rest[1..]),
+        Some(b':') => Time::parse(text)
+            .filter(|time| time.rest.is_empty())
+            .map(|time| Forms::TIME | time.precision()),
+        Some(mark @ (b'-' | b'/' | b'.' | b' ')) => {
+            starting_with_number(first, mark.into(), &rest[1..])
+        }
         _ => None,
     };
     forms.unwrap_or_default()
@@ -63,7 +74,8 @@ pub fn classify_month_first(text: &str) -> Forms {
             None => ("%b %d %Y", rest.strip_prefix(' ')?),
         };
         let (year, rest) = split_digits(rest);
-        (year.len() == 4 && is_date(year, month, day)).then_some(date_format(format) | spelt_time(rest)?)
+        (year.len() == 4 && is_date(year, month, day))
+            .then_some(date_format(format) | spelt_time(rest)?)
     };
     parse().unwrap_or_default()
 }
@@ -119,7 +131,10 @@ fn day_before_month_name(day: &str, mark: char, rest: &str) -> Option<Forms> {
 /// `rest` is what follows the date.
 fn iso_date(year: &str, rest: &str) -> Option<Forms> {
     let mut forms = Forms::ISO_DATE;
-    forms.set(Forms::IS_DISTANT, !NANOSECOND_YEARS.contains(&year.parse().ok()?));
+    forms.set(
+        Forms::IS_DISTANT,
+        !NANOSECOND_YEARS.contains(&year.parse().ok()?),
+    );
     if rest.is_empty() {
         return Some(forms);
     }
@@ -138,7 +153,9 @@ fn spelt_time(rest: &str) -> Option<Forms> {
         return Some(time_format(""));
     }
     let time = Time::parse(rest.strip_prefix(' ')?)?;
-    let has_am_or_pm = [" am", " pm"].iter().any(|half| half.eq_ignore_ascii_case(time.rest));
+    let has_am_or_pm = [" am", " pm"]
+        .iter()
+        .any(|half| half.eq_ignore_ascii_case(time.rest));
     let is_twelve_hour = has_am_or_pm && (1..=12).contains(&time.hour);
     let format = match (time.has_seconds, time.fraction.len(), time.rest) {
         (false, _, "") => " %H:%M",
@@ -168,57 +185,97 @@ impl<'a> Time<'a> {
         let hour = small_number(hour).filter(|hour| *hour < 24)?;
         let rest = after_sixtieths(rest)?;
         let Some(rest) = after_sixtieths(rest) else {
-            return Some(Self { hour, has_seconds: false, fraction: "", rest });
+            return Some(Self {
+                hour,
+                has_seconds: false,
+                fraction: "",
+                rest,
+            });
         };
         let (fraction, rest) = match rest.strip_prefix('.').map(split_digits) {
             Some((fraction, _)) if !(1..=9).contains(&fraction.len()) => return None,
             Some(parts) => parts,
             None => ("", rest),
         };
-        Some(Self { hour, has_seconds: true, fraction, rest })
+        Some(Self {
+            hour,
+            has_seconds: true,
+            fraction,
+            rest,
+        })
     }
 
     fn precision(&self) -> Forms {
-        if self.fraction.trim_end_matches('0').len() > 6 { Forms::HAS_NANOSECONDS } else { Forms::empty() }
+        if self.fraction.trim_end_matches('0').len() > 6 {
+            Forms::HAS_NANOSECONDS
+        } else {
+            Forms::empty()
+        }
     }
 }
 
 fn is_zone(text: &str) -> bool {
-    let Some(offset) = text.strip_prefix(['+', '-']) else { return text == "Z" || text == " UTC" };
+    let Some(offset) = text.strip_prefix(['+', '-']) else {
+        return text == "Z" || text == " UTC";
+    };
     match split_digits(offset) {
         (digits, "") => digits.len() == 2 || digits.len() == 4,
-        (hours, minutes) => hours.len() == 2 && minutes.strip_prefix(':').and_then(small_number).is_some(),
+        (hours, minutes) => {
+            hours.len() == 2 && minutes.strip_prefix(':').and_then(small_number).is_some()
+        }
     }
 }
 
 /// The month whose name, whole or in three letters, starts the text, and what follows the name.
 fn month_name(text: &str) -> Option<(u32, &str)> {
-    let (name, rest) = text.split_at(text.bytes().take(10).take_while(u8::is_ascii_alphabetic).count());
+    let (name, rest) = text.split_at(
+        text.bytes()
+            .take(10)
+            .take_while(u8::is_ascii_alphabetic)
+            .count(),
+    );
     if !rest.starts_with([' ', '-']) {
         return None;
     }
-    let is_named = |month: &&str| month.eq_ignore_ascii_case(name) || month[..3].eq_ignore_ascii_case(name);
+    let is_named =
+        |month: &&str| month.eq_ignore_ascii_case(name) || month[..3].eq_ignore_ascii_case(name);
     Some((MONTHS.iter().position(is_named)? as u32 + 1, rest))
 }
 
 fn small_number(digits: &str) -> Option<u32> {
     match *digits.as_bytes() {
         [ones @ b'0'..=b'9'] => Some(u32::from(ones - b'0')),
-        [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => Some(u32::from(tens - b'0') * 10 + u32::from(ones - b'0')),
+        [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => {
+            Some(u32::from(tens - b'0') * 10 + u32::from(ones - b'0'))
+        }
         _ => None,
     }
 }
 
 fn is_date(year: &str, month: u32, day: &str) -> bool {
-    let (Ok(number), Some(day)) = (year.parse::<i32>(), small_number(day)) else { return false };
-    let year = if year.len() == 2 { 2000 + number } else { number };
+    let (Ok(number), Some(day)) = (year.parse::<i32>(), small_number(day)) else {
+        return false;
+    };
+    let year = if year.len() == 2 {
+        2000 + number
+    } else {
+        number
+    };
     year > 0 && chrono::NaiveDate::from_ymd_opt(year, month, day).is_some()
 }
 
 fn date_format(format: &str) -> Forms {
-    DATE_FORMATS.iter().position(|formats| formats[0] == format).map(Forms::date_format).unwrap_or_default()
+    DATE_FORMATS
+        .iter()
+        .position(|formats| formats[0] == format)
+        .map(Forms::date_format)
+        .unwrap_or_default()
 }
 
 fn time_format(format: &str) -> Forms {
-    TIME_FORMATS.iter().position(|known| *known == format).map(Forms::time_format).unwrap_or_default()
+    TIME_FORMATS
+        .iter()
+        .position(|known| *known == format)
+        .map(Forms::time_format)
+        .unwrap_or_default()
 }

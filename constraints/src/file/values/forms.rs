@@ -89,15 +89,27 @@ impl Forms {
             return Self::empty();
         }
         let lacks_seconds = text.bytes().filter(|byte| *byte == b':').count() == 1;
-        let is_local_with_fraction = !forms.contains(Self::HAS_ZONE) && text.contains('T') && text.contains('.');
-        let is_left_as_text = forms.contains(Self::ISO_DATE) && (lacks_seconds || is_local_with_fraction);
-        if is_left_as_text { forms | Self::IS_TEXT_IN_JSON } else { forms }
+        let is_local_with_fraction =
+            !forms.contains(Self::HAS_ZONE) && text.contains('T') && text.contains('.');
+        let is_left_as_text =
+            forms.contains(Self::ISO_DATE) && (lacks_seconds || is_local_with_fraction);
+        if is_left_as_text {
+            forms | Self::IS_TEXT_IN_JSON
+        } else {
+            forms
+        }
     }
 }
 
 pub fn classify(text: &str) -> (Forms, Digits) {
-    let text = if text.starts_with(' ') || text.ends_with(' ') { text.trim_matches(' ') } else { text };
-    let Some(first) = text.bytes().next() else { return (Forms::MISSING, Digits::default()) };
+    let text = if text.starts_with(' ') || text.ends_with(' ') {
+        text.trim_matches(' ')
+    } else {
+        text
+    };
+    let Some(first) = text.bytes().next() else {
+        return (Forms::MISSING, Digits::default());
+    };
     let forms = match first {
         b'0'..=b'9' | b'+' | b'-' | b'.' => match numbers::classify(text) {
             Some(number) => return number,

@@ -10,7 +10,11 @@ pub use tally::{Ambiguity, Tally};
 
 /// The digits that the text starts with, and the rest.
 fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.bytes()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 /// Whether a cast to the type, which DuckDB guessed from other values, would change this one or fail.

@@ -29,7 +29,11 @@ pub fn classify(text: &str) -> Option<(Forms, Digits)> {
         None => integer(text, whole),
         Some(b'.' | b'e' | b'E') => standard(text, whole, rest).or_else(|| with_marks(unsigned))?,
         Some(b',' | b' ' | 0x80..) => with_marks(unsigned)?,
-        Some(_) if NON_FINITE.iter().any(|word| word.eq_ignore_ascii_case(unsigned)) => {
+        Some(_)
+            if NON_FINITE
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(unsigned)) =>
+        {
             (Forms::NUMBER | Forms::FLOAT_ONLY, Digits::default())
         }
         Some(_) => return None,
@@ -39,9 +43,18 @@ pub fn classify(text: &str) -> Option<(Forms, Digits)> {
 
 fn integer(text: &str, digits: &str) -> (Forms, Digits) {
     let mut forms = Forms::ANY_NUMBER | precision(digits, "");
-    forms.set(Forms::BIGINT, digits.len() <= 18 || text.parse::<i64>().is_ok());
+    forms.set(
+        Forms::BIGINT,
+        digits.len() <= 18 || text.parse::<i64>().is_ok(),
+    );
     forms.set(Forms::HUGEINT, digits.len() <= MAX_DECIMAL_DIGITS);
-    (forms, Digits { whole: digits.len(), fraction: 0 })
+    (
+        forms,
+        Digits {
+            whole: digits.len(),
+            fraction: 0,
+        },
+    )
 }
 
 /// A number with a decimal point or an exponent, either of which starts `rest`.
@@ -52,13 +65,23 @@ fn standard(text: &str, whole: &str, rest: &str) -> Option<(Forms, Digits)> {
     }
     if !exponent.is_empty() {
         // An identifier such as `12E345` would become infinite.
-        let is_float = exponent.len() <= "e-999".len() && text.parse::<f64>().is_ok_and(f64::is_finite);
+        let is_float =
+            exponent.len() <= "e-999".len() && text.parse::<f64>().is_ok_and(f64::is_finite);
         return is_float.then_some((Forms::NUMBER | Forms::FLOAT_ONLY, Digits::default()));
     }
     let mut forms = Forms::NUMBER | Forms::HAS_POINT | precision(whole, fraction);
     forms.set(Forms::THOUSANDS, !whole.is_empty() && !fraction.is_empty());
-    forms.set(Forms::DECIMAL_COMMA, is_first_group(whole) && fraction.len() == 3);
-    Some((forms, Digits { whole: whole.len(), fraction: fraction.len() }))
+    forms.set(
+        Forms::DECIMAL_COMMA,
+        is_first_group(whole) && fraction.len() == 3,
+    );
+    Some((
+        forms,
+        Digits {
+            whole: whole.len(),
+            fraction: fraction.len(),
+        },
+    ))
 }
 
 /// A number that only a spelling other than the standard one reads.
@@ -73,11 +96,21 @@ fn with_marks(unsigned: &str) -> Option<(Forms, Digits)> {
     forms.set(Forms::DECIMAL_COMMA, continental.is_some());
     forms.set(Forms::HAS_COMMA, unsigned.contains(','));
     let (whole, fraction) = continental.or(english)?;
-    Some((forms | precision(&whole, fraction), Digits { whole: whole.len(), fraction: fraction.len() }))
+    Some((
+        forms | precision(&whole, fraction),
+        Digits {
+            whole: whole.len(),
+            fraction: fraction.len(),
+        },
+    ))
 }
 
 /// The digits before and after the decimal mark, if the marks stand where they may.
-fn grouped<'a>(unsigned: &'a str, thousands_marks: &[char], decimal_mark: char) -> Option<(String, &'a str)> {
+fn grouped<'a>(
+    unsigned: &'a str,
+    thousands_marks: &[char],
+    decimal_mark: char,
+) -> Option<(String, &'a str)> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let (whole, fraction) = match unsigned.split_once(decimal_mark) {
         Some((_, fraction)) if !is_digits(fraction) => return None,
@@ -86,7 +119,8 @@ fn grouped<'a>(unsigned: &'a str, thousands_marks: &[char], decimal_mark: char) 
     };
     let mut groups = whole.split(thousands_marks);
     let first = groups.next().filter(|first| is_digits(first))?;
-    let is_grouped = is_first_group(first) && groups.all(|group| group.len() == 3 && is_digits(group));
+    let is_grouped =
+        is_first_group(first) && groups.all(|group| group.len() == 3 && is_digits(group));
     (first == whole || is_grouped).then(|| (whole.replace(thousands_marks, ""), fraction))
 }
 
@@ -95,7 +129,9 @@ fn is_first_group(digits: &str) -> bool {
 }
 
 fn precision(whole: &str, fraction: &str) -> Forms {
-    if whole.len() + fraction.len() <= EXACT_DIGITS || fits_double(whole, fraction.trim_end_matches('0')) {
+    if whole.len() + fraction.len() <= EXACT_DIGITS
+        || fits_double(whole, fraction.trim_end_matches('0'))
+    {
         Forms::empty()
     } else {
         Forms::TOO_PRECISE
@@ -105,7 +141,9 @@ fn precision(whole: &str, fraction: &str) -> Forms {
 /// Whether the nearest DOUBLE is printed with these digits.
 fn fits_double(whole: &str, fraction: &str) -> bool {
     if fraction.is_empty() {
-        return whole.parse::<u128>().is_ok_and(|number| number as f64 as u128 == number);
+        return whole
+            .parse::<u128>()
+            .is_ok_and(|number| number as f64 as u128 == number);
     }
     let significant = match whole {
         "" | "0" => fraction.trim_start_matches('0').len(),
@@ -115,5 +153,7 @@ fn fits_double(whole: &str, fraction: &str) -> bool {
         return true;
     }
     let written = format!("{whole}.{fraction}");
-    written.parse::<f64>().is_ok_and(|number| format!("{number:.*}", fraction.len()) == written)
+    written
+        .parse::<f64>()
+        .is_ok_and(|number| format!("{number:.*}", fraction.len()) == written)
 }

@@ -36,7 +36,10 @@ pub enum Ambiguity {
 
 impl Tally {
     pub fn new(may_have_decimal_commas: bool) -> Self {
-        Self { may_have_decimal_commas, ..Self::default() }
+        Self {
+            may_have_decimal_commas,
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, text: &str) {
@@ -51,7 +54,8 @@ impl Tally {
                 self.markers.push(text.to_owned());
             }
         } else if !self.has_seen(forms) {
-            self.seen.push((forms, text.chars().take(MAX_EXAMPLE_CHARS).collect()));
+            self.seen
+                .push((forms, text.chars().take(MAX_EXAMPLE_CHARS).collect()));
         }
     }
 
@@ -61,8 +65,14 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.seen.iter().for_each(|(forms, example)| self.add_as(*forms, example));
-        other.markers.iter().for_each(|marker| self.add_as(Forms::MISSING, marker));
+        other
+            .seen
+            .iter()
+            .for_each(|(forms, example)| self.add_as(*forms, example));
+        other
+            .markers
+            .iter()
+            .for_each(|marker| self.add_as(Forms::MISSING, marker));
         self.add_digits(other.most_digits);
         self.may_have_decimal_commas |= other.may_have_decimal_commas;
     }
@@ -98,7 +108,10 @@ impl Tally {
 
     /// What [`Self::admits`] needs, as text that can be passed through SQL.
     pub fn encode(&self) -> String {
-        let forms = self.seen.iter().map(|(forms, _)| format!(" {:x}", forms.bits()));
+        let forms = self
+            .seen
+            .iter()
+            .map(|(forms, _)| format!(" {:x}", forms.bits()));
         self.may_have_decimal_commas.to_string() + &forms.collect::<String>()
     }
 
@@ -112,11 +125,18 @@ impl Tally {
     }
 
     pub fn column_type(&self) -> ColumnType {
-        let (numbers, dates) = (self.with_any(Forms::ANY_NUMBER), self.with_any(Forms::ANY_DATE));
+        let (numbers, dates) = (
+            self.with_any(Forms::ANY_NUMBER),
+            self.with_any(Forms::ANY_DATE),
+        );
         let everything = Values(self.seen.iter().collect());
         let is_all = |values: &Values| self.has_values() && values.0.len() == self.seen.len();
         let number_spelling = numbers.number_spelling(self.may_have_decimal_commas);
-        let spelling = if number_spelling == Ok(Spelling::Standard) { dates.date_spelling() } else { number_spelling };
+        let spelling = if number_spelling == Ok(Spelling::Standard) {
+            dates.date_spelling()
+        } else {
+            number_spelling
+        };
         let sql_type = match &spelling {
             Err(Ambiguity::MixedSpellings(..)) => None,
             _ if is_all(&numbers) => numbers.number_type(self.most_digits),
@@ -124,11 +144,19 @@ impl Tally {
             _ if self.has_values() => everything.other_type().map(str::to_owned),
             _ => None,
         };
-        ColumnType { sql_type: sql_type.unwrap_or_else(|| "VARCHAR".to_owned()), spelling }
+        ColumnType {
+            sql_type: sql_type.unwrap_or_else(|| "VARCHAR".to_owned()),
+            spelling,
+        }
     }
 
     fn with_any(&self, wanted: Forms) -> Values<'_> {
-        Values(self.seen.iter().filter(|(forms, _)| forms.intersects(wanted)).collect())
+        Values(
+            self.seen
+                .iter()
+                .filter(|(forms, _)| forms.intersects(wanted))
+                .collect(),
+        )
     }
 }
 
@@ -145,20 +173,29 @@ impl Values<'_> {
     }
 
     fn example(&self, wanted: Forms) -> Option<String> {
-        self.0.iter().find(|(forms, _)| forms.intersects(wanted)).map(|(_, example)| example.clone())
+        self.0
+            .iter()
+            .find(|(forms, _)| forms.intersects(wanted))
+            .map(|(_, example)| example.clone())
     }
 
     /// Two values that have none of the `spellings` in common, or failing that the first and the last.
     fn mixed(&self, spellings: Forms) -> Ambiguity {
-        let mut pairs = self.0.iter().flat_map(|first| self.0.iter().map(move |second| (first, second)));
+        let mut pairs = self
+            .0
+            .iter()
+            .flat_map(|first| self.0.iter().map(move |second| (first, second)));
         let apart = pairs.find(|(first, second)| !(first.0 & second.0).intersects(spellings));
         let (first, second) = apart.unwrap_or((&self.0[0], &self.0[self.0.len() - 1]));
         Ambiguity::MixedSpellings(first.1.clone(), second.1.clone())
     }
 
     fn number_spelling(&self, may_have_decimal_commas: bool) -> Result<Spelling, Ambiguity> {
-        let unclear_marks =
-            if may_have_decimal_commas { Forms::HAS_COMMA | Forms::HAS_POINT } else { Forms::HAS_COMMA };
+        let unclear_marks = if may_have_decimal_commas {
+            Forms::HAS_COMMA | Forms::HAS_POINT
+        } else {
+            Forms::HAS_COMMA
+        };
         if self.all(Forms::THOUSANDS | Forms::DECIMAL_COMMA)
             && let Some(example) = self.example(unclear_marks)
         {
@@ -170,7 +207,9 @@ impl Values<'_> {
             (Forms::DECIMAL_COMMA, Spelling::DecimalComma),
         ];
         let shared = spellings.into_iter().find(|(forms, _)| self.all(*forms));
-        shared.map(|(_, spelling)| spelling).ok_or_else(|| self.mixed(Forms::ANY_NUMBER))
+        shared
+            .map(|(_, spelling)| spelling)
+            .ok_or_else(|| self.mixed(Forms::ANY_NUMBER))
     }
 
     fn date_spelling(&self) -> Result<Spelling, Ambiguity> {
@@ -181,20 +220,28 @@ impl Values<'_> {
         match shared.map(|index| DATE_FORMATS[index]).collect::<Vec<_>>()[..] {
             [] => Err(self.mixed(Forms::ANY_DATE)),
             [dates] => {
-                let times = (0..TIME_FORMATS.len()).filter(|index| self.any(Forms::time_format(*index)));
-                let formats = times.flat_map(|time| dates.iter().map(move |date| [date, TIME_FORMATS[time]].concat()));
+                let times =
+                    (0..TIME_FORMATS.len()).filter(|index| self.any(Forms::time_format(*index)));
+                let formats = times.flat_map(|time| {
+                    dates
+                        .iter()
+                        .map(move |date| [date, TIME_FORMATS[time]].concat())
+                });
                 Ok(Spelling::Formats(formats.collect()))
             }
-            [day_first, month_first, ..] => {
-                Err(Ambiguity::DayOrMonth(self.0[0].1.clone(), [day_first[0], month_first[0]]))
-            }
+            [day_first, month_first, ..] => Err(Ambiguity::DayOrMonth(
+                self.0[0].1.clone(),
+                [day_first[0], month_first[0]],
+            )),
         }
     }
 
     /// `None` if only text keeps every value as it is.
     fn number_type(&self, Digits { whole, fraction }: Digits) -> Option<String> {
         // Unless others are signed or have fractions, `+46` is more likely a part of a phone number.
-        if self.any(Forms::HAS_PLUS) && !self.any(Forms::HAS_MINUS | Forms::HAS_POINT | Forms::HAS_COMMA) {
+        if self.any(Forms::HAS_PLUS)
+            && !self.any(Forms::HAS_MINUS | Forms::HAS_POINT | Forms::HAS_COMMA)
+        {
             return None;
         }
         if self.all(Forms::BIGINT) {
@@ -224,7 +271,10 @@ impl Values<'_> {
     }
 
     fn other_type(&self) -> Option<&'static str> {
-        if self.all(Forms::BOOLEAN) && !self.all(Forms::TRUE_OR_CODE) && !self.all(Forms::FALSE_OR_CODE) {
+        if self.all(Forms::BOOLEAN)
+            && !self.all(Forms::TRUE_OR_CODE)
+            && !self.all(Forms::FALSE_OR_CODE)
+        {
             return Some("BOOLEAN");
         }
         if self.all(Forms::TIME) && !self.any(Forms::HAS_NANOSECONDS) {

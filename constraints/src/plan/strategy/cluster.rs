@@ -55,27 +55,54 @@ fn bit(numbers: &[&str]) -> String {
         .iter()
         .enumerate()
         .map(|(at, number)| format!("({number} & {}) * {}", (1 << bits) - 1, 1 << (at * bits)));
-    format!("shiftleft(1L, CAST({} AS INT))", places.collect::<Vec<_>>().join(" + "))
+    format!(
+        "shiftleft(1L, CAST({} AS INT))",
+        places.collect::<Vec<_>>().join(" + ")
+    )
 }
 
 /// `None` if the key has a type whose equal values may differ in their bytes.
-fn notable_keys<'a>(check: &Check<'a>, key: &[Value], may_repeat: bool, scans: &mut Scans<'a>) -> Option<String> {
+fn notable_keys<'a>(
+    check: &Check<'a>,
+    key: &[Value],
+    may_repeat: bool,
+    scans: &mut Scans<'a>,
+) -> Option<String> {
     let parts: Vec<&Value> = key.iter().chain(&check.groups).collect();
-    if !parts.iter().all(|part| part.is_native() && part.class != Class::Float) {
+    if !parts
+        .iter()
+        .all(|part| part.is_native() && part.class != Class::Float)
+    {
         return None;
     }
     // As in the native kernel, a text stands for itself by 128 bits of hashes, which can never hide a repeat.
     let short = |part: &&Value| match part.class {
-        Class::Text => vec![format!("xxhash64({})", part.sql), format!("xxhash64(1, {})", part.sql)],
+        Class::Text => vec![
+            format!("xxhash64({})", part.sql),
+            format!("xxhash64(1, {})", part.sql),
+        ],
         _ => vec![part.sql.clone()],
     };
     let values: Vec<String> = parts.iter().flat_map(short).collect();
-    let keys = scans.judged_rows(check).list(named(PART, &values)).list([format!("{} AS __has_null", has_null(key))]);
+    let keys = scans
+        .judged_rows(check)
+        .list(named(PART, &values))
+        .list([format!("{} AS __has_null", has_null(key))]);
     let names = numbered(PART, values.len());
-    let is_number = |value: &String| parts.iter().any(|part| part.class == Class::Integer && part.sql == *value);
-    let numbers = values.iter().zip(&names).filter(|(value, _)| is_number(value)).map(|(_, name)| name.as_str());
+    let is_number = |value: &String| {
+        parts
+            .iter()
+            .any(|part| part.class == Class::Integer && part.sql == *value)
+    };
+    let numbers = values
+        .iter()
+        .zip(&names)
+        .filter(|(value, _)| is_number(value))
+        .map(|(_, name)| name.as_str());
     Some(match numbers.take(2).collect::<Vec<_>>() {
-        numbers if !may_repeat && !numbers.is_empty() => keys_if_any_repeats(&keys, &names, &numbers),
+        numbers if !may_repeat && !numbers.is_empty() => {
+            keys_if_any_repeats(&keys, &names, &numbers)
+        }
         _ => keys_shuffled_as_they_are(&keys, &names.join(", ")),
     })
 }
@@ -114,8 +141,24 @@ fn keys_shuffled_as_they_are(keys: &Select, parts: &str) -> String {
 
 /// A row for each orphan, if the key is one whole number. The rows themselves are shuffled
 /// only if some word has a bit that the parent's lacks, and then only those between the first such word and the last.
-fn orphans<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a>) -> Option<Select> {
-    let [(own @ Value { class: Class::Integer, .. }, theirs @ Value { class: Class::Integer, .. })] = pairs else {
+fn orphans<'a>(
+    check: &Check<'a>,
+    pairs: &[(Value, Value)],
+    scans: &mut Scans<'a>,
+) -> Option<Select> {
+    let [
+        (
+            own @ Value {
+                class: Class::Integer,
+                ..
+            },
+            theirs @ Value {
+                class: Class::Integer,
+                ..
+            },
+        ),
+    ] = pairs
+    else {
         return None;
     };
     let (own_word, own_bit) = (word(&own.sql, PLACE_BITS), bit(&[&own.sql]));
@@ -129,10 +172,14 @@ fn orphans<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a
         bit(&[&theirs.sql]),
         scans.source(check.subject.parent?),
     );
-    let span = format!("(SELECT min(__word) AS __first, max(__word) AS __last FROM ({missing}) HAVING count(*) > 0)");
-    let orphans = Select::from(format!("(SELECT {own_word} AS __at, {own_bit} AS __bit {rows})"))
-        .join("INNER", &span, "__at BETWEEN __first AND __last")
-        .join("INNER", &format!("({missing})"), "__at = __word")
-        .filter("__bit & __missing <> 0");
+    let span = format!(
+        "(SELECT min(__word) AS __first, max(__word) AS __last FROM ({missing}) HAVING count(*) > 0)"
+    );
+    let orphans = Select::from(format!(
+        "(SELECT {own_word} AS __at, {own_bit} AS __bit {rows})"
+    ))
+    .join("INNER", &span, "__at BETWEEN __first AND __last")
+    .join("INNER", &format!("({missing})"), "__at = __word")
+    .filter("__bit & __missing <> 0");
     Some(orphans)
 }

@@ -23,7 +23,9 @@ impl Strategy for Kernels {
         pairs: &[(Value, Value)],
         scans: &mut Scans<'a>,
     ) -> Option<(Select, String)> {
-        if !pairs.iter().all(|(own, theirs)| own.sql_type == theirs.sql_type && own.is_native() && theirs.is_native()) {
+        if !pairs.iter().all(|(own, theirs)| {
+            own.sql_type == theirs.sql_type && own.is_native() && theirs.is_native()
+        }) {
             return None;
         }
         let mut arguments = vec![Value::new("__is_parent".to_owned(), "BOOLEAN")];
@@ -32,15 +34,30 @@ impl Strategy for Kernels {
         let kernel = scans.kernel("rowgate_orphans", &arguments.iter().collect::<Vec<_>>())?;
 
         let own_key = sql_of(pairs.iter().map(|(own, _)| own));
-        let children = scans.judged_rows(check).list(["false AS __is_parent"]).list(named("__part", &own_key));
-        let parents = Select::from(format!("{} AS {PARENT}", scans.source(check.subject.parent?)))
-            .list(["true"])
-            .list(sql_of(pairs.iter().map(|(_, theirs)| theirs)));
-        Some((Select::from(format!("({children} UNION ALL {parents}) AS __both")), kernel))
+        let children = scans
+            .judged_rows(check)
+            .list(["false AS __is_parent"])
+            .list(named("__part", &own_key));
+        let parents = Select::from(format!(
+            "{} AS {PARENT}",
+            scans.source(check.subject.parent?)
+        ))
+        .list(["true"])
+        .list(sql_of(pairs.iter().map(|(_, theirs)| theirs)));
+        Some((
+            Select::from(format!("({children} UNION ALL {parents}) AS __both")),
+            kernel,
+        ))
     }
 
     /// The kernel counts all keys faster than SQL could leave some out.
-    fn notable_keys<'a>(&self, _: &Check<'a>, _: &[Value], _: bool, _: &mut Scans<'a>) -> Option<Select> {
+    fn notable_keys<'a>(
+        &self,
+        _: &Check<'a>,
+        _: &[Value],
+        _: bool,
+        _: &mut Scans<'a>,
+    ) -> Option<Select> {
         None
     }
 }

@@ -22,10 +22,15 @@ pub fn take(columns: &mut Vec<Column>) -> bool {
 
 /// `sql` with the permit in each call of one of `aggregates` that has neither `OVER` nor `ORDER BY`.
 pub fn add_to(sql: &str, aggregates: &[&str]) -> Result<String> {
-    let tokens = Lexicon::default().code(sql).map_err(|error| format!("cannot read the plan: {}", error.message))?;
+    let tokens = Lexicon::default()
+        .code(sql)
+        .map_err(|error| format!("cannot read the plan: {}", error.message))?;
     let mut argument_ends = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
-        if token.name().is_some_and(|name| aggregates.contains(&name.as_str())) {
+        if token
+            .name()
+            .is_some_and(|name| aggregates.contains(&name.as_str()))
+        {
             argument_ends.extend(end_of_plain_arguments(&tokens[index + 1..]));
         }
     }
@@ -44,8 +49,12 @@ fn end_of_plain_arguments(tokens: &[Token]) -> Option<usize> {
     if rest.first().is_some_and(|token| token.is("FILTER")) {
         (_, rest) = split_parentheses(&rest[1..])?;
     }
-    let is_ordered = arguments.windows(2).any(|pair| pair[0].is("ORDER") && pair[1].is("BY"));
-    let has_clause = rest.first().is_some_and(|token| token.is("OVER") || token.is("WITHIN"));
+    let is_ordered = arguments
+        .windows(2)
+        .any(|pair| pair[0].is("ORDER") && pair[1].is("BY"));
+    let has_clause = rest
+        .first()
+        .is_some_and(|token| token.is("OVER") || token.is("WITHIN"));
     if is_ordered || has_clause {
         return None;
     }
@@ -53,7 +62,9 @@ fn end_of_plain_arguments(tokens: &[Token]) -> Option<usize> {
 }
 
 /// Splits `tokens` after the parenthesis that closes the first of them.
-fn split_parentheses<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<(&'t [Token<'a>], &'t [Token<'a>])> {
+fn split_parentheses<'t, 'a>(
+    tokens: &'t [Token<'a>],
+) -> Option<(&'t [Token<'a>], &'t [Token<'a>])> {
     if !tokens.first()?.is("(") {
         return None;
     }

@@ -32,15 +32,25 @@ impl<A: Aggregate> Part<A> {
     fn new(budget: &'static Budget, is_grouped: bool) -> Result<Self> {
         let most_ungrouped = budget.threads * MAX_UNGROUPED_PARTS_PER_THREAD;
         if is_grouped || UNGROUPED_PARTS.load(Ordering::Relaxed) >= most_ungrouped {
-            return Ok(Self { memory: Some(Self::reserve(budget)?), aggregate: A::new(budget.for_groups()) });
+            return Ok(Self {
+                memory: Some(Self::reserve(budget)?),
+                aggregate: A::new(budget.for_groups()),
+            });
         }
         UNGROUPED_PARTS.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { memory: None, aggregate: A::new(budget) })
+        Ok(Self {
+            memory: None,
+            aggregate: A::new(budget),
+        })
     }
 
     fn reserve(budget: &Budget) -> Result<Reservation> {
-        let bytes = size_of::<State<A>>() + size_of::<Self>() + BYTES_PER_PART + A::FIXED_HEAP_BYTES;
-        budget.for_groups().reserve(bytes).ok_or_else(too_many_groups::<A>)
+        let bytes =
+            size_of::<State<A>>() + size_of::<Self>() + BYTES_PER_PART + A::FIXED_HEAP_BYTES;
+        budget
+            .for_groups()
+            .reserve(bytes)
+            .ok_or_else(too_many_groups::<A>)
     }
 }
 
@@ -67,7 +77,11 @@ pub struct SharedPart<A> {
 
 impl<A> Default for State<A> {
     fn default() -> Self {
-        Self { open: None, closed: Vec::new(), list_memory: None }
+        Self {
+            open: None,
+            closed: Vec::new(),
+            list_memory: None,
+        }
     }
 }
 
@@ -76,7 +90,9 @@ impl<A: Aggregate> State<A> {
     pub fn update(&mut self, columns: &[Column], is_grouped: bool, limits: &Limits) -> Result<()> {
         let part = match &mut self.open {
             Some(part) => part,
-            None => self.open.insert(Box::new(Part::new(limits.get(), is_grouped)?)),
+            None => self
+                .open
+                .insert(Box::new(Part::new(limits.get(), is_grouped)?)),
         };
         if is_grouped && part.memory.is_none() {
             part.memory = Some(Part::<A>::reserve(limits.get())?);
@@ -94,9 +110,15 @@ impl<A: Aggregate> State<A> {
     /// All of this state's parts. Later rows go into a new one.
     pub fn share(&mut self) -> Vec<SharedPart<A>> {
         if let Some(part) = self.open.take() {
-            self.closed.push(SharedPart { is_grouped: part.memory.is_some(), part: Arc::new(Mutex::new(*part)) });
+            self.closed.push(SharedPart {
+                is_grouped: part.memory.is_some(),
+                part: Arc::new(Mutex::new(*part)),
+            });
         }
-        let share = |own: &SharedPart<A>| SharedPart { part: Arc::clone(&own.part), is_grouped: own.is_grouped };
+        let share = |own: &SharedPart<A>| SharedPart {
+            part: Arc::clone(&own.part),
+            is_grouped: own.is_grouped,
+        };
         self.closed.iter().map(share).collect()
     }
 
@@ -124,15 +146,28 @@ impl<A: Aggregate> State<A> {
 pub fn finish<A: Aggregate>(mut parts: Vec<SharedPart<A>>) -> Result<Vec<u64>> {
     // Threads that finish overlapping windows must take their locks in one order.
     parts.sort_by_key(|shared| Arc::as_ptr(&shared.part));
-    if parts.windows(2).any(|pair| Arc::ptr_eq(&pair[0].part, &pair[1].part)) {
+    if parts
+        .windows(2)
+        .any(|pair| Arc::ptr_eq(&pair[0].part, &pair[1].part))
+    {
         return Err(format!("{} cannot count the same rows twice", A::NAME));
     }
-    let mut guards = parts.iter().map(|shared| lock(&shared.part)).collect::<Result<Vec<_>>>()?;
-    A::finish(&mut guards.iter_mut().map(|guard| &mut guard.aggregate).collect::<Vec<_>>())
+    let mut guards = parts
+        .iter()
+        .map(|shared| lock(&shared.part))
+        .collect::<Result<Vec<_>>>()?;
+    A::finish(
+        &mut guards
+            .iter_mut()
+            .map(|guard| &mut guard.aggregate)
+            .collect::<Vec<_>>(),
+    )
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
-    mutex.lock().map_err(|_| "a bug in rowgate stopped this query on another thread".to_owned())
+    mutex
+        .lock()
+        .map_err(|_| "a bug in rowgate stopped this query on another thread".to_owned())
 }
 
 fn too_many_groups<A: Aggregate>() -> String {

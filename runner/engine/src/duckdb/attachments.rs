@@ -25,10 +25,15 @@ const QUERY: &str = "
     FROM duckdb_constraints() WHERE database_name = current_database()
     ORDER BY ALL";
 
-pub fn read(session: &Session, search_path: &SearchPath) -> SqlResult<HashMap<TableId, Vec<Attachment>>> {
+pub fn read(
+    session: &Session,
+    search_path: &SearchPath,
+) -> SqlResult<HashMap<TableId, Vec<Attachment>>> {
     let mut attachments: HashMap<TableId, Vec<Attachment>> = HashMap::new();
     for row in session.query(QUERY)? {
-        let Ok([Some(schema), Some(table), column, Some(text)]) = <[_; 4]>::try_from(row) else { continue };
+        let Ok([Some(schema), Some(table), column, Some(text)]) = <[_; 4]>::try_from(row) else {
+            continue;
+        };
         let key = search_path.table_id(&schema, &table);
         attachments.entry(key).or_default().push(match column {
             Some(column) => Attachment::Comment { column, text },

@@ -8,7 +8,8 @@ use rowgate_constraints::{Dialect, TableName};
 use super::DuckDbEngine;
 use super::files::{Load, Target};
 use crate::{
-    Access, Alteration, Attachment, Draft, Engine, Existing, FileNotes, Marker, Published, Replaced, SqlResult, Staged,
+    Access, Alteration, Attachment, Draft, Engine, Existing, FileNotes, Marker, Published,
+    Replaced, SqlResult, Staged,
 };
 
 pub struct Transaction<'a> {
@@ -28,14 +29,22 @@ pub struct Transaction<'a> {
 }
 
 impl<'a> Transaction<'a> {
-    pub fn begin(duck: &'a DuckDbEngine, table: &TableName, existing: Option<&Existing>) -> SqlResult<Self> {
+    pub fn begin(
+        duck: &'a DuckDbEngine,
+        table: &TableName,
+        existing: Option<&Existing>,
+    ) -> SqlResult<Self> {
         let mark = duck.session.begin()?;
         let draft = Self {
             duck,
             table: table.clone(),
             is_view: existing.map(|existing| existing.is_view),
-            note: existing.map(|existing| existing.note.clone()).unwrap_or_default(),
-            attachments: existing.map(|existing| existing.attachments.clone()).unwrap_or_default(),
+            note: existing
+                .map(|existing| existing.note.clone())
+                .unwrap_or_default(),
+            attachments: existing
+                .map(|existing| existing.attachments.clone())
+                .unwrap_or_default(),
             restored_comments: String::new(),
             dropped: Vec::new(),
             file_notes: FileNotes::default(),
@@ -46,8 +55,13 @@ impl<'a> Transaction<'a> {
         if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
             && *schema != duck.search_path.schema
         {
-            let schema = TableName { parts: vec![database.clone(), schema.clone()] };
-            duck.session.execute(&format!("CREATE SCHEMA IF NOT EXISTS {}", schema.sql(&DuckDb)))?;
+            let schema = TableName {
+                parts: vec![database.clone(), schema.clone()],
+            };
+            duck.session.execute(&format!(
+                "CREATE SCHEMA IF NOT EXISTS {}",
+                schema.sql(&DuckDb)
+            ))?;
         }
         Ok(draft)
     }
@@ -61,7 +75,12 @@ impl<'a> Transaction<'a> {
         self.duck.make_macros_for(query)?;
         // Starting again would run the earlier models of this transaction again, after they were judged.
         let may_start_again = self.mark == 0 && target == Target::Table;
-        let load = Load { session: &self.duck.session, files: &self.duck.files, query, target };
+        let load = Load {
+            session: &self.duck.session,
+            files: &self.duck.files,
+            query,
+            target,
+        };
         let notes = load.run(head, may_start_again)?;
         // A later query of the draft may only cast the rows of an earlier one.
         if !notes.doubts.is_empty() || !notes.skipped.is_empty() {
@@ -81,7 +100,8 @@ impl<'a> Transaction<'a> {
                 Attachment::Comment { column, text } => match rebuilt.find(&column) {
                     Some(kept) => {
                         let (column, text) = (DuckDb.identifier(&kept.name), DuckDb.string(&text));
-                        self.restored_comments += &format!("COMMENT ON COLUMN {}.{column} IS {text};", self.name());
+                        self.restored_comments +=
+                            &format!("COMMENT ON COLUMN {}.{column} IS {text};", self.name());
                     }
                     None => self.dropped.push(format!("the comment on {column}")),
                 },
@@ -93,15 +113,31 @@ impl<'a> Transaction<'a> {
 
     /// What is left to do once the checks have held.
     fn last_statements(&self, marker: &Marker) -> String {
-        let drops: String = self.staged.iter().map(|table| format!("DROP TABLE {};", table.sql(&DuckDb))).collect();
+        let drops: String = self
+            .staged
+            .iter()
+            .map(|table| format!("DROP TABLE {};", table.sql(&DuckDb)))
+            .collect();
         let object = object(self.is_view == Some(true));
         let comment = DuckDb.string(format!("{}\n{marker}", self.note).trim_start());
-        format!("{drops}{}COMMENT ON {object} {} IS {comment};", self.restored_comments, self.name())
+        format!(
+            "{drops}{}COMMENT ON {object} {} IS {comment};",
+            self.restored_comments,
+            self.name()
+        )
     }
 
     fn counted(&self, table: TableName) -> SqlResult<Staged> {
-        let count = self.duck.session.query(&format!("SELECT count(*) FROM {}", table.sql(&DuckDb)))?.concat().pop();
-        Ok(Staged { table, rows: count.flatten().and_then(|count| count.parse().ok()) })
+        let count = self
+            .duck
+            .session
+            .query(&format!("SELECT count(*) FROM {}", table.sql(&DuckDb)))?
+            .concat()
+            .pop();
+        Ok(Staged {
+            table,
+            rows: count.flatten().and_then(|count| count.parse().ok()),
+        })
     }
 }
 
@@ -112,29 +148,57 @@ fn object(is_view: bool) -> &'static str {
 impl Draft for Transaction<'_> {
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged> {
         if self.is_view == Some(!as_view) {
-            self.duck.session.execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
+            self.duck
+                .session
+                .execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
         }
         self.is_view = Some(as_view);
         let target = if as_view { Target::View } else { Target::Table };
-        self.run(&format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()), query, target)?;
+        self.run(
+            &format!("CREATE OR REPLACE {} {} AS ", object(as_view), self.name()),
+            query,
+            target,
+        )?;
         self.carry_over_attachments()?;
-        if as_view { Ok(Staged { table: self.table.clone(), rows: None }) } else { self.counted(self.table.clone()) }
+        if as_view {
+            Ok(Staged {
+                table: self.table.clone(),
+                rows: None,
+            })
+        } else {
+            self.counted(self.table.clone())
+        }
     }
 
     fn stage(&mut self, query: &str) -> SqlResult<Staged> {
         let table = TableName {
-            parts: vec!["temp".to_owned(), "main".to_owned(), format!("__rowgate_batch{}", self.staged.len())],
+            parts: vec![
+                "temp".to_owned(),
+                "main".to_owned(),
+                format!("__rowgate_batch{}", self.staged.len()),
+            ],
         };
-        self.run(&format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()), query, Target::Table)?;
+        self.run(
+            &format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()),
+            query,
+            Target::Table,
+        )?;
         self.staged.push(table.clone());
         self.counted(table)
     }
 
-    fn make_room(&mut self, alterations: &[Alteration], replaced: &Replaced, batch: &TableName) -> SqlResult<String> {
+    fn make_room(
+        &mut self,
+        alterations: &[Alteration],
+        replaced: &Replaced,
+        batch: &TableName,
+    ) -> SqlResult<String> {
         let (session, name) = (&self.duck.session, self.name());
         for alteration in alterations {
             let change = match alteration {
-                Alteration::Add { column, sql_type } => format!("ADD COLUMN {} {sql_type}", DuckDb.identifier(column)),
+                Alteration::Add { column, sql_type } => {
+                    format!("ADD COLUMN {} {sql_type}", DuckDb.identifier(column))
+                }
                 Alteration::Drop { column } => format!("DROP COLUMN {}", DuckDb.identifier(column)),
                 Alteration::Widen { column, sql_type } => {
                     format!("ALTER COLUMN {} TYPE {sql_type}", DuckDb.identifier(column))
@@ -144,13 +208,31 @@ impl Draft for Transaction<'_> {
         }
         match replaced {
             Replaced::Nothing => {}
-            Replaced::Where(condition) => session.execute(&format!("DELETE FROM {name} WHERE {condition}"))?,
-            Replaced::SameKey { columns, null_matches } => {
-                let columns: Vec<String> = columns.iter().map(|column| DuckDb.identifier(column)).collect();
-                let equals = if *null_matches { "IS NOT DISTINCT FROM" } else { "=" };
-                let same: Vec<String> =
-                    columns.iter().map(|column| format!("__old.{column} {equals} __new.{column}")).collect();
-                let keys = format!("SELECT {0} FROM {1} GROUP BY {0}", columns.join(", "), batch.sql(&DuckDb));
+            Replaced::Where(condition) => {
+                session.execute(&format!("DELETE FROM {name} WHERE {condition}"))?
+            }
+            Replaced::SameKey {
+                columns,
+                null_matches,
+            } => {
+                let columns: Vec<String> = columns
+                    .iter()
+                    .map(|column| DuckDb.identifier(column))
+                    .collect();
+                let equals = if *null_matches {
+                    "IS NOT DISTINCT FROM"
+                } else {
+                    "="
+                };
+                let same: Vec<String> = columns
+                    .iter()
+                    .map(|column| format!("__old.{column} {equals} __new.{column}"))
+                    .collect();
+                let keys = format!(
+                    "SELECT {0} FROM {1} GROUP BY {0}",
+                    columns.join(", "),
+                    batch.sql(&DuckDb)
+                );
                 session.execute(&format!(
                     "DELETE FROM {name} AS __old USING ({keys}) AS __new WHERE {}",
                     same.join(" AND ")
@@ -161,7 +243,11 @@ impl Draft for Transaction<'_> {
     }
 
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName> {
-        self.duck.session.execute(&format!("INSERT INTO {} BY NAME FROM {}", self.name(), batch.sql(&DuckDb)))?;
+        self.duck.session.execute(&format!(
+            "INSERT INTO {} BY NAME FROM {}",
+            self.name(),
+            batch.sql(&DuckDb)
+        ))?;
         Ok(self.table.clone())
     }
 

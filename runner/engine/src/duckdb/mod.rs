@@ -17,8 +17,8 @@ use rowgate_constraints::{Dialect, Relation, SearchPath, Select, TableId, TableN
 use rowgate_extension::Database;
 
 use crate::{
-    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Macro, Marker, Monitor, Row, SqlError,
-    SqlResult,
+    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Macro, Marker, Monitor,
+    Row, SqlError, SqlResult,
 };
 use session::Session;
 
@@ -43,18 +43,26 @@ impl DuckDbEngine {
         let path = &config.database_path;
         let mut settings: Vec<(String, String)> = Vec::new();
         settings.extend(
-            config.storage_version.clone().map(|version| ("storage_compatibility_version".to_owned(), version)),
+            config
+                .storage_version
+                .clone()
+                .map(|version| ("storage_compatibility_version".to_owned(), version)),
         );
         let is_in_memory = match access {
             Access::Read if !path.exists() => {
                 let problem = Problem::new(format!("there is no database at {}", path.display()));
-                return Err(problem.help("name one with --db, or build the project with `rowgate run`"));
+                return Err(
+                    problem.help("name one with --db, or build the project with `rowgate run`")
+                );
             }
             Access::FilesOnly => true,
             Access::ReadIfThere | Access::DryRun => !path.exists(),
             Access::Read | Access::Write | Access::Atomic => false,
         };
-        if let Some(folder) = path.parent().filter(|_| matches!(access, Access::Write | Access::Atomic)) {
+        if let Some(folder) = path
+            .parent()
+            .filter(|_| matches!(access, Access::Write | Access::Atomic))
+        {
             std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
         }
         if !is_in_memory && matches!(access, Access::Read | Access::ReadIfThere) {
@@ -63,10 +71,17 @@ impl DuckDbEngine {
         if is_in_memory {
             settings.push((
                 "temp_directory".to_owned(),
-                std::env::temp_dir().join(format!("rowgate-{}", std::process::id())).display().to_string(),
+                std::env::temp_dir()
+                    .join(format!("rowgate-{}", std::process::id()))
+                    .display()
+                    .to_string(),
             ));
         }
-        let location = if is_in_memory { ":memory:".to_owned() } else { path.display().to_string() };
+        let location = if is_in_memory {
+            ":memory:".to_owned()
+        } else {
+            path.display().to_string()
+        };
         let is_new = !is_in_memory && path.symlink_metadata().is_err();
         let database = Database::open(&location, &settings).map_err(|cause| {
             // On a full disk, half a header is left, which no later run could open.
@@ -79,20 +94,41 @@ impl DuckDbEngine {
         let mut search_path = search_path(config);
         if is_in_memory {
             // Under the file's name, for queries that spell it out.
-            session
-                .execute(&format!("ATTACH IF NOT EXISTS ':memory:' AS {}", DuckDb.identifier(&search_path.database)))?;
+            session.execute(&format!(
+                "ATTACH IF NOT EXISTS ':memory:' AS {}",
+                DuckDb.identifier(&search_path.database)
+            ))?;
         } else {
-            search_path.database = session.query("SELECT current_database()")?.remove(0).remove(0).unwrap_or_default();
+            search_path.database = session
+                .query("SELECT current_database()")?
+                .remove(0)
+                .remove(0)
+                .unwrap_or_default();
         }
         configure(&session, config)?;
         refuse_shadowing(&session, &config.macros)?;
-        let time_zone_is_chosen = config.settings.iter().any(|(name, _)| name.eq_ignore_ascii_case("TimeZone"));
+        let time_zone_is_chosen = config
+            .settings
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case("TimeZone"));
         let duck = Self::on(session, search_path, access, config.macros.clone())?;
-        Ok(Self { time_zone_is_chosen, files: files::Files::new(config.files.clone()), ..duck })
+        Ok(Self {
+            time_zone_is_chosen,
+            files: files::Files::new(config.files.clone()),
+            ..duck
+        })
     }
 
-    fn on(session: Session, search_path: SearchPath, access: Access, macros: Vec<Macro>) -> Result<Self> {
-        session.execute(&format!("USE {}.main", DuckDb.identifier(&search_path.database)))?;
+    fn on(
+        session: Session,
+        search_path: SearchPath,
+        access: Access,
+        macros: Vec<Macro>,
+    ) -> Result<Self> {
+        session.execute(&format!(
+            "USE {}.main",
+            DuckDb.identifier(&search_path.database)
+        ))?;
         let mut waiting_macros = Vec::new();
         for definition in &macros {
             match session.execute(&definition.sql) {
@@ -104,13 +140,30 @@ impl DuckDbEngine {
             }
         }
         let (time_zone_is_chosen, files) = (false, files::Files::default());
-        Ok(Self { session, search_path, access, time_zone_is_chosen, files, macros, waiting_macros })
+        Ok(Self {
+            session,
+            search_path,
+            access,
+            time_zone_is_chosen,
+            files,
+            macros,
+            waiting_macros,
+        })
     }
 
     /// Another connection, with a transaction of its own.
     fn another(&self) -> Result<Self> {
-        let duck = Self::on(self.session.another()?, self.search_path.clone(), self.access, self.macros.clone())?;
-        Ok(Self { time_zone_is_chosen: self.time_zone_is_chosen, files: self.files.another(), ..duck })
+        let duck = Self::on(
+            self.session.another()?,
+            self.search_path.clone(),
+            self.access,
+            self.macros.clone(),
+        )?;
+        Ok(Self {
+            time_zone_is_chosen: self.time_zone_is_chosen,
+            files: self.files.another(),
+            ..duck
+        })
     }
 
     /// Whether all models share one transaction, where each would otherwise have its own.
@@ -119,27 +172,49 @@ impl DuckDbEngine {
     }
 
     fn make_macros_for(&self, sql: &str) -> SqlResult<()> {
-        let is_needed = |definition: &Macro| sql.to_lowercase().contains(&definition.name.to_lowercase());
+        let is_needed =
+            |definition: &Macro| sql.to_lowercase().contains(&definition.name.to_lowercase());
         if !self.waiting_macros.iter().any(is_needed) {
             return Ok(());
         }
         // One may call another that is defined after it.
-        self.waiting_macros.iter().for_each(|definition| drop(self.session.execute(&definition.sql)));
-        self.waiting_macros.iter().filter(|definition| is_needed(definition)).try_for_each(|definition| {
-            let in_macro = format!("in the macro at {}:{}: ", definition.place.file, definition.place.line);
-            self.session.execute(&definition.sql).map_err(|error| error.prefixed(&in_macro))
-        })
+        self.waiting_macros
+            .iter()
+            .for_each(|definition| drop(self.session.execute(&definition.sql)));
+        self.waiting_macros
+            .iter()
+            .filter(|definition| is_needed(definition))
+            .try_for_each(|definition| {
+                let in_macro = format!(
+                    "in the macro at {}:{}: ",
+                    definition.place.file, definition.place.line
+                );
+                self.session
+                    .execute(&definition.sql)
+                    .map_err(|error| error.prefixed(&in_macro))
+            })
     }
 }
 
 /// DuckDB names a database after its file.
 fn search_path(config: &EngineConfig) -> SearchPath {
-    let file = config.database_path.file_name().unwrap_or_default().to_string_lossy();
-    let database = match file.split('.').find(|part| !part.is_empty()).unwrap_or("memory") {
+    let file = config
+        .database_path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let database = match file
+        .split('.')
+        .find(|part| !part.is_empty())
+        .unwrap_or("memory")
+    {
         reserved @ ("main" | "temp" | "system") => format!("{reserved}_db"),
         name => name.to_owned(),
     };
-    SearchPath { database, schema: "main".to_owned() }
+    SearchPath {
+        database,
+        schema: "main".to_owned(),
+    }
 }
 
 /// The query in a `CREATE VIEW` statement.
@@ -151,8 +226,9 @@ fn query_of_view(statement: &str) -> Option<String> {
 
 fn cannot_open(path: &Path, cause: &str) -> Problem {
     if cause.contains("Could not set lock") {
-        let holder =
-            cause.split_once("Conflicting lock is held in ").and_then(|(_, rest)| rest.split(". See also").next());
+        let holder = cause
+            .split_once("Conflicting lock is held in ")
+            .and_then(|(_, rest)| rest.split(". See also").next());
         let holder = holder
             .map(|holder| format!(": {}", holder.split(". However").next().unwrap_or(holder)))
             .unwrap_or_default();
@@ -179,32 +255,53 @@ fn refuse_shadowing(session: &Session, macros: &[Macro]) -> Result<()> {
         names.join(", ")
     );
     let taken = session.query(&taken)?.concat();
-    match macros.iter().find(|definition| taken.contains(&Some(name(definition)))) {
-        Some(Macro { name, place, .. }) => Err(Problem::new(format!("`{name}` is one of DuckDB's own functions"))
-            .help("rename this macro; checks rely on the original")
-            .at(place.clone())),
+    match macros
+        .iter()
+        .find(|definition| taken.contains(&Some(name(definition))))
+    {
+        Some(Macro { name, place, .. }) => Err(Problem::new(format!(
+            "`{name}` is one of DuckDB's own functions"
+        ))
+        .help("rename this macro; checks rely on the original")
+        .at(place.clone())),
         None => Ok(()),
     }
 }
 
 fn configure(session: &Session, config: &EngineConfig) -> Result<()> {
     let run = |what: String, sql: String| {
-        session.execute(&sql).map_err(|error| Problem::from(error).prefixed(&format!("cannot {what}: ")))
+        session
+            .execute(&sql)
+            .map_err(|error| Problem::from(error).prefixed(&format!("cannot {what}: ")))
     };
     for name in &config.extensions {
         let quoted = DuckDb.string(name);
         // Installing needs the network, so it is tried only for one that is not there.
         if session.execute(&format!("LOAD {quoted}")).is_err() {
-            run(format!("load the extension {name}"), format!("INSTALL {quoted}; LOAD {quoted}"))?;
+            run(
+                format!("load the extension {name}"),
+                format!("INSTALL {quoted}; LOAD {quoted}"),
+            )?;
         }
     }
     for (name, value) in &config.settings {
-        run(format!("set {name}"), format!("SET GLOBAL {} = {}", DuckDb.identifier(name), DuckDb.string(value)))?;
+        run(
+            format!("set {name}"),
+            format!(
+                "SET GLOBAL {} = {}",
+                DuckDb.identifier(name),
+                DuckDb.string(value)
+            ),
+        )?;
     }
     for (name, target) in &config.attach {
         run(
             format!("attach {name}"),
-            format!("ATTACH {} AS {} (READ_ONLY)", DuckDb.string(target), DuckDb.identifier(name)),
+            format!(
+                "ATTACH {} AS {} (READ_ONLY)",
+                DuckDb.string(target),
+                DuckDb.identifier(name)
+            ),
         )?;
     }
     Ok(())
@@ -245,8 +342,13 @@ impl Engine for DuckDbEngine {
     }
 
     fn cached(&self, relation: &Relation) -> SqlResult<Relation> {
-        let table = TableName { parts: ["temp", "main", "__rowgate_cached"].map(str::to_owned).to_vec() };
-        let rows = Select::from(relation.aliased(&DuckDb)).list([relation.select_list(&relation.columns, &DuckDb)]);
+        let table = TableName {
+            parts: ["temp", "main", "__rowgate_cached"]
+                .map(str::to_owned)
+                .to_vec(),
+        };
+        let rows = Select::from(relation.aliased(&DuckDb))
+            .list([relation.select_list(&relation.columns, &DuckDb)]);
         let statement = format!("CREATE TEMP TABLE {} AS {rows}", table.sql(&DuckDb));
         self.execute(&seal(&statement, &[relation], &DuckDb))?;
         self.describe(&Source::Table(table))
@@ -255,7 +357,8 @@ impl Engine for DuckDbEngine {
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
         self.make_macros_for(sql)?;
         let path = DuckDb.string(&path.display().to_string());
-        self.session.execute_once(&format!("COPY ({sql}) TO {path} (FORMAT parquet)"))
+        self.session
+            .execute_once(&format!("COPY ({sql}) TO {path} (FORMAT parquet)"))
     }
 
     fn existing(&self, _: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>> {
@@ -270,7 +373,10 @@ impl Engine for DuckDbEngine {
             let marker = Marker::parse(comment);
             let existing = Existing {
                 is_view: name(2) == "true",
-                query: row[4].as_deref().filter(|_| marker.is_none()).and_then(query_of_view),
+                query: row[4]
+                    .as_deref()
+                    .filter(|_| marker.is_none())
+                    .and_then(query_of_view),
                 marker,
                 note: Marker::note(comment).to_owned(),
                 // The marker's count would miss what other programs have written since.
@@ -286,12 +392,20 @@ impl Engine for DuckDbEngine {
         attachments::read(&self.session, &self.search_path)
     }
 
-    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
+    fn draft(
+        &self,
+        table: &TableName,
+        existing: Option<&Existing>,
+    ) -> SqlResult<Box<dyn Draft + '_>> {
         Ok(Box::new(draft::Transaction::begin(self, table, existing)?))
     }
 
     fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()> {
-        read(&self.another().map_err(|problem| SqlError::new(problem.message))?);
+        read(
+            &self
+                .another()
+                .map_err(|problem| SqlError::new(problem.message))?,
+        );
         Ok(())
     }
 
@@ -310,7 +424,14 @@ impl Engine for DuckDbEngine {
             .query("SELECT current_setting('threads')")
             .ok()
             .and_then(|rows| rows[0][0].as_ref()?.parse().ok());
-        let connections = if self.is_one_transaction() { 1 } else { threads.unwrap_or(1).min(MAX_CONNECTIONS) };
-        (1..connections).filter_map(|_| self.another().ok()).map(|duck| Box::new(duck) as Box<dyn Engine>).collect()
+        let connections = if self.is_one_transaction() {
+            1
+        } else {
+            threads.unwrap_or(1).min(MAX_CONNECTIONS)
+        };
+        (1..connections)
+            .filter_map(|_| self.another().ok())
+            .map(|duck| Box::new(duck) as Box<dyn Engine>)
+            .collect()
     }
 }

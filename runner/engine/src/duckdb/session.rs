@@ -27,7 +27,8 @@ impl Session {
     pub fn new(database: Arc<Database>, monitor: Arc<Monitor>) -> SqlResult<Self> {
         #[allow(unsafe_code)]
         // SAFETY: the handle is open, and the session keeps it so for as long as the connection lives.
-        let connection = unsafe { Connection::open_from_raw(database.raw()) }.map_err(from_duckdb)?;
+        let connection =
+            unsafe { Connection::open_from_raw(database.raw()) }.map_err(from_duckdb)?;
         let handle = connection.interrupt_handle();
         monitor.on_cancel(move || handle.interrupt());
         if let Some(progress) = monitor.progress()
@@ -56,8 +57,11 @@ impl Session {
         self.attempt(|connection| {
             // DuckDB plans a prepared query twice, unless it gets the text only as it runs.
             let mut statement = connection.prepare_cached("FROM system.main.query(?)")?;
-            let rows = statement
-                .query_map([sql], |row| (0..row.as_ref().column_count()).map(|at| row.get(at).map(text)).collect())?;
+            let rows = statement.query_map([sql], |row| {
+                (0..row.as_ref().column_count())
+                    .map(|at| row.get(at).map(text))
+                    .collect()
+            })?;
             rows.collect()
         })
     }
@@ -74,7 +78,10 @@ impl Session {
 
     pub fn execute(&self, sql: &str) -> SqlResult<()> {
         self.execute_once(sql)?;
-        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.push(sql.to_owned()));
+        self.journal
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|journal| journal.push(sql.to_owned()));
         Ok(())
     }
 
@@ -87,7 +94,10 @@ impl Session {
             self.rebuild()?;
         }
         work(&self.connection).map_err(|error| {
-            self.is_aborted.set(self.journal.borrow().is_some() && self.connection.execute_batch("SELECT 1").is_err());
+            self.is_aborted.set(
+                self.journal.borrow().is_some()
+                    && self.connection.execute_batch("SELECT 1").is_err(),
+            );
             from_duckdb(error)
         })
     }
@@ -100,7 +110,9 @@ impl Session {
         }
         // This fails only if the transaction is gone already.
         let _ = self.connection.execute_batch("ROLLBACK");
-        self.connection.execute_batch("BEGIN").map_err(from_duckdb)?;
+        self.connection
+            .execute_batch("BEGIN")
+            .map_err(from_duckdb)?;
         for sql in self.journal.borrow().iter().flatten() {
             self.connection.execute_batch(sql).map_err(from_duckdb)?;
         }
@@ -120,13 +132,18 @@ impl Session {
 
     /// Leaves the statements since the mark out of any rebuilding. It does not undo them.
     pub fn forget_since(&self, mark: usize) {
-        self.journal.borrow_mut().iter_mut().for_each(|journal| journal.truncate(mark));
+        self.journal
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|journal| journal.truncate(mark));
     }
 
     /// Runs the last statements of the transaction, each ending in a semicolon, and commits it.
     pub fn commit(&self, last: &str) -> SqlResult<()> {
         if self.was_rebuilt.get() || self.is_aborted.get() {
-            return Err(SqlError::new("a query on the staged rows failed, so they were not published"));
+            return Err(SqlError::new(
+                "a query on the staged rows failed, so they were not published",
+            ));
         }
         match self.execute_once(&format!("{last} COMMIT")) {
             // The rows are safe in the log. If the database is unfit for more, its next statement says why.
@@ -183,16 +200,30 @@ fn from_duckdb(error: duckdb::Error) -> SqlError {
         _ => ErrorKind::Other,
     };
     let title = format!("{} Error", field("exception_type"));
-    let message = format!("{title}: {}", without_csv_advice(field("exception_message").trim()));
-    SqlError { offset: field("position").parse().ok(), ..SqlError::of_engine(kind, &title, message) }
+    let message = format!(
+        "{title}: {}",
+        without_csv_advice(field("exception_message").trim())
+    );
+    SqlError {
+        offset: field("position").parse().ok(),
+        ..SqlError::of_engine(kind, &title, message)
+    }
 }
 
 /// The CSV reader advises options that drop rows.
 fn without_csv_advice(message: &str) -> String {
-    let advice = ["Possible fixes", "Possible Solution"].into_iter().filter_map(|start| message.find(start)).min();
-    let Some(advice) = advice.filter(|_| message.contains("CSV")) else { return message.to_owned() };
+    let advice = ["Possible fixes", "Possible Solution"]
+        .into_iter()
+        .filter_map(|start| message.find(start))
+        .min();
+    let Some(advice) = advice.filter(|_| message.contains("CSV")) else {
+        return message.to_owned();
+    };
     let cause = message[..advice].trim();
-    match message.lines().find_map(|line| line.strip_prefix("  file = ")) {
+    match message
+        .lines()
+        .find_map(|line| line.strip_prefix("  file = "))
+    {
         Some(file) => format!("{cause}\nin {file}"),
         None => cause.to_owned(),
     }

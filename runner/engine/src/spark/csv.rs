@@ -23,12 +23,14 @@ pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult
     let description = survey(source, path, &head, &cluster.file_options)?;
     let mut columns = description.columns(Casting::Imitated);
     // That leaves a quoted value which an earlier open quote runs into.
-    let options = format!(", escape = '\"', sep = '{delimiter}', unescapedQuoteHandling = 'RAISE_ERROR'");
+    let options =
+        format!(", escape = '\"', sep = '{delimiter}', unescapedQuoteHandling = 'RAISE_ERROR'");
     let file = cluster.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;
     let header = cluster.columns(&file)?;
     let is_header = header.len() == columns.len()
         && header.iter().zip(&columns).all(|(theirs, own)| {
-            theirs.name.starts_with("_c") || theirs.name.trim().eq_ignore_ascii_case(own.name.trim())
+            theirs.name.starts_with("_c")
+                || theirs.name.trim().eq_ignore_ascii_case(own.name.trim())
         });
     if !is_header {
         return Err(SqlError::new(format!(
@@ -52,33 +54,66 @@ pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult
         }
         .to_owned();
     }
-    let from = format!("(SELECT {} FROM {file} AS __file({}))", texts.join(", "), names.join(", "));
+    let from = format!(
+        "(SELECT {} FROM {file} AS __file({}))",
+        texts.join(", "),
+        names.join(", ")
+    );
     let (name, alias) = (source.to_string(), source.alias().to_owned());
-    Ok(Relation { name, alias, from, columns, storage: Storage::Streamed }.with_typed_columns(&Spark))
+    Ok(Relation {
+        name,
+        alias,
+        from,
+        columns,
+        storage: Storage::Streamed,
+    }
+    .with_typed_columns(&Spark))
 }
 
 /// The start of one of the files, as bytes, since Spark would replace any that are not UTF-8.
 fn first_lines(cluster: &SparkEngine, lines: &str) -> SqlResult<Vec<u8>> {
-    let file = cluster.session.value(&format!("SELECT part.file_path FROM {lines} LIMIT 1"))?.unwrap_or_default();
+    let file = cluster
+        .session
+        .value(&format!("SELECT part.file_path FROM {lines} LIMIT 1"))?
+        .unwrap_or_default();
     let batches = cluster.session.batches(&format!(
         "SELECT CAST(value AS BINARY) FROM {lines}
          WHERE part.file_path = {} AND part.file_block_start = 0 LIMIT {SAMPLE_LINES}",
         Spark.string(&file)
     ))?;
-    let lines = batches.iter().filter_map(|batch| batch.column(0).as_binary_opt::<i32>()).flatten().flatten();
-    Ok(lines.flat_map(|line| [line.strip_suffix(b"\r").unwrap_or(line), b"\n"]).flatten().copied().collect())
+    let lines = batches
+        .iter()
+        .filter_map(|batch| batch.column(0).as_binary_opt::<i32>())
+        .flatten()
+        .flatten();
+    Ok(lines
+        .flat_map(|line| [line.strip_suffix(b"\r").unwrap_or(line), b"\n"])
+        .flatten()
+        .copied()
+        .collect())
 }
 
 fn survey(source: &Source, path: &str, head: &[u8], options: &Options) -> SqlResult<Description> {
-    let matches = glob::glob(&pattern(path)).into_iter().flatten().flatten().filter(|_| !is_url(path));
-    let mut inputs: Vec<Input> =
-        matches.filter(|file| file.is_file()).map(|file| Input::local(file.display().to_string())).collect();
-    let cannot_keep = |error: std::io::Error| SqlError::new(format!("cannot keep a sample of {source}: {error}"));
+    let matches = glob::glob(&pattern(path))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|_| !is_url(path));
+    let mut inputs: Vec<Input> = matches
+        .filter(|file| file.is_file())
+        .map(|file| Input::local(file.display().to_string()))
+        .collect();
+    let cannot_keep =
+        |error: std::io::Error| SqlError::new(format!("cannot keep a sample of {source}: {error}"));
     let sample = tempfile::NamedTempFile::new().map_err(cannot_keep)?;
     if inputs.is_empty() {
         std::fs::write(&sample, head).map_err(cannot_keep)?;
-        inputs.push(Input { name: "the first file".to_owned(), download: Some(sample.path().to_owned()) });
+        inputs.push(Input {
+            name: "the first file".to_owned(),
+            download: Some(sample.path().to_owned()),
+        });
     }
     let options = options.clone().without_partitions();
-    file::describe(source, &inputs, &options, Extent::AllRows).map_err(|error| SqlError::new(error.to_string()))
+    file::describe(source, &inputs, &options, Extent::AllRows)
+        .map_err(|error| SqlError::new(error.to_string()))
 }

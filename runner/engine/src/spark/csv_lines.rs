@@ -19,7 +19,9 @@ const BAD_BREAK: usize = 5;
 
 /// `lines` has each line's `value`, with any CR, and the `part` of a file that it is in.
 pub fn refuse_misread(cluster: &SparkEngine, lines: &str, delimiter: &str) -> SqlResult<()> {
-    let Some(row) = cluster.session.query(&query(lines, delimiter))?.pop() else { return Ok(()) };
+    let Some(row) = cluster.session.query(&query(lines, delimiter))?.pop() else {
+        return Ok(());
+    };
     let cause = match row[1].as_deref().and_then(|state| state.parse().ok()) {
         Some(INSIDE) => "has a quote that never closes",
         Some(BAD_ENDING) => "mixes kinds of line ending, or ends its lines with CR alone",
@@ -59,9 +61,16 @@ fn numbered(lines: &str) -> String {
 fn query(lines: &str, delimiter: &str) -> String {
     let (separator, delimiter) = (regex::escape(&delimiter[..1]), regex::escape(delimiter));
     let opened = r#""[^"]*+(?:""[^"]*+)*+"#;
-    let field = format!(r#"(?:{opened}"|(?! *")[^{separator}\r]*+(?:(?!{delimiter}){separator}[^{separator}\r]*+)*+)"#);
+    let field = format!(
+        r#"(?:{opened}"|(?! *")[^{separator}\r]*+(?:(?!{delimiter}){separator}[^{separator}\r]*+)*+)"#
+    );
     let state_after = |line: &str| {
-        let is = |last: &str| format!("{line} RLIKE {}", Spark.string(&format!(r"\A(?:{field}{delimiter})*+{last}\z")));
+        let is = |last: &str| {
+            format!(
+                "{line} RLIKE {}",
+                Spark.string(&format!(r"\A(?:{field}{delimiter})*+{last}\z"))
+            )
+        };
         format!(
             "WHEN {} THEN {OUTSIDE} WHEN {} THEN if(is_crlf, {BAD_BREAK}, {INSIDE})
              WHEN contains(line, '\\r') THEN {BAD_ENDING} ELSE {BAD_QUOTE}",

@@ -18,11 +18,14 @@ use std::sync::Arc;
 use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::{Format, Source};
-use rowgate_constraints::{Column, Dialect, Relation, SearchPath, Storage, TableId, TableName, file};
+use rowgate_constraints::{
+    Column, Dialect, Relation, SearchPath, Storage, TableId, TableName, file,
+};
 use spark_connect::{DataType, StructField};
 
 use crate::{
-    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Marker, Monitor, Row, SqlError, SqlResult,
+    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Marker, Monitor, Row,
+    SqlError, SqlResult,
 };
 use session::Session;
 use shadow::Shadow;
@@ -43,11 +46,22 @@ pub struct SparkEngine {
 }
 
 impl SparkEngine {
-    pub fn connect(address: &str, config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<Self> {
+    pub fn connect(
+        address: &str,
+        config: &EngineConfig,
+        access: Access,
+        monitor: Arc<Monitor>,
+    ) -> Result<Self> {
         let session = Session::open(address, config, monitor)?;
-        let mut names = session.query("SELECT current_catalog(), current_schema()")?.into_iter().flatten().flatten();
-        let search_path =
-            SearchPath { database: names.next().unwrap_or_default(), schema: names.next().unwrap_or_default() };
+        let mut names = session
+            .query("SELECT current_catalog(), current_schema()")?
+            .into_iter()
+            .flatten()
+            .flatten();
+        let search_path = SearchPath {
+            database: names.next().unwrap_or_default(),
+            schema: names.next().unwrap_or_default(),
+        };
         Ok(Self {
             session,
             search_path,
@@ -65,13 +79,21 @@ impl SparkEngine {
             return sql.to_owned();
         }
         let preview = self.preview.borrow();
-        preview.iter().chain(&self.shadow).fold(sql.to_owned(), |sql, shadow| shadow.redirect(&sql, &self.search_path))
+        preview
+            .iter()
+            .chain(&self.shadow)
+            .fold(sql.to_owned(), |sql, shadow| {
+                shadow.redirect(&sql, &self.search_path)
+            })
     }
 
     fn drop_schemas(&self, shadow: &Shadow) {
         for schema in shadow.schemas() {
             // There is nobody to tell, and a leftover schema changes no published table.
-            let _ = self.session.execute(&format!("DROP SCHEMA IF EXISTS {} CASCADE", Spark.identifier(&schema)));
+            let _ = self.session.execute(&format!(
+                "DROP SCHEMA IF EXISTS {} CASCADE",
+                Spark.identifier(&schema)
+            ));
         }
     }
 
@@ -86,7 +108,10 @@ impl SparkEngine {
 
     /// A name for the files' rows, so that each mention in a query does not list and open the files again.
     fn open_files(&self, list: &str, reader: &str) -> SqlResult<String> {
-        let name = format!("__rowgate_files{}", self.opened_files.replace(self.opened_files.get() + 1));
+        let name = format!(
+            "__rowgate_files{}",
+            self.opened_files.replace(self.opened_files.get() + 1)
+        );
         let (sql, view) = (format!("SELECT {list} FROM {reader}"), name.clone());
         let opened = self.session.call(move |spark| spark.name_query(view, sql));
         opened.map(|()| name)
@@ -94,13 +119,22 @@ impl SparkEngine {
 
     /// The tables and views of a schema whose names match a pattern, each with its definition if it is a view.
     fn definitions(&self, schema: &str, pattern: &str) -> SqlResult<Vec<(String, Option<String>)>> {
-        let sql = format!("SHOW TABLE EXTENDED IN {} LIKE {}", Spark.identifier(schema), Spark.string(pattern));
+        let sql = format!(
+            "SHOW TABLE EXTENDED IN {} LIKE {}",
+            Spark.identifier(schema),
+            Spark.string(pattern)
+        );
         let entry = |row: Row| {
             let [_, name, is_temporary, about] = <[_; 4]>::try_from(row).ok()?;
             let text = view_text(&about?);
             (is_temporary? == "false").then_some((name?, text))
         };
-        Ok(self.session.query(&sql)?.into_iter().filter_map(entry).collect())
+        Ok(self
+            .session
+            .query(&sql)?
+            .into_iter()
+            .filter_map(entry)
+            .collect())
     }
 }
 
@@ -113,7 +147,11 @@ fn view_text(about: &str) -> Option<String> {
         "\nView Query Output Columns: ",
     ];
     let (_, rest) = about.split_once("\nView Text: ")?;
-    let end = NEXT_FIELDS.iter().filter_map(|field| rest.find(field)).min().or_else(|| rest.find('\n'));
+    let end = NEXT_FIELDS
+        .iter()
+        .filter_map(|field| rest.find(field))
+        .min()
+        .or_else(|| rest.find('\n'));
     Some(rest[..end.unwrap_or(rest.len())].to_owned())
 }
 
@@ -122,7 +160,9 @@ fn column(field: StructField) -> Column {
         DataType::String { collation } if !["", "UTF8_BINARY"].contains(&collation.as_str()) => {
             (format!("STRING COLLATE {collation}"), true)
         }
-        DataType::String { .. } | DataType::Char { .. } | DataType::Varchar { .. } => ("STRING".to_owned(), false),
+        DataType::String { .. } | DataType::Char { .. } | DataType::Varchar { .. } => {
+            ("STRING".to_owned(), false)
+        }
         nested @ (DataType::Struct { .. } | DataType::Array { .. } | DataType::Map { .. }) => {
             (nested.simple_string(), false)
         }
@@ -136,13 +176,17 @@ fn on_server(path: &str) -> SqlResult<String> {
     if path.contains(":/") {
         return Ok(path.to_owned());
     }
-    let absolute = std::path::absolute(path).map_err(|error| SqlError::new(format!("cannot find {path}: {error}")))?;
+    let absolute = std::path::absolute(path)
+        .map_err(|error| SqlError::new(format!("cannot find {path}: {error}")))?;
     Ok(absolute.display().to_string())
 }
 
 /// `"email" IS NOT NULL` is true of every row on Spark, so a check that was written for DuckDB would always pass.
 fn refuse_double_quotes(sql: &str) -> SqlResult<()> {
-    let tokens = Spark.lexicon().code(sql).map_err(|error| SqlError::new(error.message))?;
+    let tokens = Spark
+        .lexicon()
+        .code(sql)
+        .map_err(|error| SqlError::new(error.message))?;
     match tokens.iter().find(|token| token.text.starts_with('"')) {
         None => Ok(()),
         Some(token) => Err(SqlError::of_kind(
@@ -185,17 +229,31 @@ impl Engine for SparkEngine {
     fn describe(&self, source: &Source) -> SqlResult<Relation> {
         let from = match source {
             Source::Table(name) => name.sql(&Spark),
-            Source::File { path, format: Format::Csv } => return csv::describe(self, source, &on_server(path)?),
-            Source::File { path, format: Format::Json } => {
+            Source::File {
+                path,
+                format: Format::Csv,
+            } => return csv::describe(self, source, &on_server(path)?),
+            Source::File {
+                path,
+                format: Format::Json,
+            } => {
                 let advice = "load it into a table, or check it on DuckDB";
                 return Err(SqlError::new(format!(
                     "Spark gives JSON other types than DuckDB does, so {path} is refused; {advice}"
                 )));
             }
-            Source::File { path, format } => self.open_files("*", &Spark.read_file(&on_server(path)?, *format, ""))?,
+            Source::File { path, format } => {
+                self.open_files("*", &Spark.read_file(&on_server(path)?, *format, ""))?
+            }
         };
         let (name, alias) = (source.to_string(), source.alias().to_owned());
-        Ok(Relation { name, alias, columns: self.columns(&from)?, from, storage: Storage::Columnar })
+        Ok(Relation {
+            name,
+            alias,
+            columns: self.columns(&from)?,
+            from,
+            storage: Storage::Columnar,
+        })
     }
 
     fn describe_by_sample(&self, _: &Source) -> Option<Relation> {
@@ -209,8 +267,14 @@ impl Engine for SparkEngine {
 
     /// The executors write the rows, so the file is a folder of parts.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
-        let (sql, folder) = (self.redirected(sql), on_server(&path.display().to_string())?);
-        self.session.execute(&format!("INSERT OVERWRITE DIRECTORY {} USING parquet ({sql})", Spark.string(&folder)))?;
+        let (sql, folder) = (
+            self.redirected(sql),
+            on_server(&path.display().to_string())?,
+        );
+        self.session.execute(&format!(
+            "INSERT OVERWRITE DIRECTORY {} USING parquet ({sql})",
+            Spark.string(&folder)
+        ))?;
         if !path.exists() {
             return Err(SqlError::new(
                 "Spark wrote it on the cluster's file system, which this machine does not share",
@@ -229,10 +293,23 @@ impl Engine for SparkEngine {
                 // Every model is published as a view, and one that is adopted keeps its rows as a table would.
                 let is_view = marker.as_ref().is_some_and(Marker::is_of_view);
                 // Nothing writes to a version once it is published.
-                let rows = marker.as_ref().filter(|_| !is_view).and_then(|marker| marker.rows);
+                let rows = marker
+                    .as_ref()
+                    .filter(|_| !is_view)
+                    .and_then(|marker| marker.rows);
                 let query = text.filter(|_| marker.is_none());
                 let (note, attachments) = (String::new(), Vec::new());
-                existing.insert(key, Existing { is_view, marker, note, query, rows, attachments });
+                existing.insert(
+                    key,
+                    Existing {
+                        is_view,
+                        marker,
+                        note,
+                        query,
+                        rows,
+                        attachments,
+                    },
+                );
             }
         }
         Ok(existing)
@@ -242,7 +319,11 @@ impl Engine for SparkEngine {
         Ok(HashMap::new())
     }
 
-    fn draft(&self, table: &TableName, existing: Option<&Existing>) -> SqlResult<Box<dyn Draft + '_>> {
+    fn draft(
+        &self,
+        table: &TableName,
+        existing: Option<&Existing>,
+    ) -> SqlResult<Box<dyn Draft + '_>> {
         Ok(Box::new(draft::Version::begin(self, table, existing)?))
     }
 

@@ -11,7 +11,12 @@ pub struct SparkParser {
 
 impl SparkParser {
     pub fn new() -> Self {
-        Self { search_path: SearchPath { database: "spark_catalog".to_owned(), schema: "default".to_owned() } }
+        Self {
+            search_path: SearchPath {
+                database: "spark_catalog".to_owned(),
+                schema: "default".to_owned(),
+            },
+        }
     }
 }
 
@@ -26,11 +31,16 @@ impl Parser for SparkParser {
 
     fn tables_read(&self, queries: &[&str]) -> Vec<Result<Vec<TableName>, SyntaxError>> {
         let tables = |query: &&str| {
-            let tokens = self.lexicon().code(query).map_err(|error| SyntaxError::new(error.message))?;
+            let tokens = self
+                .lexicon()
+                .code(query)
+                .map_err(|error| SyntaxError::new(error.message))?;
             let first = tokens.iter().find(|token| !token.is("("));
-            if !first
-                .is_some_and(|first| ["select", "from", "with", "values", "table"].iter().any(|word| first.is(word)))
-            {
+            if !first.is_some_and(|first| {
+                ["select", "from", "with", "values", "table"]
+                    .iter()
+                    .any(|word| first.is(word))
+            }) {
                 return Err(SyntaxError::new(
                     "a model is one query, such as a SELECT; rowgate writes the table itself",
                 ));

@@ -19,8 +19,17 @@ pub struct Preview<'a> {
 
 impl<'a> Preview<'a> {
     /// Makes `table` stand for `version`.
-    pub fn of(cluster: &'a SparkEngine, shadow: &'a Shadow, table: &TableId, version: &TableName) -> SqlResult<Self> {
-        let preview = Self { cluster, shadow, seen: HashSet::new() };
+    pub fn of(
+        cluster: &'a SparkEngine,
+        shadow: &'a Shadow,
+        table: &TableId,
+        version: &TableName,
+    ) -> SqlResult<Self> {
+        let preview = Self {
+            cluster,
+            shadow,
+            seen: HashSet::new(),
+        };
         preview.add(table, &format!("SELECT * FROM {}", version.sql(&Spark)))?;
         Ok(preview)
     }
@@ -35,8 +44,14 @@ impl<'a> Preview<'a> {
             return Ok(());
         }
         // A name that is not there is left for the check to report.
-        let found = self.cluster.definitions(&key.schema, &key.table).unwrap_or_default().pop();
-        let Some((_, Some(query))) = found else { return Ok(()) };
+        let found = self
+            .cluster
+            .definitions(&key.schema, &key.table)
+            .unwrap_or_default()
+            .pop();
+        let Some((_, Some(query))) = found else {
+            return Ok(());
+        };
         for read in tables_in_tokens(&Spark.lexicon().code(&query).unwrap_or_default()) {
             self.follow(&read)?;
         }
@@ -48,9 +63,15 @@ impl<'a> Preview<'a> {
     }
 
     fn add(&self, key: &TableId, query: &str) -> SqlResult<()> {
-        let (session, schema) = (&self.cluster.session, Spark.identifier(&self.shadow.schema_for(&key.schema)));
+        let (session, schema) = (
+            &self.cluster.session,
+            Spark.identifier(&self.shadow.schema_for(&key.schema)),
+        );
         session.execute(&format!("CREATE SCHEMA IF NOT EXISTS {schema}"))?;
-        session.execute(&format!("CREATE OR REPLACE VIEW {schema}.{} AS {query}", Spark.identifier(&key.table)))?;
+        session.execute(&format!(
+            "CREATE OR REPLACE VIEW {schema}.{} AS {query}",
+            Spark.identifier(&key.table)
+        ))?;
         self.shadow.add(key.clone());
         Ok(())
     }

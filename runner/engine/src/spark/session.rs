@@ -54,19 +54,34 @@ impl Session {
     pub fn open(address: &str, config: &EngineConfig, monitor: Arc<Monitor>) -> Result<Self> {
         let server = server(address)?;
         let spark = Arc::new(Client::new(address).map_err(|error| errors::explain(&error, ""))?);
-        let session =
-            Self { spark, monitor, server, last_heard: Arc::new(Mutex::new(Instant::now())), lost: OnceLock::new() };
+        let session = Self {
+            spark,
+            monitor,
+            server,
+            last_heard: Arc::new(Mutex::new(Instant::now())),
+            lost: OnceLock::new(),
+        };
         let (spark, last_heard) = (session.spark.clone(), Arc::downgrade(&session.last_heard));
         std::thread::spawn(move || listen(&spark, &last_heard));
-        let own = config.settings.iter().filter(|(name, _)| name.split('.').next() == Some("spark"));
+        let own = config
+            .settings
+            .iter()
+            .filter(|(name, _)| name.split('.').next() == Some("spark"));
         let mut settings: Vec<_> = own.cloned().collect();
         settings.extend(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let set = session.call(move |spark| settings.iter().try_for_each(|(name, value)| spark.set(name, value)));
+        let set = session.call(move |spark| {
+            settings
+                .iter()
+                .try_for_each(|(name, value)| spark.set(name, value))
+        });
         set.map_err(|error| Problem::from(error).prefixed("cannot start a session: "))?;
         Ok(session)
     }
 
-    pub fn call<T: Send + 'static>(&self, work: impl FnOnce(&Client) -> Answer<T> + Send + 'static) -> SqlResult<T> {
+    pub fn call<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Client) -> Answer<T> + Send + 'static,
+    ) -> SqlResult<T> {
         self.call_for(String::new(), work)
     }
 
@@ -86,10 +101,18 @@ impl Session {
             match receiver.recv_timeout(TICK) {
                 Ok(Attempt::Answered(answer)) => return answer,
                 Ok(Attempt::Lost(cause)) => break cause,
-                Err(RecvTimeoutError::Disconnected) => break "gave an answer that cannot be read".to_owned(),
+                Err(RecvTimeoutError::Disconnected) => {
+                    break "gave an answer that cannot be read".to_owned();
+                }
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.last_heard.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > SILENCE {
+            if self
+                .last_heard
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .elapsed()
+                > SILENCE
+            {
                 break format!("has not answered for {} seconds", SILENCE.as_secs());
             }
             if may_interrupt && self.monitor.is_cancelled() && !self.monitor.is_committing() {
@@ -98,7 +121,10 @@ impl Session {
                 std::thread::spawn(move || drop(spark.interrupt()));
             }
         };
-        Err(self.lost.get_or_init(|| SqlError::new(format!("the Spark server {} {cause}", self.server))).clone())
+        Err(self
+            .lost
+            .get_or_init(|| SqlError::new(format!("the Spark server {} {cause}", self.server)))
+            .clone())
     }
 
     pub fn is_lost(&self) -> bool {
@@ -113,7 +139,11 @@ impl Session {
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
         let mut rows = Vec::new();
         for batch in self.batches(sql)? {
-            let columns = batch.columns().iter().map(texts).collect::<std::result::Result<Vec<_>, _>>();
+            let columns = batch
+                .columns()
+                .iter()
+                .map(texts)
+                .collect::<std::result::Result<Vec<_>, _>>();
             let columns = columns.map_err(|error| {
                 SqlError::of_engine(
                     ErrorKind::Other,
@@ -121,7 +151,10 @@ impl Session {
                     format!("cannot read Spark's answer: {error}"),
                 )
             })?;
-            rows.extend((0..batch.num_rows()).map(|at| columns.iter().map(|column| column[at].clone()).collect()));
+            rows.extend(
+                (0..batch.num_rows())
+                    .map(|at| columns.iter().map(|column| column[at].clone()).collect()),
+            );
         }
         Ok(rows)
     }
@@ -154,13 +187,16 @@ enum Attempt<T> {
 }
 
 fn attempt<T>(spark: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
-    let unreachable = |error: &SparkError| format!("cannot be reached: {}", errors::first_line(error));
+    let unreachable =
+        |error: &SparkError| format!("cannot be reached: {}", errors::first_line(error));
     let answer = match work(spark) {
         Ok(answer) => Ok(answer),
         Err(error) => match errors::failure(&error) {
             Failure::Refused => return Attempt::Answered(Err(errors::explain(&error, sql))),
             Failure::Fatal => Err(errors::explain_fatal(&error)),
-            Failure::DamagedResult => return Attempt::Lost(format!("sent a damaged result: {}", error.message)),
+            Failure::DamagedResult => {
+                return Attempt::Lost(format!("sent a damaged result: {}", error.message));
+            }
             Failure::Unreachable => return Attempt::Lost(unreachable(&error)),
         },
     };
@@ -174,7 +210,9 @@ fn attempt<T>(spark: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>
 fn listen(spark: &Client, last_heard: &Weak<Mutex<Instant>>) {
     loop {
         std::thread::sleep(HEARTBEAT);
-        let Some(last_heard) = last_heard.upgrade() else { return };
+        let Some(last_heard) = last_heard.upgrade() else {
+            return;
+        };
         if spark.is_set(WITNESS).is_ok() {
             *last_heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
@@ -184,19 +222,33 @@ fn listen(spark: &Client, last_heard: &Weak<Mutex<Instant>>) {
 /// The host and port of an address that holds nothing secret. No message here repeats the address.
 fn server(address: &str) -> Result<String> {
     let Some(rest) = address.strip_prefix("sc://") else {
-        return Err(Problem::new("the engine must be `duckdb`, or an address such as sc://localhost:15002"));
+        return Err(Problem::new(
+            "the engine must be `duckdb`, or an address such as sc://localhost:15002",
+        ));
     };
     let (server, parameters) = rest.split_once('/').unwrap_or((rest, ""));
-    let is_known = |pair: &str| pair.split_once('=').is_some_and(|(name, _)| PARAMETERS.contains(&name));
+    let is_known = |pair: &str| {
+        pair.split_once('=')
+            .is_some_and(|(name, _)| PARAMETERS.contains(&name))
+    };
     // The client takes any other word for false, and would send everything in the clear.
-    let mut ssl = parameters.split(';').filter_map(|pair| pair.strip_prefix("use_ssl="));
+    let mut ssl = parameters
+        .split(';')
+        .filter_map(|pair| pair.strip_prefix("use_ssl="));
     if ssl.any(|value| !["true", "false"].contains(&value.to_lowercase().as_str())) {
-        return Err(Problem::new("`use_ssl` in the engine's address must be true or false"));
+        return Err(Problem::new(
+            "`use_ssl` in the engine's address must be true or false",
+        ));
     }
     if server.contains(['@', ';', '?', '#', '='])
-        || !parameters.split(';').all(|pair| pair.is_empty() || is_known(pair))
+        || !parameters
+            .split(';')
+            .all(|pair| pair.is_empty() || is_known(pair))
     {
-        let problem = format!("the engine's address may hold only a host, a port, {}", PARAMETERS.join(", "));
+        let problem = format!(
+            "the engine's address may hold only a host, a port, {}",
+            PARAMETERS.join(", ")
+        );
         return Err(Problem::new(problem).help(format!(
             "write it as sc://HOST:PORT/;use_ssl=true, and put a token in the environment as {}",
             errors::TOKEN
@@ -207,12 +259,21 @@ fn server(address: &str) -> Result<String> {
 
 fn texts(column: &ArrayRef) -> std::result::Result<Vec<Option<String>>, ArrowError> {
     let format_options = FormatOptions::new().with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.f"));
-    let options = CastOptions { safe: false, format_options };
+    let options = CastOptions {
+        safe: false,
+        format_options,
+    };
     let column = match column.data_type() {
         // The session's zone is UTC, which Arrow cannot look up by name.
-        DataType::Timestamp(unit, Some(_)) => &cast_with_options(column, &DataType::Timestamp(*unit, None), &options)?,
+        DataType::Timestamp(unit, Some(_)) => {
+            &cast_with_options(column, &DataType::Timestamp(*unit, None), &options)?
+        }
         _ => column,
     };
     let texts = cast_with_options(column, &DataType::Utf8, &options)?;
-    Ok(texts.as_string::<i32>().iter().map(|text| text.map(str::to_owned)).collect())
+    Ok(texts
+        .as_string::<i32>()
+        .iter()
+        .map(|text| text.map(str::to_owned))
+        .collect())
 }

@@ -19,7 +19,11 @@ impl Shadow {
     /// `purpose` goes into the names of the schemas.
     pub fn new(purpose: &str) -> Self {
         let prefix = format!("rowgate_{purpose}_{}_", Utc::now().timestamp_micros());
-        Self { prefix, schemas: RefCell::default(), built: RefCell::default() }
+        Self {
+            prefix,
+            schemas: RefCell::default(),
+            built: RefCell::default(),
+        }
     }
 
     /// The schema that stands in for a real one.
@@ -44,10 +48,15 @@ impl Shadow {
     /// The table keeps its own name, by which the query may qualify its columns.
     pub fn redirect(&self, sql: &str, search_path: &SearchPath) -> String {
         let mut redirected = sql.to_owned();
-        for (name, span) in mentions(&Spark.lexicon().code(sql).unwrap_or_default()).into_iter().rev() {
+        for (name, span) in mentions(&Spark.lexicon().code(sql).unwrap_or_default())
+            .into_iter()
+            .rev()
+        {
             let key = search_path.resolve(&name);
             if self.has(&key) {
-                let stand_in = TableName { parts: vec![self.schema_for(&key.schema), key.table] };
+                let stand_in = TableName {
+                    parts: vec![self.schema_for(&key.schema), key.table],
+                };
                 redirected.replace_range(span, &stand_in.sql(&Spark));
             }
         }

@@ -24,12 +24,21 @@ const NO: &str = "false|f|no|n|0";
 /// Whether the name holds one of the words, in `snake_case`, `camelCase` or with spaces.
 fn is_named(cells: &Cells, words: &str) -> bool {
     static JOINT: LazyLock<Regex> = LazyLock::new(|| regex(r"([a-z])([A-Z])|[\W_]+"));
-    let name = format!("_{}_", JOINT.replace_all(&cells.column.name, "${1}_${2}").to_lowercase());
-    words.split('|').any(|word| name.contains(&format!("_{word}_")))
+    let name = format!(
+        "_{}_",
+        JOINT
+            .replace_all(&cells.column.name, "${1}_${2}")
+            .to_lowercase()
+    );
+    words
+        .split('|')
+        .any(|word| name.contains(&format!("_{word}_")))
 }
 
 fn is_among(value: &str, words: &str) -> bool {
-    words.split('|').any(|word| word.eq_ignore_ascii_case(value))
+    words
+        .split('|')
+        .any(|word| word.eq_ignore_ascii_case(value))
 }
 
 fn holds_moments(cells: &Cells) -> bool {
@@ -43,7 +52,10 @@ pub fn names_a_source(cells: &Cells) -> bool {
 
 pub fn may_name_a_source(cells: &Cells) -> bool {
     (is_named(cells, SOURCE) || is_named(cells, MAYBE_SOURCE))
-        && matches!(cells.column.class(), Class::Text | Class::Enum | Class::Integer | Class::Uuid)
+        && matches!(
+            cells.column.class(),
+            Class::Text | Class::Enum | Class::Integer | Class::Uuid
+        )
         && !holds_moments(cells)
         && !is_named(cells, LOAD)
         && !is_named(cells, VERSION)
@@ -57,14 +69,18 @@ pub fn dates_a_version(cells: &Cells) -> bool {
 
 /// A time of day is taken for the time of a version. A bare date is as likely a fact about the thing itself.
 pub fn may_date_a_version(cells: &Cells) -> bool {
-    holds_moments(cells) && cells.values().all(|value| value.contains(':')) && !is_named(cells, "birth|born")
+    holds_moments(cells)
+        && cells.values().all(|value| value.contains(':'))
+        && !is_named(cells, "birth|born")
 }
 
 /// What follows the column's name in a condition that leaves out the deleted rows, if the column marks them.
 pub fn live_rows(cells: &Cells, is_private: bool, dialect: &dyn Dialect) -> Option<String> {
     cells.values().next()?;
     let (marks_gone, marks_live) = (is_named(cells, GONE), is_named(cells, LIVE));
-    let is_flag = cells.values().all(|value| is_among(value, YES) || is_among(value, NO));
+    let is_flag = cells
+        .values()
+        .all(|value| is_among(value, YES) || is_among(value, NO));
     let gone = match (marks_gone, marks_live) {
         _ if !is_flag && (marks_gone || is_named(cells, ENDED)) && cells.has_nulls() => {
             return Some("IS NULL".to_owned());
@@ -84,5 +100,9 @@ pub fn live_rows(cells: &Cells, is_private: bool, dialect: &dyn Dialect) -> Opti
 
 /// A column's name as a person would write it in SQL.
 pub fn in_sql(name: &str, dialect: &dyn Dialect) -> String {
-    if display_name(name) == name { name.to_owned() } else { dialect.identifier(name) }
+    if display_name(name) == name {
+        name.to_owned()
+    } else {
+        dialect.identifier(name)
+    }
 }

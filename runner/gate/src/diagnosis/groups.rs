@@ -31,33 +31,71 @@ pub struct Cells<'a> {
 
 impl<'a> Groups<'a> {
     /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count found them.
-    pub fn fetch(engine: &dyn Engine, check: &Check<'a>, repeats: Option<(&Check, u64)>) -> Option<Self> {
+    pub fn fetch(
+        engine: &dyn Engine,
+        check: &Check<'a>,
+        repeats: Option<(&Check, u64)>,
+    ) -> Option<Self> {
         let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
-        let others: Vec<&Column> =
-            relation.columns.iter().filter(|column| key.iter().all(|part| part.name != column.name)).collect();
-        let (picked, examined) =
-            (check.rows_with_a_key(), repeats.map_or(check, |(narrowed, _)| narrowed).rows_with_a_key());
+        let others: Vec<&Column> = relation
+            .columns
+            .iter()
+            .filter(|column| key.iter().all(|part| part.name != column.name))
+            .collect();
+        let (picked, examined) = (
+            check.rows_with_a_key(),
+            repeats
+                .map_or(check, |(narrowed, _)| narrowed)
+                .rows_with_a_key(),
+        );
 
         let stored = |column: &Column| relation.value(column, dialect);
         let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
         let count = || {
             let mut plan = Plan::new(dialect);
-            let repeated_keys = plan.key_counts(relation, &values, Some(&picked)).repeated_keys;
-            engine.query(&plan.select(&repeated_keys)).ok()?.concat().pop()??.parse().ok()
+            let repeated_keys = plan
+                .key_counts(relation, &values, Some(&picked))
+                .repeated_keys;
+            engine
+                .query(&plan.select(&repeated_keys))
+                .ok()?
+                .concat()
+                .pop()??
+                .parse()
+                .ok()
         };
-        let total = repeats.map(|(_, total)| total).or_else(count).filter(|total| *total > 0)?;
+        let total = repeats
+            .map(|(_, total)| total)
+            .or_else(count)
+            .filter(|total| *total > 0)?;
         // Where many keys repeat, a slice of the table has enough of them, and is much quicker to group.
-        let hashes_agree = values.iter().all(|part| !part.collated && part.class != Class::Other);
-        let slices = if hashes_agree && repeats.is_none() { (total / (2 * MAX_GROUPS)).max(1) } else { 1 };
+        let hashes_agree = values
+            .iter()
+            .all(|part| !part.collated && part.class != Class::Other);
+        let slices = if hashes_agree && repeats.is_none() {
+            (total / (2 * MAX_GROUPS)).max(1)
+        } else {
+            1
+        };
 
-        let each = |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
+        let each =
+            |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
         let parts = each(key.len(), &|at| format!("__k{at}")).join(", ");
         let list = [
             each(key.len(), &|at| format!("{} AS __k{at}", values[at].sql)),
-            each(others.len(), &|at| format!("{} AS __v{at}", stored(others[at]).sql)),
+            each(others.len(), &|at| {
+                format!("{} AS __v{at}", stored(others[at]).sql)
+            }),
         ];
-        let rows = format!("(SELECT {} FROM {} WHERE {examined})", list.concat().join(", "), relation.aliased(dialect));
-        let same = each(key.len(), &|at| format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")).join(" AND ");
+        let rows = format!(
+            "(SELECT {} FROM {} WHERE {examined})",
+            list.concat().join(", "),
+            relation.aliased(dialect)
+        );
+        let same = each(key.len(), &|at| {
+            format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")
+        })
+        .join(" AND ");
         let texts = each(others.len(), &|at| {
             let text = format!("CAST(__v{at} AS {})", dialect.text_type());
             format!(", CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
@@ -66,7 +104,11 @@ impl<'a> Groups<'a> {
         let row_hash = format!("hash(0{})", texts.concat());
         // The order of a hash picks the same groups each time, from all over the table.
         let slice = dialect.operator(&format!("hash({parts})"), "%", &slices.to_string());
-        let in_slice = if slices > 1 { format!("WHERE {slice} = 0") } else { String::new() };
+        let in_slice = if slices > 1 {
+            format!("WHERE {slice} = 0")
+        } else {
+            String::new()
+        };
         let chosen = format!(
             "SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
                SELECT {parts}, hash({parts}) AS __hash, count(*) AS __size FROM {rows} AS __all
@@ -83,11 +125,23 @@ impl<'a> Groups<'a> {
                    WINDOW __own AS (PARTITION BY __group)
                  ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} AND __read > 1 ORDER BY __group"
             );
-            engine.query(&seal(&sql, &[relation], dialect)).ok().filter(|rows| !rows.is_empty())
+            engine
+                .query(&seal(&sql, &[relation], dialect))
+                .ok()
+                .filter(|rows| !rows.is_empty())
         };
         let first = fetch(&format!(" LIMIT {FIRST_ROWS}"))?;
-        let rows = if first.iter().all(|row| row[1].is_some()) { first } else { fetch("")? };
-        Some(Self { total, picked, others, rows })
+        let rows = if first.iter().all(|row| row[1].is_some()) {
+            first
+        } else {
+            fetch("")?
+        };
+        Some(Self {
+            total,
+            picked,
+            others,
+            rows,
+        })
     }
 
     fn each(&self) -> impl Iterator<Item = &[Row]> {
@@ -100,14 +154,20 @@ impl<'a> Groups<'a> {
 
     /// How many groups hold the same row over and over.
     pub fn identical(&self) -> u64 {
-        let is_uniform = |rows: &&[Row]| rows.iter().all(|row| *row == rows[0] && row[1].as_deref() == Some("true"));
+        let is_uniform = |rows: &&[Row]| {
+            rows.iter()
+                .all(|row| *row == rows[0] && row[1].as_deref() == Some("true"))
+        };
         self.each().filter(is_uniform).count() as u64
     }
 
     pub fn columns(&self) -> impl Iterator<Item = Cells<'_>> {
         self.others.iter().enumerate().map(|(at, column)| Cells {
             column,
-            groups: self.each().map(|rows| rows.iter().map(|row| row[at + 2].as_deref()).collect()).collect(),
+            groups: self
+                .each()
+                .map(|rows| rows.iter().map(|row| row[at + 2].as_deref()).collect())
+                .collect(),
         })
     }
 }
@@ -122,10 +182,15 @@ impl Cells<'_> {
     }
 
     pub fn differing_groups(&self) -> usize {
-        self.groups.iter().filter(|values| values.iter().any(|value| *value != values[0])).count()
+        self.groups
+            .iter()
+            .filter(|values| values.iter().any(|value| *value != values[0]))
+            .count()
     }
 
     pub fn tell_all_rows_apart(&self) -> bool {
-        self.groups.iter().all(|values| values.iter().collect::<HashSet<_>>().len() == values.len())
+        self.groups
+            .iter()
+            .all(|values| values.iter().collect::<HashSet<_>>().len() == values.len())
     }
 }

@@ -20,7 +20,11 @@ pub fn diagnose(
     privacy: &Privacy,
 ) -> Option<Diagnosis> {
     let groups = Groups::fetch(engine, check, repeats)?;
-    let case = Case { engine, check, groups: &groups };
+    let case = Case {
+        engine,
+        check,
+        groups: &groups,
+    };
     let finding = case
         .reload()
         .or_else(|| case.soft_delete(privacy))
@@ -90,30 +94,64 @@ impl<'a> Case<'a> {
     }
 
     fn id_collision(&self, is_source: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
-        let mut sources = self.groups.columns().filter(|cells| is_source(cells) && cells.tell_all_rows_apart());
-        let column = sources.find(|cells| self.is_unique(Some(cells.column), None))?.column;
+        let mut sources = self
+            .groups
+            .columns()
+            .filter(|cells| is_source(cells) && cells.tell_all_rows_apart());
+        let column = sources
+            .find(|cells| self.is_unique(Some(cells.column), None))?
+            .column;
         let rule = self.check.rule;
-        let name = if rule.definition.traits.refuses_null_keys { "primary_key" } else { "composite_unique" };
-        let filter = rule.filter.as_ref().map(|filter| format!(" where {filter}")).unwrap_or_default();
-        let constraint = format!("{name}({}, {}){filter}", display_name(&column.name), self.key());
+        let name = if rule.definition.traits.refuses_null_keys {
+            "primary_key"
+        } else {
+            "composite_unique"
+        };
+        let filter = rule
+            .filter
+            .as_ref()
+            .map(|filter| format!(" where {filter}"))
+            .unwrap_or_default();
+        let constraint = format!(
+            "{name}({}, {}){filter}",
+            display_name(&column.name),
+            self.key()
+        );
         Some(Finding {
             cause: Cause::IdCollision,
-            evidence: format!("{}, and none within one {}", self.repeats(), display_name(&column.name)),
-            fix: format!("each source has ids of its own, so make it a part of the key: {constraint}"),
+            evidence: format!(
+                "{}, and none within one {}",
+                self.repeats(),
+                display_name(&column.name)
+            ),
+            fix: format!(
+                "each source has ids of its own, so make it a part of the key: {constraint}"
+            ),
             column: Some(column),
             constraint: Some(constraint),
         })
     }
 
     fn versions(&self, is_version: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
-        let mut versions = self.groups.columns().filter(|cells| is_version(cells) && !cells.has_nulls());
+        let mut versions = self
+            .groups
+            .columns()
+            .filter(|cells| is_version(cells) && !cells.has_nulls());
         let column = versions.find(groups::Cells::tell_all_rows_apart)?.column;
         let dialect = self.engine.dialect();
-        let key: Vec<String> = self.check.columns().iter().map(|part| clues::in_sql(&part.name, dialect)).collect();
+        let key: Vec<String> = self
+            .check
+            .columns()
+            .iter()
+            .map(|part| clues::in_sql(&part.name, dialect))
+            .collect();
         let (key, name) = (key.join(", "), clues::in_sql(&column.name, dialect));
         Some(Finding {
             cause: Cause::WrongMergeKey,
-            evidence: format!("each row has another {name} for {}", self.share(self.groups.len())),
+            evidence: format!(
+                "each row has another {name} for {}",
+                self.share(self.groups.len())
+            ),
             fix: format!(
                 "new versions are added beside the old; merge on {key} alone, and keep the latest with \
                  QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {name} DESC) = 1"
@@ -125,8 +163,11 @@ impl<'a> Case<'a> {
 
     fn unknown(&self) -> Finding<'a> {
         const SHOWN: usize = 5;
-        let mut differing: Vec<_> =
-            self.groups.columns().map(|cells| (cells.differing_groups(), cells.column)).collect();
+        let mut differing: Vec<_> = self
+            .groups
+            .columns()
+            .map(|cells| (cells.differing_groups(), cells.column))
+            .collect();
         differing.retain(|(groups, _)| *groups > 0);
         differing.sort_by_key(|(groups, _)| std::cmp::Reverse(*groups));
         let columns: Vec<String> = (differing.iter().take(SHOWN))
@@ -152,25 +193,49 @@ impl<'a> Case<'a> {
     /// Whether no key repeats in the whole relation, once it has a further part or condition.
     fn is_unique(&self, part: Option<&Column>, condition: Option<&str>) -> bool {
         let (relation, dialect) = (self.check.subject.relation, self.engine.dialect());
-        let key: Vec<_> =
-            self.check.columns().into_iter().chain(part).map(|column| relation.value(column, dialect)).collect();
-        let filter = [Some(self.groups.picked.as_str()), condition].into_iter().flatten().collect::<Vec<_>>();
+        let key: Vec<_> = self
+            .check
+            .columns()
+            .into_iter()
+            .chain(part)
+            .map(|column| relation.value(column, dialect))
+            .collect();
+        let filter = [Some(self.groups.picked.as_str()), condition]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
         let mut plan = Plan::new(dialect);
         let counts = plan.key_counts(relation, &key, Some(&filter.join(" AND ")));
-        let sql = plan.select(&format!("{} = 0 AND {} > 0", counts.repeated_keys, counts.rows));
-        self.engine.query(&sql).is_ok_and(|rows| rows == [[Some("true".to_owned())]])
+        let sql = plan.select(&format!(
+            "{} = 0 AND {} > 0",
+            counts.repeated_keys, counts.rows
+        ));
+        self.engine
+            .query(&sql)
+            .is_ok_and(|rows| rows == [[Some("true".to_owned())]])
     }
 
     fn with_condition(&self, condition: &str) -> String {
         let text = self.check.rule.text.trim_end_matches(';');
-        match self.check.rule.filter.as_ref().and_then(|filter| Some((text.rfind(filter.as_str())?, filter))) {
+        match self
+            .check
+            .rule
+            .filter
+            .as_ref()
+            .and_then(|filter| Some((text.rfind(filter.as_str())?, filter)))
+        {
             Some((at, filter)) => format!("{}({filter}) AND {condition}", &text[..at]),
             None => format!("{text} where {condition}"),
         }
     }
 
     fn key(&self) -> String {
-        self.check.columns().iter().map(|column| display_name(&column.name)).collect::<Vec<_>>().join(", ")
+        self.check
+            .columns()
+            .iter()
+            .map(|column| display_name(&column.name))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn repeats(&self) -> String {

@@ -69,7 +69,11 @@ pub struct Recorded {
 
 impl Entry {
     fn of(model: &ModelOutcome) -> Self {
-        let message = model.problem.as_ref().map(Problem::shareable).or(model.message.as_deref());
+        let message = model
+            .problem
+            .as_ref()
+            .map(Problem::shareable)
+            .or(model.message.as_deref());
         Self {
             name: model.name.clone(),
             kind: model.kind.map(str::to_owned),
@@ -80,7 +84,12 @@ impl Entry {
             message: message.map(str::to_owned),
             depends_on: model.depends_on.clone(),
             checks: model.checks.iter().map(CheckEntry::of).collect(),
-            columns: model.profile.iter().flat_map(|profile| &profile.columns).map(ColumnEntry::of).collect(),
+            columns: model
+                .profile
+                .iter()
+                .flat_map(|profile| &profile.columns)
+                .map(ColumnEntry::of)
+                .collect(),
         }
     }
 }
@@ -96,7 +105,10 @@ impl CheckEntry {
             uniqueness: check.uniqueness,
             observed: check.shareable.observed.clone(),
             message: check.shareable.message.clone(),
-            cause: check.diagnosis.as_ref().map(|diagnosis| diagnosis.cause.name().to_owned()),
+            cause: check
+                .diagnosis
+                .as_ref()
+                .map(|diagnosis| diagnosis.cause.name().to_owned()),
             description: check.notes.description.clone(),
             owner: check.notes.owner.clone(),
             tags: check.notes.tags.clone(),

@@ -18,7 +18,10 @@ const FORMAT: u64 = 1;
 /// A table's name, and its columns after `run_id`.
 struct Table(&'static str, &'static str);
 
-const RUNS: Table = Table("runs", "recorded_at TIMESTAMP, command VARCHAR, status VARCHAR, rowgate_version VARCHAR");
+const RUNS: Table = Table(
+    "runs",
+    "recorded_at TIMESTAMP, command VARCHAR, status VARCHAR, rowgate_version VARCHAR",
+);
 const MODELS: Table = Table(
     "models",
     "name VARCHAR, kind VARCHAR, status VARCHAR, row_count BIGINT, table_row_count BIGINT, seconds DOUBLE, \
@@ -51,7 +54,12 @@ struct Part<T> {
 fn parts<T>(entries: &mut [Entry], field: fn(&mut Entry) -> &mut Vec<T>) -> Vec<Part<T>> {
     let of_entry = |entry: &mut Entry| {
         let (model, items) = (entry.name.clone(), std::mem::take(field(entry)));
-        (1..).zip(items).map(move |(ordinal, fields)| Part { run_id: 0, model: model.clone(), ordinal, fields })
+        (1..).zip(items).map(move |(ordinal, fields)| Part {
+            run_id: 0,
+            model: model.clone(),
+            ordinal,
+            fields,
+        })
     };
     entries.iter_mut().flat_map(of_entry).collect()
 }
@@ -63,13 +71,21 @@ struct Store<'a> {
 
 impl<'a> Store<'a> {
     fn new(engine: &'a dyn Engine) -> Self {
-        let schema = TableName { parts: vec![engine.search_path().database.clone(), OWN_SCHEMA.to_owned()] };
-        Self { engine, schema: schema.sql(engine.dialect()) }
+        let schema = TableName {
+            parts: vec![engine.search_path().database.clone(), OWN_SCHEMA.to_owned()],
+        };
+        Self {
+            engine,
+            schema: schema.sql(engine.dialect()),
+        }
     }
 
     /// Whether there is a history. One in a format that this release does not know is a problem.
     fn exists(&self) -> Result<bool> {
-        let rows = match self.engine.query(&format!("SELECT max(version) FROM {}.format", self.schema)) {
+        let rows = match self
+            .engine
+            .query(&format!("SELECT max(version) FROM {}.format", self.schema))
+        {
             Err(error) if error.kind == ErrorKind::Missing => return Ok(false),
             rows => rows.map_err(SqlError::into_public)?,
         };
@@ -85,8 +101,9 @@ impl<'a> Store<'a> {
 
     fn create(&self) -> String {
         let schema = &self.schema;
-        let tables =
-            TABLES.map(|Table(name, columns)| format!("CREATE TABLE {schema}.{name} (run_id BIGINT, {columns});"));
+        let tables = TABLES.map(|Table(name, columns)| {
+            format!("CREATE TABLE {schema}.{name} (run_id BIGINT, {columns});")
+        });
         format!(
             "CREATE SCHEMA IF NOT EXISTS {schema}; CREATE TABLE {schema}.format AS SELECT {FORMAT} AS version; {}",
             tables.concat()
@@ -95,7 +112,10 @@ impl<'a> Store<'a> {
 
     /// Those that the first release of this format lacked. It still reads and writes a table that has them.
     fn add_new_columns(&self) -> String {
-        format!("ALTER TABLE {}.checks ADD COLUMN IF NOT EXISTS waived BOOLEAN;", self.schema)
+        format!(
+            "ALTER TABLE {}.checks ADD COLUMN IF NOT EXISTS waived BOOLEAN;",
+            self.schema
+        )
     }
 
     /// The rows go in as one JSON text, which is read many times faster than a long `VALUES`.
@@ -118,11 +138,20 @@ impl<'a> Store<'a> {
     fn select<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>> {
         let rows = self
             .engine
-            .query(&format!("SELECT to_json(found)::VARCHAR FROM ({query}) AS found"))
+            .query(&format!(
+                "SELECT to_json(found)::VARCHAR FROM ({query}) AS found"
+            ))
             .map_err(SqlError::into_public)?;
-        let rows = rows.iter().flatten().flatten().map(|json| serde_json::from_str(json));
-        rows.collect::<serde_json::Result<_>>()
-            .map_err(|error| Problem::new(format!("the history in {OWN_SCHEMA} cannot be read: {error}")))
+        let rows = rows
+            .iter()
+            .flatten()
+            .flatten()
+            .map(|json| serde_json::from_str(json));
+        rows.collect::<serde_json::Result<_>>().map_err(|error| {
+            Problem::new(format!(
+                "the history in {OWN_SCHEMA} cannot be read: {error}"
+            ))
+        })
     }
 
     fn select_parts<T: DeserializeOwned>(
@@ -137,7 +166,10 @@ impl<'a> Store<'a> {
             self.schema
         );
         for part in self.select::<Part<T>>(&query)? {
-            parts.entry((part.run_id, part.model)).or_default().push(part.fields);
+            parts
+                .entry((part.run_id, part.model))
+                .or_default()
+                .push(part.fields);
         }
         Ok(parts)
     }
@@ -162,17 +194,23 @@ pub fn record(engine: &dyn Engine, report: &Outcome) -> Result<()> {
             rowgate_version: env!("CARGO_PKG_VERSION"),
         };
         let statements = [
-            if store.exists()? { store.add_new_columns() } else { store.create() },
+            if store.exists()? {
+                store.add_new_columns()
+            } else {
+                store.create()
+            },
             store.insert(CHECKS, &parts(&mut entries, |entry| &mut entry.checks))?,
             store.insert(PROFILES, &parts(&mut entries, |entry| &mut entry.columns))?,
             store.insert(MODELS, &entries)?,
             store.insert(RUNS, &[run])?,
         ];
-        engine.execute(&format!("BEGIN; {} COMMIT", statements.concat())).map_err(|error| {
-            // This fails only if the transaction is gone already.
-            let _ = engine.execute("ROLLBACK");
-            error.into_public()
-        })
+        engine
+            .execute(&format!("BEGIN; {} COMMIT", statements.concat()))
+            .map_err(|error| {
+                // This fails only if the transaction is gone already.
+                let _ = engine.execute("ROLLBACK");
+                error.into_public()
+            })
     };
     write().map_err(|problem: Problem| problem.prefixed("nothing was recorded: "))
 }
@@ -184,9 +222,13 @@ pub fn read(engine: &dyn Engine, last: usize) -> Result<Vec<Recorded>> {
         return Ok(Vec::new());
     }
     let schema = &store.schema;
-    let entries =
-        format!("FROM {schema}.models QUALIFY row_number() OVER (PARTITION BY name ORDER BY run_id DESC) <= {last}");
-    let (mut checks, mut columns) = (store.select_parts(CHECKS, &entries)?, store.select_parts(PROFILES, &entries)?);
+    let entries = format!(
+        "FROM {schema}.models QUALIFY row_number() OVER (PARTITION BY name ORDER BY run_id DESC) <= {last}"
+    );
+    let (mut checks, mut columns) = (
+        store.select_parts(CHECKS, &entries)?,
+        store.select_parts(PROFILES, &entries)?,
+    );
     let mut recorded: Vec<Recorded> = store.select(&format!(
         "SELECT entry.*, strftime(recorded_at, '%Y-%m-%d %H:%M:%S') AS recorded_at, command
          FROM ({entries}) AS entry JOIN {schema}.runs USING (run_id) ORDER BY name, run_id"
@@ -205,6 +247,10 @@ mod tests {
 
     #[test]
     fn no_node_can_take_the_name_of_one_of_these_tables() {
-        assert!(TABLES.iter().all(|Table(name, _)| rowgate_project::HISTORY_TABLES.contains(name)));
+        assert!(
+            TABLES
+                .iter()
+                .all(|Table(name, _)| rowgate_project::HISTORY_TABLES.contains(name))
+        );
     }
 }

@@ -42,7 +42,11 @@ impl Status {
 
     /// That of a model or a run with these parts. A warning or a skip does not make it worse.
     pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
-        parts.into_iter().filter(|status| *status >= Self::Failed).max().unwrap_or_default()
+        parts
+            .into_iter()
+            .filter(|status| *status >= Self::Failed)
+            .max()
+            .unwrap_or_default()
     }
 }
 
@@ -76,16 +80,39 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(action: Action, models: Vec<ModelOutcome>) -> Self {
-        let errors: Vec<Problem> = models.iter().flat_map(ModelOutcome::problems).cloned().collect();
-        let status =
-            Status::of_all(models.iter().map(|model| model.status).chain(errors.first().map(|_| Status::Error)));
-        let warnings = models.iter().flat_map(|model| &model.warnings).cloned().collect();
-        Self { version: VERSION, status, errors, warnings, models, action, own_errors: Vec::new() }
+        let errors: Vec<Problem> = models
+            .iter()
+            .flat_map(ModelOutcome::problems)
+            .cloned()
+            .collect();
+        let status = Status::of_all(
+            models
+                .iter()
+                .map(|model| model.status)
+                .chain(errors.first().map(|_| Status::Error)),
+        );
+        let warnings = models
+            .iter()
+            .flat_map(|model| &model.warnings)
+            .cloned()
+            .collect();
+        Self {
+            version: VERSION,
+            status,
+            errors,
+            warnings,
+            models,
+            action,
+            own_errors: Vec::new(),
+        }
     }
 
     pub fn of_problems(problems: Problems) -> Self {
         let mut report = Self::new(Action::default(), Vec::new());
-        problems.0.into_iter().for_each(|problem| report.add(problem));
+        problems
+            .0
+            .into_iter()
+            .for_each(|problem| report.add(problem));
         report
     }
 
@@ -135,15 +162,26 @@ pub struct ModelOutcome {
 
 impl ModelOutcome {
     pub fn of_model(model: &Node) -> Self {
-        Self { name: model.name.clone(), kind: Some(model.write.kind.name()), ..Self::default() }
+        Self {
+            name: model.name.clone(),
+            kind: Some(model.write.kind.name()),
+            ..Self::default()
+        }
     }
 
     pub fn skipped(model: &Node, cause: &str) -> Self {
-        Self { status: Status::Skipped, message: Some(format!("upstream, {cause}")), ..Self::of_model(model) }
+        Self {
+            status: Status::Skipped,
+            message: Some(format!("upstream, {cause}")),
+            ..Self::of_model(model)
+        }
     }
 
     pub fn of_panic(model: &Node, panic: &dyn std::any::Any) -> Self {
-        let mut report = Self { problem: Some(Problem::of_panic(panic)), ..Self::of_model(model) };
+        let mut report = Self {
+            problem: Some(Problem::of_panic(panic)),
+            ..Self::of_model(model)
+        };
         report.settle(Instant::now(), &Privacy::Everything);
         report
     }
@@ -166,14 +204,25 @@ impl ModelOutcome {
     pub fn settle(&mut self, started: Instant, privacy: &Privacy) {
         self.problem = self.problem.take().map(|problem| problem.revealed(privacy));
         self.status = Status::of_all(
-            self.checks.iter().map(|check| check.status).chain(self.problem.as_ref().map(|_| Status::Error)),
+            self.checks
+                .iter()
+                .map(|check| check.status)
+                .chain(self.problem.as_ref().map(|_| Status::Error)),
         );
-        self.message = self.problem.as_ref().map(|problem| problem.message.clone()).or(self.message.take());
+        self.message = self
+            .problem
+            .as_ref()
+            .map(|problem| problem.message.clone())
+            .or(self.message.take());
         self.seconds = started.elapsed().as_micros() as f64 / 1e6;
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
-        self.problem.iter().chain(self.checks.iter().filter_map(|check| check.problem.as_ref()))
+        self.problem.iter().chain(
+            self.checks
+                .iter()
+                .filter_map(|check| check.problem.as_ref()),
+        )
     }
 }
 
@@ -285,8 +334,16 @@ impl CheckOutcome {
 
     pub fn of_problem(declared: &Declared, problem: Problem, privacy: &Privacy) -> Self {
         let problem = problem.revealed(privacy);
-        let shareable = Shareable { observed: None, message: Some(problem.shareable().to_owned()) };
+        let shareable = Shareable {
+            observed: None,
+            message: Some(problem.shareable().to_owned()),
+        };
         let message = Some(problem.message.clone());
-        Self { message, problem: Some(problem), shareable, ..Self::new(declared, Status::Error) }
+        Self {
+            message,
+            problem: Some(problem),
+            shareable,
+            ..Self::new(declared, Status::Error)
+        }
     }
 }

@@ -31,14 +31,35 @@ pub struct Keys {
 /// `columns` has the counts of each column of the relation.
 pub fn find_keys(profiler: &Profiler, columns: &[ColumnProfile]) -> Result<Keys> {
     let rows = columns.first().map_or(0, |column| column.row_count);
-    let mut usable: Vec<usize> = (0..columns.len()).filter(|at| columns[*at].null_count == 0 && rows > 0).collect();
+    let mut usable: Vec<usize> = (0..columns.len())
+        .filter(|at| columns[*at].null_count == 0 && rows > 0)
+        .collect();
     usable.sort_by_key(|at| unlikeliness(profiler, *at));
     let confirmations = (MAX_CONFIRMED_ROWS / rows.max(1)).max(MIN_CONFIRMATIONS) as usize;
-    let mut search = Search { profiler, columns, rows, confirmations, is_complete: true };
-    let (estimated, counted): (Vec<Key>, Vec<Key>) =
-        usable.iter().map(|at| vec![*at]).partition(|key| columns[key[0]].is_estimate);
-    let mut found: Vec<Key> = counted.into_iter().filter(|key| columns[key[0]].distinct_count == rows).collect();
-    found.extend(search.unique(estimated.into_iter().filter(|key| search.has_room(key)).collect(), None)?);
+    let mut search = Search {
+        profiler,
+        columns,
+        rows,
+        confirmations,
+        is_complete: true,
+    };
+    let (estimated, counted): (Vec<Key>, Vec<Key>) = usable
+        .iter()
+        .map(|at| vec![*at])
+        .partition(|key| columns[key[0]].is_estimate);
+    let mut found: Vec<Key> = counted
+        .into_iter()
+        .filter(|key| columns[key[0]].distinct_count == rows)
+        .collect();
+    found.extend(
+        search.unique(
+            estimated
+                .into_iter()
+                .filter(|key| search.has_room(key))
+                .collect(),
+            None,
+        )?,
+    );
     usable.retain(|at| columns[*at].distinct_count > 1);
     search.is_complete = !found.is_empty() || usable.len() <= MAX_COLUMNS;
     usable.truncate(MAX_COLUMNS);
@@ -47,20 +68,33 @@ pub fn find_keys(profiler: &Profiler, columns: &[ColumnProfile]) -> Result<Keys>
     while found.is_empty() && candidates.first().is_some_and(|key| key.len() < MAX_PARTS) {
         let longer = |key: &Key| {
             let later = usable.iter().filter(|at| Some(*at) > key.last());
-            later.map(|at| [key.as_slice(), &[*at]].concat()).collect::<Vec<_>>()
+            later
+                .map(|at| [key.as_slice(), &[*at]].concat())
+                .collect::<Vec<_>>()
         };
         candidates = candidates.iter().flat_map(longer).collect();
         found = search.first_keys(candidates.clone())?;
     }
-    let names = |key: &Key| profiler.columns(key).map(|column| column.name.clone()).collect();
-    Ok(Keys { keys: found.iter().map(names).collect(), all_keys_tried: search.is_complete, positions: found })
+    let names = |key: &Key| {
+        profiler
+            .columns(key)
+            .map(|column| column.name.clone())
+            .collect()
+    };
+    Ok(Keys {
+        keys: found.iter().map(names).collect(),
+        all_keys_tried: search.is_complete,
+        positions: found,
+    })
 }
 
 /// An amount may be unique by chance. A column that is named like an identifier is so by design.
 pub fn unlikeliness(profiler: &Profiler, at: usize) -> u32 {
     let column = &profiler.original.columns[at];
     let name = column.name.to_lowercase();
-    let is_named = ["id", "key", "code", "number", "no", "sku"].iter().any(|ending| name.ends_with(ending));
+    let is_named = ["id", "key", "code", "number", "no", "sku"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
     match column.class() {
         _ if is_named => 0,
         Class::Float | Class::Decimal | Class::Other | Class::Blob => 3,
@@ -79,7 +113,9 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn combinations(&self, key: &Key) -> f64 {
-        key.iter().map(|at| self.columns[*at].distinct_count as f64).product()
+        key.iter()
+            .map(|at| self.columns[*at].distinct_count as f64)
+            .product()
     }
 
     /// Whether the columns have enough values between them, with a margin for estimates.
@@ -90,7 +126,11 @@ impl Search<'_> {
     fn first_keys(&mut self, mut candidates: Vec<Key>) -> Result<Vec<Key>> {
         candidates.retain(|key| self.has_room(key));
         // The less room there is, the less can chance explain that nothing repeats.
-        let unlikeliness = |key: &Key| key.iter().map(|at| unlikeliness(self.profiler, *at)).sum::<u32>();
+        let unlikeliness = |key: &Key| {
+            key.iter()
+                .map(|at| unlikeliness(self.profiler, *at))
+                .sum::<u32>()
+        };
         candidates.sort_by_cached_key(|key| (unlikeliness(key), self.combinations(key) as u128));
         let mut untried = candidates.len();
         for round in candidates.chunks(CANDIDATES_IN_ROUND) {
@@ -99,7 +139,11 @@ impl Search<'_> {
                 left = self.unique(left, Some(sample))?;
             }
             untried -= round.len() - left.len();
-            for batch in left.chunks(if self.rows > EXACT_ROWS { 1 } else { CANDIDATES_IN_ROUND }) {
+            for batch in left.chunks(if self.rows > EXACT_ROWS {
+                1
+            } else {
+                CANDIDATES_IN_ROUND
+            }) {
                 let Some(confirmations) = self.confirmations.checked_sub(batch.len()) else {
                     self.is_complete = false;
                     return Ok(Vec::new());
@@ -123,8 +167,15 @@ impl Search<'_> {
             storage: Storage::Small,
             ..all.clone()
         });
-        let counts = self.profiler.count(sample.as_ref().unwrap_or(all), &candidates, |_| Accuracy::Exact)?;
-        let unique = candidates.into_iter().zip(counts).filter(|(_, counts)| counts.distinct_count == counts.row_count);
+        let counts = self
+            .profiler
+            .count(sample.as_ref().unwrap_or(all), &candidates, |_| {
+                Accuracy::Exact
+            })?;
+        let unique = candidates
+            .into_iter()
+            .zip(counts)
+            .filter(|(_, counts)| counts.distinct_count == counts.row_count);
         Ok(unique.map(|(key, _)| key).collect())
     }
 }

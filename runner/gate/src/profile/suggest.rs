@@ -16,12 +16,26 @@ const MAX_CATEGORY_BYTES: usize = 40;
 
 /// The profile must be one of every column.
 pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
-    let keys = profile.keys.as_ref().map_or(&[][..], |keys| &keys.positions);
-    let mut texts: Vec<String> =
-        keys.iter().take(1).map(|key| format!("primary_key({})", profiler.spelt(key))).collect();
-    let others = keys.iter().skip(1).filter(|key| key.len() == 1 && unlikeliness(profiler, key[0]) == 0);
+    let keys = profile
+        .keys
+        .as_ref()
+        .map_or(&[][..], |keys| &keys.positions);
+    let mut texts: Vec<String> = keys
+        .iter()
+        .take(1)
+        .map(|key| format!("primary_key({})", profiler.spelt(key)))
+        .collect();
+    let others = keys
+        .iter()
+        .skip(1)
+        .filter(|key| key.len() == 1 && unlikeliness(profiler, key[0]) == 0);
     texts.extend(others.map(|key| format!("unique({})", profiler.spelt(key))));
-    for (at, counts) in profile.columns.iter().enumerate().take(profiler.original.columns.len()) {
+    for (at, counts) in profile
+        .columns
+        .iter()
+        .enumerate()
+        .take(profiler.original.columns.len())
+    {
         let is_in_key = keys.first().is_some_and(|key| key.contains(&at));
         if counts.null_count == 0 && counts.row_count > 0 && !is_in_key {
             texts.push(format!("not_null({})", profiler.spelt(&[at])));
@@ -35,12 +49,29 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
     let lexicon = profiler.engine.dialect().lexicon();
     let lines = texts.iter().filter(|text| !text.contains(char::is_control));
     let rules = lines.filter_map(|text| Rule::parse_with(text, &[], lexicon).ok());
-    let declared: Vec<Declared> = rules.map(|rule| Declared::new(rule, Stage::Constraint, None)).collect();
-    let (engine, privacy, listing) = (profiler.engine, profiler.privacy.clone(), &Listing::NotOffered);
-    let judge = Judge { engine, name: &profiler.original.name, own_table: None, declared: &declared, privacy, listing };
+    let declared: Vec<Declared> = rules
+        .map(|rule| Declared::new(rule, Stage::Constraint, None))
+        .collect();
+    let (engine, privacy, listing) = (
+        profiler.engine,
+        profiler.privacy.clone(),
+        &Listing::NotOffered,
+    );
+    let judge = Judge {
+        engine,
+        name: &profiler.original.name,
+        own_table: None,
+        declared: &declared,
+        privacy,
+        listing,
+    };
     let holding = judge.holding(Rows::all_of(&profiler.original, Baseline::Unknown));
     let annotation = |check: &Declared| {
-        let stage = if check.rule.definition.name == "row_count" { "audit" } else { "constraint" };
+        let stage = if check.rule.definition.name == "row_count" {
+            "audit"
+        } else {
+            "constraint"
+        };
         format!("-- @{stage}: {}", check.rule.text)
     };
     Ok(holding.into_iter().map(annotation).collect())
@@ -62,8 +93,14 @@ fn for_values(profiler: &Profiler, at: usize, counts: &ColumnProfile) -> Result<
         let rows = profiler.most_frequent(&vec![at], 1, MAX_CATEGORIES)?;
         let mut values: Vec<&str> = rows.iter().filter_map(|row| row[0].as_deref()).collect();
         values.sort_unstable();
-        if values.iter().all(|value| value.len() <= MAX_CATEGORY_BYTES && !value.contains('@')) {
-            let values: Vec<String> = values.into_iter().map(|value| DuckDb.string(value)).collect();
+        if values
+            .iter()
+            .all(|value| value.len() <= MAX_CATEGORY_BYTES && !value.contains('@'))
+        {
+            let values: Vec<String> = values
+                .into_iter()
+                .map(|value| DuckDb.string(value))
+                .collect();
             texts.push(format!("in_list({name}, [{}])", values.join(", ")));
         }
     }

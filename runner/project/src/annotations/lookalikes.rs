@@ -30,10 +30,25 @@ const OPTIONS: [(&[&str], &str); 5] = [
         &["enabled", "disabled", "skip"],
         "remove this line; to switch a check off, comment it out again: `-- -- @constraint: …`",
     ),
-    (&["where", "filter", "condition", "row_condition", "when"], "end the constraint's own line with `where …`"),
-    (&["per", "group_by", "group_by_columns"], "write `per column` on the constraint's own line"),
     (
-        &["coverage", "threshold", "tolerance", "mostly", "error_if", "warn_if", "fail_if", "fail_calc"],
+        &["where", "filter", "condition", "row_condition", "when"],
+        "end the constraint's own line with `where …`",
+    ),
+    (
+        &["per", "group_by", "group_by_columns"],
+        "write `per column` on the constraint's own line",
+    ),
+    (
+        &[
+            "coverage",
+            "threshold",
+            "tolerance",
+            "mostly",
+            "error_if",
+            "warn_if",
+            "fail_if",
+            "fail_calc",
+        ],
         "to allow some violations, write `coverage 99%` on the constraint's own line",
     ),
 ];
@@ -41,10 +56,12 @@ const OPTIONS: [(&[&str], &str); 5] = [
 const DISTINCTIVE_OPTIONS: [&str; 2] = ["severity", "threshold"];
 
 /// Text that is empty, or starts as a constraint's arguments do: with a name that no further word follows.
-static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(?:$|\(|[\w."]+\s*(?:$|[,(]|->|where\b))"#));
+static ARGUMENTS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"^(?:$|\(|[\w."]+\s*(?:$|[,(]|->|where\b))"#));
 static THREE_WORDS: LazyLock<Regex> = LazyLock::new(|| regex(r"^\w\S*\s+\w\S*\s+\w"));
-static CONDITION: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?i)[=<>]|\bis\s+(?:not\s+)?(?:null|true|false)\b|\b(?:in|like|between)\s*['(\d]"));
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i)[=<>]|\bis\s+(?:not\s+)?(?:null|true|false)\b|\b(?:in|like|between)\s*['(\d]")
+});
 
 impl Reader<'_> {
     /// If the comment's word names a constraint, as in `@unique: id`, the advice on what to write instead.
@@ -53,33 +70,51 @@ impl Reader<'_> {
         if ALSO_DOCUMENTATION.contains(&name) && !ARGUMENTS.is_match(arguments) {
             return None;
         }
-        let lines: Vec<String> =
-            self.rules_for(name, arguments).iter().map(|rule| format!("`-- @constraint: {rule}`")).collect();
+        let lines: Vec<String> = self
+            .rules_for(name, arguments)
+            .iter()
+            .map(|rule| format!("`-- @constraint: {rule}`"))
+            .collect();
         Some(format!("did you mean {}?", lines.join(" and ")))
     }
 
     /// The constraint that the comment starts with, and the text after its name.
     fn named_constraint<'a>(&'a self, comment: &Comment<'a>) -> Option<(&'a str, &'a str)> {
         let word = comment.word.as_str();
-        let known = |word: &str| self.constraint_names().find(|name| name.eq_ignore_ascii_case(word));
-        let alias = ALIASES.iter().find(|(alias, _)| *alias == word).map(|(_, name)| *name);
+        let known = |word: &str| {
+            self.constraint_names()
+                .find(|name| name.eq_ignore_ascii_case(word))
+        };
+        let alias = ALIASES
+            .iter()
+            .find(|(alias, _)| *alias == word)
+            .map(|(_, name)| *name);
         if let Some(name) = known(word).or(alias) {
             return Some((name, comment.value));
         }
         // SQL spells some names as two words, as in `not null`.
-        let (second_word, rest) = comment.value.split_once([':', ' ']).unwrap_or((comment.value, ""));
+        let (second_word, rest) = comment
+            .value
+            .split_once([':', ' '])
+            .unwrap_or((comment.value, ""));
         if let Some(name) = known(&format!("{word}_{second_word}")).filter(|_| !comment.has_colon) {
             return Some((name, rest.trim_start_matches([':', ' '])));
         }
         // Other short names are a slip away from everyday words, as `like` is from `link`.
-        let distinctive = self.constraint_names().filter(|name| name.contains('_') || *name == "unique");
+        let distinctive = self
+            .constraint_names()
+            .filter(|name| name.contains('_') || *name == "unique");
         let near = closest(word, distinctive.chain(write::NAMES))?;
-        (!write::NAMES.contains(&near) && ARGUMENTS.is_match(comment.value)).then_some((near, comment.value))
+        (!write::NAMES.contains(&near) && ARGUMENTS.is_match(comment.value))
+            .then_some((near, comment.value))
     }
 
     /// The rules that the constraint's name and the text after it most likely stand for.
     fn rules_for(&self, name: &str, arguments: &str) -> Vec<String> {
-        let mut readings = vec![vec![arguments.to_owned()], vec![format!("{name}{arguments}")]];
+        let mut readings = vec![
+            vec![arguments.to_owned()],
+            vec![format!("{name}{arguments}")],
+        ];
         if let Some((arguments, condition)) = arguments.split_once(" where ") {
             readings.push(vec![format!("{name}({arguments}) where {condition}")]);
         }
@@ -87,9 +122,19 @@ impl Reader<'_> {
         if name == "unique" {
             readings.push(vec![format!("composite_unique({arguments})")]);
         }
-        readings.push(arguments.split(',').map(|column| format!("{name}({})", column.trim())).collect());
-        let is_rule = |text: &String| self.is_call(text) && Rule::parse_with(text, self.customs, self.lexicon).is_ok();
-        readings.into_iter().find(|rules| rules.iter().all(is_rule)).unwrap_or_else(|| vec![format!("{name}(…)")])
+        readings.push(
+            arguments
+                .split(',')
+                .map(|column| format!("{name}({})", column.trim()))
+                .collect(),
+        );
+        let is_rule = |text: &String| {
+            self.is_call(text) && Rule::parse_with(text, self.customs, self.lexicon).is_ok()
+        };
+        readings
+            .into_iter()
+            .find(|rules| rules.iter().all(is_rule))
+            .unwrap_or_else(|| vec![format!("{name}(…)")])
     }
 
     /// The problem with a `word: value` line below a check, if it reads as if it changed the verdict or added a check.
@@ -98,18 +143,31 @@ impl Reader<'_> {
             return None;
         }
         let may_be_prose = !comment.has_at && (check.in_description || !comment.is_indented);
-        if may_be_prose && THREE_WORDS.is_match(comment.value) && !CONDITION.is_match(comment.value) {
+        if may_be_prose && THREE_WORDS.is_match(comment.value) && !CONDITION.is_match(comment.value)
+        {
             return None;
         }
         let word = comment.word.as_str();
         let option = closest(word, DISTINCTIVE_OPTIONS).unwrap_or(word);
         if let Some((_, help)) = OPTIONS.iter().find(|(names, _)| names.contains(&option)) {
-            return Some(self.problem(comment, &format!("`{word}` would not change the check above it")).help(*help));
+            return Some(
+                self.problem(
+                    comment,
+                    &format!("`{word}` would not change the check above it"),
+                )
+                .help(*help),
+            );
         }
         if comment.has_at || check.in_description && !ARGUMENTS.is_match(comment.value) {
             return None;
         }
         let help = self.constraint_as_tag(comment)?;
-        Some(self.problem(comment, "this constraint has no directive, so it would not be checked").help(help))
+        Some(
+            self.problem(
+                comment,
+                "this constraint has no directive, so it would not be checked",
+            )
+            .help(help),
+        )
     }
 }

@@ -3,7 +3,11 @@ use super::*;
 fn read(comments: &str) -> (Vec<Declared>, Vec<Problem>) {
     let file = SourceFile::new("model.sql".to_owned(), format!("{comments}\nSELECT 1"));
     let mut problems = Problems::default();
-    let reader = Reader { file: &file, customs: &[], lexicon: Lexicon::default() };
+    let reader = Reader {
+        file: &file,
+        customs: &[],
+        lexicon: Lexicon::default(),
+    };
     let checks = reader.read(&mut Settings::default(), &mut problems);
     (checks, problems.0)
 }
@@ -12,15 +16,30 @@ fn read(comments: &str) -> (Vec<Declared>, Vec<Problem>) {
 #[track_caller]
 fn assert_refused(comments: &str, advice: &str) {
     let (_, problems) = read(comments);
-    let [problem] = problems.as_slice() else { panic!("{comments}\ngave {problems:?}") };
-    assert_eq!(problem.place.as_ref().map(|place| place.line), Some(comments.lines().count()), "{comments}");
-    assert!(problem.help.as_ref().is_some_and(|help| help.contains(advice)), "{comments}\ngave {problem:?}");
+    let [problem] = problems.as_slice() else {
+        panic!("{comments}\ngave {problems:?}")
+    };
+    assert_eq!(
+        problem.place.as_ref().map(|place| place.line),
+        Some(comments.lines().count()),
+        "{comments}"
+    );
+    assert!(
+        problem
+            .help
+            .as_ref()
+            .is_some_and(|help| help.contains(advice)),
+        "{comments}\ngave {problem:?}"
+    );
 }
 
 #[test]
 fn every_constraint_s_name_is_refused_as_a_directive() {
     for definition in catalogue::ALL {
-        assert_refused(&format!("-- @{}: id", definition.name), &format!("@constraint: {}(", definition.name));
+        assert_refused(
+            &format!("-- @{}: id", definition.name),
+            &format!("@constraint: {}(", definition.name),
+        );
     }
 }
 
@@ -32,7 +51,10 @@ fn the_advice_for_a_constraint_as_a_directive_is_the_line_to_write() {
         ("@unique: a, b", "unique(a, b)`"),
         ("@unique", "unique(…)`"),
         ("@uniqe: id", "unique(id)`"),
-        ("@not_null: a, b", "not_null(a)` and `-- @constraint: not_null(b)`"),
+        (
+            "@not_null: a, b",
+            "not_null(a)` and `-- @constraint: not_null(b)`",
+        ),
         ("@not_null(a)", "not_null(a)`"),
         ("@notnull: a", "not_null(a)`"),
         ("@NOT NULL: a", "not_null(a)`"),
@@ -62,7 +84,12 @@ fn an_option_below_a_check_is_refused_wherever_it_stands() {
         ("error_if: >10", "`coverage 99%`"),
         ("not_null: id", "not_null(id)"),
     ] {
-        for above in ["-- ", "--   ", "--   owner: growth\n--   ", "--   description: One each\n--     "] {
+        for above in [
+            "-- ",
+            "--   ",
+            "--   owner: growth\n--   ",
+            "--   description: One each\n--     ",
+        ] {
             assert_refused(&format!("-- @warning: unique(id)\n{above}{option}"), advice);
         }
     }
@@ -70,10 +97,20 @@ fn an_option_below_a_check_is_refused_wherever_it_stands() {
 
 #[test]
 fn prose_goes_on_with_a_description() {
-    for prose in ["where: the shop first saw it", "see: the wiki", "severity is up to the owner", "average: 5"] {
-        let (checks, problems) = read(&format!("-- @warning: unique(id)\n--   description: One each,\n--     {prose}"));
+    for prose in [
+        "where: the shop first saw it",
+        "see: the wiki",
+        "severity is up to the owner",
+        "average: 5",
+    ] {
+        let (checks, problems) = read(&format!(
+            "-- @warning: unique(id)\n--   description: One each,\n--     {prose}"
+        ));
         assert_eq!(problems, [], "{prose}");
-        assert_eq!(checks[0].notes.description, Some(format!("One each, {prose}")));
+        assert_eq!(
+            checks[0].notes.description,
+            Some(format!("One each, {prose}"))
+        );
     }
 }
 

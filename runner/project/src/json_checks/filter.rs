@@ -44,20 +44,35 @@ const BEFORE_VALUE: [&str; 17] = [
 ];
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r#"(?s)--[^\n]*|/\*.*?\*/|`(?:[^`]|``)*`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\w+|<=>|[<>=!]=|<>|\s+|."#)
+    regex(
+        r#"(?s)--[^\n]*|/\*.*?\*/|`(?:[^`]|``)*`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\w+|<=>|[<>=!]=|<>|\s+|."#,
+    )
 });
 
 /// The filter as DuckDB spells it, or a problem where that is not certain.
 pub fn for_duckdb(filter: &str) -> Result<String> {
     let refuse = |what: &str, help: &str| {
-        Problem::new(format!("the filter is Spark SQL, and DuckDB would read {what} in it differently")).help(help)
+        Problem::new(format!(
+            "the filter is Spark SQL, and DuckDB would read {what} in it differently"
+        ))
+        .help(help)
     };
-    let tokens: Vec<&str> = TOKEN.find_iter(filter).map(|found| found.as_str()).collect();
-    let is_code = |token: &&str| !token.trim().is_empty() && !token.starts_with("--") && !token.starts_with("/*");
+    let tokens: Vec<&str> = TOKEN
+        .find_iter(filter)
+        .map(|found| found.as_str())
+        .collect();
+    let is_code = |token: &&str| {
+        !token.trim().is_empty() && !token.starts_with("--") && !token.starts_with("/*")
+    };
     let (mut sql, mut before) = (String::new(), Vec::<String>::new());
     for (at, token) in tokens.iter().enumerate() {
         let lower = token.to_lowercase();
-        let back = |steps: usize| before.len().checked_sub(steps).map_or("", |at| before[at].as_str());
+        let back = |steps: usize| {
+            before
+                .len()
+                .checked_sub(steps)
+                .map_or("", |at| before[at].as_str())
+        };
         let rest = || tokens[at + 1..].iter().copied().filter(is_code);
         let next = rest().next().unwrap_or_default();
         let inner = || &token[1..token.len() - 1];
@@ -74,11 +89,17 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
             }
             Some('`') if token.len() > 1 => DuckDb.identifier(&inner().replace("``", "`")),
             Some('"') if token.len() > 1 && is_value => DuckDb.string(inner()),
-            Some('"') => return Err(refuse(token, "put a string in single quotes, and a column in backticks")),
+            Some('"') => {
+                return Err(refuse(
+                    token,
+                    "put a string in single quotes, and a column in backticks",
+                ));
+            }
             Some('^' | '[') => return Err(refuse(&format!("`{token}`"), "write it another way")),
             Some(first)
                 if first.is_alphabetic()
-                    && (next == "(" && !agrees(&lower, rest()) || is_in("rlike regexp", &lower)) =>
+                    && (next == "(" && !agrees(&lower, rest())
+                        || is_in("rlike regexp", &lower)) =>
             {
                 return Err(Problem::new(format!(
                     "the filter is Spark SQL, and DuckDB is not known to read this use of `{token}` in the same way"
@@ -92,7 +113,10 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
                 ));
             }
             _ if is_in(DECIMAL_TYPES, &lower) && matches!(back(1), "as" | ":") && next != "(" => {
-                return Err(refuse("a cast to a decimal with no scale", "give one, as in DECIMAL(10, 2)"));
+                return Err(refuse(
+                    "a cast to a decimal with no scale",
+                    "give one, as in DECIMAL(10, 2)",
+                ));
             }
             _ if *token == "<=>" => " IS NOT DISTINCT FROM ".to_owned(),
             _ => (*token).to_owned(),
@@ -103,7 +127,9 @@ pub fn for_duckdb(filter: &str) -> Result<String> {
 }
 
 fn is_in(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+    words
+        .split(' ')
+        .any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 /// Whether both engines give this call the same value. `call` starts at its opening bracket.
@@ -115,7 +141,9 @@ fn agrees<'a>(function: &str, call: impl Iterator<Item = &'a str>) -> bool {
     });
     let arguments = with_depth.take_while(|(_, depth)| *depth > 0);
     let mut further = arguments.skip_while(|(token, depth)| *depth > 1 || !is_in(", from", token));
-    let is_count = |(token, _): (&str, i32)| is_in(", from for", token) || token.parse::<u32>().is_ok_and(|n| n > 0);
+    let is_count = |(token, _): (&str, i32)| {
+        is_in(", from for", token) || token.parse::<u32>().is_ok_and(|n| n > 0)
+    };
     is_in(AGREEING, function)
         || is_in(KEYWORDS, function)
         || (is_in(AGREEING_ON_ONE, function) && further.next().is_none())

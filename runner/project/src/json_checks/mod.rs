@@ -27,7 +27,14 @@ const KEYS: [&str; 13] = [
     "properties",
     "container_id",
 ];
-const DORMANT: [&str; 6] = ["Draft", "Archived", "Discarded", "Invalid", "Inactive", "Disabled"];
+const DORMANT: [&str; 6] = [
+    "Draft",
+    "Archived",
+    "Discarded",
+    "Invalid",
+    "Inactive",
+    "Disabled",
+];
 
 pub struct JsonCheck {
     pub declared: Declared,
@@ -37,11 +44,16 @@ pub struct JsonCheck {
 impl JsonCheck {
     /// The table or file that its container stands for.
     pub fn relation<'a>(&'a self, config: &'a Config) -> Result<&'a str> {
-        let name = self.container.as_ref().and_then(|container| config.containers.get(container));
+        let name = self
+            .container
+            .as_ref()
+            .and_then(|container| config.containers.get(container));
         name.map(String::as_str).ok_or_else(|| {
             let problem = match &self.container {
                 Some(id) => Problem::new(format!("no table is known for the container_id {id}"))
-                    .help(format!("add `{id} = \"TABLE\"` under [containers] in rowgate.toml")),
+                    .help(format!(
+                        "add `{id} = \"TABLE\"` under [containers] in rowgate.toml"
+                    )),
                 None => Problem::new("this check has no container_id")
                     .help("add one, or name the table: `rowgate check TABLE --checks FILE`"),
             };
@@ -62,20 +74,31 @@ pub fn load(paths: &[PathBuf], config: &Config, problems: &mut Problems) -> Vec<
 }
 
 /// Adds the checks in the project's `checks` folder.
-pub fn add_to(project: &mut Project, config: &Config, parser: &dyn Parser, problems: &mut Problems) {
+pub fn add_to(
+    project: &mut Project,
+    config: &Config,
+    parser: &dyn Parser,
+    problems: &mut Problems,
+) {
     let paths = file::find(&config.root.join("checks"), &["json"], problems);
     if paths.is_empty() {
         return;
     }
     for check in load(&paths, config, problems) {
-        let Some(name) = problems.note(check.relation(config)).map(str::to_owned) else { continue };
+        let Some(name) = problems.note(check.relation(config)).map(str::to_owned) else {
+            continue;
+        };
         let node = match Source::parse(&name) {
             Ok(Source::Table(table)) => project.graph.find(&table, parser),
             _ => None,
         };
         match node {
             Some(node) => project.add_check(node, check.declared, parser, problems),
-            None => project.other_checks.entry(name).or_default().push(check.declared),
+            None => project
+                .other_checks
+                .entry(name)
+                .or_default()
+                .push(check.declared),
         }
     }
     project.graph.sort();
@@ -87,20 +110,36 @@ fn read_file(file: &SourceFile, config: &Config, problems: &mut Problems) -> Vec
         Ok(Value::Array(items)) if !items.is_empty() => items,
         Ok(item) => vec![item],
         Err(error) => {
-            let lines = file.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+            let lines = file
+                .text
+                .split_inclusive('\n')
+                .take(error.line().saturating_sub(1));
             let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-            problems.push(Problem::new(format!("this is not valid JSON: {error}")).at(file.place(at..at + 1)));
+            problems.push(
+                Problem::new(format!("this is not valid JSON: {error}")).at(file.place(at..at + 1)),
+            );
             return Vec::new();
         }
     };
     // The parser keeps no places, but each check has one `rule`.
     let rules = regex(r#""rule"\s*:\s*"[^"]*""#);
-    let spans: Vec<_> = rules.find_iter(&file.text).map(|found| found.range()).collect();
+    let spans: Vec<_> = rules
+        .find_iter(&file.text)
+        .map(|found| found.range())
+        .collect();
     let checks = items.iter().enumerate().filter_map(|(index, item)| {
-        let place = file.place(if spans.len() == items.len() { spans[index].clone() } else { 0..0 });
+        let place = file.place(if spans.len() == items.len() {
+            spans[index].clone()
+        } else {
+            0..0
+        });
         let in_file = |problem: Problem| match items.len() {
             1 => problem.at(place.clone()),
-            _ => Problem { message: format!("check {}: {}", index + 1, problem.message), ..problem }.at(place.clone()),
+            _ => Problem {
+                message: format!("check {}: {}", index + 1, problem.message),
+                ..problem
+            }
+            .at(place.clone()),
         };
         let mut check = problems.note(read_check(item, config).map_err(in_file))??;
         check.declared.place = Some(place);
@@ -117,12 +156,16 @@ fn read_check(item: &Value, config: &Config) -> Result<Option<JsonCheck>> {
     })?);
     // An export has further keys, such as `id`. One that is nearly a known key is a slip that would change the check.
     for key in payload.0.keys().filter(|key| !KEYS.contains(&key.as_str())) {
-        if let Some(near) = closest(key.trim(), KEYS).filter(|near| !payload.0.contains_key(*near)) {
-            return Err(Problem::new(format!("a check has no `{key}`")).help(format!("did you mean `{near}`?")));
+        if let Some(near) = closest(key.trim(), KEYS).filter(|near| !payload.0.contains_key(*near))
+        {
+            return Err(Problem::new(format!("a check has no `{key}`"))
+                .help(format!("did you mean `{near}`?")));
         }
     }
     match payload.text("status")?.map(str::trim) {
-        Some(status) if DORMANT.iter().any(|word| word.eq_ignore_ascii_case(status)) => return Ok(None),
+        Some(status) if DORMANT.iter().any(|word| word.eq_ignore_ascii_case(status)) => {
+            return Ok(None);
+        }
         Some(status) if !status.eq_ignore_ascii_case("Active") => {
             let known = format!("it is Active, or one of {}", DORMANT.join(", "));
             return Err(Problem::new(format!("`{status}` is not a status")).help(known));
@@ -130,8 +173,14 @@ fn read_check(item: &Value, config: &Config) -> Result<Option<JsonCheck>> {
         _ => {}
     }
     let rule = payload.rule(config)?;
-    let declared = Declared { notes: payload.notes()?, ..Declared::new(rule, Stage::Constraint, None) };
-    Ok(Some(JsonCheck { declared, container: payload.id("container_id") }))
+    let declared = Declared {
+        notes: payload.notes()?,
+        ..Declared::new(rule, Stage::Constraint, None)
+    };
+    Ok(Some(JsonCheck {
+        declared,
+        container: payload.id("container_id"),
+    }))
 }
 
 struct Payload<'a>(&'a Map<String, Value>);
@@ -142,26 +191,38 @@ impl Payload<'_> {
     }
 
     fn text(&self, key: &str) -> Result<Option<&str>> {
-        let as_text = |value| Value::as_str(value).ok_or_else(|| Problem::new(format!("`{key}` must be a string")));
+        let as_text = |value| {
+            Value::as_str(value).ok_or_else(|| Problem::new(format!("`{key}` must be a string")))
+        };
         self.get(key).map(as_text).transpose()
     }
 
     fn id(&self, key: &str) -> Option<String> {
-        self.get(key).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        self.get(key).map(|value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        })
     }
 
     /// An export has objects with a `name` where a request has strings.
     fn names(&self, key: &str) -> Result<Vec<String>> {
         let name = |item: &Value| item.get("name").unwrap_or(item).as_str().map(str::to_owned);
-        let names = self.get(key).map_or(Some(Vec::new()), |list| list.as_array()?.iter().map(name).collect());
+        let names = self.get(key).map_or(Some(Vec::new()), |list| {
+            list.as_array()?.iter().map(name).collect()
+        });
         names.ok_or_else(|| Problem::new(format!("`{key}` must be a list of strings")))
     }
 
     fn rule(&self, config: &Config) -> Result<Rule> {
-        let rule = self.text("rule")?.ok_or_else(|| Problem::new("`rule` is missing"))?;
+        let rule = self
+            .text("rule")?
+            .ok_or_else(|| Problem::new("`rule` is missing"))?;
         if !rule.trim().eq_ignore_ascii_case("unique") {
-            return Err(Problem::new(format!("the rule `{rule}` cannot be given as JSON; only `unique` can"))
-                .help("write other constraints in a model, or after -c"));
+            return Err(Problem::new(format!(
+                "the rule `{rule}` cannot be given as JSON; only `unique` can"
+            ))
+            .help("write other constraints in a model, or after -c"));
         }
         let fields = self.names("fields")?;
         if fields.is_empty() {
@@ -169,12 +230,22 @@ impl Payload<'_> {
         }
         let mut rule = Rule::unique(fields);
         if let Some(coverage) = self.id("coverage") {
-            rule = Ratio::from_fraction(&coverage).and_then(|share| rule.with_coverage(share)).ok_or_else(|| {
-                Problem::new(format!("`coverage` is a share from 0 to 1, not {coverage}")).help("write 0.995 for 99.5%")
-            })?;
+            rule = Ratio::from_fraction(&coverage)
+                .and_then(|share| rule.with_coverage(share))
+                .ok_or_else(|| {
+                    Problem::new(format!("`coverage` is a share from 0 to 1, not {coverage}"))
+                        .help("write 0.995 for 99.5%")
+                })?;
         }
-        if let Some(filter) = self.text("filter")?.filter(|filter| !filter.trim().is_empty()) {
-            let filter = if config.is_on_spark() { filter.to_owned() } else { filter::for_duckdb(filter)? };
+        if let Some(filter) = self
+            .text("filter")?
+            .filter(|filter| !filter.trim().is_empty())
+        {
+            let filter = if config.is_on_spark() {
+                filter.to_owned()
+            } else {
+                filter::for_duckdb(filter)?
+            };
             rule = rule.with_filter(&filter, config.dialect().lexicon())?;
         }
         Ok(rule)
@@ -187,7 +258,9 @@ impl Payload<'_> {
             Some(_) => return Err(Problem::new("`additional_metadata` must be an object")),
         };
         for key in ["template_id", "anomaly_message_field", "properties"] {
-            let value = self.get(key).filter(|value| value.as_object().is_none_or(|entries| !entries.is_empty()));
+            let value = self
+                .get(key)
+                .filter(|value| value.as_object().is_none_or(|entries| !entries.is_empty()));
             meta.extend(value.map(|value| (key.to_owned(), value.clone())));
         }
         Ok(Notes {

@@ -83,9 +83,14 @@ impl Effects {
 
     /// What `config()` set, each at the place where the file spells its name.
     pub fn configs(&self, file: &SourceFile) -> NodeConfig {
-        let (mut configs, call) = (NodeConfig::default(), file.text.find("config(").unwrap_or(0));
+        let (mut configs, call) = (
+            NodeConfig::default(),
+            file.text.find("config(").unwrap_or(0),
+        );
         for (name, value) in &self.settings {
-            let span = file.text[call..].find(name).map_or(call..call, |at| call + at..call + at + name.len());
+            let span = file.text[call..]
+                .find(name)
+                .map_or(call..call, |at| call + at..call + at + name.len());
             configs.set(name, value.clone(), file.place(span));
         }
         configs
@@ -94,7 +99,15 @@ impl Effects {
 
 pub fn is_built_in(name: &str) -> bool {
     FUNCTIONS.contains(&name)
-        || ["this", "target", "invocation_id", "run_started_at", "dbt", "dbt_utils"].contains(&name)
+        || [
+            "this",
+            "target",
+            "invocation_id",
+            "run_started_at",
+            "dbt",
+            "dbt_utils",
+        ]
+        .contains(&name)
 }
 
 #[derive(Debug)]
@@ -109,7 +122,12 @@ pub struct Context {
 impl Object for Context {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let (name, scope) = (key.as_str()?, &self.scope);
-        let this = || scope.this.clone().unwrap_or_else(|| self.globals.relation(None, "main", &scope.name));
+        let this = || {
+            scope
+                .this
+                .clone()
+                .unwrap_or_else(|| self.globals.relation(None, "main", &scope.name))
+        };
         let is_callable = FUNCTIONS.contains(&name)
             || NEED_THE_DATABASE.contains(&name)
             || self.library.has_package(name)
@@ -123,7 +141,12 @@ impl Object for Context {
             "schema" => this().schema.into(),
             "database" => this().database.into(),
             "model" => {
-                let Relation { database, schema, identifier: alias, .. } = this();
+                let Relation {
+                    database,
+                    schema,
+                    identifier: alias,
+                    ..
+                } = this();
                 context! { name => scope.name.as_str(), database, schema, alias, config => scope.configs.to_value() }
             }
             _ if is_callable => self.callable(name.to_owned()),
@@ -135,7 +158,13 @@ impl Object for Context {
 
 impl Context {
     pub fn new(library: Arc<Library>, globals: Arc<Globals>, scope: Scope) -> Self {
-        Self { library, globals, scope, effects: Mutex::default(), depth: AtomicUsize::new(0) }
+        Self {
+            library,
+            globals,
+            scope,
+            effects: Mutex::default(),
+            depth: AtomicUsize::new(0),
+        }
     }
 
     fn effects(&self) -> MutexGuard<'_, Effects> {
@@ -147,16 +176,37 @@ impl Context {
     }
 
     fn callable(self: &Arc<Self>, name: String) -> Value {
-        Value::from_object(Callable { context: Arc::clone(self), name })
+        Value::from_object(Callable {
+            context: Arc::clone(self),
+            name,
+        })
     }
 
-    pub fn call(self: &Arc<Self>, name: &str, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+    pub fn call(
+        self: &Arc<Self>,
+        name: &str,
+        state: &mut State,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
         if let Some(found) = self.library.find(name, &self.globals) {
-            return self.deeper(|| calls::call(Value::from_dyn_object(Arc::clone(self)), found, state, arguments));
+            return self.deeper(|| {
+                calls::call(
+                    Value::from_dyn_object(Arc::clone(self)),
+                    found,
+                    state,
+                    arguments,
+                )
+            });
         }
         let (values, named) = split(arguments);
         let argument = |at: usize, name: &str| {
-            values.get(at).or(named.iter().find(|(own, _)| own == name).map(|(_, value)| value)).cloned()
+            values
+                .get(at)
+                .or(named
+                    .iter()
+                    .find(|(own, _)| own == name)
+                    .map(|(_, value)| value))
+                .cloned()
         };
         let text = |at: usize, name: &str| {
             argument(at, name)
@@ -165,21 +215,38 @@ impl Context {
         };
         Ok(match name.trim_start_matches("builtins.") {
             "config" => {
-                let given = arguments.iter().flat_map(pairs).map(|(name, value)| (name.to_string(), value));
+                let given = arguments
+                    .iter()
+                    .flat_map(pairs)
+                    .map(|(name, value)| (name.to_string(), value));
                 self.effects().settings.extend(given);
                 "".into()
             }
-            "config.get" => self.setting(&text(0, "name")?).or(argument(1, "default")).into(),
+            "config.get" => self
+                .setting(&text(0, "name")?)
+                .or(argument(1, "default"))
+                .into(),
             "config.meta_get" => {
-                let found = self.setting("meta").unwrap_or_default().get_attr(&text(0, "name")?).ok();
-                found.filter(|value| !value.is_undefined()).or(argument(1, "default")).into()
+                let found = self
+                    .setting("meta")
+                    .unwrap_or_default()
+                    .get_attr(&text(0, "name")?)
+                    .ok();
+                found
+                    .filter(|value| !value.is_undefined())
+                    .or(argument(1, "default"))
+                    .into()
             }
             "config.require" => {
                 let name = text(0, "name")?;
-                self.setting(&name).ok_or_else(|| refuse(Problem::new(format!("the setting `{name}` is required"))))?
+                self.setting(&name).ok_or_else(|| {
+                    refuse(Problem::new(format!("the setting `{name}` is required")))
+                })?
             }
             "ref" if named.iter().any(|(_, version)| !version.is_none()) => {
-                return Err(refuse(Problem::new("a `ref` with a `version` is not supported")));
+                return Err(refuse(Problem::new(
+                    "a `ref` with a `version` is not supported",
+                )));
             }
             "ref" => self.model(from_args(values)?)?,
             "source" => self.source(&text(0, "source_name")?, &text(1, "table_name")?)?,
@@ -191,7 +258,10 @@ impl Context {
                 self.scope.is_incremental.into()
             }
             "return" => {
-                let error = Error::new(ErrorKind::InvalidOperation, "`return` only works in a macro in a macro folder");
+                let error = Error::new(
+                    ErrorKind::InvalidOperation,
+                    "`return` only works in a macro in a macro folder",
+                );
                 return Err(error.with_source(Returned(argument(0, "data").into())));
             }
             "log" | "print" | "doc" | "exceptions.warn" => "".into(),
@@ -199,20 +269,36 @@ impl Context {
             "adapter.type" => self.globals.target.get_attr("type")?,
             "adapter.quote" => self.globals.identifier(&text(0, "identifier")?).into(),
             "adapter.dispatch" => {
-                let (name, package) = (text(0, "macro_name")?, text(1, "macro_namespace").unwrap_or("dbt".to_owned()));
+                let (name, package) = (
+                    text(0, "macro_name")?,
+                    text(1, "macro_namespace").unwrap_or("dbt".to_owned()),
+                );
                 let found = self.library.dispatch(&name, Some(&package));
-                self.callable(found.ok_or_else(|| unsupported(&format!("{package}.{name}")))?.key.clone())
+                self.callable(
+                    found
+                        .ok_or_else(|| unsupported(&format!("{package}.{name}")))?
+                        .key
+                        .clone(),
+                )
             }
-            _ if name.starts_with("adapter.") || NEED_THE_DATABASE.contains(&name) => return Err(unsupported(name)),
+            _ if name.starts_with("adapter.") || NEED_THE_DATABASE.contains(&name) => {
+                return Err(unsupported(name));
+            }
             _ => {
-                let problem = Problem::new(format!("the macro `{name}` is unknown or not supported"));
+                let problem =
+                    Problem::new(format!("the macro `{name}` is unknown or not supported"));
                 return Err(refuse(problem.suggest(name, self.library.names())));
             }
         })
     }
 
     fn setting(&self, name: &str) -> Option<Value> {
-        let own = self.effects().settings.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
+        let own = self
+            .effects()
+            .settings
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .map(|(_, value)| value.clone());
         self.scope.configs.get(name).cloned().or(own)
     }
 
@@ -231,7 +317,12 @@ impl Context {
     /// Outside a dbt project no file declares sources, so the two names are a schema or database and a table.
     fn source(&self, source: &str, table: &str) -> Result<Value, Error> {
         let name = format!("{source}.{table}");
-        match self.scope.names.as_ref().filter(|_| self.globals.project.is_some()) {
+        match self
+            .scope
+            .names
+            .as_ref()
+            .filter(|_| self.globals.project.is_some())
+        {
             Some(names) => self.refer(&name, names.source(&name).map_err(refuse)?),
             None => self.refer(&name, Some(&self.globals.as_written(None, source, table))),
         }
@@ -241,25 +332,45 @@ impl Context {
         let Some(relation) = relation else {
             self.effects().used_disabled = true;
             return Err(refuse(
-                Problem::new(format!("`{name}` is disabled")).help("enable it, or disable what reads it"),
+                Problem::new(format!("`{name}` is disabled"))
+                    .help("enable it, or disable what reads it"),
             ));
         };
         let mut effects = self.effects();
-        if !effects.used.iter().any(|known| known.sql == relation.sql && known.node == relation.node) {
+        if !effects
+            .used
+            .iter()
+            .any(|known| known.sql == relation.sql && known.node == relation.node)
+        {
             effects.used.push(relation.clone());
         }
         let configs = &self.scope.configs;
-        let is_windowed = configs.is("materialized", "incremental") && configs.is("incremental_strategy", "microbatch");
-        Ok(Value::from_object(Relation { is_windowed, ..relation.clone() }))
+        let is_windowed = configs.is("materialized", "incremental")
+            && configs.is("incremental_strategy", "microbatch");
+        Ok(Value::from_object(Relation {
+            is_windowed,
+            ..relation.clone()
+        }))
     }
 
-    fn variable(self: &Arc<Self>, state: &State, name: &str, default: Option<Value>) -> Result<Value, Error> {
+    fn variable(
+        self: &Arc<Self>,
+        state: &State,
+        name: &str,
+        default: Option<Value>,
+    ) -> Result<Value, Error> {
         let Some(value) = self.globals.vars.get(name) else {
-            let problem = Problem::new(format!("the variable `{name}` is not set"))
-                .help(format!("pass `--var {name}=…`, or give a default, as in `var('{name}', 0)`"));
-            return default.ok_or_else(|| refuse(problem.suggest(name, self.globals.vars.keys().map(String::as_str))));
+            let problem = Problem::new(format!("the variable `{name}` is not set")).help(format!(
+                "pass `--var {name}=…`, or give a default, as in `var('{name}', 0)`"
+            ));
+            return default.ok_or_else(|| {
+                refuse(problem.suggest(name, self.globals.vars.keys().map(String::as_str)))
+            });
         };
-        match value.as_str().filter(|text| self.globals.project.is_some() && has_tags(text)) {
+        match value
+            .as_str()
+            .filter(|text| self.globals.project.is_some() && has_tags(text))
+        {
             Some(text) => self.deeper(|| evaluate(state.env(), text, self)),
             None => Ok(mutable::copy(value)),
         }
@@ -267,22 +378,29 @@ impl Context {
 
     fn environment_variable(&self, name: &str, default: Option<Value>) -> Result<Value, Error> {
         if name.starts_with("DBT_ENV_SECRET") && !self.globals.reads_secrets {
-            return Err(refuse(Problem::new(format!("`{name}` is a secret, which only profiles.yml may read"))));
+            return Err(refuse(Problem::new(format!(
+                "`{name}` is a secret, which only profiles.yml may read"
+            ))));
         }
-        std::env::var(name).ok().map(Value::from).or(default).ok_or_else(|| {
-            refuse(
-                Problem::new(format!("the environment variable `{name}` is not set"))
-                    .help(format!("set it, or give a default, as in `env_var('{name}', '')`")),
-            )
-        })
+        std::env::var(name)
+            .ok()
+            .map(Value::from)
+            .or(default)
+            .ok_or_else(|| {
+                refuse(
+                    Problem::new(format!("the environment variable `{name}` is not set")).help(
+                        format!("set it, or give a default, as in `env_var('{name}', '')`"),
+                    ),
+                )
+            })
     }
 
     fn deeper(&self, work: impl FnOnce() -> Result<Value, Error>) -> Result<Value, Error> {
         let result = match self.depth.fetch_add(1, Ordering::Relaxed) < MAX_CALL_DEPTH {
             true => work(),
-            false => {
-                Err(refuse(Problem::new(format!("macros call each other deeper than the limit of {MAX_CALL_DEPTH}"))))
-            }
+            false => Err(refuse(Problem::new(format!(
+                "macros call each other deeper than the limit of {MAX_CALL_DEPTH}"
+            )))),
         };
         self.depth.fetch_sub(1, Ordering::Relaxed);
         result
@@ -290,16 +408,30 @@ impl Context {
 }
 
 /// A short text's value, which is not made text if all of it is one expression.
-pub fn evaluate(environment: &Environment, text: &str, context: &Arc<Context>) -> Result<Value, Error> {
+pub fn evaluate(
+    environment: &Environment,
+    text: &str,
+    context: &Arc<Context>,
+) -> Result<Value, Error> {
     let context = Value::from_dyn_object(Arc::clone(context));
-    let expression = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-    match expression.filter(|inner| !inner.contains("}}") && !inner.starts_with('-') && !inner.ends_with('-')) {
-        Some(expression) => {
-            environment.compile_expression_owned(expression.to_owned()).and_then(|compiled| compiled.eval(context))
-        }
+    let expression = text
+        .strip_prefix("{{")
+        .and_then(|rest| rest.strip_suffix("}}"));
+    match expression
+        .filter(|inner| !inner.contains("}}") && !inner.starts_with('-') && !inner.ends_with('-'))
+    {
+        Some(expression) => environment
+            .compile_expression_owned(expression.to_owned())
+            .and_then(|compiled| compiled.eval(context)),
         None => environment.render_str(text, context).map(Value::from),
     }
-    .map_err(|error| if error.name().is_some_and(|name| name.starts_with('<')) { at_caller(&error) } else { error })
+    .map_err(|error| {
+        if error.name().is_some_and(|name| name.starts_with('<')) {
+            at_caller(&error)
+        } else {
+            error
+        }
+    })
 }
 
 fn unsupported(name: &str) -> Error {
@@ -323,7 +455,9 @@ impl Object for Callable {
         let (context, name) = (&self.context, format!("{}.{key}", self.name));
         match context.library.find(&name, &context.globals) {
             Some(_) => Some(context.callable(name)),
-            None => FUNCTIONS.contains(&self.name.as_str()).then(|| unsupported(&name).into()),
+            None => FUNCTIONS
+                .contains(&self.name.as_str())
+                .then(|| unsupported(&name).into()),
         }
     }
 
@@ -331,8 +465,14 @@ impl Object for Callable {
         self.context.call(&self.name, state, arguments)
     }
 
-    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
-        self.context.call(&format!("{}.{method}", self.name), state, arguments)
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        self.context
+            .call(&format!("{}.{method}", self.name), state, arguments)
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {

@@ -30,10 +30,17 @@ pub struct Globals {
 
 impl Globals {
     pub fn of(config: &Config, search_path: &SearchPath) -> Self {
-        let (database, schema, is_duckdb) =
-            (search_path.database.as_str(), search_path.schema.as_str(), !config.is_on_spark());
+        let (database, schema, is_duckdb) = (
+            search_path.database.as_str(),
+            search_path.schema.as_str(),
+            !config.is_on_spark(),
+        );
         Self {
-            vars: config.vars.iter().map(|(name, value)| (name.clone(), from_toml(value))).collect(),
+            vars: config
+                .vars
+                .iter()
+                .map(|(name, value)| (name.clone(), from_toml(value)))
+                .collect(),
             target: context! { name => "default", type => if is_duckdb { "duckdb" } else { "spark" }, database, schema },
             project: None,
             reads_secrets: false,
@@ -44,7 +51,11 @@ impl Globals {
     }
 
     pub fn identifier(&self, name: &str) -> String {
-        if self.is_duckdb { DuckDb.identifier(name) } else { Spark.identifier(name) }
+        if self.is_duckdb {
+            DuckDb.identifier(name)
+        } else {
+            Spark.identifier(name)
+        }
     }
 
     /// A table's name always has its schema, so that no common table expression can hide it. It has its own database
@@ -52,18 +63,34 @@ impl Globals {
     pub fn relation(&self, database: Option<&str>, schema: &str, table: &str) -> Relation {
         let own = &self.search_path.database;
         let database = database.unwrap_or(own);
-        let is_unclear = self.attached.iter().chain([own]).any(|name| name.eq_ignore_ascii_case(schema));
-        let shown = (self.is_duckdb && (is_unclear || !database.eq_ignore_ascii_case(own))).then_some(database);
-        Relation { database: database.to_owned(), ..self.as_written(shown, schema, table) }
+        let is_unclear = self
+            .attached
+            .iter()
+            .chain([own])
+            .any(|name| name.eq_ignore_ascii_case(schema));
+        let shown = (self.is_duckdb && (is_unclear || !database.eq_ignore_ascii_case(own)))
+            .then_some(database);
+        Relation {
+            database: database.to_owned(),
+            ..self.as_written(shown, schema, table)
+        }
     }
 
     pub fn as_written(&self, database: Option<&str>, schema: &str, table: &str) -> Relation {
-        let parts: Vec<String> = database.into_iter().chain([schema, table]).map(str::to_owned).collect();
+        let parts: Vec<String> = database
+            .into_iter()
+            .chain([schema, table])
+            .map(str::to_owned)
+            .collect();
         Relation {
             database: self.search_path.database.clone(),
             schema: schema.to_owned(),
             identifier: table.to_owned(),
-            sql: parts.iter().map(|part| self.identifier(part)).collect::<Vec<_>>().join("."),
+            sql: parts
+                .iter()
+                .map(|part| self.identifier(part))
+                .collect::<Vec<_>>()
+                .join("."),
             form: Form::Table(TableName { parts }),
             ..Relation::default()
         }
@@ -74,7 +101,11 @@ fn from_toml(value: &toml::Value) -> Value {
     match value {
         toml::Value::Datetime(moment) => moment.to_string().into(),
         toml::Value::Array(items) => items.iter().map(from_toml).collect(),
-        toml::Value::Table(table) => Value::from_pairs(table.iter().map(|(key, item)| (key.as_str(), from_toml(item)))),
+        toml::Value::Table(table) => Value::from_pairs(
+            table
+                .iter()
+                .map(|(key, item)| (key.as_str(), from_toml(item))),
+        ),
         scalar => Serde(scalar).into(),
     }
 }
@@ -83,17 +114,33 @@ fn from_toml(value: &toml::Value) -> Value {
 pub fn register(environment: &mut Environment) {
     let random = |salt: u8| RandomState::new().hash_one(salt);
     let hex = format!("{:016x}{:016x}", random(0), random(1));
-    let id = format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+    let id = format!(
+        "{}-{}-4{}-8{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[13..16],
+        &hex[17..20],
+        &hex[20..]
+    );
     environment.add_global("invocation_id", id);
     environment.add_global("run_started_at", Value::from_object(Moment(Utc::now())));
-    environment.add_function("fromjson", |text: &str| serde_json::from_str::<Value>(text).unwrap_or(().into()));
-    environment.add_function("tojson", |value: Value| serde_json::to_string(&value).unwrap_or_default());
-    environment
-        .add_function("zip", |state: &mut State, one: Value, other: Value| state.apply_filter("zip", &[one, other]));
+    environment.add_function("fromjson", |text: &str| {
+        serde_json::from_str::<Value>(text).unwrap_or(().into())
+    });
+    environment.add_function("tojson", |value: Value| {
+        serde_json::to_string(&value).unwrap_or_default()
+    });
+    environment.add_function("zip", |state: &mut State, one: Value, other: Value| {
+        state.apply_filter("zip", &[one, other])
+    });
     environment.add_filter("as_text", |value: Value| value);
     environment.add_filter("as_native", |value: Value| literal(&value).unwrap_or(value));
-    environment.add_filter("as_bool", |value: Value| literal_of(&value, ValueKind::Bool));
-    environment.add_filter("as_number", |value: Value| literal_of(&value, ValueKind::Number));
+    environment.add_filter("as_bool", |value: Value| {
+        literal_of(&value, ValueKind::Bool)
+    });
+    environment.add_filter("as_number", |value: Value| {
+        literal_of(&value, ValueKind::Number)
+    });
 }
 
 fn literal(value: &Value) -> Option<Value> {
@@ -115,7 +162,9 @@ fn literal_of(value: &Value, kind: ValueKind) -> Result<Value, Error> {
 struct Moment(DateTime<Utc>);
 
 fn unsupported(member: &str) -> Error {
-    refuse(Problem::new(format!("`run_started_at.{member}` is not supported")).help("use `strftime`"))
+    refuse(
+        Problem::new(format!("`run_started_at.{member}` is not supported")).help("use `strftime`"),
+    )
 }
 
 impl Object for Moment {
@@ -127,7 +176,12 @@ impl Object for Moment {
         Some(unsupported(&key.to_string()).into())
     }
 
-    fn call_method(self: &Arc<Self>, _: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
         let format = match (method, arguments) {
             ("strftime", [format]) => format.to_string().replace("%f", "%6f"),
             ("isoformat", []) => "%FT%T%.6f%:z".to_owned(),
@@ -135,8 +189,11 @@ impl Object for Moment {
             _ => return Err(unsupported(method)),
         };
         let mut text = String::new();
-        write!(text, "{}", self.0.format(&format))
-            .map_err(|_| refuse(Problem::new(format!("`{format}` is not a format for a time"))))?;
+        write!(text, "{}", self.0.format(&format)).map_err(|_| {
+            refuse(Problem::new(format!(
+                "`{format}` is not a format for a time"
+            )))
+        })?;
         Ok(text.into())
     }
 

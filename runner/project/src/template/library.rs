@@ -13,9 +13,18 @@ use crate::file::Derived;
 
 /// What each macro is called in its own template, so that a call of its real name goes through the library.
 pub const ENTRY: &str = "__macro";
-const BUILT_IN: [(&str, &str); 2] =
-    [("dbt", include_str!("dbt.jinja")), ("dbt_utils", include_str!("dbt_utils.jinja"))];
-const BLOCKS: [&str; 6] = ["macro", "test", "data_test", "materialization", "docs", "snapshot"];
+const BUILT_IN: [(&str, &str); 2] = [
+    ("dbt", include_str!("dbt.jinja")),
+    ("dbt_utils", include_str!("dbt_utils.jinja")),
+];
+const BLOCKS: [&str; 6] = [
+    "macro",
+    "test",
+    "data_test",
+    "materialization",
+    "docs",
+    "snapshot",
+];
 
 #[derive(Debug)]
 pub struct Macro {
@@ -43,12 +52,20 @@ impl Library {
             let file = SourceFile::new(package.to_owned(), text.to_owned());
             library.add_file(file, Some(package), &mut Problems::default());
         }
-        library.macros.values_mut().for_each(|found| found.is_built_in = true);
+        library
+            .macros
+            .values_mut()
+            .for_each(|found| found.is_built_in = true);
         library
     }
 
     /// Takes in the file's blocks, and gives back the text around them.
-    pub fn add_file(&mut self, file: SourceFile, package: Option<&str>, problems: &mut Problems) -> SourceFile {
+    pub fn add_file(
+        &mut self,
+        file: SourceFile,
+        package: Option<&str>,
+        problems: &mut Problems,
+    ) -> SourceFile {
         self.packages.extend(package.map(str::to_owned));
         let (file, mut outside) = (Arc::new(file), Derived::default());
         let (tokens, error) = prepare::tokens(&file.text);
@@ -64,10 +81,15 @@ impl Library {
                     // The white space that a tag trims may have ended a comment.
                     outside.write("\n", &file, span.end..span.end);
                 }
-                (Token::BlockStart, [(Token::Ident(word), at), (Token::Ident(_), _), ..]) if BLOCKS.contains(word) => {
+                (Token::BlockStart, [(Token::Ident(word), at), (Token::Ident(_), _), ..])
+                    if BLOCKS.contains(word) =>
+                {
                     let Some(end) = block_end(after, word) else {
-                        let problem = Problem::new(format!("this block has no `{{% end{word} %}}`"));
-                        problems.0.extend(error.is_none().then(|| problem.at(file.place(at.clone()))));
+                        let problem =
+                            Problem::new(format!("this block has no `{{% end{word} %}}`"));
+                        problems
+                            .0
+                            .extend(error.is_none().then(|| problem.at(file.place(at.clone()))));
                         break;
                     };
                     problems.note(self.add(&file, word, &after[1..=end], package));
@@ -87,7 +109,9 @@ impl Library {
         tokens: &[Spanned],
         package: Option<&str>,
     ) -> Result<(), Problem> {
-        let [(_, at), body @ .., (_, end)] = tokens else { return Ok(()) };
+        let [(_, at), body @ .., (_, end)] = tokens else {
+            return Ok(());
+        };
         let name = match (word, &file.text[at.clone()]) {
             ("macro", name) => name.to_owned(),
             ("test" | "data_test", name) => format!("test_{name}"),
@@ -96,10 +120,17 @@ impl Library {
         };
         let key = package.map_or(name.clone(), |package| format!("{package}.{name}"));
         if let Some(Macro { place, .. }) = self.macros.get(&key) {
-            let message = format!("the macro `{name}` is also defined at {}:{}", place.file, place.line);
+            let message = format!(
+                "the macro `{name}` is also defined at {}:{}",
+                place.file, place.line
+            );
             // An installed package only adds to the built-in one of its name.
             let is_harmless = package.is_some() || word == "materialization";
-            return if is_harmless { Ok(()) } else { Err(Problem::new(message).at(file.place(at.clone()))) };
+            return if is_harmless {
+                Ok(())
+            } else {
+                Err(Problem::new(message).at(file.place(at.clone())))
+            };
         }
         let mut text = Derived::default();
         text.write(&format!("{{% macro {ENTRY}"), file, at.clone());
@@ -110,7 +141,9 @@ impl Library {
             file: Arc::new(text.into_file(&file.path)),
             place: file.place(at.clone()),
             parameters: parameters(body),
-            takes_more: body.iter().any(|(token, _)| matches!(token, Token::Ident("varargs" | "kwargs"))),
+            takes_more: body
+                .iter()
+                .any(|(token, _)| matches!(token, Token::Ident("varargs" | "kwargs"))),
             is_built_in: false,
         };
         self.macros.insert(key, definition);
@@ -131,16 +164,26 @@ impl Library {
         if globals.project.as_deref() == Some(package) {
             return self.get(short);
         }
-        let found = self.get(name).or_else(|| self.get(&format!("{package}.{short}")))?;
-        Some(self.dispatch(short, None).filter(|_| found.is_built_in).unwrap_or(found))
+        let found = self
+            .get(name)
+            .or_else(|| self.get(&format!("{package}.{short}")))?;
+        Some(
+            self.dispatch(short, None)
+                .filter(|_| found.is_built_in)
+                .unwrap_or(found),
+        )
     }
 
     /// The version of a macro for DuckDB, as `adapter.dispatch` picks it.
     pub fn dispatch(&self, name: &str, package: Option<&str>) -> Option<&Macro> {
-        let owners = std::iter::once(String::new()).chain(package.map(|package| format!("{package}.")));
-        let mut keys = owners.flat_map(|owner| ["duckdb", "default"].map(|kind| format!("{owner}{kind}__{name}")));
-        keys.find_map(|key| self.get(&key))
-            .or_else(|| self.get(&format!("{}.{name}", package?)).filter(|found| found.is_built_in))
+        let owners =
+            std::iter::once(String::new()).chain(package.map(|package| format!("{package}.")));
+        let mut keys = owners
+            .flat_map(|owner| ["duckdb", "default"].map(|kind| format!("{owner}{kind}__{name}")));
+        keys.find_map(|key| self.get(&key)).or_else(|| {
+            self.get(&format!("{}.{name}", package?))
+                .filter(|found| found.is_built_in)
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -169,7 +212,15 @@ fn parameters(tokens: &[Spanned]) -> Vec<(String, bool)> {
             Token::BlockEnd => break,
             _ => {}
         }
-        if let (1, [(Token::ParenOpen | Token::Comma, _), (Token::Ident(name), _), (next, _)]) = (depth, three) {
+        if let (
+            1,
+            [
+                (Token::ParenOpen | Token::Comma, _),
+                (Token::Ident(name), _),
+                (next, _),
+            ],
+        ) = (depth, three)
+        {
             parameters.push(((*name).to_owned(), matches!(next, Token::Assign)));
         }
     }

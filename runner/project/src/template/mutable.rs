@@ -17,7 +17,9 @@ const MAX_NESTING: usize = 64;
 pub fn register(environment: &mut Environment) {
     environment.add_function(OF_LITERAL, literal);
     environment.add_function(OF_ASSIGNED, settled);
-    environment.add_function("dict", |state: &State, named: Kwargs| literal(state, named.into()));
+    environment.add_function("dict", |state: &State, named: Kwargs| {
+        literal(state, named.into())
+    });
     environment.add_filter("list", list);
 }
 
@@ -34,8 +36,12 @@ fn literal(state: &State, value: Value) -> Result<Value, Error> {
 }
 
 fn list(state: &State, value: Value) -> Result<Value, Error> {
-    let items = value.try_iter()?.map(|item| state.consume_fuel(1).and_then(|()| settled(state, item)));
-    Ok(Value::from_object(List(Mutex::new(items.collect::<Result<_, _>>()?))))
+    let items = value
+        .try_iter()?
+        .map(|item| state.consume_fuel(1).and_then(|()| settled(state, item)));
+    Ok(Value::from_object(List(Mutex::new(
+        items.collect::<Result<_, _>>()?,
+    ))))
 }
 
 /// A sum or a slice of lists is a view of them here, and would change with them. This makes it a list of its own.
@@ -51,10 +57,14 @@ fn settled(state: &State, value: Value) -> Result<Value, Error> {
 /// A list or a map that can be changed without changing `value`. Anything else is given back.
 pub fn copy(value: &Value) -> Value {
     match value.kind() {
-        ValueKind::Seq => Value::from_object(List(Mutex::new(value.try_iter().into_iter().flatten().collect()))),
+        ValueKind::Seq => Value::from_object(List(Mutex::new(
+            value.try_iter().into_iter().flatten().collect(),
+        ))),
         ValueKind::Map => {
             let map = Map::default();
-            pairs(value).into_iter().for_each(|(key, value)| map.put(key, value));
+            pairs(value)
+                .into_iter()
+                .for_each(|(key, value)| map.put(key, value));
             Value::from_object(map)
         }
         _ => value.clone(),
@@ -65,23 +75,33 @@ pub fn copy(value: &Value) -> Value {
 fn admit(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<(), Error> {
     state.consume_fuel(1)?;
     if depth > MAX_NESTING || is_same::<List>(value, owner) || is_same::<Map>(value, owner) {
-        let message = format!("a list or a map holds itself, or nests deeper than the limit of {MAX_NESTING}");
+        let message = format!(
+            "a list or a map holds itself, or nests deeper than the limit of {MAX_NESTING}"
+        );
         return Err(refuse(Problem::new(message)));
     }
     let admit_member = |member| admit(state, &member, owner, depth + 1);
     match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.try_for_each(admit_member),
-        ValueKind::Map => pairs(value).into_iter().flat_map(<[Value; 2]>::from).try_for_each(admit_member),
+        ValueKind::Map => pairs(value)
+            .into_iter()
+            .flat_map(<[Value; 2]>::from)
+            .try_for_each(admit_member),
         _ => Ok(()),
     }
 }
 
 fn admitted(state: &State, arguments: &[Value], owner: &Value) -> Result<Vec<Value>, Error> {
-    arguments.iter().map(|value| admit(state, value, owner, 1).and_then(|()| settled(state, value.clone()))).collect()
+    arguments
+        .iter()
+        .map(|value| admit(state, value, owner, 1).and_then(|()| settled(state, value.clone())))
+        .collect()
 }
 
 fn is_same<T: 'static>(one: &Value, other: &Value) -> bool {
-    one.downcast_object_ref::<T>().zip(other.downcast_object_ref()).is_some_and(|(one, other)| std::ptr::eq(one, other))
+    one.downcast_object_ref::<T>()
+        .zip(other.downcast_object_ref())
+        .is_some_and(|(one, other)| std::ptr::eq(one, other))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -89,7 +109,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn absent(what: &Value) -> Error {
-    Error::new(ErrorKind::InvalidOperation, format!("{what:?} is not there"))
+    Error::new(
+        ErrorKind::InvalidOperation,
+        format!("{what:?} is not there"),
+    )
 }
 
 #[derive(Debug)]
@@ -108,17 +131,28 @@ impl Object for List {
         Enumerator::Seq(lock(&self.0).len())
     }
 
-    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
         let arguments = admitted(state, arguments, &own)?;
         let length = lock(&self.0).len();
         if !["append", "extend"].contains(&method) {
             state.consume_fuel(length as u64 / 16)?;
         }
-        let position = |item: &Value| own.try_iter()?.position(|own| own == *item).ok_or_else(|| absent(item));
+        let position = |item: &Value| {
+            own.try_iter()?
+                .position(|own| own == *item)
+                .ok_or_else(|| absent(item))
+        };
         let index = |at: &Value| {
             let at = i64::try_from(at.clone())?;
-            Ok::<_, Error>(usize::try_from(at).unwrap_or(length.saturating_sub(at.unsigned_abs() as usize)))
+            Ok::<_, Error>(
+                usize::try_from(at).unwrap_or(length.saturating_sub(at.unsigned_abs() as usize)),
+            )
         };
         match (method, arguments.as_slice()) {
             ("append", [item]) => lock(&self.0).push(item.clone()),
@@ -133,7 +167,9 @@ impl Object for List {
             ("copy", []) => return Ok(copy(&own)),
             ("pop", [] | [_]) => {
                 let at = arguments.first().cloned().unwrap_or(Value::from(-1));
-                let found = Some(index(&at)?).filter(|index| *index < length).ok_or_else(|| absent(&at))?;
+                let found = Some(index(&at)?)
+                    .filter(|index| *index < length)
+                    .ok_or_else(|| absent(&at))?;
                 return Ok(lock(&self.0).remove(found));
             }
             _ => return Err(ErrorKind::UnknownMethod.into()),
@@ -157,27 +193,45 @@ impl Map {
         let spelt = format!("{key:?}");
         let Entries { by_key, insertions } = &mut *lock(&self.0);
         *insertions += 1;
-        by_key.entry(spelt).or_insert((*insertions, key, Value::UNDEFINED)).2 = value;
+        by_key
+            .entry(spelt)
+            .or_insert((*insertions, key, Value::UNDEFINED))
+            .2 = value;
     }
 }
 
 impl Object for Map {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let spelt = format!("{key:?}");
-        lock(&self.0).by_key.get(&spelt).map(|(_, _, value)| value.clone())
+        lock(&self.0)
+            .by_key
+            .get(&spelt)
+            .map(|(_, _, value)| value.clone())
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let mut keys: Vec<_> = lock(&self.0).by_key.values().map(|(order, key, _)| (*order, key.clone())).collect();
+        let mut keys: Vec<_> = lock(&self.0)
+            .by_key
+            .values()
+            .map(|(order, key, _)| (*order, key.clone()))
+            .collect();
         keys.sort_by_key(|(order, _)| *order);
         Enumerator::Values(keys.into_iter().map(|(_, key)| key).collect())
     }
 
-    fn call_method(self: &Arc<Self>, state: &mut State, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
         let arguments = admitted(state, arguments, &own)?;
         match (method, arguments.as_slice()) {
-            ("update", _) => arguments.iter().flat_map(pairs).for_each(|(key, value)| self.put(key, value)),
+            ("update", _) => arguments
+                .iter()
+                .flat_map(pairs)
+                .for_each(|(key, value)| self.put(key, value)),
             ("copy", []) => return Ok(copy(&own)),
             ("setdefault", [key, default]) => {
                 let value = self.get_value(key).unwrap_or_else(|| default.clone());
@@ -186,8 +240,13 @@ impl Object for Map {
             }
             ("pop", [key, default @ ..]) => {
                 let spelt = format!("{key:?}");
-                let value = lock(&self.0).by_key.remove(&spelt).map(|(_, _, value)| value);
-                return value.or(default.first().cloned()).ok_or_else(|| absent(key));
+                let value = lock(&self.0)
+                    .by_key
+                    .remove(&spelt)
+                    .map(|(_, _, value)| value);
+                return value
+                    .or(default.first().cloned())
+                    .ok_or_else(|| absent(key));
             }
             _ => return Err(ErrorKind::UnknownMethod.into()),
         }

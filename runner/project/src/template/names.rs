@@ -50,14 +50,27 @@ impl Object for Relation {
         })
     }
 
-    fn call_method(self: &Arc<Self>, _: &mut State, method: &str, _: &[Value]) -> std::result::Result<Value, Error> {
-        if method == "render" { Ok(self.sql.as_str().into()) } else { Err(unsupported(method)) }
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut State,
+        method: &str,
+        _: &[Value],
+    ) -> std::result::Result<Value, Error> {
+        if method == "render" {
+            Ok(self.sql.as_str().into())
+        } else {
+            Err(unsupported(method))
+        }
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
         match self.event_time.as_ref().filter(|_| self.is_windowed) {
             Some(time) => {
-                write!(f, "(SELECT * FROM {} WHERE {time} >= {START_MARK} AND {time} < {END_MARK})", self.sql)
+                write!(
+                    f,
+                    "(SELECT * FROM {} WHERE {time} >= {START_MARK} AND {time} < {END_MARK})",
+                    self.sql
+                )
             }
             None => f.write_str(&self.sql),
         }
@@ -65,7 +78,9 @@ impl Object for Relation {
 }
 
 fn unsupported(member: &str) -> Error {
-    super::refuse(Problem::new(format!("a relation's `{member}` is not supported")))
+    super::refuse(Problem::new(format!(
+        "a relation's `{member}` is not supported"
+    )))
 }
 
 #[derive(Debug, Clone)]
@@ -96,12 +111,22 @@ impl Names {
     /// Lets `schema.name` be found as `name`, where no other model is called so.
     pub fn add_short_names(&mut self) {
         let mut by_short_name = BTreeMap::<String, Vec<String>>::new();
-        for (name, short) in self.models.keys().filter_map(|name| Some((name, name.split_once('.')?.1))) {
-            by_short_name.entry(short.to_owned()).or_default().push(name.clone());
+        for (name, short) in self
+            .models
+            .keys()
+            .filter_map(|name| Some((name, name.split_once('.')?.1)))
+        {
+            by_short_name
+                .entry(short.to_owned())
+                .or_default()
+                .push(name.clone());
         }
         for (short, names) in by_short_name {
-            let reference =
-                if let [only] = names.as_slice() { self.models[only].clone() } else { Reference::Ambiguous(names) };
+            let reference = if let [only] = names.as_slice() {
+                self.models[only].clone()
+            } else {
+                Reference::Ambiguous(names)
+            };
             self.models.entry(short).or_insert(reference);
         }
     }
@@ -125,7 +150,11 @@ fn add(known: &mut BTreeMap<String, Reference>, name: &str, reference: Reference
     true
 }
 
-fn find<'a>(known: &'a BTreeMap<String, Reference>, what: &str, name: &str) -> Result<Option<&'a Relation>> {
+fn find<'a>(
+    known: &'a BTreeMap<String, Reference>,
+    what: &str,
+    name: &str,
+) -> Result<Option<&'a Relation>> {
     match known.get(&name.to_lowercase()) {
         Some(Reference::To(relation)) => Ok(Some(relation)),
         Some(Reference::Disabled) => Ok(None),
@@ -133,8 +162,7 @@ fn find<'a>(known: &'a BTreeMap<String, Reference>, what: &str, name: &str) -> R
             Err(Problem::new(format!("several models are called `{name}`"))
                 .help(format!("write {}", names.join(" or "))))
         }
-        None => {
-            Err(Problem::new(format!("there is no {what} `{name}`")).suggest(name, known.keys().map(String::as_str)))
-        }
+        None => Err(Problem::new(format!("there is no {what} `{name}`"))
+            .suggest(name, known.keys().map(String::as_str))),
     }
 }

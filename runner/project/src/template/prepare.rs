@@ -19,7 +19,9 @@ pub fn tokens(text: &str) -> (Vec<Spanned<'_>>, Option<minijinja::Error>) {
     let mut tokens = Vec::new();
     for token in tokenize(text, false, Default::default()) {
         match token {
-            Ok((token, span)) => tokens.push((token, span.start_offset as usize..span.end_offset as usize)),
+            Ok((token, span)) => {
+                tokens.push((token, span.start_offset as usize..span.end_offset as usize))
+            }
             Err(error) => return (tokens, Some(error)),
         }
     }
@@ -29,7 +31,12 @@ pub fn tokens(text: &str) -> (Vec<Spanned<'_>>, Option<minijinja::Error>) {
 /// An error is left in place, for the parser to report.
 pub fn whole(file: &Arc<SourceFile>) -> SourceFile {
     let mut prepared = Derived::default();
-    copy(file, 0..file.text.len(), &tokens(&file.text).0, &mut prepared);
+    copy(
+        file,
+        0..file.text.len(),
+        &tokens(&file.text).0,
+        &mut prepared,
+    );
     prepared.into_file(&file.path)
 }
 
@@ -67,7 +74,9 @@ pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: 
                     insert(&format!(" {}(", mutable::OF_LITERAL), at.start, at);
                 }
             }
-            Token::BracketClose | Token::BraceClose if open_are_literals.pop() == Some(true) => insert(")", at.end, at),
+            Token::BracketClose | Token::BraceClose if open_are_literals.pop() == Some(true) => {
+                insert(")", at.end, at)
+            }
             _ => {}
         }
     }

@@ -16,7 +16,8 @@ use crate::{Config, SourceFile, regex};
 const MIN_LENGTH_FOR_SLIPS: usize = 3;
 
 /// The first argument of `var()` or `var.has_var()`.
-static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:has_)?var\s*\(\s*(?:var_name\s*=\s*)?([^,)]*)"));
+static ARGUMENT: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b(?:has_)?var\s*\(\s*(?:var_name\s*=\s*)?([^,)]*)"));
 /// A string. Inside a string of YAML's, its quotes are doubled or escaped.
 static STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#"['"\\]+([\w.-]+)['"\\]+"#));
 
@@ -42,10 +43,12 @@ pub fn refuse_mistyped_vars(
     }
     for name in given {
         if let Some(meant) = known.meant_by(name) {
-            let problem = Problem::new(format!("--var sets `{name}`, which this project does not read"));
-            return Err(
-                problem.help(format!("did you mean `{meant}`? If not, declare it under `[vars]` in rowgate.toml"))
-            );
+            let problem = Problem::new(format!(
+                "--var sets `{name}`, which this project does not read"
+            ));
+            return Err(problem.help(format!(
+                "did you mean `{meant}`? If not, declare it under `[vars]` in rowgate.toml"
+            )));
         }
     }
     Ok(())
@@ -64,7 +67,11 @@ struct KnownVars {
 
 impl KnownVars {
     fn add_reads(&mut self, text: &str) {
-        self.strings.extend(STRING.captures_iter(text).map(|string| string[1].to_owned()));
+        self.strings.extend(
+            STRING
+                .captures_iter(text)
+                .map(|string| string[1].to_owned()),
+        );
         for call in ARGUMENT.captures_iter(text) {
             let argument = call[1].trim();
             for string in STRING.captures_iter(argument) {
@@ -106,22 +113,36 @@ mod tests {
 
     #[test]
     fn each_way_of_writing_a_name_is_found() {
-        let text =
-            r#"var ( "a", 1) var(var_name='b') var.has_var('c') '{{ var(''d'') }}' "{{ var(\"e\") }}" env_var('f')"#;
-        assert_eq!(Vec::from_iter(read_by(text).names), ["a", "b", "c", "d", "e"]);
+        let text = r#"var ( "a", 1) var(var_name='b') var.has_var('c') '{{ var(''d'') }}' "{{ var(\"e\") }}" env_var('f')"#;
+        assert_eq!(
+            Vec::from_iter(read_by(text).names),
+            ["a", "b", "c", "d", "e"]
+        );
     }
 
     #[test]
     fn a_name_that_a_template_may_compute_is_no_slip() {
-        assert_eq!(read_by("var('limit_eu')").meant_by("limit_us"), Some("limit_eu"));
-        assert_eq!(read_by("var('limit_eu') var('limit_' ~ region)").meant_by("limit_us"), None);
+        assert_eq!(
+            read_by("var('limit_eu')").meant_by("limit_us"),
+            Some("limit_eu")
+        );
+        assert_eq!(
+            read_by("var('limit_eu') var('limit_' ~ region)").meant_by("limit_us"),
+            None
+        );
         let looped = read_by("var('limit_eu') {% for name in ['limit_us'] %} var(name)");
-        assert_eq!(["limit_us", "limt_eu"].map(|name| looped.meant_by(name)), [None, Some("limit_eu")]);
+        assert_eq!(
+            ["limit_us", "limt_eu"].map(|name| looped.meant_by(name)),
+            [None, Some("limit_eu")]
+        );
     }
 
     #[test]
     fn a_very_short_name_is_a_slip_only_in_its_case() {
         let known = read_by("var('n')");
-        assert_eq!(["m", "N"].map(|name| known.meant_by(name)), [None, Some("n")]);
+        assert_eq!(
+            ["m", "N"].map(|name| known.meant_by(name)),
+            [None, Some("n")]
+        );
     }
 }

@@ -47,6 +47,11 @@ impl Chart {
             status: point.status,
         };
         let dots = points.iter().enumerate().map(dot).collect();
-        Some(Self { title, highest: show(highest), lowest: (lowest < highest).then(|| show(lowest)), dots })
+        Some(Self {
+            title,
+            highest: show(highest),
+            lowest: (lowest < highest).then(|| show(lowest)),
+            dots,
+        })
     }
 }

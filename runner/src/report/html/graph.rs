@@ -52,22 +52,41 @@ pub fn draw<'a>(models: &[Model<'a>]) -> Drawing<'a> {
         } else {
             model.name.to_owned()
         };
-        Node { name: model.name, label, status: model.status, x, y }
+        Node {
+            name: model.name,
+            label,
+            status: model.status,
+            x,
+            y,
+        }
     };
     let edges = models.iter().zip(&places).flat_map(|(model, &(x, y))| {
         let places = &places;
         model.parents.iter().map(move |&parent| {
-            let (from_x, from_y, to_y) = (places[parent].0 + WIDTH, places[parent].1 + HEIGHT / 2, y + HEIGHT / 2);
+            let (from_x, from_y, to_y) = (
+                places[parent].0 + WIDTH,
+                places[parent].1 + HEIGHT / 2,
+                y + HEIGHT / 2,
+            );
             let middle = (from_x + x) / 2;
             Edge {
                 path: format!("M{from_x} {from_y}C{middle} {from_y} {middle} {to_y} {x} {to_y}"),
-                blocks: model.status == "skipped" && ["error", "failed", "skipped"].contains(&models[parent].status),
+                blocks: model.status == "skipped"
+                    && ["error", "failed", "skipped"].contains(&models[parent].status),
             }
         })
     });
     Drawing {
-        width: places.iter().map(|(x, _)| x + WIDTH).max().unwrap_or_default(),
-        height: places.iter().map(|(_, y)| y + HEIGHT).max().unwrap_or_default(),
+        width: places
+            .iter()
+            .map(|(x, _)| x + WIDTH)
+            .max()
+            .unwrap_or_default(),
+        height: places
+            .iter()
+            .map(|(_, y)| y + HEIGHT)
+            .max()
+            .unwrap_or_default(),
         node_size: [WIDTH, HEIGHT],
         nodes: models.iter().zip(&places).map(node).collect(),
         edges: edges.collect(),
@@ -78,7 +97,12 @@ pub fn draw<'a>(models: &[Model<'a>]) -> Drawing<'a> {
 fn places(models: &[Model]) -> Vec<(usize, usize)> {
     let (mut depths, mut layers) = (Vec::<usize>::new(), Vec::<Vec<usize>>::new());
     for (id, model) in models.iter().enumerate() {
-        let depth = model.parents.iter().map(|parent| depths[*parent] + 1).max().unwrap_or_default();
+        let depth = model
+            .parents
+            .iter()
+            .map(|parent| depths[*parent] + 1)
+            .max()
+            .unwrap_or_default();
         layers.resize(layers.len().max(depth + 1), Vec::new());
         layers[depth].push(id);
         depths.push(depth);
@@ -87,10 +111,16 @@ fn places(models: &[Model]) -> Vec<(usize, usize)> {
     for mut layer in layers {
         layer.sort_by_cached_key(|id| {
             let parents = &models[*id].parents;
-            parents.iter().map(|parent| places[*parent].1).sum::<usize>() / parents.len().max(1)
+            parents
+                .iter()
+                .map(|parent| places[*parent].1)
+                .sum::<usize>()
+                / parents.len().max(1)
         });
         for ids in layer.chunks(layer.len().div_ceil(layer.len().div_ceil(MAX_ROWS))) {
-            ids.iter().enumerate().for_each(|(row, id)| places[*id] = (column * COLUMN, row * ROW));
+            ids.iter()
+                .enumerate()
+                .for_each(|(row, id)| places[*id] = (column * COLUMN, row * ROW));
             column += 1;
         }
     }

@@ -51,23 +51,34 @@ const OUTCOMES: [&str; 6] = ["error", "failed", "skipped", "warned", "passed", N
 
 /// Each subject must come after its parents.
 pub fn page(title: &str, subjects: &[Subject]) -> Result<String> {
-    let mut cards: Vec<Card> = subjects.iter().enumerate().map(|(id, subject)| card(id, subject)).collect();
+    let mut cards: Vec<Card> = subjects
+        .iter()
+        .enumerate()
+        .map(|(id, subject)| card(id, subject))
+        .collect();
     let ids: HashMap<&str, usize> = cards.iter().map(|card| (card.name, card.id)).collect();
-    let nodes = subjects.iter().zip(&cards).map(|(subject, card)| graph::Model {
-        name: subject.name,
-        status: card.status,
-        parents: subject
-            .parents
-            .iter()
-            .filter_map(|parent| ids.get(parent).copied())
-            .filter(|id| *id < card.id)
-            .collect(),
-    });
+    let nodes = subjects
+        .iter()
+        .zip(&cards)
+        .map(|(subject, card)| graph::Model {
+            name: subject.name,
+            status: card.status,
+            parents: subject
+                .parents
+                .iter()
+                .filter_map(|parent| ids.get(parent).copied())
+                .filter(|id| *id < card.id)
+                .collect(),
+        });
     let graph = graph::draw(&nodes.collect::<Vec<_>>());
     cards.sort_by_key(|card| OUTCOMES.iter().position(|outcome| *outcome == card.status));
     let page = Page {
         title,
-        latest: subjects.iter().flat_map(|subject| subject.records).map(|record| record.recorded_at.as_str()).max(),
+        latest: subjects
+            .iter()
+            .flat_map(|subject| subject.records)
+            .map(|record| record.recorded_at.as_str())
+            .max(),
         totals: cards
             .chunk_by(|card, next| card.status == next.status)
             .map(|same| (same[0].status, same.len()))
@@ -77,22 +88,34 @@ pub fn page(title: &str, subjects: &[Subject]) -> Result<String> {
     };
     // The name's ending turns escaping on.
     minijinja::Environment::new()
-        .render_named_str("page.html", include_str!("page.html"), minijinja::value::Serde(&page))
+        .render_named_str(
+            "page.html",
+            include_str!("page.html"),
+            minijinja::value::Serde(&page),
+        )
         .map_err(|error| Problem::new(format!("a bug in rowgate's report: {error}")))
 }
 
 fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
     let latest_first = || subject.records.iter().rev();
     // A profile of the old table must not hide that the load was blocked.
-    let record = latest_first().find(|record| record.command != "profile").or_else(|| latest_first().next());
+    let record = latest_first()
+        .find(|record| record.command != "profile")
+        .or_else(|| latest_first().next());
     let checked = match record.map(|record| record.entry.status) {
-        Some(Status::Skipped | Status::Error) => latest_first().find(|record| !record.entry.checks.is_empty()),
+        Some(Status::Skipped | Status::Error) => {
+            latest_first().find(|record| !record.entry.checks.is_empty())
+        }
         _ => record,
     };
     let checks = checked.map_or(&[][..], |record| &record.entry.checks);
-    let columns = latest_first().map(|record| &record.entry.columns).find(|columns| !columns.is_empty());
+    let columns = latest_first()
+        .map(|record| &record.entry.columns)
+        .find(|columns| !columns.is_empty());
     let status = match record.map(|record| record.entry.status) {
-        Some(Status::Passed) if checks.iter().any(|check| check.status == Status::Warned) => Status::Warned.name(),
+        Some(Status::Passed) if checks.iter().any(|check| check.status == Status::Warned) => {
+            Status::Warned.name()
+        }
         status => status.map_or(NOT_RUN, Status::name),
     };
     Card {
@@ -102,7 +125,11 @@ fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
         record,
         checked_at: checked.map(|record| record.recorded_at.as_str()),
         checks: checks.iter().map(|check| (check, measure(check))).collect(),
-        columns: columns.into_iter().flatten().map(|column| (column, ratio(column.uniqueness))).collect(),
+        columns: columns
+            .into_iter()
+            .flatten()
+            .map(|column| (column, ratio(column.uniqueness)))
+            .collect(),
         charts: charts(subject.records),
     }
 }
@@ -111,20 +138,36 @@ fn charts(records: &[Recorded]) -> Vec<Chart> {
     const MAX_CHARTS: usize = 9;
     let rows = records.iter().filter_map(|record| {
         let rows = record.entry.table_row_count.or(record.entry.row_count)?;
-        Some(Point { value: rows as f64, time: &record.recorded_at, status: record.entry.status })
+        Some(Point {
+            value: rows as f64,
+            time: &record.recorded_at,
+            status: record.entry.status,
+        })
     });
     let keys = records.iter().flat_map(|record| {
-        let point = |value, status| Point { value, time: &record.recorded_at, status };
+        let point = |value, status| Point {
+            value,
+            time: &record.recorded_at,
+            status,
+        };
         let checks = record.entry.checks.iter();
-        let checks =
-            checks.filter_map(move |check| Some((check.rule.as_str(), point(check.uniqueness?, check.status))));
+        let checks = checks.filter_map(move |check| {
+            Some((check.rule.as_str(), point(check.uniqueness?, check.status)))
+        });
         let columns = record.entry.columns.iter();
-        let columns =
-            columns.map(move |column| (column.column_name.as_str(), point(column.uniqueness, Status::Passed)));
+        let columns = columns.map(move |column| {
+            (
+                column.column_name.as_str(),
+                point(column.uniqueness, Status::Passed),
+            )
+        });
         checks.chain(columns)
     });
-    let rows = Chart::new("Rows".to_owned(), &rows.collect::<Vec<_>>(), |rows| rows.to_string());
-    let keys =
-        grouped(keys).into_iter().filter_map(|(key, points)| Chart::new(format!("Uniqueness: {key}"), &points, ratio));
+    let rows = Chart::new("Rows".to_owned(), &rows.collect::<Vec<_>>(), |rows| {
+        rows.to_string()
+    });
+    let keys = grouped(keys)
+        .into_iter()
+        .filter_map(|(key, points)| Chart::new(format!("Uniqueness: {key}"), &points, ratio));
     rows.into_iter().chain(keys).take(MAX_CHARTS).collect()
 }

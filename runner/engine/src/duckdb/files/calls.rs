@@ -49,8 +49,14 @@ pub fn guards(session: &Session, query: &str, tokens: &[Token]) -> SqlResult<Vec
         if edits.last().is_none_or(|outer| outer.span.end <= start)
             && let Some((call, end)) = Call::parse(query, &tokens[at..])
         {
-            let guarded = call.guarded(session).map_err(|error| SqlError { offset: Some(start), ..error })?;
-            edits.push(Edit { span: start..end, text: guarded.sql() });
+            let guarded = call.guarded(session).map_err(|error| SqlError {
+                offset: Some(start),
+                ..error
+            })?;
+            edits.push(Edit {
+                span: start..end,
+                text: guarded.sql(),
+            });
         }
     }
     Ok(edits)
@@ -58,17 +64,32 @@ pub fn guards(session: &Session, query: &str, tokens: &[Token]) -> SqlResult<Vec
 
 /// The guarded call for a file that has no options of the user's.
 pub fn guarded_reader(session: &Session, format: Format, path: &str) -> SqlResult<String> {
-    let function = READERS.iter().find(|(_, own)| *own == format).map_or("", |(name, _)| name).to_owned();
-    Ok(Call { function, format, files: DuckDb.string(path), options: Vec::new() }.guarded(session)?.sql())
+    let function = READERS
+        .iter()
+        .find(|(_, own)| *own == format)
+        .map_or("", |(name, _)| name)
+        .to_owned();
+    Ok(Call {
+        function,
+        format,
+        files: DuckDb.string(path),
+        options: Vec::new(),
+    }
+    .guarded(session)?
+    .sql())
 }
 
 impl Call {
     /// The call that the tokens start with, and the byte at which it ends.
     fn parse(query: &str, tokens: &[Token]) -> Option<(Self, usize)> {
-        let [name, open, rest @ ..] = tokens else { return None };
+        let [name, open, rest @ ..] = tokens else {
+            return None;
+        };
         let function = open.is("(").then(|| name.name())??.to_lowercase();
         let (_, format) = READERS.into_iter().find(|(known, _)| *known == function)?;
-        let text = |tokens: &[Token]| Some(query[tokens.first()?.span.start..tokens.last()?.span.end].to_owned());
+        let text = |tokens: &[Token]| {
+            Some(query[tokens.first()?.span.start..tokens.last()?.span.end].to_owned())
+        };
         let (arguments, close) = arguments(rest)?;
         let (files, options) = arguments.split_first()?;
         let option = |argument: &&[Token]| match argument {
@@ -78,16 +99,34 @@ impl Call {
             _ => None,
         };
         let options = options.iter().map(option).collect::<Option<_>>()?;
-        Some((Self { function, format, files: text(files)?, options }, close.span.end))
+        Some((
+            Self {
+                function,
+                format,
+                files: text(files)?,
+                options,
+            },
+            close.span.end,
+        ))
     }
 
     fn sql(&self) -> String {
-        let options = self.options.iter().map(|(name, value)| format!(", {} = {value}", DuckDb.identifier(name)));
-        format!("{}({}{})", self.function, self.files, options.collect::<String>())
+        let options = self
+            .options
+            .iter()
+            .map(|(name, value)| format!(", {} = {value}", DuckDb.identifier(name)));
+        format!(
+            "{}({}{})",
+            self.function,
+            self.files,
+            options.collect::<String>()
+        )
     }
 
     fn has_any(&self, names: &[&str]) -> bool {
-        self.options.iter().any(|(name, _)| names.contains(&name.as_str()))
+        self.options
+            .iter()
+            .any(|(name, _)| names.contains(&name.as_str()))
     }
 
     fn with(mut self, name: &str, value: &str) -> Self {
@@ -97,12 +136,19 @@ impl Call {
     }
 
     fn unless_given(self, name: &str, value: &str) -> Self {
-        if self.has_any(&[name]) { self } else { self.with(name, value) }
+        if self.has_any(&[name]) {
+            self
+        } else {
+            self.with(name, value)
+        }
     }
 
     fn guarded(self, session: &Session) -> SqlResult<Self> {
         let is_off = |value: &str| ["false", "0"].contains(&unquote(value).to_lowercase().as_str());
-        let guesses_nothing = self.options.iter().any(|(name, value)| name == "auto_detect" && is_off(value));
+        let guesses_nothing = self
+            .options
+            .iter()
+            .any(|(name, value)| name == "auto_detect" && is_off(value));
         match self.format {
             Format::Parquet => Ok(self.guarded_parquet(session)),
             _ if guesses_nothing => Ok(self),
@@ -131,19 +177,31 @@ impl Call {
 
     fn guarded_csv(self, session: &Session) -> SqlResult<Self> {
         // Left to guess, the reader skips short first rows, drops rows that start with `#`, and joins rows at a `'`.
-        let call = self.unless_given("skip", "0").unless_given("comment", "''").unless_given("quote", "'\"'");
+        let call = self
+            .unless_given("skip", "0")
+            .unless_given("comment", "''")
+            .unless_given("quote", "'\"'");
         if call.has_any(&["columns"]) {
             return Ok(call);
         }
-        let on_all_rows = call.clone().with("sample_size", "-1").with("files_to_sniff", "-1");
+        let on_all_rows = call
+            .clone()
+            .with("sample_size", "-1")
+            .with("files_to_sniff", "-1");
         let as_text = call.clone().with("all_varchar", "true");
         // Its arguments may make sense only inside the model, whose own error will say what is wrong otherwise.
-        let Ok(given) = as_text.describe(session) else { return Ok(on_all_rows) };
+        let Ok(given) = as_text.describe(session) else {
+            return Ok(on_all_rows);
+        };
         if !call.has_any(&["delim", "sep", "delimiter", "separator"]) {
             refuse_unsplit(&given, &call.files)?;
         }
         let guessed = |call: &Self| -> SqlResult<Vec<Guess>> {
-            Ok(call.describe(session)?.into_iter().filter(|column| !given.contains(column)).collect())
+            Ok(call
+                .describe(session)?
+                .into_iter()
+                .filter(|column| !given.contains(column))
+                .collect())
         };
         if as_text.changed_by_cast(session, guessed(&call)?)?.is_none() {
             return Ok(call);
@@ -151,28 +209,53 @@ impl Call {
         // With all rows to go by, DuckDB takes a column for whole numbers only if they are.
         let mut guesses = guessed(&on_all_rows)?;
         guesses.retain(|column| !column.sql_type.ends_with("INT"));
-        as_text.refuse_rounding(session, guesses, "types").map(|()| on_all_rows)
+        as_text
+            .refuse_rounding(session, guesses, "types")
+            .map(|()| on_all_rows)
     }
 
     fn guarded_json(self, session: &Session) -> SqlResult<Self> {
-        let call = self.with("sample_size", "-1").with("maximum_sample_files", "-1");
-        let Ok(mut floats) = call.describe(session) else { return Ok(call) };
+        let call = self
+            .with("sample_size", "-1")
+            .with("maximum_sample_files", "-1");
+        let Ok(mut floats) = call.describe(session) else {
+            return Ok(call);
+        };
         floats.retain(|column| column.sql_type == "DOUBLE");
-        let texts: Vec<String> =
-            floats.iter().map(|column| format!("{}: 'VARCHAR'", DuckDb.string(&column.name))).collect();
-        let as_text = call.clone().with("columns", &format!("{{{}}}", texts.join(", ")));
-        as_text.refuse_rounding(session, floats, "columns").map(|()| call)
+        let texts: Vec<String> = floats
+            .iter()
+            .map(|column| format!("{}: 'VARCHAR'", DuckDb.string(&column.name)))
+            .collect();
+        let as_text = call
+            .clone()
+            .with("columns", &format!("{{{}}}", texts.join(", ")));
+        as_text
+            .refuse_rounding(session, floats, "columns")
+            .map(|()| call)
     }
 
     fn describe(&self, session: &Session) -> SqlResult<Vec<Guess>> {
-        let sql = format!("SELECT column_name, column_type FROM (DESCRIBE FROM {})", self.sql());
+        let sql = format!(
+            "SELECT column_name, column_type FROM (DESCRIBE FROM {})",
+            self.sql()
+        );
         let rows = session.query(&sql)?;
         let text = |cell: &Option<String>| cell.clone().unwrap_or_default();
-        Ok(rows.iter().map(|row| Guess { name: text(&row[0]), sql_type: text(&row[1]) }).collect())
+        Ok(rows
+            .iter()
+            .map(|row| Guess {
+                name: text(&row[0]),
+                sql_type: text(&row[1]),
+            })
+            .collect())
     }
 
     /// The first of the columns, which this call reads as text, that has a value which its guessed type would change.
-    fn changed_by_cast(&self, session: &Session, mut columns: Vec<Guess>) -> SqlResult<Option<Guess>> {
+    fn changed_by_cast(
+        &self,
+        session: &Session,
+        mut columns: Vec<Guess>,
+    ) -> SqlResult<Option<Guess>> {
         columns.retain(|column| !["VARCHAR", "BOOLEAN"].contains(&column.sql_type.as_str()));
         if columns.is_empty() {
             return Ok(None);
@@ -185,7 +268,13 @@ impl Call {
             )
         };
         let tests: Vec<String> = columns.iter().map(test).collect();
-        let changed = session.query(&format!("SELECT {} FROM {} AS file", tests.join(", "), self.sql()))?.concat();
+        let changed = session
+            .query(&format!(
+                "SELECT {} FROM {} AS file",
+                tests.join(", "),
+                self.sql()
+            ))?
+            .concat();
         Ok(columns
             .into_iter()
             .zip(changed)
@@ -193,8 +282,15 @@ impl Call {
             .map(|(column, _)| column))
     }
 
-    fn refuse_rounding(&self, session: &Session, columns: Vec<Guess>, option: &str) -> SqlResult<()> {
-        let Some(Guess { name, sql_type }) = self.changed_by_cast(session, columns)? else { return Ok(()) };
+    fn refuse_rounding(
+        &self,
+        session: &Session,
+        columns: Vec<Guess>,
+        option: &str,
+    ) -> SqlResult<()> {
+        let Some(Guess { name, sql_type }) = self.changed_by_cast(session, columns)? else {
+            return Ok(());
+        };
         Err(SqlError::new(format!(
             "{} would round values of the column {name} to fit {sql_type}; name its type with the option `{option}`, \
              or read the file as FROM {}",
@@ -226,10 +322,19 @@ fn arguments<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'t [Token<'a>]>, &
 /// DuckDB makes a ragged file fit by reading each line as one value.
 fn refuse_unsplit(columns: &[Guess], files: &str) -> SqlResult<()> {
     let separators = SEPARATORS.map(char::from);
-    let is_column = |part: &str| columns.iter().any(|column| column.name.eq_ignore_ascii_case(part));
-    let is_whole_header =
-        |name: &&String| name.contains(separators) && (columns.len() == 1 || name.split(separators).all(is_column));
-    match columns.iter().map(|column| &column.name).find(is_whole_header) {
+    let is_column = |part: &str| {
+        columns
+            .iter()
+            .any(|column| column.name.eq_ignore_ascii_case(part))
+    };
+    let is_whole_header = |name: &&String| {
+        name.contains(separators) && (columns.len() == 1 || name.split(separators).all(is_column))
+    };
+    match columns
+        .iter()
+        .map(|column| &column.name)
+        .find(is_whole_header)
+    {
         None => Ok(()),
         Some(_) => Err(SqlError::new(format!(
             "the rows of {files} have more or fewer values than its first line; \

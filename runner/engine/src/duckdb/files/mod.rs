@@ -25,17 +25,27 @@ pub struct Files {
 
 impl Files {
     pub fn new(options: Options) -> Self {
-        Self { options, copies: RefCell::default() }
+        Self {
+            options,
+            copies: RefCell::default(),
+        }
     }
 
     pub fn another(&self) -> Self {
-        Self { options: self.options.clone(), ..Self::default() }
+        Self {
+            options: self.options.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn describe(&self, session: &Session, source: &Source) -> SqlResult<Relation> {
         match source {
-            Source::File { path, format: Format::Csv | Format::Json } => {
-                let description = self.survey(session, source, &list(session, path)?, Extent::AllRows)?;
+            Source::File {
+                path,
+                format: Format::Csv | Format::Json,
+            } => {
+                let description =
+                    self.survey(session, source, &list(session, path)?, Extent::AllRows)?;
                 let relation = description.relation();
                 self.keep_copies(description);
                 Ok(relation)
@@ -46,25 +56,47 @@ impl Files {
 
     /// `None` if the source has no quicker description than the whole one, which then reports any error too.
     pub fn describe_by_sample(&self, session: &Session, source: &Source) -> Option<Relation> {
-        let Source::File { path, format: Format::Csv } = source else { return None };
+        let Source::File {
+            path,
+            format: Format::Csv,
+        } = source
+        else {
+            return None;
+        };
         if is_url(path) {
             return None;
         }
-        let description = self.survey(session, source, &list(session, path).ok()?, Extent::Sample).ok()?;
+        let description = self
+            .survey(session, source, &list(session, path).ok()?, Extent::Sample)
+            .ok()?;
         let relation = description.relation();
         self.keep_copies(description);
         Some(relation)
     }
 
-    fn survey(&self, session: &Session, source: &Source, files: &[String], extent: Extent) -> SqlResult<Description> {
+    fn survey(
+        &self,
+        session: &Session,
+        source: &Source,
+        files: &[String],
+        extent: Extent,
+    ) -> SqlResult<Description> {
         let mut downloads = Vec::new();
         let mut inputs = Vec::new();
         for name in files {
-            let download = if is_url(name) { Some(download(session, name)?) } else { None };
-            inputs.push(Input { name: name.clone(), download: download.as_ref().map(|path| path.to_path_buf()) });
+            let download = if is_url(name) {
+                Some(download(session, name)?)
+            } else {
+                None
+            };
+            inputs.push(Input {
+                name: name.clone(),
+                download: download.as_ref().map(|path| path.to_path_buf()),
+            });
             downloads.push(download);
         }
-        file::describe(source, &inputs, &self.options, extent).map_err(|error| SqlError::new(error.to_string()))
+        file::describe(source, &inputs, &self.options, extent)
+            .map_err(|error| SqlError::new(error.to_string()))
     }
 
     fn keep_copies(&self, description: Description) {
@@ -80,8 +112,8 @@ fn list(session: &Session, path: &str) -> SqlResult<Vec<String>> {
 
 /// Only DuckDB has the extensions and secrets that reach a URL.
 fn download(session: &Session, url: &str) -> SqlResult<tempfile::TempPath> {
-    let file =
-        tempfile::NamedTempFile::new().map_err(|error| SqlError::new(format!("cannot download {url}: {error}")))?;
+    let file = tempfile::NamedTempFile::new()
+        .map_err(|error| SqlError::new(format!("cannot download {url}: {error}")))?;
     session.execute_once(&format!(
         "COPY (SELECT content FROM read_blob({})) TO {} (FORMAT blob, USE_TMP_FILE false)",
         DuckDb.string(url),
@@ -92,14 +124,20 @@ fn download(session: &Session, url: &str) -> SqlResult<tempfile::TempPath> {
 
 /// A table or a Parquet file, whose columns DuckDB knows.
 fn probed(session: &Session, source: &Source) -> SqlResult<Relation> {
-    describe::probes(source).iter().try_for_each(|probe| session.bind(probe))?;
+    describe::probes(source)
+        .iter()
+        .try_for_each(|probe| session.bind(probe))?;
     let mut relation = describe::take_source(source).map_err(SqlError::new)?;
     if let Source::File { path, .. } = source
         && is_glob(path)
     {
         for row in session.query(&parquet::lacking_columns_sql(path))? {
             let is_lacking = |column: &&mut Column| Some(column.name.to_lowercase()) == row[0];
-            relation.columns.iter_mut().filter(is_lacking).for_each(|column| column.doubt.clone_from(&row[1]));
+            relation
+                .columns
+                .iter_mut()
+                .filter(is_lacking)
+                .for_each(|column| column.doubt.clone_from(&row[1]));
         }
     }
     Ok(relation)

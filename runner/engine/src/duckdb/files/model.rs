@@ -59,8 +59,16 @@ impl Load<'_> {
         let guards = calls::guards(self.session, self.query, &tokens)?;
         let named = named_files(self.session, self.query, &tokens)?;
         // Rows that a query never reads are never verified.
-        let may_stop_early = tokens.iter().any(|token| ["limit", "fetch", "exists"].iter().any(|word| token.is(word)));
-        let mut extent = if may_start_again && !may_stop_early { Extent::Sample } else { Extent::AllRows };
+        let may_stop_early = tokens.iter().any(|token| {
+            ["limit", "fetch", "exists"]
+                .iter()
+                .any(|word| token.is(word))
+        });
+        let mut extent = if may_start_again && !may_stop_early {
+            Extent::Sample
+        } else {
+            Extent::AllRows
+        };
         loop {
             let rewrite = self.rewrite(&guards, &named, &tokens, extent)?;
             match self.execute(head, &rewrite) {
@@ -73,11 +81,25 @@ impl Load<'_> {
         }
     }
 
-    fn rewrite(&self, guards: &[Edit], named: &[NamedFile], tokens: &[Token], extent: Extent) -> SqlResult<Rewrite> {
-        let mut rewrite = Rewrite { edits: guards.to_vec(), ..Rewrite::default() };
+    fn rewrite(
+        &self,
+        guards: &[Edit],
+        named: &[NamedFile],
+        tokens: &[Token],
+        extent: Extent,
+    ) -> SqlResult<Rewrite> {
+        let mut rewrite = Rewrite {
+            edits: guards.to_vec(),
+            ..Rewrite::default()
+        };
         for file in named {
-            let at_file = |error: SqlError| SqlError { offset: Some(file.mention.span.start + 1), ..error };
-            let reader = self.reader(file, tokens, extent, &mut rewrite).map_err(at_file)?;
+            let at_file = |error: SqlError| SqlError {
+                offset: Some(file.mention.span.start + 1),
+                ..error
+            };
+            let reader = self
+                .reader(file, tokens, extent, &mut rewrite)
+                .map_err(at_file)?;
             rewrite.edits.push(file.replaced_by(reader));
         }
         rewrite.edits.sort_by_key(|edit| edit.span.start);
@@ -87,21 +109,43 @@ impl Load<'_> {
     /// Makes an error's offset one into the query as it was written.
     fn execute(&self, head: &str, rewrite: &Rewrite) -> SqlResult<()> {
         let query = edited(self.query, &rewrite.edits);
-        self.session.execute(&format!("{head}{query}")).map_err(|error| {
-            let offset = error.offset.and_then(|offset| offset.checked_sub(head.len()));
-            SqlError { offset: offset.map(|offset| original_offset(offset, &rewrite.edits)), ..error }
-        })?;
+        self.session
+            .execute(&format!("{head}{query}"))
+            .map_err(|error| {
+                let offset = error
+                    .offset
+                    .and_then(|offset| offset.checked_sub(head.len()));
+                SqlError {
+                    offset: offset.map(|offset| original_offset(offset, &rewrite.edits)),
+                    ..error
+                }
+            })?;
         if self.target == Target::View && rewrite.has_ambiguous_column {
             // Only reading the view shows whether it needs that column.
-            let read = self.session.query(&format!("SELECT count(COLUMNS(*)) FROM ({query}\n)"));
-            read.map_err(|error| SqlError { offset: None, ..error })?;
+            let read = self
+                .session
+                .query(&format!("SELECT count(COLUMNS(*)) FROM ({query}\n)"));
+            read.map_err(|error| SqlError {
+                offset: None,
+                ..error
+            })?;
         }
         Ok(())
     }
 
     /// SQL that may follow `FROM` to give the file's rows.
-    fn reader(&self, file: &NamedFile, tokens: &[Token], extent: Extent, rewrite: &mut Rewrite) -> SqlResult<String> {
-        let Source::File { format: format @ (Format::Csv | Format::Json), .. } = file.source else {
+    fn reader(
+        &self,
+        file: &NamedFile,
+        tokens: &[Token],
+        extent: Extent,
+        rewrite: &mut Rewrite,
+    ) -> SqlResult<String> {
+        let Source::File {
+            format: format @ (Format::Csv | Format::Json),
+            ..
+        } = file.source
+        else {
             let relation = probed(self.session, &file.source)?;
             rewrite.note_doubts(&relation.columns);
             return Ok(relation.from);
@@ -110,21 +154,31 @@ impl Load<'_> {
         if is_url(&file.path) {
             return calls::guarded_reader(self.session, format, &file.path);
         }
-        let description = self.files.survey(self.session, &file.source, &file.files, extent)?;
+        let description = self
+            .files
+            .survey(self.session, &file.source, &file.files, extent)?;
         let columns = description.columns(Casting::Plain);
         // Only DuckDB's own readers have this column, which `*` leaves out.
         let is_filename = |name: &str| name.eq_ignore_ascii_case("filename");
-        if tokens.iter().filter_map(Token::name).any(|name| is_filename(&name))
+        if tokens
+            .iter()
+            .filter_map(Token::name)
+            .any(|name| is_filename(&name))
             && !columns.iter().any(|column| is_filename(&column.name))
         {
             return calls::guarded_reader(self.session, format, &file.path);
         }
         let reader = match self.target {
             Target::Table => description.load_sql(),
-            Target::View => description.view_sql().map_err(|error| SqlError::new(error.to_string()))?,
+            Target::View => description
+                .view_sql()
+                .map_err(|error| SqlError::new(error.to_string()))?,
         };
         rewrite.note_doubts(&columns);
-        rewrite.notes.skipped.extend_from_slice(description.skipped());
+        rewrite
+            .notes
+            .skipped
+            .extend_from_slice(description.skipped());
         rewrite.rests_on_sample |= !description.is_complete();
         rewrite.has_ambiguous_column |= columns.iter().any(Column::is_ambiguous);
         self.files.keep_copies(description);
@@ -134,28 +188,45 @@ impl Load<'_> {
 
 impl Rewrite {
     fn note_doubts(&mut self, columns: &[Column]) {
-        let doubts = columns.iter().filter_map(|column| Some((column.name.clone(), column.doubt.clone()?)));
+        let doubts = columns
+            .iter()
+            .filter_map(|column| Some((column.name.clone(), column.doubt.clone()?)));
         self.notes.doubts.extend(doubts);
     }
 }
 
 impl NamedFile {
     fn replaced_by(&self, reader: String) -> Edit {
-        let alias = if is_glob(&self.path) { &self.path } else { self.source.alias() };
+        let alias = if is_glob(&self.path) {
+            &self.path
+        } else {
+            self.source.alias()
+        };
         let text = if self.mention.has_alias {
             format!(" {reader} ")
         } else {
             format!(" {reader} AS {} ", DuckDb.identifier(alias))
         };
-        Edit { span: self.mention.span.clone(), text }
+        Edit {
+            span: self.mention.span.clone(),
+            text,
+        }
     }
 }
 
 /// A name that matches no file is left to DuckDB, which finds a table by it or says that there is none.
 fn named_files(session: &Session, query: &str, tokens: &[Token]) -> SqlResult<Vec<NamedFile>> {
     let may_name_file = |(at, token): (usize, &Token)| {
-        let dot = if at > 0 && tokens[at - 1].is(".") { "file." } else { "" };
-        token.text.len() > 1 && is_file(&format!("{dot}{}", token.text.trim_end_matches(['\'', '"', '$'])))
+        let dot = if at > 0 && tokens[at - 1].is(".") {
+            "file."
+        } else {
+            ""
+        };
+        token.text.len() > 1
+            && is_file(&format!(
+                "{dot}{}",
+                token.text.trim_end_matches(['\'', '"', '$'])
+            ))
     };
     // Most queries name none, and need not be parsed again.
     if !tokens.iter().enumerate().any(may_name_file) {
@@ -164,10 +235,21 @@ fn named_files(session: &Session, query: &str, tokens: &[Token]) -> SqlResult<Ve
     let mut found = Vec::new();
     for mention in parse::mentions(session, query, tokens)? {
         let path = mention.name.parts.join(".");
-        let Ok(source @ Source::File { .. }) = Source::parse(&path) else { continue };
-        let files = if is_url(&path) { vec![path.clone()] } else { list(session, &path)? };
+        let Ok(source @ Source::File { .. }) = Source::parse(&path) else {
+            continue;
+        };
+        let files = if is_url(&path) {
+            vec![path.clone()]
+        } else {
+            list(session, &path)?
+        };
         if !files.is_empty() && !is_table(session, &mention.name)? {
-            found.push(NamedFile { source, path, files, mention });
+            found.push(NamedFile {
+                source,
+                path,
+                files,
+                mention,
+            });
         }
     }
     Ok(found)
@@ -184,7 +266,9 @@ fn is_table(session: &Session, name: &TableName) -> SqlResult<bool> {
     }
     let table = DuckDb.string(&name.table().to_lowercase());
     Ok(!session
-        .query(&format!("SELECT 1 FROM information_schema.tables WHERE lower(table_name) = {table}"))?
+        .query(&format!(
+            "SELECT 1 FROM information_schema.tables WHERE lower(table_name) = {table}"
+        ))?
         .is_empty())
 }
 
