@@ -303,8 +303,22 @@ impl Column {
                 dialect.string(pattern)
             ),
             (_, Class::Integer) => format!("NOT contains({text}, '.')"),
-            (_, Class::Date) => format!("NOT contains({text}, ':')"),
+            (_, Class::Date) => format!(
+                "NOT contains({text}, ':') AND {}",
+                self.has_whole_year(text)
+            ),
+            (_, Class::Timestamp) => self.has_whole_year(text),
             _ => "true".to_owned(),
+        }
+    }
+
+    /// Where a year of four digits is expected, `26` would be read as the year 26.
+    fn has_whole_year(&self, text: &str) -> String {
+        match self.spelling() {
+            Spelling::Formats(formats) if formats.iter().any(|format| format.contains("%y")) => {
+                "true".to_owned()
+            }
+            _ => format!("regexp_matches({text}, '^[^:]*[0-9]{{4}}')"),
         }
     }
 }

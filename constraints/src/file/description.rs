@@ -1,11 +1,11 @@
 //! A file's columns with their types, and the SQL that reads them.
 
 use super::Options;
+use super::advice::Advice;
 use super::copy::CleanCopy;
 use super::survey::{Survey, SurveyedColumn};
-use super::values::Ambiguity;
 use crate::dialect::DuckDb;
-use crate::source::Source;
+use crate::source::{Source, is_glob};
 use crate::text_file::{Casting, Written};
 use crate::{
     Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal,
@@ -15,6 +15,8 @@ pub struct Description {
     source: Source,
     survey: Survey,
     columns: Vec<FileColumn>,
+    /// The texts that the user said are NULL.
+    given_nulls: Vec<String>,
 }
 
 /// What was decided for the surveyed column at the same position.
@@ -35,7 +37,14 @@ impl Description {
         let decide = |column: &SurveyedColumn| {
             let found = column.tally.column_type();
             let spelling = found.spelling.unwrap_or_else(|ambiguity| {
-                Spelling::Ambiguous(explain(&ambiguity, column, source, &survey.layout_options))
+                Spelling::Ambiguous(
+                    Advice {
+                        source,
+                        survey: &survey,
+                        column,
+                    }
+                    .explain(&ambiguity),
+                )
             });
             let mut decided = FileColumn {
                 sql_type: column.own_type.clone().unwrap_or(found.sql_type),
@@ -66,6 +75,7 @@ impl Description {
         };
         Self {
             source: source.clone(),
+            given_nulls: options.nulls.clone(),
             columns: survey.columns.iter().map(decide).collect(),
             survey,
         }
@@ -85,6 +95,46 @@ impl Description {
         self
     }
 
+    /// The columns whose text is turned into another type.
+    pub fn converted_columns(&self) -> Vec<Column> {
+        let mut columns = self.columns(Casting::Plain);
+        columns.retain(|column| column.is_from_text_file() && column.class() != Class::Text);
+        columns
+    }
+
+    /// Leaves a column as the text that the file has, if `is_kept` agrees once it has seen the result.
+    pub fn try_as_text(&mut self, name: &str, is_kept: impl FnOnce(&Self) -> bool) -> bool {
+        let Some(at) = self.survey.position(name) else {
+            return false;
+        };
+        let as_text = FileColumn {
+            sql_type: "VARCHAR".to_owned(),
+            spelling: Spelling::Standard,
+            nulls: self.given_nulls.clone(),
+            doubt: self.columns[at].doubt.clone(),
+        };
+        let converted = std::mem::replace(&mut self.columns[at], as_text);
+        let is_kept = is_kept(self);
+        if !is_kept {
+            self.columns[at] = converted;
+        }
+        is_kept
+    }
+
+    /// Says that a column is not text. If it holds nothing but markers such as `NA`, they are then NULL.
+    pub fn expect_no_text(&mut self, name: &str) {
+        let Some(at) = self.survey.position(name) else {
+            return;
+        };
+        let surveyed = &self.survey.columns[at];
+        if !surveyed.tally.has_values() {
+            self.columns[at]
+                .nulls
+                .extend_from_slice(surveyed.tally.markers());
+            self.columns[at].doubt.clone_from(&surveyed.doubt);
+        }
+    }
+
     /// False if the types come from a sample. The SQL then stops at the first value that would have changed one.
     pub fn is_complete(&self) -> bool {
         self.survey.is_complete
@@ -97,7 +147,13 @@ impl Description {
                 !surveyed.tally.has_values() && !surveyed.tally.markers().is_empty();
             let is_ambiguous =
                 matches!(column.spelling, Spelling::Ambiguous(_)) && column.sql_type != "VARCHAR";
-            has_only_markers || is_ambiguous || column.sql_type.starts_with("DECIMAL")
+            // Verifying cannot tell which file a `1.234` is in, and each file has its own decimal mark.
+            let may_differ_by_file =
+                column.spelling == Spelling::DecimalComma && is_glob(&self.source.to_string());
+            has_only_markers
+                || is_ambiguous
+                || may_differ_by_file
+                || column.sql_type.starts_with("DECIMAL")
         };
         !self.is_complete() && self.each_column().any(is_open)
     }
@@ -285,70 +341,4 @@ fn only_na(column: &str, source: &Source) -> String {
         "column {column} of {source} holds nothing but NA, which may be a missing value or a code; \
          pass --null NA if it is missing, or --null '' if it is text"
     )
-}
-
-fn explain(
-    ambiguity: &Ambiguity,
-    column: &SurveyedColumn,
-    source: &Source,
-    layout_options: &str,
-) -> String {
-    let name = &column.name;
-    let call = |options: &str| {
-        let function = if column.is_json {
-            "read_json"
-        } else {
-            "read_csv"
-        };
-        let arguments = [&DuckDb.string(&source.to_string()), layout_options, options];
-        let arguments: Vec<&str> = arguments
-            .into_iter()
-            .filter(|argument| !argument.is_empty())
-            .collect();
-        format!("{function}({})", arguments.join(", "))
-    };
-    match ambiguity {
-        Ambiguity::ThousandsOrFraction(value) => format!(
-            "column {name} is ambiguous: '{value}' may be thousands or a decimal fraction, and no other value tells; \
-             in a model, write {} if the comma is the decimal mark, or {} if the point is",
-            call(&format!(
-                "decimal_separator = ',', thousands = '.', types = {{{}: 'DOUBLE'}}",
-                DuckDb.string(name)
-            )),
-            call(&format!(
-                "thousands = ',', types = {{{}: 'DOUBLE'}}",
-                DuckDb.string(name)
-            )),
-        ),
-        Ambiguity::DayOrMonth(value, formats) => {
-            let [day_first, month_first] = formats.map(|date| match value.split_once(' ') {
-                Some((_, time)) => {
-                    call(&format!("timestampformat = '{date} {}'", time_format(time)))
-                }
-                None => call(&format!("dateformat = '{date}'")),
-            });
-            format!(
-                "column {name} is ambiguous: '{value}' may be day first or month first, and no other value tells; \
-                 in a model, write {day_first} or {month_first}"
-            )
-        }
-        Ambiguity::MixedSpellings(first, second) => format!(
-            "column {name} mixes two spellings: '{first}' and '{second}'; write all values in one, or convert them in a model"
-        ),
-    }
-}
-
-fn time_format(time: &str) -> String {
-    let is_twelve_hour = time.ends_with(['m', 'M']);
-    let parts = [
-        if is_twelve_hour { "%I:%M" } else { "%H:%M" },
-        if time.matches(':').count() > 1 {
-            ":%S"
-        } else {
-            ""
-        },
-        if time.contains('.') { ".%f" } else { "" },
-        if is_twelve_hour { " %p" } else { "" },
-    ];
-    parts.concat()
 }

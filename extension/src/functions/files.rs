@@ -88,7 +88,9 @@ pub fn take(source: &Source, rules: &[Rule]) -> Result<Relation> {
         Source::File {
             path,
             format: Format::Parquet,
-        } if is_glob(path) => refusing_lacking_columns(describe::take_source(source)?, path, rules),
+        } if is_glob(path) => {
+            refusing_doubtful_columns(describe::take_source(source)?, path, rules)
+        }
         _ => describe::take_source(source)?,
     };
     let names = named_columns(rules);
@@ -175,7 +177,7 @@ fn keep(copies: Vec<CleanCopy>) {
 }
 
 /// Only a running query can ask what each Parquet file holds, so the refusal is a part of the relation.
-fn refusing_lacking_columns(relation: Relation, glob: &str, rules: &[Rule]) -> Relation {
+fn refusing_doubtful_columns(relation: Relation, glob: &str, rules: &[Rule]) -> Relation {
     let names: Vec<String> = named_columns(rules)
         .iter()
         .map(|name| DuckDb.string(&name.to_lowercase()))
@@ -183,9 +185,15 @@ fn refusing_lacking_columns(relation: Relation, glob: &str, rules: &[Rule]) -> R
     if names.is_empty() {
         return relation;
     }
+    let mut doubts = format!("({})", parquet::lacking_columns_sql(glob));
+    if parquet::has_floats(&relation) {
+        doubts += &format!(
+            " UNION ALL ({})",
+            parquet::rounded_columns_sql(&DuckDb.string(glob))
+        );
+    }
     let doubt = format!(
-        "SELECT min(doubt) FROM ({}) WHERE name IN ({})",
-        parquet::lacking_columns_sql(glob),
+        "SELECT min(doubt) FROM ({doubts}) WHERE name IN ({})",
         names.join(", ")
     );
     let from = format!(

@@ -1,5 +1,6 @@
 //! Data files in a model: by name, and through the model's own call of a reader.
 
+use super::extension_files::failure;
 use crate::support::{Sandbox, assert_mentions};
 
 const TYPES: &str = "SELECT column_name, column_type FROM (DESCRIBE t)";
@@ -224,5 +225,154 @@ fn a_skipped_title_is_reported_and_a_doubtful_one_needs_a_named_column() {
     ] {
         project.model("t", query);
         assert_mentions(&project.text(&["run"], 0), &["skipped line 1 of a.csv"]);
+    }
+}
+
+#[test]
+fn a_batch_keeps_its_text_where_the_table_holds_text() {
+    for query in [
+        "FROM 'a.csv'",
+        "SELECT id, code AS key, 2 * n AS n FROM 'a.csv' WHERE n > 0",
+    ] {
+        let column = if query.contains("key") { "key" } else { "code" };
+        let project = project_with(
+            "a.csv",
+            "id,n,code\n1,0.5,A1\n",
+            &format!("-- @kind: append\n{query}"),
+        );
+        project.text(&["run"], 0);
+        let codes = ["1.10", "yes", "12E3", "13.02.2026", "01/02/2026", "10:30"];
+        for code in codes {
+            project.write("a.csv", format!("id,n,code\n2,1.50,{code}\n"));
+            project.text(&["run"], 0);
+        }
+        assert_eq!(
+            project.rows(&format!("SELECT {column} FROM t WHERE id = 2")),
+            codes
+        );
+    }
+}
+
+#[test]
+fn a_batch_of_only_markers_is_null_where_the_table_holds_numbers() {
+    let project = project_with("a.csv", "code,v\na,1.5\n", "-- @kind: append\nFROM 'a.csv'");
+    project.text(&["run"], 0);
+    project.write("a.csv", "code,v\nb,NA\n");
+    project.text(&["run"], 0);
+    assert_eq!(project.rows("FROM t"), ["a|1.5", "b|NULL"]);
+}
+
+#[test]
+fn the_call_that_is_offered_changes_no_other_column() {
+    let json = r#"{"d": "01/02/2026", "n": 12345678901234567890123, "iso": "2026-03-04"}"#;
+    for (file, text, others, stored) in [
+        (
+            "a.csv",
+            "id;amt;b;ip;x\n1;1.234;1,5;10.0.0.1;1.5\n",
+            "id + 1, b, ip, x",
+            "2|1,5|10.0.0.1|1.5",
+        ),
+        (
+            "a.csv",
+            "d,c,x,iso\n01/02/2026,NO,1.5,2026-03-04\n",
+            "c, x * 2, iso",
+            "NO|3.0|2026-03-04",
+        ),
+        (
+            "a.jsonl",
+            json,
+            "n, iso",
+            "12345678901234567890123|2026-03-04",
+        ),
+    ] {
+        let project = project_with(file, text, &format!("FROM '{file}'"));
+        let report = project.json(&["run"], 2);
+        let message = report["errors"][0]["message"].as_str().unwrap();
+        let calls: Vec<&str> = message.split(" read_").skip(1).collect();
+        assert_eq!(calls.len(), 2, "{message}");
+        for call in calls {
+            project.model(
+                "t",
+                &format!("FROM read_{})", call.split(')').next().unwrap()),
+            );
+            project.text(&["run"], 0);
+            assert_eq!(project.rows(&format!("SELECT {others} FROM t")), [stored]);
+        }
+    }
+}
+
+#[test]
+fn no_file_of_a_glob_decides_the_decimal_mark_of_another() {
+    let project = project_with(
+        "d/a.csv",
+        "id;v\n1;1,5\n",
+        "SELECT v FROM 'd/*.csv' ORDER BY id",
+    );
+    project.write("d/b.csv", "id,v\n2,1.234\n");
+    assert_mentions(
+        &project.text(&["check", "d/*.csv", "-c", "compare(v, >, 1.4)"], 2),
+        &["two spellings"],
+    );
+    project.text(&["run"], 0);
+    assert_eq!(project.rows("FROM t"), ["1,5", "1.234"]);
+}
+
+#[test]
+fn a_view_does_not_take_a_later_short_year_for_the_year_26() {
+    for (first, later) in [
+        ("13.02.2026", "20.02.26"),
+        ("2026-02-13 10:00:00", "26-02-20 10:00:00"),
+    ] {
+        let model = "-- @kind: view\n-- @constraint: compare(d, <, 2026-02-14)\nFROM 'a.csv'";
+        let project = project_with("a.csv", format!("id,d\n1,{first}\n"), model);
+        project.text(&["run"], 0);
+        project.write("a.csv", format!("id,d\n1,{later}\n"));
+        assert_mentions(&project.text(&["check"], 2), &[later]);
+    }
+}
+
+#[test]
+fn parquet_numbers_are_not_rounded_to_fit_the_floats_of_another_file() {
+    let project = Sandbox::new();
+    for folder in ["short", "long"] {
+        project.write(&format!("{folder}/.keep"), "");
+    }
+    let write = |file: &str, value: &str| {
+        project.execute(&format!(
+            "COPY (SELECT 1 AS id, {value} AS v) TO '{}'",
+            project.path(file).display()
+        ));
+    };
+    for (whole, float) in [
+        ("9007199254740993", "DOUBLE"),
+        ("16777217", "FLOAT"),
+        ("12345678901234567.89", "DOUBLE"),
+    ] {
+        write("short/0.parquet", "7");
+        write("long/0.parquet", whole);
+        write("short/1.parquet", &format!("0.5::{float}"));
+        write("long/1.parquet", &format!("0.5::{float}"));
+        for (query, code) in [
+            ("FROM 'short/*.parquet'", 0),
+            ("SELECT id FROM 'long/*.parquet'", 0),
+            ("FROM 'long/*.parquet'", 2),
+            ("FROM read_parquet('long/*.parquet')", 2),
+        ] {
+            project.model("t", query);
+            assert_eq!(
+                project.text(&["run"], code).contains("would round"),
+                code == 2,
+                "{query}"
+            );
+        }
+        assert_mentions(
+            &project.text(&["check", "long/*.parquet", "-c", "compare(v, >, 0)"], 2),
+            &["would round"],
+        );
+        assert_mentions(
+            &failure(&project, "long/*.parquet", "not_null(v)").unwrap(),
+            &["would round"],
+        );
+        assert_eq!(failure(&project, "short/*.parquet", "not_null(v)"), None);
     }
 }

@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::QUOTES;
-use super::record::{self, Field, Separator, Unsplit};
+use super::head::{HEAD_RECORDS, Record, records};
+use super::record::Separator;
+use super::title::{self, Start};
 use crate::dialect::DuckDb;
 use crate::file::Options;
 use crate::file::partitions::Partitions;
 use crate::file::text::{Input, Text, WHOLE_FILE};
-use crate::file::values::Forms;
 use crate::source::is_glob;
 use crate::{Dialect, Result, Skipped};
 
 /// Of two that fit equally well, the later is taken: a comma is the likeliest to be a part of a value.
 pub const SEPARATORS: [u8; 4] = *b",|;\t";
-/// A title is looked for in so many records.
-const HEAD_RECORDS: usize = 100;
+/// The options of `read_csv` for the quotes that the survey knows.
+pub const QUOTES: &str = r#"quote = '"', escape = '"'"#;
 /// A head of few but long lines ends here.
 const MAX_HEAD_BYTES: usize = 4 << 20;
 
@@ -35,84 +35,6 @@ pub struct Layout {
     pub rows_start: usize,
     /// Whether DuckDB can find its own way past the title and the header.
     pub is_regular: bool,
-}
-
-#[derive(Clone)]
-struct Record<'a> {
-    /// The records before it, blank ones included.
-    index: usize,
-    /// Its first byte.
-    start: usize,
-    /// Without the line ending.
-    text: &'a str,
-    ending: &'static str,
-    fields: Vec<String>,
-}
-
-impl Record<'_> {
-    /// Its width without the empty fields at its end, with which a spreadsheet pads a title.
-    fn reach(&self) -> usize {
-        self.fields
-            .iter()
-            .rposition(|field| !field.is_empty())
-            .map_or(0, |last| last + 1)
-    }
-
-    /// A column may be named for a year, though hardly the first.
-    fn has_values(&self) -> bool {
-        let is_year = |field: &str| {
-            field
-                .parse::<u16>()
-                .is_ok_and(|year| (1900..2100).contains(&year))
-        };
-        self.fields
-            .iter()
-            .enumerate()
-            .any(|(at, field)| is_number_or_date(field) && !(at > 0 && is_year(field)))
-    }
-
-    fn names_values_in(&self, next: &Self) -> bool {
-        let is_name = |field: &str| !field.is_empty() && !is_number_or_date(field);
-        self.fields
-            .iter()
-            .zip(&next.fields)
-            .any(|(own, below)| is_name(own) && is_number_or_date(below))
-    }
-
-    /// Whether a field is a plain word, where each value under it has a digit or an `@`.
-    fn stands_out_from(&self, below: &[Self]) -> bool {
-        self.fields.iter().enumerate().any(|(at, own)| {
-            let mut values = below
-                .iter()
-                .filter_map(|row| row.fields.get(at))
-                .map(String::as_str)
-                .filter(|field| !field.is_empty());
-            !own.is_empty()
-                && !is_coded(own)
-                && values.next().is_some_and(is_coded)
-                && values.all(is_coded)
-        })
-    }
-}
-
-fn is_number_or_date(field: &str) -> bool {
-    let is_digits = !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_digit());
-    is_digits
-        || is_coded(field)
-            && Forms::of(field).intersects(Forms::ANY_NUMBER | Forms::ANY_DATE | Forms::TIME)
-}
-
-fn is_coded(field: &str) -> bool {
-    field.contains(|ch: char| ch.is_ascii_digit() || ch == '@')
-}
-
-/// What the short records above a full one are.
-#[derive(PartialEq, Eq)]
-enum Above {
-    Title,
-    TitleOrRows,
-    /// A table of their own, or the start of a ragged one.
-    Rows,
 }
 
 /// What stands between the values of a text that starts like this.
@@ -171,38 +93,12 @@ impl Layout {
     fn fit(all: &[Record], separator: u8) -> Option<(Self, usize)> {
         let records: Vec<Record> = all
             .iter()
-            .filter(|record| record.reach() > 0)
+            .filter(|record| record.filled_width() > 0)
             .cloned()
             .collect();
-        let as_wide = |width: usize| {
-            records
-                .iter()
-                .filter(move |record| record.fields.len() == width)
-        };
-        let usual = records
-            .iter()
-            .map(|record| record.fields.len())
-            .max_by_key(|width| (as_wide(*width).count(), *width))?;
-        let reach = as_wide(usual).map(Record::reach).max()?;
-        let is_header = |at: usize| {
-            !records[at].has_values()
-                || records
-                    .get(at + 1)
-                    .is_some_and(|next| records[at].names_values_in(next))
-        };
-        // What stands above the first full line is a title only if that line is a header. Otherwise the file is ragged.
-        let is_full = |record: &Record| record.fields.len() == usual && record.reach() * 2 > reach;
-        let is_title = |record: &Record| record.fields.len() < usual || record.reach() * 2 <= reach;
-        let at = records
-            .iter()
-            .position(is_full)
-            .filter(|at| is_header(*at) && records[..*at].iter().all(is_title));
-        let titled = at
-            .map(|at| (at, above(&records, at, separator)))
-            .filter(|(_, above)| *above != Above::Rows);
-        let (at, is_doubtful) =
-            titled.map_or((0, false), |(at, above)| (at, above == Above::TitleOrRows));
-        let (first, has_header) = (&records[at], is_header(at));
+        let Start { at, is_doubtful } = title::find_start(&records, separator);
+        let first = records.get(at)?;
+        let has_header = title::is_header(&records, at);
         let (title, width) = (&all[..first.index], first.fields.len());
         let after_separators = || {
             records[at..]
@@ -242,7 +138,11 @@ impl Layout {
                 .iter()
                 .all(|line| line.ending == first.ending && !line.text.contains('"')),
         };
-        Some((layout, as_wide(width).count()))
+        let fitting = records
+            .iter()
+            .filter(|record| record.fields.len() == width)
+            .count();
+        Some((layout, fitting))
     }
 
     /// Whether the first line is a whole header, so that any file which starts with it has this layout.
@@ -344,100 +244,6 @@ impl Layout {
     }
 }
 
-fn above(records: &[Record], at: usize, separator: u8) -> Above {
-    let (header, below) = (&records[at], &records[at + 1..]);
-    let is_remark = |record: &&Record| {
-        ["#", "sep="]
-            .iter()
-            .any(|start| record.text.starts_with(start))
-    };
-    let title: Vec<&Record> = records[..at]
-        .iter()
-        .filter(|record| !is_remark(record))
-        .collect();
-    let is_padded = |record: &Record| record.fields.len() == header.fields.len();
-    let is_plain_header = !is_coded(&header.fields[0])
-        && (header.stands_out_from(below)
-            || below
-                .first()
-                .is_some_and(|next| header.names_values_in(next)));
-    let title_if = |is_certain: bool| {
-        if is_certain || is_plain_header {
-            Above::Title
-        } else {
-            Above::TitleOrRows
-        }
-    };
-    // A row too may start with `#`.
-    let has_remark_like_a_row = records[..at]
-        .iter()
-        .any(|record| record.fields[0].starts_with('#') && is_padded(record));
-    let Some(last) = title.last() else {
-        return title_if(!has_remark_like_a_row);
-    };
-    let is_table = title.iter().filter(|record| record.reach() > 1).count() > 1
-        || title[1..]
-            .iter()
-            .any(|record| is_number_or_date(&record.fields[0]));
-    let is_set_apart = records[at - 1].index + 1 < header.index;
-    let is_prose = |record: &Record| record.text.contains(&format!("{} ", char::from(separator)));
-    let is_phrase = last.reach() == 1 || (is_prose(last) && !is_prose(header));
-    if is_table || !(is_set_apart || is_padded(last) || is_phrase && header.stands_out_from(below))
-    {
-        return Above::Rows;
-    }
-    title_if(is_set_apart && at == 1)
-}
-
-/// The first records of the text.
-fn records(head: &str, separator: u8, is_all: bool) -> Vec<Record<'_>> {
-    let separator = Separator {
-        byte: separator,
-        is_spaced: false,
-    };
-    let (mut records, mut fields, mut start) = (Vec::new(), Vec::new(), 0);
-    while records.len() < HEAD_RECORDS && start < head.len() {
-        let rest = &head[start..];
-        let split = match record::split(rest, separator, is_all, &mut fields) {
-            // A title, or a row under the wrong separator, may have quotes anywhere.
-            Err(Unsplit::TextAfterQuote) => {
-                split_without_quotes(rest, separator, is_all, &mut fields)
-            }
-            split => split,
-        };
-        let Ok(record::Record { length, ending, .. }) = split else {
-            break;
-        };
-        let value = |field: &Field| match rest[field.range.clone()].trim() {
-            value if field.is_quoted => value.replace("\"\"", "\""),
-            value => value.to_owned(),
-        };
-        let (text, fields) = (
-            &rest[..length - ending.len()],
-            fields.iter().map(value).collect(),
-        );
-        records.push(Record {
-            index: records.len(),
-            start,
-            text,
-            ending,
-            fields,
-        });
-        start += length;
-    }
-    records
-}
-
-fn split_without_quotes(
-    text: &str,
-    separator: Separator,
-    is_all: bool,
-    fields: &mut Vec<Field>,
-) -> std::result::Result<record::Record, Unsplit> {
-    let line = text.split_inclusive('\n').next().unwrap_or_default();
-    record::split(&line.replace('"', "'"), separator, is_all, fields)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -458,6 +264,14 @@ mod tests {
             ("sep=;\r\nid;n\r\n1;2,5\r\n", ";", 1, "id|n"),
             ("\"May\" orders\n\nid\tn\n1\t2\n", "\t", 2, "id|n"),
             ("\"a,b\";\"c\"\n\"1,5\";\"x\"\n", ";", 0, "a,b|c"),
+            (
+                "Sales,,\nMade,2026-01-01,\n,,\nid,v,w\n1,2,3\n",
+                ",",
+                3,
+                "id|v|w",
+            ),
+            ("Sales\nMade,2026-01-01\n\nid,v\n1,2\n3,4\n", ",", 3, "id|v"),
+            ("a,b\nx,y\n\nid,v\n1,2\n", ",", 0, "a|b"),
             ("id, n\n1, 2\n", ", ", 0, "id|n"),
             ("name\nann\nlind; eva\nbob\n", ",", 0, "name"),
             ("1,ann\n2,bob\n", ",", 0, "column0|column1"),

@@ -3,9 +3,11 @@
 //! The layout is not left to DuckDB's sniffer, which makes a ragged file fit by skipping its first rows, or by reading
 //! each line as one value. DuckDB is told the layout, and reads every column as text.
 
+mod head;
 mod layout;
 mod record;
 mod rows;
+mod title;
 
 use std::ops::Range;
 
@@ -19,7 +21,7 @@ use super::values::Tally;
 use super::{Extent, Options, parallel};
 use crate::dialect::DuckDb;
 use crate::{Dialect, Result};
-use layout::Layout;
+use layout::{Layout, QUOTES};
 use record::Field;
 
 /// A sample is this much of all files together, but no less than the minimum of each.
@@ -189,13 +191,13 @@ fn groups(inputs: &[Input], layouts: Vec<Layout>, files: Vec<Vec<Part>>) -> Vec<
         });
         let group = &mut groups[index];
         group.inputs.push(input.clone());
-        for part in &parts {
-            group.has_rows_in_quotes |= part.has_rows_in_quotes;
-            group
-                .tallies
-                .iter_mut()
-                .zip(&part.tallies)
-                .for_each(|(all, own)| all.merge(own));
+        group.has_rows_in_quotes |= parts.iter().any(|part| part.has_rows_in_quotes);
+        for (column, of_group) in group.tallies.iter_mut().enumerate() {
+            let mut of_file = Tally::default();
+            for part in &parts {
+                of_file.merge(&part.tallies[column]);
+            }
+            of_group.merge(&of_file.settled());
         }
     }
     groups
@@ -271,8 +273,6 @@ impl Group {
         Ok(())
     }
 }
-
-const QUOTES: &str = r#"quote = '"', escape = '"'"#;
 
 fn write_value(writer: &mut CopyWriter, line: &str, field: &Field) -> Result<()> {
     let value = &line[field.range.clone()];

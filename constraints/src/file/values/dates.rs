@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::forms::Forms;
-use super::split_digits;
+use super::numbers::split_digits;
 
 /// Each entry has the `strptime` formats that one column may mix.
 pub const DATE_FORMATS: [&[&str]; 14] = [

@@ -1,7 +1,6 @@
 //! Recognises numbers, in standard spelling and with thousands marks or a decimal comma.
 
 use super::forms::{Digits, Forms};
-use super::split_digits;
 
 pub const NON_FINITE: [&str; 3] = ["nan", "inf", "infinity"];
 
@@ -156,4 +155,13 @@ fn fits_double(whole: &str, fraction: &str) -> bool {
     written
         .parse::<f64>()
         .is_ok_and(|number| format!("{number:.*}", fraction.len()) == written)
+}
+
+/// The digits that the text starts with, and the rest.
+pub fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(
+        text.bytes()
+            .position(|byte| !byte.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }

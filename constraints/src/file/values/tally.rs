@@ -1,7 +1,8 @@
 //! The forms that a column's values have, and the type that holds them all.
 
+use super::classify::classify;
 use super::dates::{DATE_FORMATS, TIME_FORMATS};
-use super::forms::{Digits, Forms, classify};
+use super::forms::{Digits, Forms};
 use super::numbers::MAX_DECIMAL_DIGITS;
 use crate::Spelling;
 
@@ -75,6 +76,23 @@ impl Tally {
             .for_each(|marker| self.add_as(Forms::MISSING, marker));
         self.add_digits(other.most_digits);
         self.may_have_decimal_commas |= other.may_have_decimal_commas;
+    }
+
+    /// The tally of a whole file, before it is merged with those of others. If nothing in the file
+    /// hints at decimal commas, its `1.234` is a fraction whatever the other files hold.
+    pub fn settled(mut self) -> Self {
+        let has_comma = self
+            .seen
+            .iter()
+            .any(|(forms, _)| forms.contains(Forms::HAS_COMMA));
+        if !has_comma && !self.may_have_decimal_commas {
+            for (forms, _) in &mut self.seen {
+                if forms.contains(Forms::HAS_POINT | Forms::NUMBER) {
+                    forms.remove(Forms::DECIMAL_COMMA);
+                }
+            }
+        }
+        self
     }
 
     pub fn markers(&self) -> &[String] {

@@ -74,7 +74,7 @@ impl<'a> Transaction<'a> {
     fn run(&mut self, head: &str, query: &str, target: Target) -> SqlResult<()> {
         self.duck.make_macros_for(query)?;
         // Starting again would run the earlier models of this transaction again, after they were judged.
-        let may_start_again = self.mark == 0 && target == Target::Table;
+        let may_start_again = self.mark == 0 && target != Target::View;
         let load = Load {
             session: &self.duck.session,
             files: &self.duck.files,
@@ -178,10 +178,14 @@ impl Draft for Transaction<'_> {
                 format!("__rowgate_batch{}", self.staged.len()),
             ],
         };
+        let target = match self.is_view {
+            Some(false) => Target::BatchFor(self.table.clone()),
+            Some(true) | None => Target::Table,
+        };
         self.run(
             &format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()),
             query,
-            Target::Table,
+            target,
         )?;
         self.staged.push(table.clone());
         self.counted(table)

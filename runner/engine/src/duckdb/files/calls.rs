@@ -4,12 +4,13 @@
 //! and trusting statistics.
 
 use rowgate_constraints::Dialect;
+use rowgate_constraints::brackets::{self, Group};
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::file::{SEPARATORS, parquet};
 use rowgate_constraints::lexer::{Token, unquote};
 use rowgate_constraints::source::Format;
 
-use super::model::Edit;
+use super::edit::Edit;
 use crate::duckdb::session::Session;
 use crate::{SqlError, SqlResult};
 
@@ -82,15 +83,14 @@ pub fn guarded_reader(session: &Session, format: Format, path: &str) -> SqlResul
 impl Call {
     /// The call that the tokens start with, and the byte at which it ends.
     fn parse(query: &str, tokens: &[Token]) -> Option<(Self, usize)> {
-        let [name, open, rest @ ..] = tokens else {
-            return None;
-        };
-        let function = open.is("(").then(|| name.name())??.to_lowercase();
+        let (name, rest) = tokens.split_first()?;
+        let function = name.name()?.to_lowercase();
         let (_, format) = READERS.into_iter().find(|(known, _)| *known == function)?;
         let text = |tokens: &[Token]| {
             Some(query[tokens.first()?.span.start..tokens.last()?.span.end].to_owned())
         };
-        let (arguments, close) = arguments(rest)?;
+        let Group { inside, close, .. } = brackets::group(rest)?;
+        let arguments = brackets::split_at_commas(inside);
         let (files, options) = arguments.split_first()?;
         let option = |argument: &&[Token]| match argument {
             [name, sign, value @ ..] if ["=", ":=", "=>"].contains(&sign.text) => {
@@ -150,7 +150,7 @@ impl Call {
             .iter()
             .any(|(name, value)| name == "auto_detect" && is_off(value));
         match self.format {
-            Format::Parquet => Ok(self.guarded_parquet(session)),
+            Format::Parquet => self.guarded_parquet(session),
             _ if guesses_nothing => Ok(self),
             Format::Csv => self.guarded_csv(session),
             Format::Json if self.has_any(&["columns"]) => Ok(self),
@@ -158,7 +158,7 @@ impl Call {
         }
     }
 
-    fn guarded_parquet(self, session: &Session) -> Self {
+    fn guarded_parquet(self, session: &Session) -> SqlResult<Self> {
         let (name, value) = parquet::DISTRUST_STATISTICS;
         let call = self.unless_given(name, value);
         let retyped = format!(
@@ -166,13 +166,19 @@ impl Call {
             call.files
         );
         // Later files would be cast to the first one's types. If they cannot be listed, the model's own error says why.
-        if call.files.contains(['*', '?', '['])
-            && !call.has_any(&["schema"])
-            && session.query(&retyped).is_ok_and(|rows| !rows.is_empty())
-        {
-            return call.unless_given("union_by_name", "true");
+        let has_several_types = call.files.contains(['*', '?', '['])
+            && !call.has_any(&["schema", "union_by_name"])
+            && session.query(&retyped).is_ok_and(|rows| !rows.is_empty());
+        if !has_several_types {
+            return Ok(call);
         }
-        call
+        if let Some(rounded) = session
+            .query(&parquet::rounded_columns_sql(&call.files))?
+            .first()
+        {
+            return Err(SqlError::new(rounded[1].clone().unwrap_or_default()));
+        }
+        Ok(call.with("union_by_name", "true"))
     }
 
     fn guarded_csv(self, session: &Session) -> SqlResult<Self> {
@@ -297,26 +303,6 @@ impl Call {
             self.function, self.files
         )))
     }
-}
-
-/// The tokens of each argument, and the closing parenthesis. `tokens` start after the opening one.
-fn arguments<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<(Vec<&'t [Token<'a>]>, &'t Token<'a>)> {
-    let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0_usize);
-    for (at, token) in tokens.iter().enumerate() {
-        match token.text {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" if depth > 0 => depth -= 1,
-            "," | ")" if depth == 0 => {
-                arguments.extend(Some(&tokens[start..at]).filter(|argument| !argument.is_empty()));
-                start = at + 1;
-                if token.is(")") {
-                    return Some((arguments, token));
-                }
-            }
-            _ => {}
-        }
-    }
-    None
 }
 
 /// DuckDB makes a ragged file fit by reading each line as one value.

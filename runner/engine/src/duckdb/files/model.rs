@@ -1,30 +1,27 @@
 //! Runs a model's query with rowgate's reader in the place of each `FROM 'file'`.
 
-use std::ops::Range;
+use std::collections::HashMap;
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::file::Extent;
+use rowgate_constraints::file::{Description, Extent};
 use rowgate_constraints::lexer::Token;
 use rowgate_constraints::source::{Format, Source, is_glob, is_url};
 use rowgate_constraints::{Casting, Column, Dialect, TableName};
 
-use super::{Files, calls, list, probed};
+use super::edit::{Edit, edited, original_offset};
+use super::reader::{list, probed};
+use super::{Files, batch, calls};
 use crate::duckdb::parse::{self, Mention};
 use crate::duckdb::session::Session;
 use crate::{ErrorKind, FileNotes, SqlError, SqlResult};
 
 /// What a model's query is made into.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub enum Target {
     Table,
     View,
-}
-
-/// New text for some bytes of a query.
-#[derive(Clone)]
-pub struct Edit {
-    pub span: Range<usize>,
-    pub text: String,
+    /// Rows to add to this table.
+    BatchFor(TableName),
 }
 
 /// A file that a query names as if it were a table.
@@ -43,6 +40,13 @@ pub struct Load<'a> {
     pub target: Target,
 }
 
+/// How one file is read, however often the query names it.
+enum Reader {
+    /// SQL that may follow `FROM`.
+    Sql(String),
+    Described(Description),
+}
+
 /// The query's edits, and what was found on the way.
 #[derive(Default)]
 struct Rewrite {
@@ -52,25 +56,34 @@ struct Rewrite {
     has_ambiguous_column: bool,
 }
 
+/// What is known of the query before any file is surveyed.
+struct Parsed<'a> {
+    tokens: Vec<Token<'a>>,
+    /// The guarded forms of its own calls of readers.
+    guards: Vec<Edit>,
+    named: Vec<NamedFile>,
+}
+
 impl Load<'_> {
     /// Runs `head` followed by the query. If it `may_start_again`, text files are first described by a sample.
     pub fn run(&self, head: &str, may_start_again: bool) -> SqlResult<FileNotes> {
         let tokens = DuckDb.lexicon().code(self.query).unwrap_or_default();
-        let guards = calls::guards(self.session, self.query, &tokens)?;
-        let named = named_files(self.session, self.query, &tokens)?;
         // Rows that a query never reads are never verified.
-        let may_stop_early = tokens.iter().any(|token| {
-            ["limit", "fetch", "exists"]
-                .iter()
-                .any(|word| token.is(word))
-        });
+        let may_stop_early = tokens
+            .iter()
+            .any(|token| token.is_any(&["limit", "fetch", "exists"]));
+        let parsed = Parsed {
+            guards: calls::guards(self.session, self.query, &tokens)?,
+            named: named_files(self.session, self.query, &tokens)?,
+            tokens,
+        };
         let mut extent = if may_start_again && !may_stop_early {
             Extent::Sample
         } else {
             Extent::AllRows
         };
         loop {
-            let rewrite = self.rewrite(&guards, &named, &tokens, extent)?;
+            let rewrite = self.rewrite(&parsed, extent)?;
             match self.execute(head, &rewrite) {
                 Err(error) if rewrite.rests_on_sample && error.kind != ErrorKind::Interrupted => {
                     self.session.rebuild()?;
@@ -81,45 +94,55 @@ impl Load<'_> {
         }
     }
 
-    fn rewrite(
-        &self,
-        guards: &[Edit],
-        named: &[NamedFile],
-        tokens: &[Token],
-        extent: Extent,
-    ) -> SqlResult<Rewrite> {
-        let mut rewrite = Rewrite {
-            edits: guards.to_vec(),
-            ..Rewrite::default()
-        };
-        for file in named {
-            let at_file = |error: SqlError| SqlError {
-                offset: Some(file.mention.span.start + 1),
-                ..error
+    fn rewrite(&self, parsed: &Parsed, extent: Extent) -> SqlResult<Rewrite> {
+        let mut rewrite = Rewrite::default();
+        let mut sql_by_path = HashMap::new();
+        let mut described = Vec::new();
+        for file in &parsed.named {
+            if sql_by_path.contains_key(&file.path) {
+                continue;
+            }
+            let sql = match self
+                .reader(file, &parsed.tokens, extent, &mut rewrite)
+                .map_err(|error| file.at(error))?
+            {
+                Reader::Sql(sql) => sql,
+                Reader::Described(description) => {
+                    let sql = self.sql_of(&description).map_err(|error| file.at(error))?;
+                    described.push((&file.path, description));
+                    sql
+                }
             };
-            let reader = self
-                .reader(file, tokens, extent, &mut rewrite)
-                .map_err(at_file)?;
-            rewrite.edits.push(file.replaced_by(reader));
+            sql_by_path.insert(&file.path, sql);
         }
-        rewrite.edits.sort_by_key(|edit| edit.span.start);
+        for (path, mut description) in described {
+            if let Target::BatchFor(table) = &self.target {
+                batch::fit_to_table(self.session, &mut description, table, |description| {
+                    let mut sql_by_path = sql_by_path.clone();
+                    sql_by_path.insert(path, description.load_sql());
+                    edited(self.query, &parsed.edits(&sql_by_path))
+                })?;
+                sql_by_path.insert(path, description.load_sql());
+            }
+            rewrite.note(&description);
+            self.files.keep_copies(description);
+        }
+        rewrite.edits = parsed.edits(&sql_by_path);
         Ok(rewrite)
     }
 
     /// Makes an error's offset one into the query as it was written.
     fn execute(&self, head: &str, rewrite: &Rewrite) -> SqlResult<()> {
         let query = edited(self.query, &rewrite.edits);
-        self.session
-            .execute(&format!("{head}{query}"))
-            .map_err(|error| {
-                let offset = error
-                    .offset
-                    .and_then(|offset| offset.checked_sub(head.len()));
-                SqlError {
-                    offset: offset.map(|offset| original_offset(offset, &rewrite.edits)),
-                    ..error
-                }
-            })?;
+        if let Err(error) = self.session.execute(&format!("{head}{query}")) {
+            let in_query = error
+                .offset
+                .and_then(|offset| offset.checked_sub(head.len()));
+            return Err(SqlError {
+                offset: in_query.map(|offset| original_offset(offset, &rewrite.edits)),
+                ..error
+            });
+        }
         if self.target == Target::View && rewrite.has_ambiguous_column {
             // Only reading the view shows whether it needs that column.
             let read = self
@@ -133,14 +156,13 @@ impl Load<'_> {
         Ok(())
     }
 
-    /// SQL that may follow `FROM` to give the file's rows.
     fn reader(
         &self,
         file: &NamedFile,
         tokens: &[Token],
         extent: Extent,
         rewrite: &mut Rewrite,
-    ) -> SqlResult<String> {
+    ) -> SqlResult<Reader> {
         let Source::File {
             format: format @ (Format::Csv | Format::Json),
             ..
@@ -148,45 +170,66 @@ impl Load<'_> {
         else {
             let relation = probed(self.session, &file.source)?;
             rewrite.note_doubts(&relation.columns);
-            return Ok(relation.from);
+            return Ok(Reader::Sql(relation.from));
         };
+        let duckdbs_own =
+            || calls::guarded_reader(self.session, format, &file.path).map(Reader::Sql);
         // A URL is read as a stream, however large it is.
         if is_url(&file.path) {
-            return calls::guarded_reader(self.session, format, &file.path);
+            return duckdbs_own();
         }
         let description = self
             .files
             .survey(self.session, &file.source, &file.files, extent)?;
-        let columns = description.columns(Casting::Plain);
         // Only DuckDB's own readers have this column, which `*` leaves out.
         let is_filename = |name: &str| name.eq_ignore_ascii_case("filename");
-        if tokens
+        let names_filename = tokens
             .iter()
             .filter_map(Token::name)
-            .any(|name| is_filename(&name))
-            && !columns.iter().any(|column| is_filename(&column.name))
+            .any(|name| is_filename(&name));
+        if names_filename
+            && !description
+                .columns(Casting::Plain)
+                .iter()
+                .any(|column| is_filename(&column.name))
         {
-            return calls::guarded_reader(self.session, format, &file.path);
+            return duckdbs_own();
         }
-        let reader = match self.target {
-            Target::Table => description.load_sql(),
+        Ok(Reader::Described(description))
+    }
+
+    fn sql_of(&self, description: &Description) -> SqlResult<String> {
+        match self.target {
             Target::View => description
                 .view_sql()
-                .map_err(|error| SqlError::new(error.to_string()))?,
-        };
-        rewrite.note_doubts(&columns);
-        rewrite
-            .notes
-            .skipped
-            .extend_from_slice(description.skipped());
-        rewrite.rests_on_sample |= !description.is_complete();
-        rewrite.has_ambiguous_column |= columns.iter().any(Column::is_ambiguous);
-        self.files.keep_copies(description);
-        Ok(reader)
+                .map_err(|error| SqlError::new(error.to_string())),
+            Target::Table | Target::BatchFor(_) => Ok(description.load_sql()),
+        }
+    }
+}
+
+impl Parsed<'_> {
+    fn edits(&self, sql_by_path: &HashMap<&String, String>) -> Vec<Edit> {
+        let mut edits = self.guards.clone();
+        edits.extend(
+            self.named
+                .iter()
+                .map(|file| file.replaced_by(&sql_by_path[&file.path])),
+        );
+        edits.sort_by_key(|edit| edit.span.start);
+        edits
     }
 }
 
 impl Rewrite {
+    fn note(&mut self, description: &Description) {
+        let columns = description.columns(Casting::Plain);
+        self.note_doubts(&columns);
+        self.notes.skipped.extend_from_slice(description.skipped());
+        self.rests_on_sample |= !description.is_complete();
+        self.has_ambiguous_column |= columns.iter().any(Column::is_ambiguous);
+    }
+
     fn note_doubts(&mut self, columns: &[Column]) {
         let doubts = columns
             .iter()
@@ -196,7 +239,15 @@ impl Rewrite {
 }
 
 impl NamedFile {
-    fn replaced_by(&self, reader: String) -> Edit {
+    /// The error, pointing at the file's name.
+    fn at(&self, error: SqlError) -> SqlError {
+        SqlError {
+            offset: Some(self.mention.span.start + 1),
+            ..error
+        }
+    }
+
+    fn replaced_by(&self, reader: &str) -> Edit {
         let alias = if is_glob(&self.path) {
             &self.path
         } else {
@@ -270,26 +321,4 @@ fn is_table(session: &Session, name: &TableName) -> SqlResult<bool> {
             "SELECT 1 FROM information_schema.tables WHERE lower(table_name) = {table}"
         ))?
         .is_empty())
-}
-
-/// The edits must be in order, and apart.
-fn edited(query: &str, edits: &[Edit]) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
-    for edit in edits {
-        text += &query[copied..edit.span.start];
-        text += &edit.text;
-        copied = edit.span.end;
-    }
-    text + &query[copied..]
-}
-
-/// Where a byte of the edited query was in the original. New text stands where the text that it replaced did.
-fn original_offset(mut offset: usize, edits: &[Edit]) -> usize {
-    for edit in edits {
-        if offset < edit.span.start + edit.text.len() {
-            return offset.min(edit.span.start);
-        }
-        offset = offset - edit.text.len() + edit.span.len();
-    }
-    offset
 }

@@ -1,0 +1,36 @@
+//! The reader's entry point.
+
+use super::{Description, Extent, Input, Options, csv, json};
+use crate::source::{Format, Source, pattern};
+use crate::{Error, Result};
+
+/// Describes the text or JSON files that `source` stands for.
+pub fn describe(
+    source: &Source,
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+) -> Result<Description> {
+    let survey = match source {
+        _ if inputs.is_empty() => {
+            return Err(Error::new(format!(
+                "cannot read {source}: there is no such file"
+            )));
+        }
+        Source::File {
+            path,
+            format: Format::Csv,
+        } => csv::survey(&pattern(path), inputs, options, extent)?,
+        Source::File {
+            path,
+            format: Format::Json,
+        } => json::survey(&pattern(path), inputs, options)?,
+        _ => return Err(Error::new(format!("{source} is no text or JSON file"))),
+    };
+    let description = Description::new(source, survey, options);
+    if description.needs_all_rows() {
+        describe(source, inputs, options, Extent::AllRows)
+    } else {
+        Ok(description)
+    }
+}
