@@ -2,12 +2,15 @@
 
 use crate::lexer::Token;
 
+pub const OPENING: &[&str] = &["(", "[", "{"];
+pub const CLOSING: &[&str] = &[")", "]", "}"];
+
 /// Each token with the number of brackets that are open around it. A bracket is outside itself.
 pub fn depths<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (&'t Token<'a>, isize)> {
     tokens.iter().scan(0, |open, token| {
-        *open -= isize::from(token.is_any(&[")", "]", "}"]));
+        *open -= isize::from(token.is_any(CLOSING));
         let depth = *open;
-        *open += isize::from(token.is_any(&["(", "[", "{"]));
+        *open += isize::from(token.is_any(OPENING));
         Some((token, depth))
     })
 }
@@ -15,6 +18,12 @@ pub fn depths<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (&'t Toke
 /// The position of the bracket that closes the one which the tokens are inside.
 pub fn closing(tokens: &[Token]) -> Option<usize> {
     depths(tokens).position(|(_, depth)| depth < 0)
+}
+
+/// Whether every bracket that opens is closed, and no other is.
+pub fn are_balanced(tokens: &[Token]) -> bool {
+    let count = |brackets| tokens.iter().filter(|token| token.is_any(brackets)).count();
+    closing(tokens).is_none() && count(OPENING) == count(CLOSING)
 }
 
 /// A pair of parentheses and what follows it.

@@ -3,19 +3,20 @@
 use crate::analysis::guarded;
 use crate::clock::{Clock, Zone};
 use crate::context::Context;
+use crate::criterion::{Criterion, Expectation};
 use crate::sql::native_argument;
-use crate::test::{Test, Verdict};
 use crate::{Column, Dialect, Result, Rule, Subject, Value};
 
 pub struct Check<'a> {
     pub rule: &'a Rule,
     pub subject: Subject<'a>,
     pub(crate) dialect: &'a dyn Dialect,
-    pub(crate) test: Test,
+    pub(crate) criterion: Criterion,
     pub(crate) groups: Vec<Value>,
     /// The user's `where`, and any further condition that keeps or drops each key whole.
     conditions: Vec<String>,
-    /// The same check in UTC, if its verdict could rest on a time zone that nobody chose. The two must agree.
+    /// The same check in UTC, if its verdict could rest on a time zone that nobody chose. The two
+    /// must agree.
     pub(crate) in_utc: Option<Box<Self>>,
 }
 
@@ -24,12 +25,8 @@ impl<'a> Check<'a> {
         let clock = Clock::new(Zone::Session, dialect);
         let mut check = Self::bind_with(&clock, rule, subject, dialect)?;
         if clock.is_used() && !subject.time_zone_is_chosen {
-            check.in_utc = Some(Box::new(Self::bind_with(
-                &Clock::new(Zone::Utc, dialect),
-                rule,
-                subject,
-                dialect,
-            )?));
+            let utc = Clock::new(Zone::Utc, dialect);
+            check.in_utc = Some(Box::new(Self::bind_with(&utc, rule, subject, dialect)?));
         }
         Ok(check)
     }
@@ -41,13 +38,10 @@ impl<'a> Check<'a> {
         dialect: &'a dyn Dialect,
     ) -> Result<Self> {
         let guard = |sql: &String| guarded(sql, subject.relation, dialect);
-        let expression = rule
-            .args
-            .expression
-            .as_ref()
-            .map(guard)
-            .transpose()?
-            .unwrap_or_default();
+        let expression = match &rule.args.expression {
+            Some(sql) => guard(sql)?,
+            None => String::new(),
+        };
         let conditions = rule.filter.iter().map(guard).collect::<Result<_>>()?;
         let context = Context {
             args: &rule.args,
@@ -56,7 +50,7 @@ impl<'a> Check<'a> {
             dialect,
             clock,
         };
-        let test = (rule.definition.test)(&context)?;
+        let criterion = (rule.definition.criterion)(&context)?;
         let groups = rule
             .per
             .iter()
@@ -66,14 +60,15 @@ impl<'a> Check<'a> {
             rule,
             subject,
             dialect,
-            test,
+            criterion,
             groups,
             conditions,
             in_utc: None,
         })
     }
 
-    /// Makes a row constraint's `coverage` hold for each value of `group`, and not just for all rows together.
+    /// Makes a row constraint's `coverage` hold for each value of `group`, and not just for all
+    /// rows together.
     pub fn in_each(mut self, group: &Value) -> Self {
         if !self.rule.tolerance.is_zero() {
             self.groups.push(group.clone());
@@ -99,7 +94,7 @@ impl<'a> Check<'a> {
 
     /// The key whose repeats are the violations. Empty for any other kind of constraint.
     pub fn key(&self) -> &[Value] {
-        if let Test::Keys { key, .. } = &self.test {
+        if let Criterion::Keys { key, .. } = &self.criterion {
             key
         } else {
             &[]
@@ -107,16 +102,19 @@ impl<'a> Check<'a> {
     }
 
     /// How a measurement is judged, unless violations are counted.
-    pub(crate) fn verdict(&self) -> Option<&Verdict> {
-        match &self.test {
-            Test::Distinct { verdict, .. } | Test::Aggregates { verdict, .. } => Some(verdict),
+    pub(crate) fn expectation(&self) -> Option<&Expectation> {
+        match &self.criterion {
+            Criterion::Distinct { expectation, .. } | Criterion::Aggregates { expectation, .. } => {
+                Some(expectation)
+            }
             _ => None,
         }
     }
 
-    /// Where no violation is allowed, the total over all groups decides as well, and is much cheaper.
+    /// Whether each group needs a verdict of its own. If no violation is allowed, the total over
+    /// all groups gives the same verdict and is much cheaper.
     pub fn judges_each_group(&self) -> bool {
-        !self.groups.is_empty() && (self.verdict().is_some() || !self.rule.tolerance.is_zero())
+        !self.groups.is_empty() && (self.expectation().is_some() || !self.rule.tolerance.is_zero())
     }
 
     /// The user's `where`, ready to be joined with other conditions.
@@ -131,11 +129,9 @@ impl<'a> Check<'a> {
             .iter()
             .map(|part| format!("{} IS NOT NULL", part.sql))
             .collect();
-        self.filter()
-            .into_iter()
-            .chain([format!("({})", has_key.join(" OR "))])
-            .collect::<Vec<_>>()
-            .join(" AND ")
+        let mut conditions = self.conditions.clone();
+        conditions.push(format!("({})", has_key.join(" OR ")));
+        conditions.join(" AND ")
     }
 
     /// The key, and then its groups.
@@ -143,8 +139,8 @@ impl<'a> Check<'a> {
         [self.key(), &self.groups].concat()
     }
 
-    /// The same check on little more than the keys with a NULL, and the repeated ones that [`crate::KeyCounts::hashes`]
-    /// gave for [`Self::key_in_groups`].
+    /// The same check, narrowed to the keys that repeat or hold a NULL, and a few others. `hashes`
+    /// is what [`crate::KeyCounts::hashes`] gave for [`Self::key_in_groups`].
     pub fn among(&self, hashes: &str) -> Result<Self> {
         let key = native_argument(&self.key_in_groups().iter().collect::<Vec<_>>());
         let mut narrowed = Self::bind(self.rule, self.subject, self.dialect)?;

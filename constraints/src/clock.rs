@@ -1,4 +1,5 @@
-//! Converts between instants and timestamps that have no time zone, and notes that a verdict rests on having done so.
+//! Converts between instants and timestamps that have no time zone, and notes that a verdict rests
+//! on having done so.
 
 use std::cell::Cell;
 

@@ -1,4 +1,5 @@
-//! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values of their type.
+//! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values
+//! of their type.
 
 use crate::clock::Clock;
 use crate::grammar::Literal;
@@ -59,9 +60,11 @@ impl<'a> Context<'a> {
             .ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
     }
 
-    /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no such value is an error.
+    /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no
+    /// such value is an error.
     pub fn typed(&self, index: usize, sql_type: &str) -> Result<Value> {
-        let (column, stored) = (self.column(index)?, self.named(&self.args.columns[index])?);
+        let column = self.column(index)?;
+        let stored = self.named(&column.name)?;
         if stored.class != Class::Text {
             return Ok(stored);
         }
@@ -80,8 +83,8 @@ impl<'a> Context<'a> {
         self.clock.reread(value, &text.sql, may_mix_forms)
     }
 
-    /// The first column's text as a decimal of `digits` digits, 18 of them after the point. It is NULL where that would
-    /// not be exact.
+    /// The first column's text as a decimal of `digits` digits, 18 of them after the point. It is
+    /// NULL where that would not be exact.
     pub fn exact_decimal(&self, digits: u8) -> Result<Value> {
         let text = self.value()?.sql;
         let decimal = self
@@ -104,9 +107,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The type to read the first column's text as, so that it is ordered as its writer meant: '10' comes after '9'.
+    /// The type to read the first column's text as, so that it is ordered as its writer meant: '10'
+    /// comes after '9'.
     pub fn type_to_read(&self, for_equality: bool) -> Result<Option<String>> {
-        let (column, values) = (self.column(0)?, &self.args.values);
+        let column = self.column(0)?;
+        let values = &self.args.values;
         if self.value()?.class != Class::Text || (for_equality && column.class() == Class::Text) {
             return Ok(None);
         }
@@ -132,9 +137,11 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The first column as a number, if it is in a text file where something else in it makes it seem to be text.
+    /// The first column as a number, if the call's values are numbers but a stray word has made a
+    /// text file's column text.
     pub fn stray_numbers(&self) -> Result<Option<Value>> {
-        let (column, stored) = (self.column(0)?, self.value()?);
+        let column = self.column(0)?;
+        let stored = self.value()?;
         let applies = column.is_from_text_file()
             && column.class() == Class::Text
             && self.args.values.iter().all(Literal::is_number);
@@ -142,20 +149,16 @@ impl<'a> Context<'a> {
     }
 
     pub fn comparable(&self, for_equality: bool) -> Result<Comparable> {
-        let (column, stored) = (self.column(0)?, self.value()?);
+        let column = self.column(0)?;
+        let stored = self.value()?;
         let (value, text) = match self.type_to_read(for_equality)? {
             Some(sql_type) if column.class() == Class::Text => {
                 refuse_ambiguous(column)?;
-                (
-                    self.in_zone(
-                        column,
-                        column.read(&stored.sql, &sql_type, self.dialect),
-                        &stored,
-                    )?,
-                    Some(stored),
-                )
+                let read = column.read(&stored.sql, &sql_type, self.dialect);
+                (self.in_zone(column, read, &stored)?, Some(stored))
             }
-            // The file's column has this type, so a value that does not fit may only be spelt in an unknown way.
+            // The file's column has this type, so a value that does not fit may only be spelt in an
+            // unknown way.
             Some(sql_type) => (self.typed(0, &sql_type)?, Some(stored)),
             // A word that is not among an enum's members is unequal to all of them, and no error.
             None if for_equality && stored.class == Class::Enum => {
@@ -170,13 +173,15 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The call's values as SQL that compares with `value` and is not rounded to its type on the way.
+    /// The call's values as SQL that compares with `value` and is not rounded to its type on the
+    /// way.
     pub fn literals(&self, value: &Value) -> Result<Vec<String>> {
         let literal = |literal: &Literal| {
             let string = self.dialect.string(&literal.text);
             match value.class {
                 Class::Float => Ok(format!("CAST({string} AS {})", value.sql_type)),
-                // DuckDB would round a fraction to a BIGNUM, and compare a long number with one as floats.
+                // DuckDB would round a fraction to a BIGNUM, and compare a long number with one as
+                // floats.
                 Class::Decimal if value.sql_type == "BIGNUM" && literal.is_whole_number() => {
                     Ok(format!("CAST({string} AS BIGNUM)"))
                 }

@@ -1,4 +1,5 @@
-//! Splits SQL into tokens with byte ranges, so that comments, strings and names are never mistaken for each other.
+//! Splits SQL into tokens with byte ranges, so that comments, strings and names are never mistaken
+//! for each other.
 
 use std::any::TypeId;
 use std::ops::Range;
@@ -7,7 +8,7 @@ use sqlparser::dialect::BigQueryDialect;
 use sqlparser::tokenizer::{Location, Token as Raw, Tokenizer, Whitespace};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Word,
     QuotedName,
     String,
@@ -17,9 +18,11 @@ pub enum Kind {
     Symbol,
 }
 
+pub use TokenKind as Kind;
+
 #[derive(Debug, Clone)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub span: Range<usize>,
 }
@@ -27,7 +30,8 @@ pub struct Token<'a> {
 impl Token<'_> {
     /// Whether this is the given keyword or symbol.
     pub fn is(&self, text: &str) -> bool {
-        matches!(self.kind, Kind::Word | Kind::Symbol) && self.text.eq_ignore_ascii_case(text)
+        matches!(self.kind, TokenKind::Word | TokenKind::Symbol)
+            && self.text.eq_ignore_ascii_case(text)
     }
 
     pub fn is_any(&self, texts: &[&str]) -> bool {
@@ -35,14 +39,14 @@ impl Token<'_> {
     }
 
     pub fn is_comment(&self) -> bool {
-        matches!(self.kind, Kind::LineComment | Kind::BlockComment)
+        matches!(self.kind, TokenKind::LineComment | TokenKind::BlockComment)
     }
 
     /// The identifier that this token spells, if it is one.
     pub fn name(&self) -> Option<String> {
         match self.kind {
-            Kind::Word => Some(self.text.to_owned()),
-            Kind::QuotedName => Some(unquote(self.text)),
+            TokenKind::Word => Some(self.text.to_owned()),
+            TokenKind::QuotedName => Some(unquote(self.text)),
             _ => None,
         }
     }
@@ -57,7 +61,8 @@ pub struct LexError {
 /// The lexical rules in which the engines differ.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Lexicon {
-    /// Spark's strings: a backslash escapes in either kind of quotes, unless an `r` comes before them.
+    /// Spark's strings: a backslash escapes in either kind of quotes, unless an `r` comes before
+    /// them.
     pub backslash_escapes: bool,
 }
 
@@ -120,17 +125,17 @@ impl Lexicon {
             );
             let text = sql[start..end].trim_end_matches(['\r', '\n']);
             let kind = match token.token {
-                Raw::Whitespace(Whitespace::SingleLineComment { .. }) => Kind::LineComment,
-                Raw::Whitespace(Whitespace::MultiLineComment(_)) => Kind::BlockComment,
+                Raw::Whitespace(Whitespace::SingleLineComment { .. }) => TokenKind::LineComment,
+                Raw::Whitespace(Whitespace::MultiLineComment(_)) => TokenKind::BlockComment,
                 Raw::Whitespace(_) => continue,
-                Raw::Word(word) if word.quote_style.is_some() => Kind::QuotedName,
+                Raw::Word(word) if word.quote_style.is_some() => TokenKind::QuotedName,
                 // A constraint's own grammar names columns this way on every engine.
-                Raw::DoubleQuotedString(_) => Kind::QuotedName,
-                Raw::Word(_) => Kind::Word,
-                Raw::Number(..) => Kind::Number,
-                Raw::DollarQuotedString(_) => Kind::String,
-                _ if text.ends_with('\'') => Kind::String,
-                _ => Kind::Symbol,
+                Raw::DoubleQuotedString(_) => TokenKind::QuotedName,
+                Raw::Word(_) => TokenKind::Word,
+                Raw::Number(..) => TokenKind::Number,
+                Raw::DollarQuotedString(_) => TokenKind::String,
+                _ if text.ends_with('\'') => TokenKind::String,
+                _ => TokenKind::Symbol,
             };
             tokens.push(Token {
                 kind,
@@ -207,6 +212,12 @@ pub fn is_quoted(text: &str, quote: char) -> bool {
     text.starts_with(quote) && quoted_length(text) == Some(text.len())
 }
 
+/// `text` between two of `mark`, with each `mark` in it doubled. [`unquote`] undoes this.
+pub fn quote(text: &str, mark: char) -> String {
+    let escaped = text.replace(mark, &format!("{mark}{mark}"));
+    format!("{mark}{escaped}{mark}")
+}
+
 /// The contents of `text` if it is one quoted piece, and otherwise `text` itself.
 pub fn unquote(text: &str) -> String {
     if quoted_length(text) != Some(text.len()) {
@@ -218,15 +229,19 @@ pub fn unquote(text: &str) -> String {
 
 /// Splits `text` at each `separator` that is outside quotes and brackets, and trims the pieces.
 pub fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
-    let (mut pieces, mut start, mut depth, mut quote) = (Vec::new(), 0, 0_usize, None);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
+    let mut quoted_until = 0;
     for (at, ch) in text.char_indices() {
-        match (quote, ch) {
-            (Some(open), _) if ch == open => quote = None,
-            (Some(_), _) => {}
-            (None, '\'' | '"' | '`') => quote = Some(ch),
-            (None, '(' | '[') => depth += 1,
-            (None, ')' | ']') => depth = depth.saturating_sub(1),
-            (None, _) if ch == separator && depth == 0 => {
+        match ch {
+            _ if at < quoted_until => {}
+            '\'' | '"' | '`' => {
+                quoted_until = at + quoted_length(&text[at..]).unwrap_or(text.len())
+            }
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ if ch == separator && depth == 0 => {
                 pieces.push(text[start..at].trim());
                 start = at + ch.len_utf8();
             }
@@ -245,7 +260,7 @@ mod tests {
         let tokens = Lexicon::default().tokens(sql).unwrap();
         tokens
             .into_iter()
-            .filter(|token| token.kind == Kind::LineComment)
+            .filter(|token| token.kind == TokenKind::LineComment)
             .map(|token| token.text)
             .collect()
     }
@@ -254,6 +269,17 @@ mod tests {
     fn dashes_in_strings_and_names_are_no_comment() {
         let sql = r#"SELECT '-- a', "-- b", $$ -- c $$, $t$ ' -- d $t$, E'\' -- e', '\' /* /* */ -- f */ -- é"#;
         assert_eq!(comments(sql), ["-- é"]);
+    }
+
+    #[test]
+    fn quoted_text_is_one_piece_and_reads_back() {
+        let quoted = quote("a\", (b", '"');
+        assert_eq!(unquote(&quoted), "a\", (b");
+        let list = format!("{quoted}, f(c, d), 'open, e");
+        assert_eq!(
+            split_outside_quotes(&list, ','),
+            [&quoted, "f(c, d)", "'open, e"]
+        );
     }
 
     #[test]

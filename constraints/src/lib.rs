@@ -1,9 +1,10 @@
 //! What a constraint means, with no engine in it.
 //!
-//! Text becomes a [`Rule`], a rule bound to a [`Relation`] becomes a [`Check`], checks become one [`Plan`], and the
-//! plan's single result row becomes a [`Reading`] for each check.
+//! Text becomes a [`Rule`], a rule bound to a [`Relation`] becomes a [`Check`], checks become one
+//! [`Plan`], and the plan's single result row becomes a [`Reading`] for each check.
 //!
-//! It also holds the few types that every other crate shares: names, [`problem::Problem`] and [`Privacy`].
+//! It also holds the few types that every other crate shares: names, [`problem::Problem`] and
+//! [`Privacy`].
 
 pub mod analysis;
 pub mod brackets;
@@ -11,6 +12,7 @@ pub mod catalogue;
 mod check;
 mod clock;
 mod context;
+mod criterion;
 pub mod dialect;
 mod error;
 pub mod file;
@@ -34,8 +36,8 @@ pub mod source;
 mod sql;
 mod subject;
 mod table_id;
-mod test;
 mod text_file;
+mod value;
 
 pub use check::Check;
 pub use dialect::Dialect;
@@ -48,10 +50,11 @@ pub use plan::{KeyCounts, Outputs, Plan, Samples};
 pub use privacy::Privacy;
 pub use ratio::Ratio;
 pub use reading::Reading;
-pub use relation::{Class, Column, Relation, Storage, Value};
+pub use relation::{Column, Relation, Storage};
 pub use rule::Rule;
 pub use sensitive::Sensitive;
 pub use sql::{Select, seal, unguessable_alias};
 pub use subject::{Baseline, Subject};
 pub use table_id::{SearchPath, TableId};
 pub use text_file::{Casting, Skipped, Spelling};
+pub use value::{Class, Value};

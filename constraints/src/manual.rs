@@ -20,7 +20,7 @@ const SECTIONS: [(&str, &str, &[Family]); 3] = [
     ),
     (
         "Table measures",
-        "Each compares one figure, most often as an audit or a warning. A figure that is NULL or NaN fails.",
+        "Each compares one metric, most often as an audit or a warning. A metric that is NULL or NaN fails.",
         &[Family::Measure, Family::Whole],
     ),
 ];

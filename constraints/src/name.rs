@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::lexer::{split_outside_quotes, unquote};
+use crate::lexer::{quote, split_outside_quotes, unquote};
 use crate::{Dialect, Error, Result};
 
 /// A table's name, with its schema and database if they were given.
@@ -56,7 +56,7 @@ pub fn display_name(name: &str) -> String {
     if plain {
         name.to_owned()
     } else {
-        format!("\"{}\"", name.replace('"', "\"\""))
+        quote(name, '"')
     }
 }
 

@@ -13,7 +13,8 @@ use crate::{Error, Result};
 /// RE2 refuses a larger count.
 const MAX_REPEAT: u32 = 1000;
 
-/// Refuses what is certainly no pattern. RE2 accepts some text that this parser does not, so the engine has the last word.
+/// Refuses what is certainly no pattern. RE2 accepts some text that this parser does not, so the
+/// engine has the last word.
 pub fn validate(pattern: &str) -> Result<()> {
     match Parser::new().parse(pattern) {
         Err(error)
@@ -43,8 +44,8 @@ fn has_bracket_in_class(pattern: &str) -> bool {
             .any(|piece| piece.matches('[').count() > 1)
 }
 
-/// The pattern as the `regex` crate must read it to match whole values as RE2 does, or `None` where it uses anything
-/// on which the two might differ.
+/// The pattern as the `regex` crate must read it to match whole values as RE2 does, or `None` where
+/// it uses anything on which the two might differ.
 pub fn for_regex_crate(pattern: &str) -> Option<String> {
     let mut rewrite = Rewrite {
         pattern,
@@ -54,8 +55,8 @@ pub fn for_regex_crate(pattern: &str) -> Option<String> {
     Some(rewrite.out + r")\z")
 }
 
-/// The same pattern for Java. It is written from the resolved tree, in which flags, case and named classes have all
-/// become ranges of characters, since Java reads each of those in its own way.
+/// The same pattern for Java. It is written from the resolved tree, in which flags, case and named
+/// classes have all become ranges of characters, since Java reads each of those in its own way.
 pub fn for_java(pattern: &str) -> Option<String> {
     in_java(&regex_syntax::parse(&for_regex_crate(pattern)?).ok()?)
 }
@@ -139,7 +140,8 @@ impl Rewrite<'_> {
                 _ => return None,
             },
             Ast::ClassPerl(class) => self.perl_class(class),
-            // The two libraries follow different versions of Unicode, and name its classes differently.
+            // The two libraries follow different versions of Unicode, and name its classes
+            // differently.
             Ast::ClassUnicode(_) => return None,
             Ast::ClassBracketed(class) => {
                 let ClassSet::Item(item) = &class.kind else {

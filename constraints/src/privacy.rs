@@ -7,7 +7,8 @@ use crate::lexer::Lexicon;
 pub enum Privacy {
     #[default]
     Nothing,
-    /// Their names, in lower case. Even if there are none, the engine's errors are private.
+    /// The private columns' names, in lower case. Even if the list is empty, the engine's errors
+    /// are hidden.
     Columns(Vec<String>),
     Everything,
 }

@@ -22,7 +22,8 @@ pub struct Place {
 }
 
 impl Place {
-    /// The part of this place that spells `focus`, if any does. An argument is preferred to the name before it.
+    /// The part of this place that spells `focus`, if any does. An argument is preferred to the
+    /// name before it.
     pub fn narrowed(&self, focus: &str) -> Self {
         let within = &self.text[self.span.clone()];
         let is_word = |at: &usize| {
@@ -91,7 +92,8 @@ impl Problem {
         }
     }
 
-    /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the rows.
+    /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the
+    /// rows.
     pub fn revealed(mut self, privacy: &Privacy) -> Self {
         if let Some(secrecy) = self.secrecy.as_mut().filter(|secrecy| !secrecy.is_revealed) {
             self.message = secrecy.text.shown(privacy);
@@ -104,7 +106,7 @@ impl Problem {
     pub fn shareable(&self) -> &str {
         match &self.secrecy {
             Some(secrecy) => secrecy.text.redacted(),
-            // Any other may quote a user's file, and so a secret, after one of these.
+            // After a colon or a quote, a message may cite a user's file, which may hold a secret.
             None => self
                 .message
                 .split([':', '\'', '"'])
@@ -196,7 +198,13 @@ impl Problems {
 
     /// The value, or `None` with its problem noted.
     pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|problem| self.push(problem)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.push(problem);
+                None
+            }
+        }
     }
 
     /// `value`, unless there are problems.

@@ -6,14 +6,16 @@ use crate::{Dialect, Plan, Relation, Value};
 
 /// Up to this many rows, every count is exact.
 pub const EXACT_ROWS: u64 = 1_000_000;
-/// Values that seem at least this distinct are counted exactly. It is six of the sketch's standard errors below one.
+/// Values that seem at least this distinct are counted exactly. It is six of the sketch's standard
+/// errors below one.
 pub const COULD_BE_KEY: f64 = 0.95;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Accuracy {
     Exact,
     Estimate,
-    /// Exact for few rows, and for what could be a key. An engine with no native kernels only estimates.
+    /// Exact for few rows, and for what could be a key. An engine with no native kernels only
+    /// estimates.
     AsNeeded,
 }
 
@@ -46,28 +48,8 @@ pub fn counts<'a>(
             is_estimate: "false".to_owned(),
         };
     }
-    let mut measure = |aggregate: String| plan.aggregate(relation, aggregate);
     if !strategy::of(dialect).has_kernels() {
-        let has_null = has_null(key);
-        let whole = format!("struct({})", sql_of(key).join(", "));
-        let (rows, nulls) = (
-            measure("count(*)".to_owned()),
-            measure(format!("count_if({has_null})")),
-        );
-        let mut estimate = |test: &str| {
-            measure(format!(
-                "approx_count_distinct(CASE WHEN {test}{has_null} THEN xxhash64({whole}) END, 0.008)"
-            ))
-        };
-        let distinct = format!("least({}, {rows} - {nulls})", estimate("NOT "));
-        let keys = format!("({distinct} + least({}, {nulls}))", estimate(""));
-        return Counts {
-            rows,
-            nulls,
-            distinct,
-            keys,
-            is_estimate: "true".to_owned(),
-        };
+        return estimated_in_sql(plan, relation, key);
     }
     let kernel = if accuracy == Accuracy::Estimate {
         "rowgate_sketch_counts"
@@ -75,7 +57,7 @@ pub fn counts<'a>(
         "rowgate_profile_counts"
     };
     let argument = native_argument(&key.iter().collect::<Vec<_>>());
-    let counts = measure(format!("{kernel}({argument})"));
+    let counts = plan.aggregate(relation, format!("{kernel}({argument})"));
     Counts {
         rows: format!("{counts}.row_count"),
         nulls: format!("{counts}.null_rows"),
@@ -86,5 +68,28 @@ pub fn counts<'a>(
             &format!("{counts}.null_keys"),
         ),
         is_estimate: format!("({counts}.is_estimate = 1)"),
+    }
+}
+
+/// For an engine without the native sketch. This is Spark SQL.
+fn estimated_in_sql<'a>(plan: &mut Plan<'a>, relation: &'a Relation, key: &[Value]) -> Counts {
+    let mut measure = |aggregate: String| plan.aggregate(relation, aggregate);
+    let has_null = has_null(key);
+    let whole = format!("struct({})", sql_of(key).join(", "));
+    let rows = measure("count(*)".to_owned());
+    let nulls = measure(format!("count_if({has_null})"));
+    let mut estimate = |test: &str| {
+        measure(format!(
+            "approx_count_distinct(CASE WHEN {test}{has_null} THEN xxhash64({whole}) END, 0.008)"
+        ))
+    };
+    let distinct = format!("least({}, {rows} - {nulls})", estimate("NOT "));
+    let keys = format!("({distinct} + least({}, {nulls}))", estimate(""));
+    Counts {
+        rows,
+        nulls,
+        distinct,
+        keys,
+        is_estimate: "true".to_owned(),
     }
 }

@@ -6,7 +6,8 @@ pub struct Reading {
     /// The rows that the check's `where` picked.
     pub rows: u64,
     pub violations: Option<u64>,
-    /// The violating rows that have a cause of their own: a NULL in a key, or text that is no number or date.
+    /// The violating rows that have a cause of their own: a NULL in a key, or text that is no
+    /// number or date.
     pub noted: u64,
     /// The measure that was compared, such as a minimum. Under `per`, that of one failing group.
     pub observed: Option<String>,

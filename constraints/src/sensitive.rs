@@ -2,8 +2,8 @@
 
 use crate::Privacy;
 
-/// It has no `Display` and no `Serialize`, and its whole text comes out only through [`Self::shown`]. So a caller that
-/// forgets about privacy shows too little, and never too much.
+/// It has no `Display` and no `Serialize`, and its whole text comes out only through
+/// [`Self::shown`]. So a caller that forgets about privacy shows too little, and never too much.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Sensitive {
     /// What may be said without quoting any value.

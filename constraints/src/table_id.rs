@@ -46,7 +46,8 @@ impl SearchPath {
         database.eq_ignore_ascii_case(&self.database)
     }
 
-    /// All three parts of a model's `table` or `schema.table`, so that the schema cannot be taken for a database.
+    /// All three parts of a model's `table` or `schema.table`, so that the schema cannot be taken
+    /// for a database.
     pub fn full_name(&self, table: &TableName) -> TableName {
         let schema = match table.parts.as_slice() {
             [schema, _] => schema,

@@ -1,5 +1,5 @@
-//! The native half of rowgate: [`kernels`] know nothing of DuckDB, `ffi` holds every `unsafe` block, and `functions`
-//! joins the two as SQL functions.
+//! The native half of rowgate: [`kernels`] know nothing of DuckDB, `ffi` holds every `unsafe`
+//! block, and `functions` joins the two as SQL functions.
 
 #[allow(unsafe_code)]
 mod ffi;

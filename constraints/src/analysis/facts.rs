@@ -28,14 +28,16 @@ pub enum Scope {
     Tables,
 }
 
-/// A comparison of which side is greater. Each side lists the columns whose values reach it with their own type.
+/// A comparison of which side is greater. Each side lists the columns whose values reach it with
+/// their own type.
 #[derive(Debug)]
 pub struct Ordering {
     pub left: Vec<String>,
     pub right: Vec<String>,
 }
 
-/// Whether the function gives text for text, without showing that its caller thinks of it as words, as `lower` would.
+/// Whether the function returns text for text, and may be meant for numbers or dates too. `lower`
+/// is not one: its caller clearly means text.
 pub fn passes_text_on(function: &str) -> bool {
     const FUNCTIONS: [&str; 16] = [
         "any_value",

@@ -5,7 +5,8 @@ use super::{tokens, tree};
 use crate::sql::users_own;
 use crate::{Class, Dialect, Error, Relation, Result};
 
-/// Where no column has such a name, the engines call a function of that name instead of reporting an error.
+/// Where no column has such a name, the engines call a function of that name instead of reporting
+/// an error.
 const SESSION_FUNCTIONS: [&str; 7] = [
     "user",
     "current_user",
@@ -28,7 +29,8 @@ pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<
             .help("name each column"));
     }
 
-    // A missing column that is called like its table stands for the whole row.
+    // If no column has such a name, the engine reads it as a function, or as the whole row where it
+    // is the table's.
     let has_stand_in = |name: &str| {
         SESSION_FUNCTIONS
             .iter()
@@ -41,7 +43,7 @@ pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<
         refuse_text_order(ordering, relation)?;
     }
 
-    // From the end, so that the spans still to come stay true.
+    // Replacing from the end keeps the earlier spans valid.
     facts
         .bare_names
         .sort_by_key(|bare| std::cmp::Reverse(bare.span.start));

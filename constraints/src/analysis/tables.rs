@@ -1,9 +1,11 @@
-//! Finds the tables that SQL reads from its tokens alone, for text that the engine's parser gives no tree for.
+//! Finds the tables that SQL reads from its tokens alone, for text that the engine's parser gives
+//! no tree for.
 
 use std::ops::Range;
 
 use crate::TableName;
-use crate::lexer::{Kind, Token, unquote};
+use crate::brackets::{self, CLOSING, OPENING};
+use crate::lexer::{Token, TokenKind, unquote};
 
 const BEFORE_TABLE: [&str; 7] = [
     "from",
@@ -50,11 +52,21 @@ const AFTER_ONE_TABLE: [&str; 14] = [
 /// Functions whose arguments are set apart by `FROM`.
 const NOT_A_QUERY: [&str; 4] = ["extract", "substring", "trim", "overlay"];
 
+/// What is being read inside one pair of brackets.
 #[derive(Default)]
 struct Level {
+    /// In a list of tables, where a comma comes before another table.
     in_tables: bool,
+    /// In a `PIVOT` or `UNPIVOT` statement, whose table ends at `ON` or `USING`.
     in_pivot: bool,
+    /// In the arguments of a function such as `extract`.
     in_function: bool,
+}
+
+/// A CTE's name, and the bytes in which that name means the CTE and not a table.
+struct Cte {
+    name: String,
+    scope: Range<usize>,
 }
 
 pub fn tables_in_tokens(tokens: &[Token]) -> Vec<TableName> {
@@ -63,60 +75,81 @@ pub fn tables_in_tokens(tokens: &[Token]) -> Vec<TableName> {
 
 /// Each table that is read, and the bytes that name it.
 pub fn mentions(tokens: &[Token]) -> Vec<(TableName, Range<usize>)> {
-    let is_any = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
-    let (mut tables, mut levels, mut expects_table) = (Vec::new(), vec![Level::default()], false);
-    for (at, token) in tokens.iter().enumerate() {
-        let follows = |words: &[&str]| at > 0 && is_any(&tokens[at - 1], words);
-        let is_keyword =
-            is_any(token, &BEFORE_TABLE) || is_any(token, &AFTER_TABLES) || token.is("with");
-        if is_any(token, &["(", "[", "{"]) {
-            expects_table &= !follows(&["pivot", "unpivot"])
-                || levels.last().is_some_and(|level| level.in_pivot);
-            levels.push(Level {
-                in_tables: expects_table,
-                in_pivot: false,
-                in_function: follows(&NOT_A_QUERY),
-            });
-            continue;
-        }
-        if is_any(token, &[")", "]", "}"]) && levels.len() > 1 {
-            levels.pop();
-        }
-        if expects_table && !is_keyword {
-            tables.extend(name_at(&tokens[at..]));
-        }
-        let Some(level) = levels.last_mut() else {
-            break;
-        };
-        expects_table =
-            is_any(token, &BEFORE_TABLE) && !level.in_function && !follows(&["distinct", "."]);
-        level.in_pivot |=
-            expects_table && !level.in_tables && !is_any(token, &["from", "join", "table"]);
-        let ends_tables = is_any(token, &AFTER_TABLES) && !follows(&["."])
-            || token.is("with") && !tokens.get(at + 1).is_some_and(|next| next.is("("))
-            || token.is("view") && follows(&["lateral"])
-            || level.in_pivot && is_any(token, &["on", "using"]);
-        level.in_tables = expects_table || level.in_tables && !ends_tables;
-        expects_table |= level.in_tables && token.is(",");
-    }
-    let expressions: Vec<_> = (0..tokens.len())
-        .filter_map(|at| expression_at(&tokens[at..]))
+    let ctes: Vec<Cte> = (0..tokens.len())
+        .filter_map(|at| cte_at(&tokens[at..]))
         .collect();
+    let mut tables = names_in_table_position(tokens);
     tables.retain(|(name, span)| {
-        let is_meant = |(own, scope): &(String, Range<usize>)| {
-            own.eq_ignore_ascii_case(name.table()) && scope.contains(&span.start)
+        let is_meant = |cte: &Cte| {
+            cte.name.eq_ignore_ascii_case(name.table()) && cte.scope.contains(&span.start)
         };
-        name.parts.len() > 1 || !expressions.iter().any(is_meant)
+        name.parts.len() > 1 || !ctes.iter().any(is_meant)
     });
     tables
 }
 
+/// Each name that stands where a table or a CTE would.
+fn names_in_table_position(tokens: &[Token]) -> Vec<(TableName, Range<usize>)> {
+    let mut names = Vec::new();
+    let mut level = Level::default();
+    let mut outer_levels = Vec::new();
+    let mut expects_table = false;
+    for (at, token) in tokens.iter().enumerate() {
+        let follows = |words: &[&str]| at > 0 && tokens[at - 1].is_any(words);
+        if token.is_any(OPENING) {
+            // In `FROM t PIVOT (…)` the brackets hold aggregates, and in `PIVOT (…) ON` a query.
+            if follows(&["pivot", "unpivot"]) && !level.in_pivot {
+                expects_table = false;
+            }
+            let inner = Level {
+                in_tables: expects_table,
+                in_pivot: false,
+                in_function: follows(&NOT_A_QUERY),
+            };
+            outer_levels.push(std::mem::replace(&mut level, inner));
+            continue;
+        }
+        if token.is_any(CLOSING)
+            && let Some(outer) = outer_levels.pop()
+        {
+            level = outer;
+        }
+        let is_keyword =
+            token.is_any(&BEFORE_TABLE) || token.is_any(&AFTER_TABLES) || token.is("with");
+        if expects_table && !is_keyword {
+            names.extend(name_at(&tokens[at..]));
+        }
+
+        let starts_tables =
+            token.is_any(&BEFORE_TABLE) && !level.in_function && !follows(&["distinct", "."]);
+        if starts_tables {
+            level.in_pivot |= !level.in_tables && !token.is_any(&["from", "join", "table"]);
+            level.in_tables = true;
+        } else if ends_tables(tokens, at, &level) {
+            level.in_tables = false;
+        }
+        expects_table = starts_tables || level.in_tables && token.is(",");
+    }
+    names
+}
+
+/// Whether the token at `at` ends a list of tables.
+fn ends_tables(tokens: &[Token], at: usize, level: &Level) -> bool {
+    let token = &tokens[at];
+    let follows = |word: &str| at > 0 && tokens[at - 1].is(word);
+    let starts_clause = token.is_any(&AFTER_TABLES) && !follows(".");
+    // Spark's `WITH (…)` holds a table's options.
+    let starts_ctes = token.is("with") && !tokens.get(at + 1).is_some_and(|next| next.is("("));
+    let starts_lateral_view = token.is("view") && follows("lateral");
+    let ends_pivot_table = level.in_pivot && token.is_any(&["on", "using"]);
+    starts_clause || starts_ctes || starts_lateral_view || ends_pivot_table
+}
+
 /// Whether the token after a table's name gives it an alias.
 pub fn starts_alias(token: &Token) -> bool {
-    let is_keyword = [&BEFORE_TABLE[..], &AFTER_TABLES, &AFTER_ONE_TABLE]
-        .concat()
-        .iter()
-        .any(|word| token.is(word));
+    let is_keyword = token.is_any(&BEFORE_TABLE)
+        || token.is_any(&AFTER_TABLES)
+        || token.is_any(&AFTER_ONE_TABLE);
     token.name().is_some() && !is_keyword
 }
 
@@ -125,7 +158,7 @@ fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
     if let [word, open, text, close, ..] = tokens
         && word.is("identifier")
         && open.is("(")
-        && text.kind == Kind::String
+        && text.kind == TokenKind::String
         && close.is(")")
     {
         return Some((
@@ -133,7 +166,10 @@ fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
             word.span.start..close.span.end,
         ));
     }
-    if let Some(file) = tokens.first().filter(|token| token.kind == Kind::String) {
+    if let Some(file) = tokens
+        .first()
+        .filter(|token| token.kind == TokenKind::String)
+    {
         return Some((
             TableName {
                 parts: vec![unquote(file.text)],
@@ -158,43 +194,33 @@ fn name_at(tokens: &[Token]) -> Option<(TableName, Range<usize>)> {
         .then_some((TableName { parts }, span))
 }
 
-/// The common table expression that follows the first token, and the bytes in which its name means it and no table.
-fn expression_at(tokens: &[Token]) -> Option<(String, Range<usize>)> {
+/// The CTE that is defined after the first token, as in `WITH name(columns) AS MATERIALIZED (…)`.
+fn cte_at(tokens: &[Token]) -> Option<Cte> {
     let [before, name, rest @ ..] = tokens else {
         return None;
     };
-    if !(before.is("with") || before.is("recursive") || before.is(",")) {
+    if !before.is_any(&["with", "recursive", ","]) {
         return None;
     }
-    let [keyword, rest @ ..] = after_group(rest).unwrap_or(rest) else {
-        return None;
-    };
-    let body = &rest[rest
+    let after_columns = brackets::group(rest).map_or(rest, |columns| columns.rest);
+    let (_, rest) = after_columns
+        .split_first()
+        .filter(|(keyword, _)| keyword.is("as"))?;
+    let hints = rest
         .iter()
-        .take_while(|token| token.is("not") || token.is("materialized"))
-        .count()..];
-    let after = after_group(keyword.is("as").then_some(body)?)?;
-    let start = if before.is("recursive") {
+        .take_while(|token| token.is_any(&["not", "materialized"]))
+        .count();
+    let after_body = brackets::group(&rest[hints..])?.rest;
+    // Only a recursive CTE is in scope inside its own body.
+    let first = if before.is("recursive") {
         name
     } else {
-        after.first()?
+        after_body.first()?
     };
-    let end = closing(after).map_or(usize::MAX, |at| after[at].span.start);
-    Some((name.name()?, start.span.start..end))
-}
-
-/// What follows the parentheses that the tokens start with.
-fn after_group<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
-    let (_, inside) = tokens.split_first().filter(|(open, _)| open.is("("))?;
-    Some(&inside[closing(inside)? + 1..])
-}
-
-/// Where the parenthesis closes that the tokens are in.
-fn closing(tokens: &[Token]) -> Option<usize> {
-    let mut depth = 0;
-    tokens.iter().position(|token| {
-        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        depth < 0
+    let end = brackets::closing(after_body).map_or(usize::MAX, |at| after_body[at].span.start);
+    Some(Cte {
+        name: name.name()?,
+        scope: first.span.start..end,
     })
 }
 
@@ -212,7 +238,7 @@ mod tests {
     }
 
     #[test]
-    fn columns_and_expressions_are_no_tables() {
+    fn columns_and_ctes_are_no_tables() {
         assert_eq!(
             tables("PIVOT s.a ON x, y USING sum(v), max(w) GROUP BY g, h"),
             ["s.a"]
@@ -242,7 +268,7 @@ mod tests {
     }
 
     #[test]
-    fn an_expression_hides_a_table_only_in_its_scope() {
+    fn a_cte_hides_a_table_only_in_its_scope() {
         assert_eq!(tables("WITH a AS (FROM a) PIVOT a ON x"), ["a"]);
         assert_eq!(
             tables("WITH raw AS (FROM a), a(n) AS MATERIALIZED (FROM raw) FROM a"),

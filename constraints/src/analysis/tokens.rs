@@ -1,9 +1,11 @@
 //! Reads an expression's facts from its tokens alone.
 
 use super::facts::{BareName, Facts, Ordering, Scope, orders_arguments, passes_text_on};
-use crate::lexer::{Kind, Token};
+use crate::brackets;
+use crate::lexer::{Token, TokenKind};
 
-/// The keywords that an operand may follow. After any other word, a name is an alias, a type or a unit.
+/// The keywords that an operand may follow. After any other word, a name is an alias, a type or a
+/// unit.
 const BEFORE_OPERAND: &[&str] = &[
     "and", "between", "by", "case", "distinct", "else", "escape", "from", "glob", "having", "if",
     "ilike", "in", "like", "not", "on", "or", "qualify", "regexp", "rlike", "select", "then", "to",
@@ -14,13 +16,15 @@ const AFTER_OPERAND: &[&str] = &[
     "and", "or", ",", "when", "then", "else", "select", "where", "on", "having", "if", "for", "<",
     "<=", ">", ">=",
 ];
+/// `CASE … END` nests here as brackets do.
 const OPENERS: &[&str] = &["(", "[", "case"];
 const CLOSERS: &[&str] = &[")", "]", "end"];
-/// An operand is looked at no further than this, so that deep brackets cannot make the work quadratic.
+/// An operand is looked at no further than this, so that deep brackets cannot make the work
+/// quadratic.
 const MAX_OPERAND_TOKENS: usize = 200;
 
 fn is_any(token: Option<&Token>, texts: &[&str]) -> bool {
-    token.is_some_and(|token| texts.iter().any(|text| token.is(text)))
+    token.is_some_and(|token| token.is_any(texts))
 }
 
 fn is_call(code: &[Token], at: usize) -> bool {
@@ -35,7 +39,8 @@ pub fn names(code: &[Token]) -> Vec<String> {
         .collect()
 }
 
-/// Whether there is a `COLUMNS(…)`, a column given by its position, or a `*` that neither multiplies nor counts rows.
+/// Whether there is a `COLUMNS(…)`, a column given by its position, or a `*` that neither
+/// multiplies nor counts rows.
 pub fn reads_unnamed_columns(code: &[Token]) -> bool {
     code.iter().enumerate().any(|(at, token)| {
         let counts_rows = matches!(&code[..at], [.., function, _] if function.is("count"));
@@ -55,20 +60,19 @@ fn starts_item(code: &[Token], at: usize) -> bool {
 
 /// The first `COLUMNS(…)` that repeats the expression around it, as it does unless it is unpacked.
 pub fn columns_expansion<'a>(code: &[Token<'a>]) -> Option<&'a str> {
-    // For each open bracket, whether it is that of `UNPACK`.
-    let mut open = Vec::new();
-    for (at, token) in code.iter().enumerate() {
-        let before = code[..at].last();
-        if token.is("(") {
-            open.push(is_any(before, &["unpack"]));
-        } else if token.is(")") {
-            open.pop();
-        } else if token.is("columns") && is_call(code, at) {
-            let has_star = is_any(before, &["*"]) && starts_item(code, at - 1);
-            if !has_star && !open.contains(&true) {
-                return Some(token.text);
-            }
+    let mut at = 0;
+    while let Some(token) = code.get(at) {
+        if token.is("unpack")
+            && let Some(unpacked) = brackets::group(&code[at + 1..])
+        {
+            at = code.len() - unpacked.rest.len();
+            continue;
         }
+        let has_star = is_any(code[..at].last(), &["*"]) && starts_item(code, at - 1);
+        if token.is("columns") && is_call(code, at) && !has_star {
+            return Some(token.text);
+        }
+        at += 1;
     }
     None
 }
@@ -125,7 +129,9 @@ fn bare_names(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Vec<BareName>
 
 /// The name that a lambda or a list comprehension declares here.
 fn variable(code: &[Token], at: usize) -> Option<String> {
-    let is_json_lookup = code.get(at + 2).is_some_and(|key| key.kind == Kind::String);
+    let is_json_lookup = code
+        .get(at + 2)
+        .is_some_and(|key| key.kind == TokenKind::String);
     let is_before_arrow = is_any(code.get(at + 1), &["->"]) && !is_json_lookup;
     code[at]
         .name()
@@ -158,13 +164,13 @@ fn is_operand(code: &[Token], at: usize, place: Place) -> bool {
     let (before, after) = (code[..at].last(), code.get(at + 1));
     let may_start = match before {
         None => true,
-        Some(token) if token.kind == Kind::Symbol => !is_any(before, &[".", "::", ")"]),
+        Some(token) if token.kind == TokenKind::Symbol => !is_any(before, &[".", "::", ")"]),
         Some(_) => is_any(before, BEFORE_OPERAND),
     };
     let has_method = is_any(after, &["."]) && is_any(code.get(at + 3), &["("]);
     let is_key = is_any(after, &[":"]) && is_any(before, &["{", ","]);
     let is_date_part = place == Place::Expression && is_any(after, &["from"]);
-    let is_literals_type = after.is_some_and(|token| token.kind == Kind::String);
+    let is_literals_type = after.is_some_and(|token| token.kind == TokenKind::String);
     let is_join_column = matches!(&code[..at], [.., keyword, _] if keyword.is("using"));
     let is_other_name = is_any(after, &[".", "(", ":=", "=>"]) && !has_method;
     let is_no_value = is_key || is_date_part || is_literals_type || is_join_column || is_other_name;
@@ -193,7 +199,9 @@ fn orderings(code: &[Token]) -> Vec<Ordering> {
 
 /// Each argument of the call whose bracket is at `open`, against those before it.
 fn among_arguments(code: &[Token], open: usize) -> Vec<Ordering> {
-    let (mut found, mut earlier, mut separator) = (Vec::new(), Vec::new(), open);
+    let mut found = Vec::new();
+    let mut earlier = Vec::new();
+    let mut separator = open;
     while is_any(code.get(separator), &["(", ","]) && separator < open + MAX_OPERAND_TOKENS {
         let argument = operand_from(code, separator + 1);
         found.push(Ordering {
@@ -217,7 +225,8 @@ fn operand_from<'c, 'a>(code: &'c [Token<'a>], start: usize) -> &'c [Token<'a>] 
     &rest[..operand_length(rest.iter(), OPENERS, CLOSERS)]
 }
 
-/// How many of the tokens make one operand, read in the direction in which `enter` comes before `leave`.
+/// How many of the tokens make one operand, read in the direction in which `enter` comes before
+/// `leave`.
 fn operand_length<'c, 'a: 'c>(
     tokens: impl Iterator<Item = &'c Token<'a>>,
     enter: &[&str],

@@ -12,9 +12,10 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token as ParserToken;
 
 use super::facts::{BareName, Facts, Ordering, Scope, orders_arguments, passes_text_on};
-use crate::lexer::{Kind, Lexicon, Token, offset_of};
+use crate::lexer::{Lexicon, Token, TokenKind, offset_of};
 
-// Trees are built, walked and dropped by recursion, so these two keep them shallow enough for a thread's stack.
+// Trees are built, walked and dropped by recursion, so these two keep them shallow enough for a
+// thread's stack.
 const MAX_NESTING: usize = 20;
 const MAX_WORDS_AND_SYMBOLS: usize = 300;
 
@@ -25,9 +26,9 @@ pub fn facts(
     lexicon: Lexicon,
     is_wanted: &dyn Fn(&str) -> bool,
 ) -> Option<Facts> {
-    let words_and_symbols = code
-        .iter()
-        .filter(|token| matches!(token.kind, Kind::Word | Kind::Symbol) && !token.is(","));
+    let words_and_symbols = code.iter().filter(|token| {
+        matches!(token.kind, TokenKind::Word | TokenKind::Symbol) && !token.is(",")
+    });
     if words_and_symbols.count() > MAX_WORDS_AND_SYMBOLS {
         return None;
     }
@@ -153,7 +154,8 @@ impl Walker<'_> {
     }
 
     fn enter_lambda(&mut self, lambda: &LambdaFunction) -> ControlFlow<()> {
-        // The parser takes the JSON lookup `name -> 'key'` for a lambda, but its body has no use for the name.
+        // The parser takes the JSON lookup `name -> 'key'` for a lambda, but its body has no use
+        // for the name.
         if let [only] = &*lambda.params
             && !mentions(&lambda.body, &only.name)
         {

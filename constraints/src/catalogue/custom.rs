@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
+use crate::criterion::{Criterion, Failures};
 use crate::grammar::{Literal, Param};
-use crate::test::{Failures, Test};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -45,10 +45,10 @@ const SCALAR: Definition = Definition {
     params: &[Param::Column("column"), Param::Rest],
     summary: "",
     example: Example::new("", "", "", None),
-    test: |cx| {
+    criterion: |cx| {
         let value = cx.typed_as_it_seems()?.sql;
         let arguments: Vec<String> = std::iter::once(value).chain(literals(cx)).collect();
-        Ok(Test::rows(format!(
+        Ok(Criterion::rows(format!(
             "NOT {}",
             cx.dialect.call_macro(&cx.args.text, &arguments)?
         )))
@@ -59,9 +59,9 @@ const SCALAR: Definition = Definition {
 const TABLE: Definition = Definition {
     family: Family::Whole,
     params: &[Param::Rest],
-    test: |cx| {
+    criterion: |cx| {
         cx.dialect.call_macro(&cx.args.text, &[])?;
-        Ok(Test::Failures(Failures::Macro {
+        Ok(Criterion::Failures(Failures::Macro {
             name: cx.args.text.clone(),
             arguments: literals(cx).collect(),
         }))
@@ -76,8 +76,8 @@ const TABLE: Definition = Definition {
 
 /// A query that returns a row for each failure, as a dbt test does.
 pub const QUERY: Definition = Definition {
-    test: |cx| {
-        Ok(Test::Failures(Failures::Query(
+    criterion: |cx| {
+        Ok(Criterion::Failures(Failures::Query(
             cx.args.query.clone().unwrap_or_default(),
         )))
     },

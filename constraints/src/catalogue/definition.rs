@@ -1,8 +1,8 @@
 //! What each entry of the catalogue consists of.
 
 use crate::context::Context;
+use crate::criterion::Criterion;
 use crate::grammar::Param;
-use crate::test::Test;
 use crate::{Args, Reading, Result};
 
 /// Decides which clauses a constraint takes, and which rows of an incremental model it judges.
@@ -14,7 +14,7 @@ pub enum Family {
     Key,
     /// Judges the whole table. Takes `per`.
     Set,
-    /// A set constraint that compares one figure.
+    /// A set constraint that compares one metric.
     Measure,
     /// Judges the whole table against something outside it, so it has no groups.
     Whole,
@@ -51,7 +51,7 @@ pub struct Definition {
     /// The manual's text, in Markdown.
     pub summary: &'static str,
     pub example: Example,
-    pub(crate) test: fn(&Context) -> Result<Test>,
+    pub(crate) criterion: fn(&Context) -> Result<Criterion>,
     /// What follows "For the field x, " when the constraint fails.
     pub(crate) complaint: fn(&Args, &Reading) -> String,
 }

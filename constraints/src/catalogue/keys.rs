@@ -2,8 +2,8 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::Ratio;
+use crate::criterion::{Counted, Criterion};
 use crate::grammar::Param;
-use crate::test::{Counted, Test};
 
 const REPEATS: &str = "('x'), ('x'), ('y'), ('y'), ('y'), ('z')";
 
@@ -15,8 +15,8 @@ pub const UNIQUE: Definition = Definition {
     summary: "Holds when no value repeats. **Every** row of a repeated value violates. NULL equals NULL; for SQL's \
               UNIQUE meaning, add `where column IS NOT NULL`.",
     example: Example::new("unique(code)", "code", REPEATS, Some(5)),
-    test: |cx| {
-        Ok(Test::Keys {
+    criterion: |cx| {
+        Ok(Criterion::Keys {
             key: cx.key()?,
             counted: Counted::Repeated,
         })
@@ -47,8 +47,8 @@ pub const PRIMARY_KEY: Definition = Definition {
     params: &[Param::Columns],
     summary: "Holds when no key repeats and no part of a key is NULL. A row with either fault violates once.",
     example: Example::new("primary_key(id)", "id", "(1), (1), (2), (NULL)", Some(3)),
-    test: |cx| {
-        Ok(Test::Keys {
+    criterion: |cx| {
+        Ok(Criterion::Keys {
             key: cx.key()?,
             counted: Counted::RepeatedOrNull,
         })
@@ -67,8 +67,8 @@ pub const DUPLICATE_PERCENT: Definition = Definition {
     params: &[Param::Columns, Param::MaxPercent],
     summary: "Holds when (rows − distinct keys) / rows is at most the percentage. The violations are rows − distinct keys.",
     example: Example::new("duplicate_percent(code, 5)", "code", REPEATS, Some(3)),
-    test: |cx| {
-        Ok(Test::Keys {
+    criterion: |cx| {
+        Ok(Criterion::Keys {
             key: cx.key()?,
             counted: Counted::Surplus,
         })

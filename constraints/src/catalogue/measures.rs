@@ -1,10 +1,10 @@
-//! Constraints on one figure of the whole table. A figure that is NULL or NaN fails.
+//! Constraints on one metric of the whole table. A metric that is NULL or NaN fails.
 
 use super::definition::{Definition, Example, Family, Traits};
-use super::sets::count_verdict;
+use super::sets::count_expectation;
 use crate::context::Context;
+use crate::criterion::{Criterion, Expectation};
 use crate::grammar::Param;
-use crate::test::{Test, Verdict};
 use crate::{Args, Baseline, Class, Error, Ratio, Reading, Result, Value};
 
 pub const COMPARED: &[Param] = &[
@@ -21,7 +21,7 @@ pub const ROW_COUNT: Definition = Definition {
     params: &[Param::Operator, Param::Count("count")],
     summary: "Holds when the count of rows compares true.",
     example: Example::new("row_count(>=, 3)", "id", "(1), (2)", None),
-    test: |cx| Ok(rows_judged_by(count_verdict(cx.args))),
+    criterion: |cx| Ok(rows_judged_by(count_expectation(cx.args))),
     complaint: |args, reading| {
         format!(
             "The row count is {}; it must be {} {}",
@@ -32,11 +32,11 @@ pub const ROW_COUNT: Definition = Definition {
     },
 };
 
-fn rows_judged_by(verdict: Verdict) -> Test {
-    Test::Aggregates {
+fn rows_judged_by(expectation: Expectation) -> Criterion {
+    Criterion::Aggregates {
         aggregates: vec!["count(*)".to_owned()],
         from_statistics: true,
-        verdict,
+        expectation,
     }
 }
 
@@ -50,7 +50,7 @@ pub const MIN: Definition = Definition {
     params: COMPARED,
     summary: "Holds when the least value compares true.",
     example: Example::new("min(price, >=, 0)", "price", PRICES, None),
-    test: |cx| extreme(cx, "min"),
+    criterion: |cx| extreme(cx, "min"),
     complaint: |args, reading| must_be("minimum", args, reading),
 };
 
@@ -64,43 +64,41 @@ pub const MAX: Definition = Definition {
     params: COMPARED,
     summary: "Holds when the greatest value compares true.",
     example: Example::new("max(price, <=, 5)", "price", PRICES, None),
-    test: |cx| extreme(cx, "max"),
+    criterion: |cx| extreme(cx, "max"),
     complaint: |args, reading| must_be("maximum", args, reading),
 };
 
-fn extreme(cx: &Context, function: &str) -> Result<Test> {
+fn extreme(cx: &Context, function: &str) -> Result<Criterion> {
     let value = match cx.type_to_read(false)? {
         Some(sql_type) => cx.typed(0, &sql_type)?,
         None => cx.value()?,
     };
-    let verdict = Verdict::on_first(comparison(cx, &value)?, false);
-    Ok(Test::Aggregates {
+    let expectation = Expectation::on_first(comparison(cx, &value)?, false);
+    Ok(Criterion::Aggregates {
         aggregates: vec![format!("{function}({})", value.sql)],
         from_statistics: true,
-        verdict,
+        expectation,
     })
 }
 
-/// SQL for whether a figure of the value's type compares true with the call's limit.
+/// SQL for whether a metric of the value's type compares true with the call's limit.
 pub fn comparison(cx: &Context, value: &Value) -> Result<impl Fn(&str) -> String + use<>> {
-    let (operator, limit, may_be_nan) = (
-        cx.args.operator,
-        cx.literals(value)?.remove(0),
-        value.class == Class::Float,
-    );
-    Ok(move |figure: &str| {
-        let comparison = format!("{figure} {operator} {limit}");
+    let operator = cx.args.operator;
+    let limit = cx.literals(value)?.remove(0);
+    let may_be_nan = value.class == Class::Float;
+    Ok(move |metric: &str| {
+        let comparison = format!("{metric} {operator} {limit}");
         if may_be_nan {
-            format!("{comparison} AND NOT isnan({figure})")
+            format!("{comparison} AND NOT isnan({metric})")
         } else {
             comparison
         }
     })
 }
 
-pub fn must_be(figure: &str, args: &Args, reading: &Reading) -> String {
+pub fn must_be(metric: &str, args: &Args, reading: &Reading) -> String {
     format!(
-        "the {figure} is {}; it must be {} {}",
+        "the {metric} is {}; it must be {} {}",
         reading.shown(),
         args.operator,
         args.values[0]
@@ -125,7 +123,7 @@ pub const FRESHNESS: Definition = Definition {
         "(TIMESTAMP '2020-01-01 00:00:00')",
         None,
     ),
-    test: freshness,
+    criterion: freshness,
     complaint: |args, reading| {
         format!(
             "the latest value is {}; it must be at most {} old",
@@ -138,7 +136,7 @@ pub const FRESHNESS: Definition = Definition {
 /// Clocks and zones may put a true value this far ahead. A later one is a placeholder or a mistake.
 const MAX_SECONDS_AHEAD: u64 = 24 * 60 * 60;
 
-fn freshness(cx: &Context) -> Result<Test> {
+fn freshness(cx: &Context) -> Result<Criterion> {
     let column = cx.column(0)?;
     let value = cx.typed(
         0,
@@ -165,11 +163,11 @@ fn freshness(cx: &Context) -> Result<Test> {
     let oldest = from_now("-", cx.args.counts[0]).sql;
     let newest = from_now("+", MAX_SECONDS_AHEAD).cast(&value.sql_type).sql;
     let latest = format!("max(CASE WHEN {0} <= {newest} THEN {0} END)", value.sql);
-    let verdict = Verdict::on_first(move |latest| format!("{latest} >= {oldest}"), false);
-    Ok(Test::Aggregates {
+    let expectation = Expectation::on_first(move |latest| format!("{latest} >= {oldest}"), false);
+    Ok(Criterion::Aggregates {
         aggregates: vec![latest],
         from_statistics: false,
-        verdict,
+        expectation,
     })
 }
 
@@ -180,13 +178,13 @@ pub const RECONCILE_COUNT: Definition = Definition {
     params: &[Param::Table],
     summary: "Holds when there are as many rows as in the other table. `where` picks among this table's rows only.",
     example: Example::new("reconcile_count(t) where id > 1", "id", "(1), (2)", None),
-    test: |cx| {
+    criterion: |cx| {
         let other = format!("(SELECT count(*) FROM {})", cx.parent()?.from);
         let expected = other.clone();
-        Ok(rows_judged_by(Verdict {
+        Ok(rows_judged_by(Expectation {
             holds: Box::new(move |count, _| format!("{} = {expected}", count[0])),
             observed: Box::new(move |_, _| other.clone()),
-            holds_for_nothing: false,
+            holds_without_rows: false,
         }))
     },
     complaint: |args, reading| {
@@ -215,7 +213,7 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
               run, or else from the rows at this run's start. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
               of 10 rows.",
     example: Example::new("row_count_delta(20)", "id", "(1), (2)", None),
-    test: |cx| {
+    criterion: |cx| {
         let Ratio { parts, whole } = cx.args.tolerance.unwrap_or(Ratio::ZERO);
         let before = match cx.subject.baseline {
             Baseline::Unknown => {
@@ -224,7 +222,7 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
                 ));
             }
             Baseline::FirstRun => {
-                return Ok(rows_judged_by(Verdict::on_first(
+                return Ok(rows_judged_by(Expectation::on_first(
                     |_| "true".to_owned(),
                     true,
                 )));
@@ -236,10 +234,10 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
             u128::from(before).saturating_sub(allowed),
             u128::from(before) + allowed,
         );
-        Ok(rows_judged_by(Verdict {
+        Ok(rows_judged_by(Expectation {
             holds: Box::new(move |count, _| format!("{} BETWEEN {fewest} AND {most}", count[0])),
             observed: Box::new(move |_, _| format!("CAST({before} AS BIGINT)")),
-            holds_for_nothing: false,
+            holds_without_rows: false,
         }))
     },
     complaint: |args, reading| {

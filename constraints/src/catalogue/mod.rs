@@ -1,8 +1,10 @@
-//! Every built-in constraint. Each is defined once, in the file of its kind, and listed once, here.
+//! Every built-in constraint. Each is defined once, in the file of its kind, and listed once, in
+//! `list`.
 
 mod custom;
 mod definition;
 mod keys;
+mod list;
 mod measures;
 mod order;
 mod references;
@@ -15,64 +17,4 @@ pub(crate) use custom::QUERY;
 pub use custom::{Custom, Form};
 pub use definition::{Definition, Example, Family, Traits};
 pub(crate) use keys::{COMPOSITE_UNIQUE, PRIMARY_KEY, UNIQUE};
-
-use crate::{Error, Result};
-
-pub static ALL: &[&Definition] = &[
-    &rows::NOT_NULL,
-    &text::NOT_EMPTY,
-    &rows::COMPARE,
-    &rows::BETWEEN,
-    &rows::IN_LIST,
-    &rows::NOT_IN,
-    &text::LIKE,
-    &text::NOT_LIKE,
-    &text::MATCHES,
-    &text::EMAIL,
-    &text::UUID,
-    &text::LENGTH_BETWEEN,
-    &text::LENGTH_EQ,
-    &references::REFERENCES,
-    &rows::CHECK,
-    &rows::REQUIRED_IF,
-    &rows::VALID_TYPE,
-    &rows::NO_NAN,
-    &rows::FINITE,
-    &keys::UNIQUE,
-    &keys::COMPOSITE_UNIQUE,
-    &keys::PRIMARY_KEY,
-    &keys::DUPLICATE_PERCENT,
-    &keys::UNIQUENESS,
-    &sets::NULL_PERCENT,
-    &sets::AT_LEAST_ONE,
-    &sets::NOT_CONSTANT,
-    &sets::DISTINCT_COUNT,
-    &order::SEQUENTIAL,
-    &order::SEQUENTIAL_STEP,
-    &order::NO_OVERLAP,
-    &measures::ROW_COUNT,
-    &measures::MIN,
-    &measures::MAX,
-    &sums::MEAN,
-    &sums::SUM,
-    &measures::FRESHNESS,
-    &measures::RECONCILE_COUNT,
-    &measures::ROW_COUNT_DELTA,
-];
-
-/// The built-in constraint of that name. `customs` only add to the suggestions.
-pub fn find(name: &str, customs: &[Custom]) -> Result<&'static Definition> {
-    ALL.iter()
-        .copied()
-        .find(|definition| definition.name.eq_ignore_ascii_case(name))
-        .ok_or_else(|| {
-            let known = ALL
-                .iter()
-                .map(|definition| definition.name)
-                .chain(customs.iter().map(|custom| custom.name.as_str()));
-            Error::new(format!("there is no constraint called `{name}`"))
-                .at(name)
-                .help("`rowgate explain` lists the constraints")
-                .suggest(name, known)
-        })
-}
+pub use list::{ALL, find};

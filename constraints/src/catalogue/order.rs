@@ -2,8 +2,8 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
+use crate::criterion::{CURRENT, Criterion, PREVIOUS};
 use crate::grammar::{Literal, Param};
-use crate::test::{CURRENT, PREVIOUS, Test};
 use crate::{Class, Dialect, Error, Reading, Result, Value};
 
 pub const SEQUENTIAL: Definition = Definition {
@@ -19,7 +19,7 @@ pub const SEQUENTIAL: Definition = Definition {
         "(2), (1), (2), (5), (7), (NULL)",
         Some(2),
     ),
-    test: |cx| {
+    criterion: |cx| {
         gaps(
             cx,
             &Literal {
@@ -44,11 +44,11 @@ pub const SEQUENTIAL_STEP: Definition = Definition {
         "(0), (5), (10), (13)",
         Some(1),
     ),
-    test: |cx| gaps(cx, &cx.args.values[0]),
+    criterion: |cx| gaps(cx, &cx.args.values[0]),
     complaint: |args, reading| wrong_gaps(reading, &args.values[0].text),
 };
 
-fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
+fn gaps(cx: &Context, step: &Literal) -> Result<Criterion> {
     if step.is_number() && step.text.parse::<f64>().is_ok_and(|step| step <= 0.0) {
         return Err(Error::new("the step must be above zero")
             .at(&step.text)
@@ -91,7 +91,7 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
         }
     };
     let whole_step = whole.filter(|_| matches!(value.class, Class::Integer | Class::Date));
-    Ok(Test::Gaps {
+    Ok(Criterion::Gaps {
         position: dialect.position(&value)?,
         value,
         follows,
@@ -137,8 +137,9 @@ fn counts_days(step: &Literal) -> bool {
         .any(|unit| text.contains(unit))
 }
 
-/// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the sum and the difference
-/// agree, the two values are compared as the decimals that they are shown as.
+/// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the
+/// sum and the difference agree, the two values are compared as the decimals that they are shown
+/// as.
 fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
     let decimal = |float: &str| {
         format!(
@@ -198,11 +199,11 @@ pub const NO_OVERLAP: Definition = Definition {
         "(1, 4), (4, NULL), (6, 7)",
         Some(1),
     ),
-    test: overlaps,
+    criterion: overlaps,
     complaint: |_, reading| reading.share("overlap an earlier interval or end before they start"),
 };
 
-fn overlaps(cx: &Context) -> Result<Test> {
+fn overlaps(cx: &Context) -> Result<Criterion> {
     let columns = [cx.column(0)?, cx.column(1)?];
     // Both ends in a text file are read as one type: the finer of the two that they seem to have.
     let seeming = [
@@ -227,12 +228,12 @@ fn overlaps(cx: &Context) -> Result<Test> {
     let (start, end) = cx.clock.aligned(read(0)?, read(1)?);
     let position = cx.dialect.position(&start)?;
     Ok(match (start.class, end.class) {
-        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => Test::Overlaps {
+        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => Criterion::Overlaps {
             start: start.cast("BIGINT"),
             end: end.cast("BIGINT"),
             position,
         },
-        _ => Test::Overlaps {
+        _ => Criterion::Overlaps {
             start,
             end,
             position,

@@ -2,8 +2,8 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
+use crate::criterion::{Criterion, PARENT};
 use crate::grammar::Param;
-use crate::test::{PARENT, Test};
 use crate::{Class, Error, Result, Value};
 
 pub const REFERENCES: Definition = Definition {
@@ -22,11 +22,11 @@ pub const REFERENCES: Definition = Definition {
         "(1, NULL), (2, 1), (3, 9)",
         Some(1),
     ),
-    test: |cx| {
+    criterion: |cx| {
         (0..cx.args.columns.len())
             .map(|part| comparable_pair(cx, part))
             .collect::<Result<_>>()
-            .map(Test::Orphans)
+            .map(Criterion::Orphans)
     },
     complaint: |args, reading| {
         let table = args

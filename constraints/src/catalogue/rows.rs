@@ -2,8 +2,8 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::{Comparable, Context};
+use crate::criterion::{Criterion, Predicate};
 use crate::grammar::{Operator, Param};
-use crate::test::{Predicate, Test};
 use crate::{Args, Class, Result, Value};
 
 const COLUMN: Param = Param::Column("column");
@@ -20,7 +20,7 @@ pub const NOT_NULL: Definition = Definition {
         "('ada@example.com'), (''), (NULL)",
         Some(1),
     ),
-    test: |cx| Ok(Test::rows(format!("{} IS NULL", cx.value()?.sql))),
+    criterion: |cx| Ok(Criterion::rows(format!("{} IS NULL", cx.value()?.sql))),
     complaint: |_, reading| reading.share("are NULL"),
 };
 
@@ -32,10 +32,10 @@ pub const COMPARE: Definition = Definition {
     summary: "A row violates when the comparison is false, or the value is NaN. The operators are `=`, `!=`, `<>`, `<`, \
               `<=`, `>` and `>=`. A bare word is text; to compare two columns, use `check`.",
     example: Example::new("compare(age, >=, 0)", "age", "(0), (-1), (NULL)", Some(1)),
-    test: |cx| {
+    criterion: |cx| {
         let operator = cx.args.operator;
         if operator == Operator::NotEqual && cx.stray_numbers()?.is_some() {
-            return (NOT_IN.test)(cx);
+            return (NOT_IN.criterion)(cx);
         }
         let column = cx.comparable(operator.is_equality())?;
         let holds = format!("{} {operator} {}", column.value.sql, column.literals[0]);
@@ -58,7 +58,7 @@ pub const BETWEEN: Definition = Definition {
         "(1), (5), (0), (6), (NULL)",
         Some(2),
     ),
-    test: |cx| {
+    criterion: |cx| {
         let column = cx.comparable(false)?;
         let holds = format!(
             "{} BETWEEN {} AND {}",
@@ -74,20 +74,20 @@ pub const BETWEEN: Definition = Definition {
     },
 };
 
-/// Rows for which `holds` is false, and those for which it cannot be trusted: SQL puts NaN above every number, and
-/// text that is no number reads as NULL.
-fn outside(column: &Comparable, holds: &str) -> Test {
+/// Rows for which `holds` is false, and those for which it cannot be trusted: SQL puts NaN above
+/// every number, and text that is no number reads as NULL.
+fn outside(column: &Comparable, holds: &str) -> Criterion {
     let value = &column.value;
     let unreadable = column
         .text
         .as_ref()
         .map(|text| format!("({} IS NULL AND {} IS NOT NULL)", value.sql, text.sql));
-    let nan = (value.class == Class::Float).then(|| format!("isnan({})", value.sql));
-    let causes: Vec<String> = [Some(format!("NOT ({holds})")), nan, unreadable.clone()]
-        .into_iter()
-        .flatten()
-        .collect();
-    Test::Rows(Predicate {
+    let mut causes = vec![format!("NOT ({holds})")];
+    if value.class == Class::Float {
+        causes.push(format!("isnan({})", value.sql));
+    }
+    causes.extend(unreadable.clone());
+    Criterion::Rows(Predicate {
         violates: causes.join(" OR "),
         unreadable,
         filters_well: value.class == Class::Text,
@@ -107,9 +107,9 @@ pub const IN_LIST: Definition = Definition {
         "('active'), ('Active'), (NULL)",
         Some(1),
     ),
-    test: |cx| {
+    criterion: |cx| {
         let column = cx.comparable(true)?;
-        Ok(Test::filtered_rows(match &column.text {
+        Ok(Criterion::filtered_rows(match &column.text {
             Some(_) if column.value.class == Class::Boolean => {
                 return Ok(outside(&column, &listed(cx, &column.value)?));
             }
@@ -132,13 +132,13 @@ pub const NOT_IN: Definition = Definition {
         "('admin'), ('deleted'), (NULL)",
         Some(1),
     ),
-    test: |cx| {
+    criterion: |cx| {
         let column = cx.comparable(true)?;
         let numbers = cx.stray_numbers()?;
         let forms = [Some(&column.value), column.text.as_ref(), numbers.as_ref()]
             .into_iter()
             .flatten();
-        Ok(Test::filtered_rows(
+        Ok(Criterion::filtered_rows(
             forms
                 .map(|form| listed(cx, form))
                 .collect::<Result<Vec<_>>>()?
@@ -164,12 +164,12 @@ fn shown(args: &Args) -> String {
         .take(SHOWN)
         .map(ToString::to_string)
         .collect();
-    values.join(", ")
-        + if args.values.len() > SHOWN {
-            ", …"
-        } else {
-            ""
-        }
+    let more = if args.values.len() > SHOWN {
+        ", …"
+    } else {
+        ""
+    };
+    values.join(", ") + more
 }
 
 pub const CHECK: Definition = Definition {
@@ -185,7 +185,7 @@ pub const CHECK: Definition = Definition {
         "(5, 5), (5, 9), (5, NULL)",
         Some(1),
     ),
-    test: |cx| Ok(Test::rows(format!("NOT {}", cx.expression))),
+    criterion: |cx| Ok(Criterion::rows(format!("NOT {}", cx.expression))),
     complaint: |args, reading| {
         reading.share(&format!(
             "fail {}",
@@ -206,8 +206,8 @@ pub const REQUIRED_IF: Definition = Definition {
         "(DATE '2026-03-01', 'delivered'), (NULL, 'delivered'), (NULL, 'open')",
         Some(1),
     ),
-    test: |cx| {
-        Ok(Test::rows(format!(
+    criterion: |cx| {
+        Ok(Criterion::rows(format!(
             "{} IS NULL AND {}",
             cx.value()?.sql,
             cx.expression
@@ -233,9 +233,9 @@ pub const VALID_TYPE: Definition = Definition {
         "('1.5'), ('n/a'), (NULL)",
         Some(1),
     ),
-    test: |cx| {
+    criterion: |cx| {
         let value = cx.value()?;
-        Ok(Test::rows(format!(
+        Ok(Criterion::rows(format!(
             "{} IS NOT NULL AND {}",
             value.sql,
             cx.dialect.fails_cast(&value, &cx.args.text)?
@@ -256,7 +256,7 @@ pub const NO_NAN: Definition = Definition {
         "(CAST('NaN' AS DOUBLE)), (CAST('Infinity' AS DOUBLE)), (1)",
         Some(1),
     ),
-    test: |cx| Ok(Test::rows(format!("isnan({})", float(cx)?))),
+    criterion: |cx| Ok(Criterion::rows(format!("isnan({})", float(cx)?))),
     complaint: |_, reading| reading.share("are NaN"),
 };
 
@@ -272,15 +272,15 @@ pub const FINITE: Definition = Definition {
         "(CAST('NaN' AS DOUBLE)), (CAST('Infinity' AS DOUBLE)), (1)",
         Some(2),
     ),
-    test: |cx| {
+    criterion: |cx| {
         if cx.value()?.class.is_temporal() {
-            return Ok(Test::rows(format!(
+            return Ok(Criterion::rows(format!(
                 "{} IN ('infinity', '-infinity')",
                 cx.value()?.text(cx.dialect).sql
             )));
         }
         // NaN sorts above infinity.
-        Ok(Test::rows(format!(
+        Ok(Criterion::rows(format!(
             "abs({}) >= CAST('Infinity' AS DOUBLE)",
             float(cx)?
         )))

@@ -1,8 +1,8 @@
 //! Constraints on the spread of a column's values.
 
 use super::definition::{Definition, Example, Family, Traits};
+use crate::criterion::{Criterion, Expectation};
 use crate::grammar::Param;
-use crate::test::{Test, Verdict};
 use crate::{Args, Ratio};
 
 const COLUMN: Param = Param::Column("column");
@@ -19,7 +19,7 @@ pub const NULL_PERCENT: Definition = Definition {
         "('+4612'), ('+4613'), (NULL)",
         Some(1),
     ),
-    test: super::rows::NOT_NULL.test,
+    criterion: super::rows::NOT_NULL.criterion,
     complaint: |args, reading| {
         reading.share(&format!(
             "are NULL; the limit is {}",
@@ -40,12 +40,12 @@ pub const AT_LEAST_ONE: Definition = Definition {
         "(1, CAST(NULL AS INT)), (2, NULL)",
         None,
     ),
-    test: |cx| {
-        let verdict = Verdict::on_first(|count| format!("{count} > 0"), false);
-        Ok(Test::Aggregates {
+    criterion: |cx| {
+        let expectation = Expectation::on_first(|count| format!("{count} > 0"), false);
+        Ok(Criterion::Aggregates {
             aggregates: vec![format!("count({})", cx.value()?.sql)],
             from_statistics: true,
-            verdict,
+            expectation,
         })
     },
     complaint: |_, _| "there is no value that is not NULL".to_owned(),
@@ -63,12 +63,12 @@ pub const NOT_CONSTANT: Definition = Definition {
         "('open'), ('open'), (NULL)",
         None,
     ),
-    test: |cx| {
-        let verdict = Verdict::on_first(|count| format!("{count} >= 2"), false);
-        Ok(Test::Distinct {
+    criterion: |cx| {
+        let expectation = Expectation::on_first(|count| format!("{count} >= 2"), false);
+        Ok(Criterion::Distinct {
             key: cx.value()?,
             up_to_two: true,
-            verdict,
+            expectation,
         })
     },
     complaint: |_, reading| {
@@ -91,11 +91,11 @@ pub const DISTINCT_COUNT: Definition = Definition {
         "('open'), ('paid'), ('paid'), (NULL)",
         None,
     ),
-    test: |cx| {
-        Ok(Test::Distinct {
+    criterion: |cx| {
+        Ok(Criterion::Distinct {
             key: cx.value()?,
             up_to_two: false,
-            verdict: count_verdict(cx.args),
+            expectation: count_expectation(cx.args),
         })
     },
     complaint: |args, reading| {
@@ -107,9 +107,9 @@ pub const DISTINCT_COUNT: Definition = Definition {
     },
 };
 
-pub fn count_verdict(args: &Args) -> Verdict {
+pub fn count_expectation(args: &Args) -> Expectation {
     let (operator, limit) = (args.operator, args.counts[0]);
-    Verdict::on_first(
+    Expectation::on_first(
         move |count| format!("{count} {operator} {limit}"),
         operator.holds(0, limit),
     )

@@ -3,7 +3,7 @@
 use super::definition::{Definition, Example, Family, Traits};
 use super::measures::{COMPARED, PRICES, comparison, must_be};
 use crate::context::Context;
-use crate::test::{Test, Verdict};
+use crate::criterion::{Criterion, Expectation};
 use crate::{Class, Result, Value};
 
 pub const MEAN: Definition = Definition {
@@ -13,7 +13,7 @@ pub const MEAN: Definition = Definition {
     params: COMPARED,
     summary: "Holds when the mean of the values that are not NULL compares true.",
     example: Example::new("mean(price, >, 3)", "price", PRICES, None),
-    test: |cx| total(cx, Total::Mean),
+    criterion: |cx| total(cx, Total::Mean),
     complaint: |args, reading| must_be("mean", args, reading),
 };
 
@@ -24,7 +24,7 @@ pub const SUM: Definition = Definition {
     params: COMPARED,
     summary: "Holds when the sum of the values compares true.",
     example: Example::new("sum(price, =, 10)", "price", PRICES, None),
-    test: |cx| total(cx, Total::Sum),
+    criterion: |cx| total(cx, Total::Sum),
     complaint: |args, reading| must_be("sum", args, reading),
 };
 
@@ -34,21 +34,21 @@ enum Total {
     Mean,
 }
 
-/// Aggregates, and the verdict on them.
-type Measure = (Vec<String>, Verdict);
+/// Aggregates, and how they are judged.
+type Measure = (Vec<String>, Expectation);
 
-fn total(cx: &Context, total: Total) -> Result<Test> {
+fn total(cx: &Context, total: Total) -> Result<Criterion> {
     let column = cx.column(0)?;
     let has_exact_type = matches!(column.class(), Class::Integer | Class::Decimal);
-    let (aggregates, verdict) = if cx.value()?.class == Class::Text && !has_exact_type {
+    let (aggregates, expectation) = if cx.value()?.class == Class::Text && !has_exact_type {
         of_text(cx, total)?
     } else {
         of_numbers(cx, total, &cx.typed(0, &column.sql_type)?)?
     };
-    Ok(Test::Aggregates {
+    Ok(Criterion::Aggregates {
         aggregates,
         from_statistics: false,
-        verdict,
+        expectation,
     })
 }
 
@@ -66,12 +66,13 @@ fn of_numbers(cx: &Context, total: Total, value: &Value) -> Result<Measure> {
         let function = if total == Total::Sum { "sum" } else { "avg" };
         return Ok((
             vec![aggregate(function)],
-            Verdict::on_first(comparison(cx, &summand)?, false),
+            Expectation::on_first(comparison(cx, &summand)?, false),
         ));
     }
     // The mean of exact numbers is rounded, so the sum is what is compared.
-    let (operator, limit) = (cx.args.operator, cx.literals(&summand)?.remove(0));
-    let verdict = Verdict {
+    let operator = cx.args.operator;
+    let limit = cx.literals(&summand)?.remove(0);
+    let expectation = Expectation {
         holds: Box::new(move |measured, dialect| {
             let count = format!("CAST({} AS DECIMAL(19, 0))", measured[2]);
             format!(
@@ -81,16 +82,17 @@ fn of_numbers(cx: &Context, total: Total, value: &Value) -> Result<Measure> {
             )
         }),
         observed: Box::new(|measured, _| measured[0].clone()),
-        holds_for_nothing: false,
+        holds_without_rows: false,
     };
-    Ok((["avg", "sum", "count"].map(aggregate).into(), verdict))
+    Ok((["avg", "sum", "count"].map(aggregate).into(), expectation))
 }
 
-/// Text is summed as decimals, so that 0.1 and 0.2 make 0.3. If any value is too large or too small for a decimal, as
-/// 1e300 is, all are summed as floats.
+/// Text is summed as decimals, so that 0.1 and 0.2 make 0.3. If any value is too large or too small
+/// for a decimal, as 1e300 is, all are summed as floats.
 fn of_text(cx: &Context, total: Total) -> Result<Measure> {
     let float = cx.typed(0, "DOUBLE")?;
-    // A float has too few digits for cents above 10¹⁴, so the narrower type loses nothing, and leaves room for the sum.
+    // A float has too few digits for cents above 10¹⁴, so the narrower type loses nothing, and
+    // leaves room for the sum.
     let decimal = cx.exact_decimal(if cx.column(0)?.class() == Class::Float {
         32
     } else {
@@ -111,7 +113,7 @@ fn of_text(cx: &Context, total: Total) -> Result<Measure> {
             measured[0], measured[1]
         )
     };
-    let verdict = Verdict {
+    let expectation = Expectation {
         holds: Box::new(move |measured, dialect| {
             let exact = (exact.holds)(&measured[first_decimal..first_float], dialect);
             either(
@@ -124,7 +126,7 @@ fn of_text(cx: &Context, total: Total) -> Result<Measure> {
             let text = |at: usize| format!("CAST({} AS {})", measured[at], dialect.text_type());
             either(measured, text(first_decimal), text(first_float))
         }),
-        holds_for_nothing: false,
+        holds_without_rows: false,
     };
-    Ok(([counts, of_decimals, of_floats].concat(), verdict))
+    Ok(([counts, of_decimals, of_floats].concat(), expectation))
 }

@@ -3,9 +3,9 @@
 use super::definition::{Definition, Example, Family, Traits};
 use crate::Result;
 use crate::context::Context;
+use crate::criterion::Criterion;
 use crate::dialect::Shape;
 use crate::grammar::Param;
-use crate::test::Test;
 
 const COLUMN: Param = Param::Column("column");
 
@@ -22,13 +22,13 @@ pub const NOT_EMPTY: Definition = Definition {
         "('Ada'), (''), ('  '), (NULL)",
         Some(3),
     ),
-    test: |cx| {
+    criterion: |cx| {
         let value = cx.value()?;
         if let Some(elements) = cx.dialect.element_count(&value) {
-            return Ok(Test::rows(format!("coalesce({elements}, 0) = 0")));
+            return Ok(Criterion::rows(format!("coalesce({elements}, 0) = 0")));
         }
         let text = value.text(cx.dialect).sql;
-        Ok(Test::rows(format!(
+        Ok(Criterion::rows(format!(
             "{} IS NOT FALSE",
             cx.dialect.has_shape(&text, Shape::Blank)
         )))
@@ -48,8 +48,8 @@ pub const LIKE: Definition = Definition {
         "('a@b'), ('ab'), (NULL)",
         Some(1),
     ),
-    test: |cx| {
-        Ok(Test::filtered_rows(format!(
+    criterion: |cx| {
+        Ok(Criterion::filtered_rows(format!(
             "NOT ({})",
             cx.dialect.like(&cx.text()?, &cx.args.text)
         )))
@@ -69,8 +69,8 @@ pub const NOT_LIKE: Definition = Definition {
         "('a test row'), ('Ada'), (NULL)",
         Some(1),
     ),
-    test: |cx| {
-        Ok(Test::filtered_rows(
+    criterion: |cx| {
+        Ok(Criterion::filtered_rows(
             cx.dialect.like(&cx.text()?, &cx.args.text),
         ))
     },
@@ -90,8 +90,8 @@ pub const MATCHES: Definition = Definition {
         "('+4612'), ('4612'), ('+46x')",
         Some(2),
     ),
-    test: |cx| {
-        Ok(Test::rows(format!(
+    criterion: |cx| {
+        Ok(Criterion::rows(format!(
             "NOT {}",
             cx.dialect.matches(&cx.text()?, &cx.args.text)?
         )))
@@ -112,7 +112,7 @@ pub const EMAIL: Definition = Definition {
         "('a+b@example.com'), ('a@example'), ('a b@example.com')",
         Some(2),
     ),
-    test: |cx| lacks_shape(cx, Shape::Email),
+    criterion: |cx| lacks_shape(cx, Shape::Email),
     complaint: |_, reading| reading.share("are not e-mail addresses"),
 };
 
@@ -128,12 +128,12 @@ pub const UUID: Definition = Definition {
         "('0f8fad5b-d9cb-469f-a165-70867728950e'), ('0f8fad5b')",
         Some(1),
     ),
-    test: |cx| lacks_shape(cx, Shape::Uuid),
+    criterion: |cx| lacks_shape(cx, Shape::Uuid),
     complaint: |_, reading| reading.share("are not UUIDs"),
 };
 
-fn lacks_shape(cx: &Context, shape: Shape) -> Result<Test> {
-    Ok(Test::rows(format!(
+fn lacks_shape(cx: &Context, shape: Shape) -> Result<Criterion> {
+    Ok(Criterion::rows(format!(
         "NOT {}",
         cx.dialect.has_shape(&cx.text()?, shape)
     )))
@@ -152,7 +152,7 @@ pub const LENGTH_BETWEEN: Definition = Definition {
         "(''), ('Ada'), ('Grace'), (NULL)",
         Some(2),
     ),
-    test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[1]),
+    criterion: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[1]),
     complaint: |args, reading| {
         reading.share(&format!(
             "do not have a length of {} to {}",
@@ -173,19 +173,19 @@ pub const LENGTH_EQ: Definition = Definition {
         "('SEK'), ('åäö'), ('SE')",
         Some(1),
     ),
-    test: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[0]),
+    criterion: |cx| wrong_length(cx, cx.args.counts[0], cx.args.counts[0]),
     complaint: |args, reading| {
         reading.share(&format!("do not have a length of {}", args.counts[0]))
     },
 };
 
-fn wrong_length(cx: &Context, shortest: u64, longest: u64) -> Result<Test> {
+fn wrong_length(cx: &Context, shortest: u64, longest: u64) -> Result<Criterion> {
     if let Some(elements) = cx.dialect.element_count(&cx.value()?) {
-        return Ok(Test::rows(format!(
+        return Ok(Criterion::rows(format!(
             "{elements} NOT BETWEEN {shortest} AND {longest}"
         )));
     }
-    Ok(Test::filtered_rows(format!(
+    Ok(Criterion::filtered_rows(format!(
         "NOT {}",
         cx.dialect.has_length(&cx.text()?, shortest, longest)
     )))

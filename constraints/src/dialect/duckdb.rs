@@ -1,8 +1,7 @@
 //! DuckDB's SQL, with the extension's native functions.
 
 use super::{Dialect, EngineKind, Shape};
-use crate::lexer::Lexicon;
-use crate::source::Format;
+use crate::lexer::{Lexicon, quote};
 use crate::{Result, Value, pattern};
 
 pub struct DuckDb;
@@ -13,11 +12,11 @@ impl Dialect for DuckDb {
     }
 
     fn identifier(&self, name: &str) -> String {
-        format!("\"{}\"", name.replace('"', "\"\""))
+        quote(name, '"')
     }
 
     fn string(&self, text: &str) -> String {
-        let quoted = format!("'{}'", text.replace('\'', "''"));
+        let quoted = quote(text, '\'');
         // A NUL would end the statement where it passes through the C API.
         if text.contains('\0') {
             format!("concat({})", quoted.replace('\0', "', chr(0), '"))
@@ -73,23 +72,6 @@ impl Dialect for DuckDb {
 
     fn raise(&self, message: &str) -> String {
         format!("error({message})")
-    }
-
-    fn read_file(&self, path: &str, format: Format, options: &str) -> String {
-        let path = self.string(path);
-        // Without it, later files are cast to the first one's types.
-        let by_name = if path.contains(['*', '?', '[']) {
-            ", union_by_name = true"
-        } else {
-            ""
-        };
-        match format {
-            // Left to guess, the reader may take rows that start with `#` for comments and drop them.
-            Format::Csv => format!("read_csv({path}, comment = ''{by_name}{options})"),
-            // A type guessed from the first rows would round the later ones.
-            Format::Json => format!("read_json({path}, sample_size = -1{by_name}{options})"),
-            Format::Parquet => format!("read_parquet({path}{by_name}{options})"),
-        }
     }
 
     fn computed_once(&self, name: &str) -> String {

@@ -75,7 +75,8 @@ impl Signature {
     }
 }
 
-/// A call's arguments, sorted by what they are. Each list keeps the order in which they were written.
+/// A call's arguments, sorted by what they are. Each list keeps the order in which they were
+/// written.
 #[derive(Debug, Clone, Default)]
 pub struct Args {
     pub columns: Vec<String>,

@@ -1,8 +1,9 @@
-//! Finds where each argument ends. A bare argument need not be SQL, so this cannot be left to the lexer.
+//! Finds where each argument ends. A bare argument need not be SQL, so this cannot be left to the
+//! lexer.
 
 use super::fragment;
 use crate::lexer::{Lexicon, quoted_length};
-use crate::{Error, Result};
+use crate::{Error, Result, brackets};
 
 pub struct Cursor<'a> {
     pub rest: &'a str,
@@ -20,10 +21,11 @@ impl<'a> Cursor<'a> {
 
     pub fn eat(&mut self, symbol: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest
-            .strip_prefix(symbol)
-            .map(|rest| self.rest = rest.trim_start())
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(symbol) else {
+            return false;
+        };
+        self.rest = rest.trim_start();
+        true
     }
 
     /// The text up to the next comma or closing bracket that is outside quotes and brackets.
@@ -51,14 +53,12 @@ impl<'a> Cursor<'a> {
 
     /// SQL up to the call's closing parenthesis.
     pub fn sql(&mut self) -> Result<&'a str> {
-        let mut depth = 0;
-        for token in fragment::tokens(self.rest, self.lexicon)? {
-            if token.is(")") && depth == 0 {
-                return Ok(self.take(token.span.start));
-            }
-            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        }
-        Ok(self.take(self.rest.len()))
+        let tokens = fragment::tokens(self.rest, self.lexicon)?;
+        let length = match brackets::closing(&tokens) {
+            Some(at) => tokens[at].span.start,
+            None => self.rest.len(),
+        };
+        Ok(self.take(length))
     }
 
     /// A pattern up to the call's closing parenthesis, which an escape or a character class hides.
@@ -94,7 +94,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The length of the character class that `bytes` starts with. A `]` in first place is a member of it.
+/// The length of the character class that `bytes` starts with. A `]` in first place is a member of
+/// it.
 fn class_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1 + usize::from(bytes.get(1) == Some(&b'^'));
     at += usize::from(bytes.get(at) == Some(&b']'));

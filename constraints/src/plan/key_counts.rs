@@ -1,6 +1,7 @@
 //! What is counted about a key.
 
-/// SQL for each count. The `null_` counts are the part of the others that comes from keys with a NULL in them.
+/// SQL for each count. The `null_` counts are the part of the others that comes from keys with a
+/// NULL in them.
 #[derive(Clone)]
 pub struct KeyCounts {
     pub rows: String,
@@ -15,7 +16,8 @@ pub struct KeyCounts {
 }
 
 impl KeyCounts {
-    /// `count` gets each count's field in the native result, and its aggregate over a row for each key.
+    /// `count` gets each count's field in the native result, and its aggregate over a row for each
+    /// key.
     pub(super) fn from_fn(mut count: impl FnMut(&str, &str) -> String) -> Self {
         Self {
             rows: count("row_count", "sum(__rows)"),

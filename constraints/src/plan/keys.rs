@@ -1,5 +1,5 @@
-//! Counts a key's repeats: natively where bytes decide equality, and otherwise with an explicit `GROUP BY`, which alone
-//! honours collations on every version.
+//! Counts a key's repeats: natively where bytes decide equality, and otherwise with an explicit
+//! `GROUP BY`, which alone honours collations on every version.
 
 use super::key_counts::KeyCounts;
 use super::scans::{Input, Scans};
@@ -41,10 +41,9 @@ pub fn counts<'a>(
             format!("{} AS __has_null", has_null(key)),
         ])
         .group_by(sql_of(groups.iter().chain(key)));
-    let input = Input {
-        groups: numbered("__group", groups.len()),
-        ..Input::of(each_key.nested("__keys"))
-    };
+    let input = scans
+        .input(relation, each_key.nested("__keys"))
+        .grouped_by(numbered("__group", groups.len()));
     over_each_key(scans, &input)
 }
 
@@ -60,8 +59,8 @@ fn grouped_kernel(scans: &Scans, name: &str, key: &[Value], groups: &[Value]) ->
     )
 }
 
-/// If a kernel suits: an input with a row for each set of counts that the check's groups have, which says in how many
-/// it has `occurrences`. It has none of the relation's columns.
+/// Counts the key in each of the check's groups natively, or gives `None` if no kernel suits it.
+/// Groups with equal counts share a row of the input, whose `occurrences` says how many they are.
 pub fn tallies<'a>(
     check: &Check<'a>,
     key: &[Value],
@@ -72,7 +71,7 @@ pub fn tallies<'a>(
         .judged_rows(check)
         .list([format!("unnest({kernel}, recursive := true)")]);
     Some((
-        Input::of(tallies.nested("__tallies")),
+        scans.input(check.subject.relation, tallies.nested("__tallies")),
         KeyCounts::from_fn(|name, _| name.to_owned()),
     ))
 }

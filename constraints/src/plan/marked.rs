@@ -1,18 +1,19 @@
-//! Picks out each test's violating rows in plain SQL. This lists them after a failure, and counts them where no kernel
-//! suits the types.
+//! Picks out each criterion's violating rows in plain SQL. This lists them after a failure, and
+//! counts them where no kernel suits the types.
 
 use super::ranges::in_ranges;
 use super::scans::Scans;
+use crate::criterion::{CURRENT, Counted, Criterion, Failures, PARENT, PREVIOUS};
 use crate::sql::{Select, has_null, sql_of, unused_name};
-use crate::test::{CURRENT, Counted, Failures, PARENT, PREVIOUS, Test};
 use crate::{Check, Class, Storage, Value};
 
 /// The violating rows, under the relation's alias. They may have further columns.
 pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
     let rows = scans.judged_rows(check);
-    match &check.test {
-        Test::Rows(predicate) => match check.filter() {
-            // The engine may test two conditions in either order, and the predicate may fail outside the filter.
+    match &check.criterion {
+        Criterion::Rows(predicate) => match check.filter() {
+            // The engine may test two conditions in either order, and the predicate may fail
+            // outside the filter.
             Some(filter) if !predicate.filters_well => scans.rows(
                 check.subject.relation,
                 Some(&format!(
@@ -22,21 +23,21 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
             ),
             _ => rows.filter(&predicate.violates),
         },
-        Test::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
-        Test::Keys { key, counted } => repeats(check, rows, key, *counted),
-        Test::Gaps {
+        Criterion::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
+        Criterion::Keys { key, counted } => repeats(check, rows, key, *counted),
+        Criterion::Gaps {
             value,
             follows,
             position,
             ..
         } => gaps(check, rows, value, follows, position.as_deref()),
-        Test::Overlaps {
+        Criterion::Overlaps {
             start,
             end,
             position,
         } => overlaps(check, rows, [start, end], position.as_deref()),
         // These judge the rows together, so no row is more at fault than another.
-        Test::Distinct { .. } | Test::Aggregates { .. } | Test::Failures(_) => rows,
+        Criterion::Distinct { .. } | Criterion::Aggregates { .. } | Criterion::Failures(_) => rows,
     }
 }
 
@@ -148,7 +149,7 @@ pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Sc
     let parent = check
         .subject
         .parent
-        .map(|parent| scans.source(parent))
+        .map(|parent| scans.lookup(parent))
         .unwrap_or_default();
     let equal = pairs
         .iter()
@@ -176,8 +177,8 @@ fn exactly_equal(left: &Value, right: &Value) -> String {
     equal
 }
 
-/// A query for the rows that a table macro returns. The macro gets the table's own name where that stands for just the
-/// rows to judge.
+/// A query for the rows that a table macro returns. The macro gets the table's own name where that
+/// stands for just the rows to judge.
 pub fn failures<'a>(check: &Check<'a>, failures: &Failures, scans: &mut Scans<'a>) -> String {
     match failures {
         Failures::Macro { name, arguments } => macro_failures(check, name, arguments, scans),
@@ -194,7 +195,8 @@ fn macro_failures<'a>(
     arguments: &[String],
     scans: &mut Scans<'a>,
 ) -> String {
-    let (relation, dialect) = (check.subject.relation, check.dialect);
+    let relation = check.subject.relation;
+    let dialect = check.dialect;
     let call = |table: &str| {
         let arguments = [&[dialect.string(table)], arguments].concat();
         Select::from(dialect.call_macro(name, &arguments).unwrap_or_default())
@@ -215,7 +217,8 @@ fn macro_failures<'a>(
         })
         .to_string();
     }
-    // The macro gets this name as text, which sealing could not rename, so it is chosen and quoted here.
+    // The macro gets this name as text, which sealing could not rename, so it is chosen and quoted
+    // here.
     let names_in_use = format!("{} {}", check.rule.text, relation.from).to_lowercase();
     let cte = unused_name("__judged", |name| names_in_use.contains(name));
     let judged = scans.judged_rows(check).list(

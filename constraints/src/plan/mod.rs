@@ -4,16 +4,16 @@
 //! |---|---|
 //! | `query` | [`Plan`], the query of verdicts |
 //! | `offenders` | the queries that run after a failure |
-//! | `figures` | how each shape of test is measured and judged |
+//! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
 //! | `ranges` | ordering rows that lie on many machines |
 //! | `strategy` | the choices that differ between engines |
 //! | `scans` | the scans of one query, which checks share |
 
-mod figures;
 mod key_counts;
 mod keys;
 mod marked;
+mod metrics;
 mod offenders;
 mod query;
 mod ranges;

@@ -1,15 +1,17 @@
 //! Queries that show what broke a check. They run only after a failure.
 
 use super::scans::Scans;
-use super::{figures, marked, strategy};
+use super::{marked, metrics, strategy};
+use crate::criterion::{Counted, Criterion};
 use crate::sql::{Select, has_null, numbered, sql_of, unused_name};
-use crate::test::{Counted, Test};
 use crate::{Check, Column};
 
-/// Samples are picked among so many rows for each one that is wanted, so that the scan can stop early.
+/// Samples are picked among so many rows for each one that is wanted, so that the scan can stop
+/// early.
 const ROWS_FOR_EACH_SAMPLE: u64 = 200;
 
-/// A query for a few offending values. It returns the `columns` as text and then, if `counted`, how often they occur.
+/// A query for a few offending values. It returns the `columns` as text and then, if `counted`, how
+/// often they occur.
 pub struct Samples<'a> {
     pub sql: String,
     pub columns: Vec<&'a Column>,
@@ -17,19 +19,21 @@ pub struct Samples<'a> {
 }
 
 impl<'a> Check<'a> {
-    /// A query for the offending rows, whole. Where a figure was judged, they are all rows of what failed.
+    /// A query for the offending rows, whole. Where a metric was judged, they are all rows of what
+    /// failed.
     pub fn offenders_sql(&self) -> String {
-        let (relation, mut scans) = (self.subject.relation, self.new_scans());
-        if let Test::Failures(failures) = &self.test {
+        let relation = self.subject.relation;
+        let mut scans = self.new_scans();
+        if let Criterion::Failures(failures) = &self.criterion {
             let failures = marked::failures(self, failures, &mut scans);
             return scans.statement(&format!("SELECT * FROM ({failures}) AS __failures"));
         }
         let mut rows = marked::violating(self, &mut scans);
-        if self.verdict().is_some() && self.judges_each_group() {
+        if self.expectation().is_some() && self.judges_each_group() {
             let failing = self.failing_groups(&mut scans);
             rows = self.in_groups(rows, &failing);
-        } else if self.verdict().is_some() {
-            let holds = figures::of(self, &mut scans).holds;
+        } else if self.expectation().is_some() {
+            let holds = metrics::of(self, &mut scans).holds;
             rows = rows.filter(format!(
                 "({})",
                 scans.select(&format!("({holds}) IS NOT TRUE"))
@@ -51,21 +55,22 @@ impl<'a> Check<'a> {
 
     /// `None` where the message already says all that there is to show.
     pub fn samples(&self, limit: u64) -> Option<Samples<'a>> {
-        let (relation, dialect, mut scans) =
-            (self.subject.relation, self.dialect, self.new_scans());
+        let relation = self.subject.relation;
+        let dialect = self.dialect;
+        let mut scans = self.new_scans();
         let mut columns = self.columns();
         let counted = !self.key().is_empty();
-        let query = match &self.test {
+        let query = match &self.criterion {
             _ if columns.is_empty() => return None,
             // A group that passes may have repeats too.
-            Test::Keys { .. } if self.judges_each_group() => {
+            Criterion::Keys { .. } if self.judges_each_group() => {
                 let failing = self
                     .failing_groups(&mut scans)
                     .order_by(["__g0"])
                     .limit(Some(limit));
                 self.repeated_keys(self.in_groups(scans.judged_rows(self), &failing))
             }
-            Test::Keys { .. } => self.repeated_keys(scans.judged_rows(self)),
+            Criterion::Keys { .. } => self.repeated_keys(scans.judged_rows(self)),
             _ if self.judges_each_group() && !self.rule.per.is_empty() => {
                 let group_of = |column: &Column| {
                     self.groups
@@ -81,7 +86,9 @@ impl<'a> Check<'a> {
                     .list(groups)
                     .order_by(["ALL NULLS LAST"])
             }
-            Test::Distinct { .. } | Test::Aggregates { .. } | Test::Failures(_) => return None,
+            Criterion::Distinct { .. } | Criterion::Aggregates { .. } | Criterion::Failures(_) => {
+                return None;
+            }
             _ => marked::violating(self, &mut scans)
                 .list([relation.select_list(columns.iter().copied(), dialect)])
                 .limit(Some(limit * ROWS_FOR_EACH_SAMPLE))
@@ -111,11 +118,12 @@ impl<'a> Check<'a> {
 
     /// A row for each group that fails, as `__g0`, `__g1`, ….
     fn failing_groups(&self, scans: &mut Scans<'a>) -> Select {
-        let (groups, figures) = figures::of_each_group(self, scans);
-        groups.filter(format!("({}) IS NOT TRUE", figures.holds))
+        let (groups, metrics) = metrics::of_each_group(self, scans);
+        groups.filter(format!("({}) IS NOT TRUE", metrics.holds))
     }
 
-    /// The `rows` that are in one of the `groups`. As a correlated subquery, this would take quadratic time.
+    /// The `rows` that are in one of the `groups`. As a correlated subquery, this would take
+    /// quadratic time.
     fn in_groups(&self, rows: Select, groups: &Select) -> Select {
         let same = self
             .groups
@@ -137,8 +145,8 @@ impl<'a> Check<'a> {
                 .map(|column| relation.value(column, self.dialect))
                 .collect::<Vec<_>>(),
         );
-        let or_null = match &self.test {
-            Test::Keys {
+        let or_null = match &self.criterion {
+            Criterion::Keys {
                 key,
                 counted: Counted::RepeatedOrNull,
             } => format!(" OR {}", has_null(key)),

@@ -1,9 +1,9 @@
-//! Turns checks into one query. Each check asks for aggregates over some input; equal requests are measured once, and
-//! requests on the same input share a scan.
+//! Turns checks into one query. Each check asks for aggregates over some input; equal requests are
+//! measured once, and requests on the same input share a scan.
 
-use super::figures::{self, Figures};
 use super::key_counts::KeyCounts;
-use super::scans::{Input, Scans};
+use super::metrics::{self, Metrics};
+use super::scans::Scans;
 use super::{keys, strategy};
 use crate::{Check, Dialect, Reading, Relation, Value};
 
@@ -41,7 +41,8 @@ impl Outputs {
         ]
     }
 
-    /// Builds the reading from the text of each field's value. Anything but a plain `true` is a failure.
+    /// Builds the reading from the text of each field's value. Anything but a plain `true` is a
+    /// failure.
     pub fn read(values: [Option<&str>; 6]) -> Reading {
         let [passed, rows, violations, noted, observed, failed_groups] = values;
         let count = |value: Option<&str>| value.and_then(|text| text.parse().ok());
@@ -79,7 +80,8 @@ impl<'a> Plan<'a> {
             .observed
             .map(|sql| format!("CAST({sql} AS {})", dialect.text_type()));
         if let Some(twin) = &check.in_utc {
-            let (here, in_utc) = (&outputs.passed, self.add(twin).passed);
+            let in_utc = self.add(twin).passed;
+            let here = &outputs.passed;
             let refusal = dialect.raise(&dialect.string(RESTS_ON_TIME_ZONE));
             outputs.passed = format!(
                 "CASE WHEN coalesce({here}, false) = coalesce({in_utc}, false) THEN {here} ELSE {refusal} END"
@@ -89,13 +91,13 @@ impl<'a> Plan<'a> {
     }
 
     fn all_rows(&mut self, check: &Check<'a>) -> Outputs {
-        let Figures {
+        let Metrics {
             rows,
             violations,
             noted,
             observed,
             holds,
-        } = figures::of(check, &mut self.scans);
+        } = metrics::of(check, &mut self.scans);
         Outputs {
             passed: holds,
             rows,
@@ -107,11 +109,11 @@ impl<'a> Plan<'a> {
     }
 
     fn each_group(&mut self, check: &Check<'a>) -> Outputs {
-        let tallies = figures::of_tallies(check, &mut self.scans);
+        let tallies = metrics::of_tallies(check, &mut self.scans);
         let is_tallied = tallies.is_some();
-        let (groups, figures) = tallies.unwrap_or_else(|| {
-            let (groups, figures) = figures::of_each_group(check, &mut self.scans);
-            (Input::of(groups), figures)
+        let (groups, metrics) = tallies.unwrap_or_else(|| {
+            let (groups, metrics) = metrics::of_each_group(check, &mut self.scans);
+            (self.scans.input(check.subject.relation, groups), metrics)
         });
         let mut total = |sql: &str| {
             let weighted = if is_tallied {
@@ -122,20 +124,20 @@ impl<'a> Plan<'a> {
             self.scans
                 .aggregate(&groups, &format!("coalesce(sum({weighted}), 0)"))
         };
-        let rows = total(&figures.rows);
-        let violations = figures.violations.as_deref().map(&mut total);
-        let noted = figures.noted.as_deref().map(&mut total);
-        let fails = format!("({}) IS NOT TRUE", figures.holds);
+        let rows = total(&metrics.rows);
+        let violations = metrics.violations.as_deref().map(&mut total);
+        let noted = metrics.noted.as_deref().map(&mut total);
+        let fails = format!("({}) IS NOT TRUE", metrics.holds);
         let failed_groups = total(&format!("CASE WHEN {fails} THEN 1 END"));
-        let observed = figures.observed.map(|figure| {
+        let observed = metrics.observed.map(|metric| {
             self.scans.aggregate(
                 &groups,
-                &format!("min(CASE WHEN {fails} THEN {figure} END)"),
+                &format!("min(CASE WHEN {fails} THEN {metric} END)"),
             )
         });
         let needs_rows = check
-            .verdict()
-            .is_some_and(|verdict| !verdict.holds_for_nothing);
+            .expectation()
+            .is_some_and(|expectation| !expectation.holds_without_rows);
         let passed = if needs_rows {
             format!("{failed_groups} = 0 AND {rows} > 0")
         } else {

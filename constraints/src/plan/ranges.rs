@@ -1,15 +1,19 @@
-//! Shares out rows that must be ordered, so that they never all go to one executor. This is Spark SQL.
+//! Shares out rows that must be ordered, so that they never all go to one executor. This is Spark
+//! SQL.
 
 use crate::sql::Select;
 
-/// Two neighbouring ranges differ in width by this root of two, so evenly spread rows put about 2% in the widest.
+/// Two neighbouring ranges differ in width by this root of two, so evenly spread rows put about 2%
+/// in the widest.
 const RANGES_IN_EACH_DOUBLING: u32 = 32;
 
-/// The `rows`, under their alias, each with the `__range` that its position lies in, and with what all lower ranges hold
-/// of `reach`: the greatest value as `__reached`, and whether any is NULL as `__open`.
+/// The `rows`, under their alias, each with the `__range` that its position lies in, and with what
+/// all lower ranges hold of `reach`: the greatest value as `__reached`, and whether any is NULL as
+/// `__open`.
 ///
-/// Ranges widen with their distance from one value that is picked by its hash. So a far outlier cannot crowd the other
-/// rows into one range, and the ranges are the same each time that Spark computes them.
+/// Ranges widen with their distance from one value that is picked by its hash. So a far outlier
+/// cannot crowd the other rows into one range, and the ranges are the same each time that Spark
+/// computes them.
 pub fn in_ranges(rows: &Select, alias: &str, position: &str, reach: &str) -> Select {
     let rows = rows.clauses();
     let position = format!("greatest(least({position}, 1e30D), -1e30D)");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::key_counts::KeyCounts;
-use crate::lexer::Kind;
+use crate::lexer::TokenKind;
 use crate::sql::{Select, named, native_argument, seal, sql_of};
 use crate::{Check, Dialect, Relation, Storage, Value};
 
@@ -15,21 +15,42 @@ const MAX_SCANS: usize = 100;
 #[derive(Clone, Default)]
 pub struct Input {
     pub rows: Select,
+    /// The position, among the query's sources, of the relation that the rows come from.
+    source: Option<usize>,
     /// A condition that each aggregate must apply itself, because others share the scan.
     pub filter: Option<String>,
     /// The groups, while a check is measured group by group.
     pub groups: Vec<String>,
     /// Keeps aggregates that statistics can answer out of a scan that has to read rows.
-    pub from_statistics: bool,
+    from_statistics: bool,
 }
 
 impl Input {
-    pub fn of(rows: Select) -> Self {
+    /// Rows that come from none of the query's relations.
+    pub fn unrelated(rows: Select) -> Self {
         Self {
             rows,
             ..Self::default()
         }
     }
+
+    pub fn answered_from_statistics(self, from_statistics: bool) -> Self {
+        Self {
+            from_statistics,
+            ..self
+        }
+    }
+
+    pub fn grouped_by(self, groups: Vec<String>) -> Self {
+        Self { groups, ..self }
+    }
+}
+
+/// A relation that the query reads.
+struct SourceRelation<'a> {
+    relation: &'a Relation,
+    /// How many subqueries look keys up in it, beside the scans that read it.
+    lookups: usize,
 }
 
 struct Scan {
@@ -45,15 +66,15 @@ pub struct Scans<'a> {
     scans: Vec<Scan>,
     measurements: usize,
     filtered_aggregates: HashSet<String>,
-    /// Every relation that the query reads.
-    relations: Vec<&'a Relation>,
+    sources: Vec<SourceRelation<'a>>,
     /// Whether a streamed relation is read once, into a CTE, however many scans need it.
     shares_streams: bool,
-    /// Set while the figures of one group are being planned.
+    /// Set while the metrics of one group are being planned.
     pub in_groups: bool,
     /// Set once SQL that the planner cannot see may read any column.
     pub needs_all_columns: bool,
-    /// What a strategy's own plans have counted, by rows, key and groups, so that nobody shuffles those keys again.
+    /// What a strategy's own plans have counted, by rows, key and groups, so that nobody shuffles
+    /// those keys again.
     pub counted_keys: HashMap<(Select, Vec<String>, Vec<String>), KeyCounts>,
 }
 
@@ -66,8 +87,8 @@ impl<'a> Scans<'a> {
         }
     }
 
-    /// For a query whose rows a `LIMIT` may cut short. It has no materialized CTE, since DuckDB 2.0.0 hangs if such a
-    /// query joins one with itself.
+    /// For a query whose rows a `LIMIT` may cut short. It has no materialized CTE, since DuckDB
+    /// 2.0.0 hangs if such a query joins one with itself.
     pub fn for_rows(dialect: &'a dyn Dialect, engine_has_kernels: bool) -> Self {
         Self {
             dialect,
@@ -75,7 +96,7 @@ impl<'a> Scans<'a> {
             scans: Vec::new(),
             measurements: 0,
             filtered_aggregates: HashSet::new(),
-            relations: Vec::new(),
+            sources: Vec::new(),
             shares_streams: false,
             in_groups: false,
             needs_all_columns: false,
@@ -83,18 +104,43 @@ impl<'a> Scans<'a> {
         }
     }
 
-    /// What stands for the relation after `FROM`.
-    pub fn source(&mut self, relation: &'a Relation) -> String {
-        let is_same =
-            |known: &&Relation| known.from == relation.from && known.storage == relation.storage;
-        let index = self.relations.iter().position(is_same).unwrap_or_else(|| {
-            self.relations.push(relation);
-            self.relations.len() - 1
+    /// The relation's position among the sources, to which it is added if it is new.
+    fn source_index(&mut self, relation: &'a Relation) -> usize {
+        let is_same = |known: &SourceRelation| {
+            known.relation.from == relation.from && known.relation.storage == relation.storage
+        };
+        if let Some(index) = self.sources.iter().position(is_same) {
+            return index;
+        }
+        self.sources.push(SourceRelation {
+            relation,
+            lookups: 0,
         });
+        self.sources.len() - 1
+    }
+
+    /// What stands for the relation after `FROM`.
+    fn source(&mut self, relation: &'a Relation) -> String {
+        let index = self.source_index(relation);
         if self.has_cte(relation) {
             source_name(index)
         } else {
             relation.from.clone()
+        }
+    }
+
+    /// What stands for a parent table after `FROM`, in one subquery that looks keys up in it.
+    pub fn lookup(&mut self, parent: &'a Relation) -> String {
+        let index = self.source_index(parent);
+        self.sources[index].lookups += 1;
+        self.source(parent)
+    }
+
+    /// An input of `rows` that are derived from the relation's.
+    pub fn input(&mut self, relation: &'a Relation, rows: Select) -> Input {
+        Input {
+            source: Some(self.source_index(relation)),
+            ..Input::unrelated(rows)
         }
     }
 
@@ -113,8 +159,9 @@ impl<'a> Scans<'a> {
         self.rows(check.subject.relation, check.filter().as_deref())
     }
 
-    /// The scan that checks of the same rows share, or in groups, the check's own. A filter gets a scan of its own where
-    /// that can skip the other rows.
+    /// The input that checks of the same relation share. A check that is measured group by group
+    /// has its own, and so does a filter on a columnar relation, whose scan can skip the other
+    /// rows.
     pub fn shared(
         &mut self,
         relation: &'a Relation,
@@ -123,28 +170,27 @@ impl<'a> Scans<'a> {
     ) -> Input {
         let picked = self.rows(relation, filter);
         if self.in_groups {
-            return Input {
-                groups: sql_of(groups),
-                ..Input::of(picked)
-            };
+            return self.input(relation, picked).grouped_by(sql_of(groups));
         }
         let has_room = self.scans.len() < MAX_OPTIONAL_SCANS
             || self.scans.iter().any(|scan| scan.input.rows == picked);
         if relation.storage == Storage::Columnar && has_room {
-            return Input::of(picked);
+            return self.input(relation, picked);
         }
+        let all_rows = self.rows(relation, None);
         Input {
             filter: filter.map(str::to_owned),
-            ..Input::of(self.rows(relation, None))
+            ..self.input(relation, all_rows)
         }
     }
 
-    /// Not in groups: a state for each of a million could not spill.
+    /// Kernels are not used group by group, because the states of a million groups could not spill.
     fn has_kernels(&self) -> bool {
         self.engine_has_kernels && !self.in_groups
     }
 
-    /// Whether it pays to read the relation once more for the sake of its statistics or dictionaries.
+    /// Whether it pays to read the relation once more for the sake of its statistics or
+    /// dictionaries.
     pub fn may_rescan(&self, relation: &Relation) -> bool {
         relation.storage == Storage::Columnar
             && self.has_kernels()
@@ -157,12 +203,14 @@ impl<'a> Scans<'a> {
             .then(|| format!("{name}({})", native_argument(values)))
     }
 
-    /// The time that DuckDB takes to plan a query grows with the square of its scans and its filtered aggregates.
+    /// Whether the query should be split. The time that DuckDB takes to plan a query grows with the
+    /// square of its scans and its filtered aggregates.
     pub fn is_unwieldy(&self) -> bool {
         self.scans.len() + self.filtered_aggregates.len() / 2 > MAX_SCANS
     }
 
-    /// The name under which the query has `aggregate` over `input`. If the input has a filter, it must be a bare call.
+    /// The name under which the query has `aggregate` over `input`. If the input has a filter, it
+    /// must be a bare call.
     pub fn aggregate(&mut self, input: &Input, aggregate: &str) -> String {
         let Some(filter) = &input.filter else {
             return self.measure(input, aggregate.to_owned());
@@ -172,7 +220,8 @@ impl<'a> Scans<'a> {
         name
     }
 
-    /// The name of the count of rows for which `predicate` is true. It is never evaluated outside the input's filter.
+    /// The name of the count of rows for which `predicate` is true. It is never evaluated outside
+    /// the input's filter.
     pub fn count_if(&mut self, input: &Input, predicate: &str) -> String {
         let counted = match &input.filter {
             Some(filter) => format!("CASE WHEN {filter} THEN {predicate} END"),
@@ -202,7 +251,8 @@ impl<'a> Scans<'a> {
         name.clone()
     }
 
-    /// A row for each group, with the groups as `__g0`, `__g1`, … and what `measure` asks for, all of one input.
+    /// A row for each group, with the groups as `__g0`, `__g1`, … and what `measure` asks for, all
+    /// of one input.
     pub fn in_each_group<T>(&mut self, measure: impl FnOnce(&mut Self) -> T) -> (Select, T) {
         let outer = std::mem::take(&mut self.scans);
         self.in_groups = true;
@@ -234,32 +284,40 @@ impl<'a> Scans<'a> {
 
     /// `query` ready to run: after the CTEs that it reads, and sealed.
     pub fn statement(&self, query: &str) -> String {
-        let with_cte = self
-            .relations
-            .iter()
-            .enumerate()
-            .filter(|(_, relation)| self.has_cte(relation));
-        let ctes: Vec<String> = with_cte
-            .map(|(index, relation)| self.cte(&source_name(index), relation, query))
-            .collect();
+        let mut ctes = Vec::new();
+        for (index, source) in self.sources.iter().enumerate() {
+            if self.has_cte(source.relation) {
+                ctes.push(self.cte(index, query));
+            }
+        }
+        let relations: Vec<&Relation> = self.sources.iter().map(|source| source.relation).collect();
         let with = if ctes.is_empty() {
             String::new()
         } else {
             format!("WITH {}\n", ctes.join(",\n"))
         };
-        seal(&format!("{with}{query}"), &self.relations, self.dialect)
+        seal(&format!("{with}{query}"), &relations, self.dialect)
     }
 
-    fn cte(&self, name: &str, relation: &Relation, query: &str) -> String {
-        if query.matches(name).count() <= 1 {
+    /// The CTE of a streamed source, which is materialized if it is read more than once.
+    fn cte(&self, index: usize, query: &str) -> String {
+        let SourceRelation { relation, lookups } = self.sources[index];
+        let name = source_name(index);
+        let scans = self
+            .scans
+            .iter()
+            .filter(|scan| scan.input.source == Some(index));
+        if scans.count() + lookups <= 1 {
             return format!("{name} AS (SELECT * FROM {})", relation.from);
         }
         let used =
             Select::from(relation.aliased(self.dialect)).list(self.used_columns(relation, query));
-        format!("{} ({used})", self.dialect.computed_once(name))
+        format!("{} ({used})", self.dialect.computed_once(&name))
     }
 
-    /// Not every version of DuckDB drops the unused columns of a materialized CTE. Empty if all may be used.
+    /// The columns that the query names, or none if it may read all. Not every version of DuckDB
+    /// drops the unused columns of a materialized CTE. They are found by name, because callers and
+    /// users add SQL of their own.
     fn used_columns(&self, relation: &Relation, query: &str) -> Vec<String> {
         if self.needs_all_columns {
             return Vec::new();
@@ -271,7 +329,7 @@ impl<'a> Scans<'a> {
             .collect();
         let spellings: HashSet<&str> = tokens
             .iter()
-            .filter(|token| token.kind != Kind::String)
+            .filter(|token| token.kind != TokenKind::String)
             .map(|token| token.text)
             .collect();
         let mut used = Vec::new();

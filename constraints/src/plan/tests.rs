@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::dialect::{DuckDb, Spark};
 use crate::{Baseline, Check, Column, Dialect, Plan, Relation, Rule, Storage, Subject};
 
-const RULES: [&str; 12] = [
+const RULES: [&str; 14] = [
     "not_null(a) where b > 1",
     "primary_key(a)",
     "unique(a) per b coverage 90%",
@@ -18,6 +18,8 @@ const RULES: [&str; 12] = [
     "sum(a, <, 0) per b",
     "not_empty(items)",
     "freshness(at, 1h)",
+    "distinct_count(a, >, 2) per b",
+    "not_constant(a)",
 ];
 
 fn relation(storage: Storage, list_type: &str) -> Relation {
@@ -131,4 +133,39 @@ fn only_verdicts_materialize_a_view() {
         );
     }
     assert_eq!(plan.select("1").matches("MATERIALIZED").count(), 1);
+}
+
+#[test]
+fn a_view_is_materialized_only_if_it_is_read_twice() {
+    let child = relation(Storage::Streamed, "INTEGER[]");
+    let parent = Relation {
+        from: "parent".to_owned(),
+        ..child.clone()
+    };
+    for (texts, materialized) in [
+        (&["not_null(a)", "unique(a) where b > 1"][..], 0),
+        (&["sum(a, <, 0) per b"], 0),
+        (&["sum(a, <, 0) per b", "not_null(a)"], 1),
+        // The child is also read for its row count.
+        (&["references(a, parent, b)"], 1),
+        (&["references(a, parent, b)", "references(b, parent, a)"], 2),
+    ] {
+        let rules: Vec<Rule> = texts
+            .iter()
+            .map(|text| Rule::parse(text).unwrap())
+            .collect();
+        let mut plan = Plan::new(&DuckDb);
+        for rule in &rules {
+            let subject = Subject {
+                parent: Some(&parent),
+                ..bind(rule, &child, &DuckDb).subject
+            };
+            plan.add(&Check::bind(rule, subject, &DuckDb).unwrap());
+        }
+        assert_eq!(
+            plan.select("1").matches("MATERIALIZED").count(),
+            materialized,
+            "{texts:?}"
+        );
+    }
 }

@@ -6,8 +6,8 @@ use crate::grammar::Param;
 use crate::lexer::Lexicon;
 
 impl Rule {
-    /// The names whose values a failure shows: the groups, the arguments, and those in the expression, but not those in
-    /// `where`. Some may be no column's, such as a label or a keyword.
+    /// The names whose values a failure shows: the groups, the arguments, and those in the
+    /// expression, but not those in `where`. Some may be no column's, such as a label or a keyword.
     pub fn named_columns(&self, lexicon: Lexicon) -> Vec<String> {
         let listed = self
             .per
@@ -25,8 +25,8 @@ impl Rule {
             .collect()
     }
 
-    /// Every name that the rule may read as a column of its own relation, in the case in which it was written, and some
-    /// that are no column's. `None` if it may read any column.
+    /// Every name that the rule may read as a column of its own relation, in the case in which it
+    /// was written, and some that are no column's. `None` if it may read any column.
     pub fn column_names(&self, lexicon: Lexicon) -> Option<Vec<String>> {
         let is_table_macro = self.definition.params == [Param::Rest];
         if is_table_macro

@@ -188,7 +188,7 @@ fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String>
     if let [.., before, keyword, column] = tokens
         && keyword.is("per")
         && column.name().is_some()
-        && !["isnull", "notnull"].iter().any(|word| column.is(word))
+        && !column.is_any(&["isnull", "notnull"])
         && !fragment::needs_operand(before)
     {
         return Err(Error::new("`per` must come before `where`").at(&text[keyword.span.start..]));

@@ -1,17 +1,19 @@
-//! The last step of every generated statement, which keeps users' names and macros from changing what it means.
+//! The last step of every generated statement, which keeps users' names and macros from changing
+//! what it means.
 //!
 //! Generated SQL follows four rules, and [`seal`] does the rest:
 //!
-//! - A user's name is quoted, by [`Dialect::identifier`]. A user's expression is wrapped by [`users_own`].
+//! - A user's name is quoted, by [`Dialect::identifier`]. A user's expression is wrapped by
+//!   [`users_own`].
 //! - A generated alias starts with `__` and is never quoted.
 //! - A function's bracket touches its name, as in `count(*)`. A keyword's does not, as in `IN (1)`.
-//! - Arithmetic goes through [`Dialect::operator`], and lists and structs through `list_value` and `struct_pack`, since
-//!   DuckDB lets a macro replace `+`, `[…]` and `{…}` too.
+//! - Arithmetic goes through [`Dialect::operator`], and lists and structs through `list_value` and
+//!   `struct_pack`, since DuckDB lets a macro replace `+`, `[…]` and `{…}` too.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::{Dialect, Relation};
 
 const ALIAS_PREFIX: &str = "__";
@@ -47,8 +49,8 @@ pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 /// A whole statement, made safe to run beside users' columns, tables and macros.
 ///
-/// Each generated call is bound to the engine's own function. Each generated alias is renamed if a user's name in the
-/// statement, or a column of one of the `relations` that it reads, is the same.
+/// Each generated call is bound to the engine's own function. Each generated alias is renamed if a
+/// user's name in the statement, or a column of one of the `relations` that it reads, is the same.
 pub fn seal(sql: &str, relations: &[&Relation], dialect: &dyn Dialect) -> String {
     let tokens = match dialect.lexicon().tokens(sql) {
         Ok(tokens) => tokens,
@@ -69,7 +71,7 @@ pub fn seal(sql: &str, relations: &[&Relation], dialect: &dyn Dialect) -> String
 
     let (mut sealed, mut copied) = (String::new(), 0);
     for (at, token) in tokens.iter().enumerate() {
-        if !is_generated[at] || token.kind != Kind::Word {
+        if !is_generated[at] || token.kind != TokenKind::Word {
             continue;
         }
         sealed += &sql[copied..token.span.start];
@@ -82,8 +84,8 @@ pub fn seal(sql: &str, relations: &[&Relation], dialect: &dyn Dialect) -> String
     sealed + &sql[copied..]
 }
 
-/// For each token, whether it is outside users' expressions and outside the type of a cast, which a user may have
-/// written too.
+/// For each token, whether it is outside users' expressions and outside the type of a cast, which a
+/// user may have written too.
 fn generated(tokens: &[Token]) -> Vec<bool> {
     let mut flags = Vec::with_capacity(tokens.len());
     // For each open bracket, whether it is a cast's.
@@ -118,11 +120,8 @@ fn is_unqualified_call(tokens: &[Token], at: usize) -> bool {
     // After these come a qualified function, a type, and an alias with its columns.
     let is_other_name = tokens[..at]
         .last()
-        .is_some_and(|before| before.is(".") || before.is("::") || before.is("as"));
-    has_arguments
-        && !is_other_name
-        && !name.text.starts_with(ALIAS_PREFIX)
-        && !SYNTAX.iter().any(|word| name.is(word))
+        .is_some_and(|before| before.is_any(&[".", "::", "as"]));
+    has_arguments && !is_other_name && !name.text.starts_with(ALIAS_PREFIX) && !name.is_any(&SYNTAX)
 }
 
 /// The new name of each generated alias that is also a user's name.
@@ -137,7 +136,7 @@ fn renamed_aliases<'t>(
         if !token.text.contains(ALIAS_PREFIX) {
             continue;
         }
-        if !is_generated || token.kind != Kind::Word {
+        if !is_generated || token.kind != TokenKind::Word {
             users_names.extend(token.name().map(|name| name.to_lowercase()));
         } else if token.text.starts_with(ALIAS_PREFIX) {
             aliases.insert(token.text);

@@ -1,4 +1,5 @@
-//! A query whose clauses stay apart until it is written out, so that any step can add to any of them.
+//! A query whose clauses stay apart until it is written out, so that any step can add to any of
+//! them.
 
 use std::fmt;
 
@@ -43,7 +44,10 @@ impl Select {
     }
 
     pub fn filter_if_some(self, condition: Option<impl Into<String>>) -> Self {
-        condition.into_iter().fold(self, Self::filter)
+        match condition {
+            Some(condition) => self.filter(condition),
+            None => self,
+        }
     }
 
     pub fn group_by(self, group_by: Vec<String>) -> Self {

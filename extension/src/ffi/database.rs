@@ -5,7 +5,8 @@ use std::ptr::null_mut;
 
 use libduckdb_sys as sys;
 
-use super::{Limits, c_string};
+use super::Limits;
+use super::errors::c_string;
 use crate::Result;
 
 /// A database that this process opened.
@@ -17,10 +18,13 @@ unsafe impl Send for Database {}
 unsafe impl Sync for Database {}
 
 impl Database {
-    /// Opens a database with the native functions in it.
-    pub fn open(path: &str, settings: &[(String, String)]) -> Result<Self> {
+    pub(crate) fn open_without_functions(
+        path: &str,
+        settings: &[(String, String)],
+    ) -> Result<Self> {
         let (mut config, mut raw, mut error) = (null_mut(), null_mut(), null_mut::<c_char>());
-        // SAFETY: every pointer is live for its call, and the config and the error text are freed once.
+        // SAFETY: every pointer is live for its call, and the config and the error text are freed
+        // once.
         unsafe {
             sys::duckdb_create_config(&mut config);
             let refused = settings.iter().find(|(name, value)| {
@@ -42,9 +46,7 @@ impl Database {
                 return Err(message);
             }
         }
-        let database = Self(raw);
-        crate::register_natives(&database.connect()?)?;
-        Ok(database)
+        Ok(Self(raw))
     }
 
     pub fn connect(&self) -> Result<Connection> {
@@ -92,7 +94,8 @@ impl Connection {
 
     /// Runs SQL, and says whether its last statement gave any row.
     pub fn run(&self, sql: &str) -> Result<bool> {
-        // SAFETY: DuckDB fills the result even on failure, and it and its chunk are each destroyed once.
+        // SAFETY: DuckDB fills the result even on failure, and it and its chunk are each destroyed
+        // once.
         unsafe {
             let mut result: sys::duckdb_result = std::mem::zeroed();
             let outcome = match sys::duckdb_query(self.raw, c_string(sql).as_ptr(), &mut result) {

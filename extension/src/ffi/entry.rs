@@ -2,7 +2,8 @@
 
 use libduckdb_sys as sys;
 
-use super::{Connection, guarded};
+use super::Connection;
+use super::errors::guarded;
 
 /// # Safety
 /// Only DuckDB calls this, with the handles of the load in progress.
@@ -21,7 +22,8 @@ pub unsafe extern "C" fn rowgate_init_c_api(
                 .get_database
                 .and_then(|get| get(info).as_ref())
                 .ok_or("DuckDB gave no database")?;
-            // Dropped before the load ends: a connection that stayed open would keep the database from closing.
+            // Dropped before the load ends: a connection that stayed open would keep the database
+            // from closing.
             let connection = Connection::to(*database)?;
             crate::register_natives(&connection)?;
             crate::register_table_functions(&connection)

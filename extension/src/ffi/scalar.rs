@@ -2,8 +2,9 @@
 
 use libduckdb_sys as sys;
 
+use super::errors::{c_string, guarded};
 use super::limits::free;
-use super::{Column, Connection, Type, c_string, guarded, vector};
+use super::{Column, Connection, Type, vector};
 use crate::Result;
 
 pub struct Scalar {
@@ -89,7 +90,8 @@ unsafe extern "C" fn call(
         };
         before(&columns)?;
         let first = columns.first().ok_or("an argument is missing")?;
-        // SAFETY: each arm writes one value a row, and only of the type that the result was registered with.
+        // SAFETY: each arm writes one value a row, and only of the type that the result was
+        // registered with.
         unsafe {
             match ((scalar.call)(&columns)?, scalar.returns) {
                 (Output::Flags(flags), Type::Boolean) if flags.len() == first.len => {

@@ -2,7 +2,7 @@
 
 use libduckdb_sys as sys;
 
-use super::c_string;
+use super::errors::c_string;
 
 #[derive(Clone, Copy)]
 pub enum Type {

@@ -35,7 +35,8 @@ pub struct Column<'a> {
     pub len: usize,
 }
 
-/// DuckDB's string: a length, and either up to 12 bytes padded with zeros, or a prefix and a pointer.
+/// DuckDB's string: a length, and either up to 12 bytes padded with zeros, or a prefix and a
+/// pointer.
 #[derive(Clone, Copy)]
 pub struct Text<'a>(&'a [u64; 2]);
 
@@ -59,7 +60,8 @@ impl<'a> Text<'a> {
         } else {
             self.0[1] as *const u8
         };
-        // SAFETY: a `Text` is only made for a row that is not NULL, whose bytes live as long as its batch.
+        // SAFETY: a `Text` is only made for a row that is not NULL, whose bytes live as long as its
+        // batch.
         unsafe { std::slice::from_raw_parts(start, self.0[0] as u32 as usize) }
     }
 
@@ -141,10 +143,12 @@ impl<'a> Column<'a> {
 /// The columns of a chunk, with the fields of a struct in its place.
 ///
 /// # Safety
-/// The chunk must be live and flat for `'a`, as the arguments of a native function are during its call.
+/// The chunk must be live and flat for `'a`, as the arguments of a native function are during its
+/// call.
 pub(super) unsafe fn columns<'a>(chunk: sys::duckdb_data_chunk) -> Result<Vec<Column<'a>>> {
     let mut columns = Vec::new();
-    // SAFETY: the caller vouches for the chunk, and each index is below the count that DuckDB gave for it.
+    // SAFETY: the caller vouches for the chunk, and each index is below the count that DuckDB gave
+    // for it.
     unsafe {
         let len = sys::duckdb_data_chunk_get_size(chunk) as usize;
         for index in 0..sys::duckdb_data_chunk_get_column_count(chunk) {
@@ -168,7 +172,8 @@ pub(super) unsafe fn columns<'a>(chunk: sys::duckdb_data_chunk) -> Result<Vec<Co
 /// # Safety
 /// The vector must be flat, hold `len` rows and live for `'a`.
 unsafe fn column<'a>(vector: sys::duckdb_vector, len: usize) -> Result<Column<'a>> {
-    // SAFETY: the type's id fixes the layout of the data, which is only read once that layout is known.
+    // SAFETY: the type's id fixes the layout of the data, which is only read once that layout is
+    // known.
     unsafe {
         let logical = LogicalType(sys::duckdb_vector_get_column_type(vector));
         let id = match sys::duckdb_get_type_id(logical.0) {

@@ -1,5 +1,6 @@
 //! Reads the arguments of a `rowgate.` table function as a relation and rules.
 
+use rowgate_constraints::lexer::unquote;
 use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, column_list, display_name};
@@ -7,100 +8,149 @@ use rowgate_constraints::{Rule, column_list, display_name};
 use crate::Result;
 
 pub struct Call {
+    /// The function's name, for messages.
     pub function: String,
     pub relation: Source,
     pub rules: Vec<Rule>,
-    pub top: Option<u64>,
-    pub accuracy: Accuracy,
+    pub request: Request,
+}
+
+/// What a call returns.
+#[derive(Clone, Copy)]
+pub enum Request {
+    Profile(Accuracy),
+    Verdicts,
+    /// The verdicts, or an error if any is a failure.
+    EnforcedVerdicts,
+    Violations,
+    RepeatedKeys {
+        top: Option<u64>,
+    },
+    KeySummary,
 }
 
 impl Call {
-    /// The texts are the function's name, the relation, the subject's type, the subject, a filter and an amount.
+    /// The texts are the function's name, the relation, the subject's type, the subject, a filter
+    /// and an amount.
     pub fn read(texts: &[Option<String>]) -> Result<Self> {
-        let function = texts[0].clone().unwrap_or_default();
-        let given = |at: usize, what: &str| {
-            texts[at]
-                .as_deref()
-                .ok_or_else(|| format!("rowgate.{function} needs {what}, not NULL"))
+        let [function, relation, subject_type, subject, filter, amount] = texts else {
+            return Err("a call has six arguments".to_owned());
         };
-        let relation =
-            Source::parse(given(1, "a table or a file")?).map_err(|error| error.to_string())?;
-        if function == "profile" {
-            let accuracy = match texts[5].as_deref() {
-                None => Accuracy::AsNeeded,
-                Some("true") => Accuracy::Exact,
-                Some(_) => Accuracy::Estimate,
-            };
-            return Ok(Self {
-                function,
-                relation,
-                rules: Vec::new(),
-                top: None,
-                accuracy,
-            });
-        }
-        let takes_rules = matches!(function.as_str(), "validate" | "enforce" | "violations");
-        let what = if takes_rules {
-            "constraints"
-        } else {
-            "column names"
+        let arguments = Arguments {
+            function: function.as_deref().unwrap_or_default(),
+            subject_type: subject_type.as_deref(),
+            subject: subject.as_deref(),
+            filter: filter.as_deref(),
+            amount: amount.as_deref(),
         };
-        let subject = given(3, what)?;
-        let items: Vec<String> = match given(2, what)?.ends_with(']') {
-            true => list(subject)
-                .filter(|items| !items.is_empty())
-                .ok_or_else(|| format!("rowgate.{function} needs {what}, not {subject}"))?,
-            false if takes_rules => vec![subject.to_owned()],
-            false => column_list(subject).map_err(|error| error.to_string())?,
-        };
-        let columns = || {
-            items
-                .iter()
-                .map(|name| display_name(&rowgate_constraints::lexer::unquote(name)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let filter = texts[4]
-            .as_ref()
-            .map(|filter| format!(" where {filter}"))
-            .unwrap_or_default();
-        let mut top = None;
-        let rules = match function.as_str() {
-            _ if takes_rules => items.clone(),
-            "duplicate_percent" => {
-                vec![format!(
-                    "duplicate_percent({}, {}){filter}",
-                    columns(),
-                    number(given(5, "a max_percent")?)?
-                )]
-            }
-            "duplicates" => {
-                top = texts[5]
-                    .as_ref()
-                    .map(|top| {
-                        top.parse()
-                            .map_err(|_| format!("top must be a whole number, not {top}"))
-                    })
-                    .transpose()?;
-                vec![format!("composite_unique({}){filter}", columns())]
-            }
-            _ => vec![format!(
-                "composite_unique({}) coverage {}%{filter}",
-                columns(),
-                coverage(given(5, "a coverage")?)?
-            )],
-        };
-        let rules = rules
-            .iter()
-            .map(|text| Rule::parse(text).map_err(|error| format!("{text}: {error}")))
-            .collect::<Result<_>>()?;
+        let relation = arguments.required(relation.as_deref(), "a table or a file")?;
+        let relation = Source::parse(relation).map_err(|error| error.to_string())?;
+        let (request, rules) = arguments.request()?;
+        let parse = |text: &String| Rule::parse(text).map_err(|error| format!("{text}: {error}"));
         Ok(Self {
-            function,
+            function: arguments.function.to_owned(),
             relation,
-            rules,
-            top,
-            accuracy: Accuracy::Exact,
+            rules: rules.iter().map(parse).collect::<Result<_>>()?,
+            request,
         })
+    }
+}
+
+/// A call's arguments as text. `None` is NULL.
+struct Arguments<'a> {
+    function: &'a str,
+    subject_type: Option<&'a str>,
+    /// The constraints or the key's columns.
+    subject: Option<&'a str>,
+    filter: Option<&'a str>,
+    /// The function's one further argument, such as `coverage` or `top`.
+    amount: Option<&'a str>,
+}
+
+impl Arguments<'_> {
+    /// What is asked for, and the text of the rules that it takes. A function on a key gets text
+    /// too, because `rowgate_message` is given its rule as text.
+    fn request(&self) -> Result<(Request, Vec<String>)> {
+        match self.function {
+            "profile" => Ok((Request::Profile(self.accuracy()), Vec::new())),
+            "validate" => Ok((Request::Verdicts, self.constraints()?)),
+            "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
+            "violations" => Ok((Request::Violations, self.constraints()?)),
+            "duplicates" => {
+                let rule = format!("composite_unique({})", self.key()?);
+                Ok((
+                    Request::RepeatedKeys { top: self.top()? },
+                    self.filtered(rule),
+                ))
+            }
+            "duplicate_percent" => {
+                let key = self.key()?;
+                let limit = number(self.required(self.amount, "a max_percent")?)?;
+                let rule = format!("duplicate_percent({key}, {limit})");
+                Ok((Request::KeySummary, self.filtered(rule)))
+            }
+            _ => {
+                let key = self.key()?;
+                let percent = coverage(self.required(self.amount, "a coverage")?)?;
+                let rule = format!("composite_unique({key}) coverage {percent}%");
+                Ok((Request::KeySummary, self.filtered(rule)))
+            }
+        }
+    }
+
+    fn required<'t>(&self, text: Option<&'t str>, what: &str) -> Result<&'t str> {
+        text.ok_or_else(|| format!("rowgate.{} needs {what}, not NULL", self.function))
+    }
+
+    /// The members of the subject if it is a list, and otherwise what `read_text` makes of it.
+    fn items(&self, what: &str, read_text: fn(&str) -> Result<Vec<String>>) -> Result<Vec<String>> {
+        let subject = self.required(self.subject, what)?;
+        if !self.required(self.subject_type, what)?.ends_with(']') {
+            return read_text(subject);
+        }
+        list(subject)
+            .filter(|items| !items.is_empty())
+            .ok_or_else(|| format!("rowgate.{} needs {what}, not {subject}", self.function))
+    }
+
+    fn constraints(&self) -> Result<Vec<String>> {
+        self.items("constraints", |text| Ok(vec![text.to_owned()]))
+    }
+
+    /// The key's columns, as a constraint lists them.
+    fn key(&self) -> Result<String> {
+        let names = self.items("column names", |text| {
+            column_list(text).map_err(|error| error.to_string())
+        })?;
+        let names: Vec<String> = names
+            .iter()
+            .map(|name| display_name(&unquote(name)))
+            .collect();
+        Ok(names.join(", "))
+    }
+
+    fn filtered(&self, rule: String) -> Vec<String> {
+        match self.filter {
+            Some(filter) => vec![format!("{rule} where {filter}")],
+            None => vec![rule],
+        }
+    }
+
+    fn accuracy(&self) -> Accuracy {
+        match self.amount {
+            None => Accuracy::AsNeeded,
+            Some("true") => Accuracy::Exact,
+            Some(_) => Accuracy::Estimate,
+        }
+    }
+
+    fn top(&self) -> Result<Option<u64>> {
+        let Some(top) = self.amount else {
+            return Ok(None);
+        };
+        top.parse()
+            .map(Some)
+            .map_err(|_| format!("top must be a whole number, not {top}"))
     }
 }
 
@@ -119,8 +169,8 @@ fn coverage(text: &str) -> Result<&str> {
     }
 }
 
-/// The members of a list as DuckDB casts it to text, or `None` if one is NULL. A member that holds punctuation is in
-/// single quotes, with a backslash before each quote or backslash of its own.
+/// The members of a list as DuckDB casts it to text, or `None` if one is NULL. A member that holds
+/// punctuation is in single quotes, with a backslash before each quote or backslash of its own.
 fn list(text: &str) -> Option<Vec<String>> {
     let mut rest = text
         .strip_prefix('[')?

@@ -7,7 +7,7 @@ use rowgate_constraints::{
     Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal,
 };
 
-use super::arguments::Call;
+use super::arguments::{Call, Request};
 use super::files;
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
@@ -104,13 +104,13 @@ fn plan(call: &Call) -> Result<String> {
         Check::bind(rule, subject, &DuckDb).map_err(|error| format!("{}: {error}", rule.text))
     };
     let checks: Vec<Check> = call.rules.iter().map(bind).collect::<Result<_>>()?;
-    Ok(match (call.function.as_str(), checks.as_slice()) {
-        ("profile", _) => column_profiles(&relations[0], call.accuracy),
-        ("validate", _) => verdicts(&checks, false),
-        ("enforce", _) => verdicts(&checks, true),
-        ("violations", [check]) => check.offenders_sql(),
-        ("duplicates", [check]) => check.repeated_keys_sql(call.top),
-        (_, [check]) => key_summary(check),
+    Ok(match (call.request, checks.as_slice()) {
+        (Request::Profile(accuracy), _) => column_profiles(&relations[0], accuracy),
+        (Request::Verdicts, _) => verdicts(&checks, false),
+        (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
+        (Request::Violations, [check]) => check.offenders_sql(),
+        (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
+        (Request::KeySummary, [check]) => key_summary(check),
         _ => return Err(format!("rowgate.{} takes one constraint", call.function)),
     })
 }
@@ -136,7 +136,8 @@ fn message(texts: &[Option<String>]) -> Result<Option<String>> {
     ))
 }
 
-/// A struct. In braces, a user's macro called `struct_pack` would be asked to build it.
+/// A struct, as a call that sealing can qualify. The syntax `{…}` would call a user's macro named
+/// `struct_pack`.
 fn structure<const N: usize>(fields: [(&str, String); N]) -> String {
     let fields = fields.map(|(name, sql)| format!("{} := {sql}", DuckDb.identifier(name)));
     format!("struct_pack({})", fields.join(", "))
@@ -224,7 +225,8 @@ fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
 }
 
 fn key_summary(check: &Check) -> String {
-    let (relation, mut plan) = (check.subject.relation, Plan::new(&DuckDb));
+    let relation = check.subject.relation;
+    let mut plan = Plan::new(&DuckDb);
     let outputs = plan.add(check);
     let counts = plan.key_counts(relation, check.key(), check.filter().as_deref());
     let (rows, distinct) = (&counts.rows, &counts.distinct_keys);

@@ -1,7 +1,7 @@
 //! A counter for each form that the encoder gives keys.
 
-use super::each;
 use super::encode::Keys;
+use super::parts::each;
 use crate::Result;
 use crate::kernels::{Budget, Counter, Counts, Fingerprint, IntegerCounter};
 

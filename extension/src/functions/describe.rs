@@ -1,9 +1,10 @@
 //! Finds out a relation's columns from inside the query that is being bound.
 //!
-//! The planner needs types and collations, but a C API function cannot query its caller's connection. So a probe is
-//! bound first. All that it asks folds to constants, and `getvariable` makes the binder evaluate them there and then,
-//! through a native function that leaves a note on the binding thread. The planner takes the note right after. No row is
-//! read, and a missing note is an error, never a guess.
+//! The planner needs types and collations, but a C API function cannot query its caller's
+//! connection. So a probe is bound first. All that it asks folds to constants, and `getvariable`
+//! makes the binder evaluate them there and then, through a native function that leaves a note on
+//! the binding thread. The planner takes the note right after. No row is read, and a missing note
+//! is an error, never a guess.
 
 use std::cell::RefCell;
 
@@ -78,8 +79,8 @@ static NOTE: Scalar = Scalar {
 
 /// A query that leaves a note on the relation when it is bound. It need not be run.
 ///
-/// Only a stored table has a `rowid` that hides the alias. A collation shows only in comparisons: each one makes 'Aé'
-/// equal to another case, to its unaccented form or to its decomposed form.
+/// Only a stored table has a `rowid` that hides the alias. A collation shows only in comparisons:
+/// each one makes 'Aé' equal to another case, to its unaccented form or to its decomposed form.
 pub fn probe(from: &str) -> String {
     let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
     let (key, settings) = (DuckDb.string(from), limits::SQL);
@@ -142,7 +143,8 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
     })
 }
 
-/// A reader whose columns, after the first, are those that the file's folders name. Binding it opens no file.
+/// A reader whose columns, after the first, are those that the file's folders name. Binding it
+/// opens no file.
 pub(super) fn folders(path: &str) -> String {
     format!(
         "read_csv({}, auto_detect = false, columns = {{__line: 'VARCHAR'}})",

@@ -1,12 +1,14 @@
-//! Turns columns into the keys that kernels count. A key's form depends on its values alone, so equal keys get the same
-//! form on every thread: an integer where that is exact, and a fingerprint otherwise.
+//! Turns columns into the keys that kernels count. A key's form depends on its values alone, so
+//! equal keys get the same form on every thread: an integer where that is exact, and a fingerprint
+//! otherwise.
 
 use super::fingerprint::{SEED, of_text, of_words, text_words, with_nulls};
 use super::repeated_texts::Thinner;
 use crate::ffi::{Column, Values};
 use crate::kernels::{Fingerprint, vectorised};
 
-/// The column's values as integers that are equal when `GROUP BY` says so, or `None` if they are wider than that.
+/// The column's values as integers that are equal when `GROUP BY` says so, or `None` if they are
+/// wider than that.
 pub fn integers<'a>(column: &Column<'a>, scratch: &'a mut Vec<i64>) -> Option<&'a [i64]> {
     fn convert<T: Copy>(values: &[T], into: &mut Vec<i64>, integer: impl Fn(T) -> i64) {
         into.resize(values.len(), 0);
@@ -80,7 +82,8 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// For those who need to know whether a key repeats, but not how often.
+    /// An encoder that may omit a text's rows after its second, for callers that only need to know
+    /// whether a key repeats.
     pub fn thinning() -> Self {
         Self {
             thinner: Some(Thinner::default()),
@@ -88,7 +91,8 @@ impl Encoder {
         }
     }
 
-    /// A NULL in the first `key_parts` columns makes a key partial. In the others it is a value like any other.
+    /// A NULL in the first `key_parts` columns makes a key partial. In the others it is a value
+    /// like any other.
     pub fn keys<'a>(&'a mut self, columns: &[Column<'a>], key_parts: usize) -> Keys<'a> {
         self.integers.clear();
         self.fingerprints.clear();
@@ -241,8 +245,8 @@ impl Encoder {
         &self.fingerprints
     }
 
-    /// Fills `rows`, with zeros for NULL, and returns the words in a row. Each part has a fixed width, so that parts
-    /// cannot run into each other.
+    /// Fills `rows`, with zeros for NULL, and returns the words in a row. Each part has a fixed
+    /// width, so that parts cannot run into each other.
     fn lay_out(&mut self, columns: &[Column]) -> usize {
         let width_of = |column: &Column| if column.is_wide() { 2 } else { 1 };
         let (seed, width) = (*SEED, columns.iter().map(width_of).sum::<usize>().max(1));

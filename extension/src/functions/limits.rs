@@ -30,7 +30,8 @@ pub fn update(limits: &Limits, settings: &[Column]) -> Result<()> {
     Ok(())
 }
 
-/// Reads a size as DuckDB shows it, such as `476.8 MiB`. Anything else means that there is no limit.
+/// Reads a size as DuckDB shows it, such as `476.8 MiB`. Anything else means that there is no
+/// limit.
 fn bytes(size: &str) -> Option<usize> {
     let (number, unit) = size.split_once(' ')?;
     let power = ["byte", "KiB", "MiB", "GiB", "TiB", "PiB"]

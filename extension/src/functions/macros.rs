@@ -6,7 +6,8 @@ use rowgate_constraints::{seal, unguessable_alias};
 use crate::Result;
 use crate::ffi::Connection;
 
-/// Each function's name, its parameters after `relation`, and which of them are its subject, filter and amount.
+/// Each function's name, its parameters after `relation`, and which of them are its subject, filter
+/// and amount.
 const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
     (
         "unique",
@@ -44,22 +45,23 @@ pub fn create(connection: &Connection) -> Result<()> {
     let is_taken = run(
         "SELECT 1 FROM duckdb_schemas() WHERE 'rowgate' IN (lower(database_name), lower(schema_name))",
     )?;
-    let home = if is_taken {
+    let catalog = if is_taken {
         "rowgate_functions"
     } else {
         "rowgate"
     };
-    let mut sql = format!("ATTACH ':memory:' AS {home} (READ_WRITE);");
+    let mut sql = format!("ATTACH ':memory:' AS {catalog} (READ_WRITE);");
     // The result may have a user's columns, of any name.
     let probe = unguessable_alias("probe");
     for (name, parameters, [subject, filter, amount]) in FUNCTIONS {
         let arguments = format!(
             "'{name}', relation::VARCHAR, typeof({subject}), {subject}::VARCHAR, {filter}::VARCHAR, {amount}::VARCHAR"
         );
-        // The probe has no rows. It is there to be bound before the plan is made. Its `now()` makes DuckDB bind a
-        // prepared call again for each run; before 2.0 it would keep what statistics and files said the first time.
+        // The probe has no rows. It is there to be bound before the plan is made. Its `now()` makes
+        // DuckDB bind a prepared call again for each run; before 2.0 it would keep what statistics
+        // and files said the first time.
         sql += &format!(
-            "CREATE MACRO {home}.main.\"{name}\"(relation, {parameters}) AS TABLE SELECT * EXCLUDE ({probe}) FROM (
+            "CREATE MACRO {catalog}.main.\"{name}\"(relation, {parameters}) AS TABLE SELECT * EXCLUDE ({probe}) FROM (
                 SELECT now() AS {probe} FROM query(rowgate_probe({arguments}))
                 UNION ALL BY NAME FROM query(rowgate_plan({arguments})));"
         );

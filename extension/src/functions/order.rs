@@ -1,9 +1,10 @@
-//! `rowgate_gaps` and `rowgate_overlaps`. After their two leading columns, any others are the group.
+//! `rowgate_gaps` and `rowgate_overlaps`. After their two leading columns, any others are the
+//! group.
 //!
 //! Each has a kernel for every width of group: none, one integer, or a fingerprint.
 
-use super::each;
 use super::encode::{Encoder, integer_at, integers};
+use super::parts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::{Budget, Fingerprint, Gaps, Overlaps};

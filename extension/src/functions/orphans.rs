@@ -1,12 +1,14 @@
-//! `rowgate_orphans`: over the rows of a child and its parent together, counts the child's rows that have no parent.
+//! `rowgate_orphans`: over the rows of a child and its parent together, counts the child's rows
+//! that have no parent.
 
-use super::each;
 use super::encode::Encoder;
+use super::parts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type, Values};
 use crate::kernels::{Budget, Fingerprint, Orphans};
 
-/// The first column is true for the parent's rows. The others are the key, which is left out if any part is NULL.
+/// The first column is true for the parent's rows. The others are the key, which is left out if any
+/// part is NULL.
 pub struct OrphanCount {
     encoder: Encoder,
     integers: Orphans<i64>,

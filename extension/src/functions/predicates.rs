@@ -11,7 +11,7 @@ use crate::ffi::{Column, Output, Scalar, Text, Type};
 use crate::kernels::{Matcher, text};
 
 pub static ALL: [Scalar; 5] = [
-    super::key_counts::IS_AMONG,
+    super::is_among::IS_AMONG,
     predicate("rowgate_is_blank", |columns| {
         Ok(test_each(&columns[0], |value| {
             text::is_blank(value.bytes())

@@ -1,4 +1,5 @@
-//! `rowgate_profile_counts`: a key's rows, NULLs and distinct values in one pass, exactly where that matters.
+//! `rowgate_profile_counts`: a key's rows, NULLs and distinct values in one pass, exactly where
+//! that matters.
 
 use rowgate_constraints::profile::{COULD_BE_KEY, EXACT_ROWS};
 
@@ -9,10 +10,11 @@ use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::Budget;
 use crate::kernels::sketch::Sketch;
 
-/// Often enough to stop early, and seldom enough to cost nothing.
+/// How often to decide whether the exact count can stop.
 const ROWS_BETWEEN_LOOKS: u64 = 1 << 16;
 
-/// It keeps a sketch, and beside it the keys themselves until it is plain that there are many and that they repeat.
+/// Keeps a sketch of the keys. It also counts them exactly, until they turn out to be both many and
+/// repeated.
 pub struct ProfileCounts<const ONLY_SKETCH: bool> {
     encoder: Encoder,
     rows: u64,

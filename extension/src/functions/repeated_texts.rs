@@ -1,5 +1,5 @@
-//! Saves work on texts that repeat in a batch, as far as their handles show it. Equal short texts have equal handles,
-//! and so have those that come from one of DuckDB's dictionaries.
+//! Saves work on texts that repeat in a batch, as far as their handles show it. Equal short texts
+//! have equal handles, and so have those that come from one of DuckDB's dictionaries.
 
 use crate::ffi::{Column, Output, Text};
 

@@ -1,8 +1,9 @@
-//! `rowgate_group_tallies`: the counts of `rowgate_key_counts` for each group, and how many groups have just those.
+//! `rowgate_group_tallies`: the counts of `rowgate_key_counts` for each group, and how many groups
+//! have just those.
 
-use super::each;
 use super::encode::Encoder;
 use super::key_counts::{COUNTS, key_and_group};
+use super::parts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::Budget;

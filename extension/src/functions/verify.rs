@@ -22,7 +22,8 @@ pub fn register(connection: &Connection) -> Result<()> {
     connection.register_scalar(&CHANGED_BY_CAST)
 }
 
-/// True for every value, unless one would have changed the type that the encoded sample gave its column.
+/// True for every value, unless one would have changed the type that the encoded sample gave its
+/// column.
 fn verify(columns: &[Column]) -> Result<Output> {
     let values = &columns[0];
     if values.len > 0 {
@@ -51,9 +52,7 @@ fn changed_by_cast(columns: &[Column]) -> Result<Output> {
 
 fn constant(column: &Column) -> String {
     column
-        .texts()
-        .next()
-        .flatten()
+        .text(0)
         .map(|text| text.to_owned())
         .unwrap_or_default()
 }

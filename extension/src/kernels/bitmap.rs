@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::budget::Budget;
 use super::buffer::Buffer;
-use super::counter::EXAMPLES;
+use super::counts::EXAMPLES;
 use super::simd::vectorised;
 use super::{Counts, Key};
 
@@ -30,8 +30,8 @@ pub fn length(words: &Words) -> u64 {
     words.end().abs_diff(*words.start()) + 1
 }
 
-/// The most words that a bitmap is worth for this many rows. Early rows get more room than they need, because shuffled
-/// ids span their whole range from the start.
+/// The most words that a bitmap is worth for this many rows. Early rows get more room than they
+/// need, because shuffled ids span their whole range from the start.
 pub fn worthwhile_words(rows: u64) -> u64 {
     (rows * 16).min(1 << 22).max(rows / 2)
 }
@@ -47,7 +47,7 @@ pub struct Bitmap {
 /// How much of the last batch was repeats, which picks the loop for the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Repeats {
-    /// Few or most, so that a branch on it is guessed rightly.
+    /// Few keys or most keys repeat, so the processor predicts a branch on it well.
     Predictable,
     Mixed,
     All,
@@ -170,7 +170,8 @@ impl Bitmap {
         is_run
     }
 
-    /// Each word that holds a key: its number, and its two planes. An unused second plane is never paged in.
+    /// Each word that holds a key: its number, and its two planes. An unused second plane is never
+    /// paged in.
     fn filled(&self) -> impl Iterator<Item = (i64, u64, u64)> {
         let (seen, again) = (self.seen.items::<u64>(), self.again.items::<u64>());
         let filled = seen.iter().enumerate().filter(|(_, word)| **word != 0);
@@ -193,7 +194,8 @@ impl Bitmap {
         Some(self.first_word + first as i64..=self.first_word + last as i64)
     }
 
-    /// The part of each plane that lies in `words`, and where in `words` it starts. An unused second plane is left out.
+    /// The part of each plane that lies in `words`, and where in `words` it starts. An unused
+    /// second plane is left out.
     fn planes_in(&self, words: &Words) -> Option<(usize, &[u64], &[u64])> {
         let (start, end) = (
             self.first_word.max(*words.start()),
@@ -222,7 +224,8 @@ impl Bitmap {
         }
     }
 
-    /// Counts the keys that the bitmaps hold between them in `words`, a cache-sized stripe at a time.
+    /// Counts the keys that the bitmaps hold between them in `words`, a cache-sized stripe at a
+    /// time.
     pub fn count_together(bitmaps: &[&Self], words: Words) -> Counts {
         const STRIPE: usize = 1024;
         let (mut counts, last) = (Counts::default(), *words.end());
@@ -269,7 +272,8 @@ impl Bitmap {
             }
             counts.distinct += ones(&all_seen);
             counts.repeated_keys += ones(&all_again);
-            // The stride doubles whenever there are enough, so that the examples come from the whole range.
+            // The stride doubles whenever there are enough, so that the examples come from the
+            // whole range.
             for (word, &again) in stripe.zip(&all_again).filter(|(_, again)| **again != 0) {
                 let keys = (0..64)
                     .filter(|bit| again >> bit & 1 == 1)

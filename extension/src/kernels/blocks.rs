@@ -1,4 +1,5 @@
-//! The memory that stores keep their keys in. Getting it from the system can cost more than counting the keys does.
+//! The memory that stores keep their keys in. Getting it from the system can cost more than
+//! counting the keys does.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,14 +8,16 @@ use memmap2::MmapMut;
 
 /// One huge page.
 pub const BLOCK_BYTES: usize = 2 << 20;
-/// A freed block waits so long for another query, such as the one that finds a failure's samples.
+/// How long a freed block is kept for another query, such as the one that finds a failure's
+/// samples.
 const LINGER: Duration = Duration::from_secs(1);
 const RETRY_HUGE_EVERY: u64 = 16;
 
 struct Pool {
     /// Oldest first.
     spare: Vec<(Instant, MmapMut)>,
-    /// Whether a block was freed lately. A thread then returns the spare ones to the system as they age.
+    /// Whether a block was freed lately. A thread then returns the spare ones to the system as they
+    /// age.
     is_busy: bool,
     /// What it took to fault a block in, the last time for each size of page.
     huge_cost: Duration,
@@ -35,14 +38,15 @@ fn pool() -> MutexGuard<'static, Pool> {
 
 /// Zeroed memory.
 pub struct Block {
-    /// Absent only while it is dropped.
+    /// `None` only while the block is being dropped.
     map: Option<MmapMut>,
     is_huge: bool,
 }
 
 impl Block {
-    /// A huge page is usually the cheaper, but takes tens of times as long when the system has to make room for it, or a
-    /// virtual machine has to get it back from its host. Then it pays only if it is going to be used again.
+    /// A huge page is usually the cheaper, but takes tens of times as long when the system has to
+    /// make room for it, or a virtual machine has to get it back from its host. Then it pays only
+    /// if it is going to be used again.
     pub fn take() -> Option<Self> {
         let spare = pool().spare.pop();
         if let Some((_, mut map)) = spare {

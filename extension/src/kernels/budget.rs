@@ -8,8 +8,9 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::Result;
 
-/// The most that the groups of aggregates under `GROUP BY` or `OVER` may hold. It is small because only a planned query
-/// passes the memory limit on, so a direct call may run under a lower limit than is known.
+/// The most that the groups of aggregates under `GROUP BY` or `OVER` may hold. It is small because
+/// only a planned query passes the memory limit on, so a direct call may run under a lower limit
+/// than is known.
 const MAX_GROUP_BYTES: usize = 64 << 20;
 
 /// Shared by every kernel that runs under the same settings.
@@ -29,7 +30,8 @@ impl Budget {
     ) -> &'static Self {
         type Settings = (usize, usize, Option<PathBuf>);
         static ALL: Mutex<BTreeMap<Settings, &'static Budget>> = Mutex::new(BTreeMap::new());
-        // DuckDB fills its whole limit with cached blocks and cannot be told to make room, so take only a share.
+        // DuckDB fills its whole limit with cached blocks and cannot be told to make room, so take
+        // only a share.
         let bytes = if spill_folder.is_some() {
             memory_limit / 4
         } else {
@@ -47,7 +49,8 @@ impl Budget {
             })
     }
 
-    /// The budget for state that is kept for each group. It cannot spill, which would take a file for each.
+    /// The budget for state that is kept for each group. It cannot spill, which would take a file
+    /// for each.
     pub fn for_groups(&self) -> &'static Self {
         Self::shared(self.bytes.min(MAX_GROUP_BYTES), 1, None)
     }

@@ -1,8 +1,7 @@
 //! Counts any keys exactly, by splitting them into partitions that each fit the processor's cache.
 
-use std::ops::Add;
-
 use super::budget::Budget;
+use super::counts::{Counts, EXAMPLES};
 use super::frequent::Frequent;
 use super::repeats::RepeatFinder;
 use super::store::{PARTITIONS, Selection, Store};
@@ -11,43 +10,6 @@ use crate::Result;
 
 /// Fewer keys than this fit the cache as they are.
 pub const FEW: usize = 1 << 16;
-
-/// How many repeated keys a count names.
-pub const EXAMPLES: usize = 256;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Counts {
-    pub rows: u64,
-    pub distinct: u64,
-    pub repeated_keys: u64,
-    /// The hashes of all repeated keys or, if there are more than [`EXAMPLES`], of at least that many.
-    pub examples: Vec<u64>,
-}
-
-impl Counts {
-    /// Needs no count for each key: every row is either a key's only one or repeated.
-    pub fn repeated_rows(&self) -> u64 {
-        self.rows - (self.distinct - self.repeated_keys)
-    }
-}
-
-/// For sets of keys that share none.
-impl Add for Counts {
-    type Output = Self;
-
-    fn add(mut self, other: Self) -> Self {
-        self.rows += other.rows;
-        self.distinct += other.distinct;
-        self.repeated_keys += other.repeated_keys;
-        self.examples.extend(
-            other
-                .examples
-                .into_iter()
-                .take(2 * EXAMPLES - self.examples.len()),
-        );
-        self
-    }
-}
 
 pub struct Counter<K> {
     rows: u64,
@@ -82,7 +44,7 @@ impl<K: Key> Counter<K> {
         let examples = commonest(parts.iter().flat_map(|part| part.frequent.held()));
         for part in parts.iter_mut() {
             for (key, rows) in std::mem::replace(&mut part.frequent, Frequent::new(budget)).held() {
-                // Two rows of a key say all that more would.
+                // Two rows are enough to show that a key repeats.
                 part.store
                     .push_partitioned(&[key; 2][..rows.min(2) as usize], K::partition)?;
             }

@@ -1,13 +1,15 @@
-//! A table that counts frequent keys in place, so that few distinct values, or one that is in most rows, cost neither
-//! memory nor a lopsided partition.
+//! A table that counts frequent keys in place, so that few distinct values, or one that is in most
+//! rows, cost neither memory nor a lopsided partition.
 
 use super::Key;
 use super::budget::{Budget, Reservation};
 
-/// The table starts small enough for the nearest caches, and grows while it is crowded and many keys repeat.
+/// The table starts small enough for the nearest caches, and grows while it is crowded and many
+/// keys repeat.
 const FIRST_SLOT_BITS: u32 = 14;
 const LAST_SLOT_BITS: u32 = 19;
-/// The table is tried for twice as many keys as it has slots, and skipped for this many times as long if it caught few.
+/// The table is tried for twice as many keys as it has slots, and skipped for this many times as
+/// long if it caught few.
 const REST: usize = 32;
 
 pub struct Frequent<K> {

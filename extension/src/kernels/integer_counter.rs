@@ -1,4 +1,5 @@
-//! Counts integer keys in a bitmap while they are dense, as runs while they are sorted, and otherwise in partitions.
+//! Counts integer keys in a bitmap while they are dense, as runs while they are sorted, and
+//! otherwise in partitions.
 
 use super::bitmap::{self, Bitmap, Words};
 use super::budget::Budget;
@@ -6,7 +7,8 @@ use super::runs::Runs;
 use super::{Counter, Counts, parallel};
 use crate::Result;
 
-/// Keys wait until there are enough to tell how dense they are. The question is put again each time that they double.
+/// Keys are buffered until there are enough to tell how dense they are. Their density is tested
+/// again each time that their number doubles.
 const FIRST_LOOK: usize = 1 << 12;
 const LAST_LOOK: usize = 1 << 18;
 const BATCH: usize = 2048;
@@ -15,7 +17,7 @@ enum Keys {
     Waiting(Vec<i64>),
     Dense(Bitmap),
     Sorted(Box<Runs>),
-    /// In the counter.
+    /// Hash-partitioned, in the `counter` field.
     Scattered,
 }
 
@@ -44,10 +46,14 @@ impl IntegerCounter {
     fn add(&mut self, keys: &[i64]) -> Result<()> {
         match &mut self.keys {
             Keys::Scattered => self.counter.push(keys),
-            Keys::Sorted(runs) => match runs.push(keys)? {
-                true => Ok(()),
-                false => self.scatter()?.push(keys),
-            },
+            Keys::Sorted(runs) => {
+                let is_in_order = runs.push(keys)?;
+                if is_in_order {
+                    Ok(())
+                } else {
+                    self.scatter()?.push(keys)
+                }
+            }
             Keys::Dense(bitmap) => match bitmap.insert(keys) {
                 [] => Ok(()),
                 outside => self.widen_for(outside),
@@ -85,8 +91,8 @@ impl IntegerCounter {
         Ok(())
     }
 
-    /// A bitmap for `words`, if they are dense enough. It has room to spare on each side where the keys have outgrown
-    /// the last one, so that it is seldom copied.
+    /// A bitmap for `words`, if they are dense enough. It has room to spare on each side where the
+    /// keys have outgrown the last one, so that it is seldom copied.
     fn bitmap_for(&self, words: &Words) -> Option<Bitmap> {
         let length = bitmap::length(words);
         let spare = bitmap::worthwhile_words(self.rows).checked_sub(length)?;
@@ -232,5 +238,69 @@ impl IntegerCounter {
         }
         bitmaps.extend(&late);
         Some(Bitmap::count_together(&bitmaps, words))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    const ROWS: i64 = 300_000;
+
+    /// Counts the keys, asserts that the counts are right, and returns the forms that the counter
+    /// kept them in.
+    fn path_of(key: fn(i64) -> i64) -> Vec<&'static str> {
+        let keys: Vec<i64> = (0..ROWS).map(key).collect();
+        let mut counter = IntegerCounter::new(Budget::shared(usize::MAX, 1, None));
+        let mut path = Vec::new();
+        for batch in keys.chunks(BATCH) {
+            counter.push(batch).unwrap();
+            path.push(match counter.keys {
+                Keys::Waiting(_) => continue,
+                Keys::Dense(_) => "dense",
+                Keys::Sorted(_) => "sorted",
+                Keys::Scattered => "scattered",
+            });
+        }
+        path.dedup();
+
+        let mut rows_of = HashMap::<i64, u64>::new();
+        for key in keys {
+            *rows_of.entry(key).or_default() += 1;
+        }
+        let counts = IntegerCounter::finish(&mut [&mut counter]).unwrap();
+        let repeated = rows_of.values().filter(|rows| **rows > 1).count();
+        assert_eq!(counts.distinct, rows_of.len() as u64);
+        assert_eq!(counts.repeated_keys, repeated as u64);
+        path
+    }
+
+    fn random(row: i64) -> i64 {
+        crate::kernels::Key::hash(row) as i64
+    }
+
+    #[test]
+    fn each_kind_of_input_takes_its_own_path() {
+        assert_eq!(path_of(|row| row / 3), ["dense"]);
+        assert_eq!(path_of(|row| row / 3 * 100_000), ["sorted"]);
+        assert_eq!(path_of(|row| random(row % 200_000)), ["scattered"]);
+    }
+
+    #[test]
+    fn a_switch_of_path_keeps_the_earlier_keys() {
+        assert_eq!(
+            path_of(|row| if row < 100_000 { row / 2 } else { row << 30 }),
+            ["dense", "sorted"]
+        );
+        assert_eq!(
+            path_of(|row| if row < 100_000 { row / 2 } else { random(row) }),
+            ["dense", "scattered"]
+        );
+        assert_eq!(
+            path_of(|row| row % 200_000 * 100_000),
+            ["sorted", "scattered"]
+        );
     }
 }

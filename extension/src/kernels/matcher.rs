@@ -1,7 +1,7 @@
 //! Matches many texts against one regular expression.
 //!
-//! An automaton takes a few cycles for each byte, because each step waits for the one before. Walking several texts
-//! side by side fills that wait.
+//! An automaton takes a few cycles for each byte, because each step waits for the one before.
+//! Walking several texts side by side fills that wait.
 
 use regex::bytes::Regex;
 use regex_automata::Anchored;

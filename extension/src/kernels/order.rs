@@ -1,4 +1,5 @@
-//! Gaps and overlaps, found in one walk over sorted records. A record is its group's words and then its values.
+//! Gaps and overlaps, found in one walk over sorted records. A record is its group's words and then
+//! its values.
 
 use super::budget::Budget;
 use super::radix::Record;
@@ -117,7 +118,8 @@ impl<const N: usize> Overlaps<N> {
     ) -> Result<()> {
         self.batch.clear();
         for (group, (start, end)) in rows {
-            // An interval is kept by its last point, which leaves the highest value free to mean "open".
+            // An interval is kept by its last point, which leaves the highest value free to mean
+            // "open".
             match end {
                 Some(end) if end <= start => self.reversed += u64::from(end < start),
                 _ => self.batch.push(record(

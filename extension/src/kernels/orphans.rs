@@ -15,7 +15,8 @@ use crate::Result;
 pub struct Orphans<K> {
     parents: Store<K>,
     children: Store<K>,
-    /// Integers are most often looked up in a bitmap, so they are put in partitions only once that is ruled out.
+    /// Integers are most often looked up in a bitmap, so they are put in partitions only once that
+    /// is ruled out.
     packed_children: Packed,
     frequent_children: Frequent<K>,
 }

@@ -1,4 +1,5 @@
-//! A list of integers that keeps only the bits in which neighbours differ. Fresh memory costs more than packing does.
+//! A list of integers that keeps only the bits in which neighbours differ. Fresh memory costs more
+//! than packing does.
 
 use bitpacking::{BitPacker, BitPacker8x};
 
@@ -7,14 +8,15 @@ use super::simd::vectorised;
 use super::store::Store;
 use crate::Result;
 
-/// Keys are packed this many at a time: the first key, the width of each half, and then the halves. The two halves of a
-/// key are packed apart, because they may be the two columns of a composite key.
+/// Keys are packed this many at a time: the first key, the width of each half, and then the halves.
+/// The two halves of a key are packed apart, because they may be the two columns of a composite
+/// key.
 const GROUP: usize = BitPacker8x::BLOCK_LEN;
 const HEAD: usize = 2;
 
 pub struct Packed {
     groups: Store<u64>,
-    /// Fewer than a group.
+    /// The keys that do not fill a group yet.
     rest: Vec<i64>,
     scratch: Vec<u64>,
 }

@@ -1,4 +1,5 @@
-//! Spreads the last step of a kernel over the allowed threads, which the engine leaves idle meanwhile.
+//! Spreads the last step of a kernel over the allowed threads, which the engine leaves idle
+//! meanwhile.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,7 +8,8 @@ use crate::Result;
 
 static CANCELLED: AtomicBool = AtomicBool::new(false);
 
-/// Makes every kernel of this process stop soon, for good. DuckDB's own interrupt does not reach native code.
+/// Makes every kernel of this process stop soon, for good. DuckDB's own interrupt does not reach
+/// native code.
 pub fn cancel() {
     CANCELLED.store(true, Ordering::Relaxed);
 }

@@ -6,7 +6,7 @@ pub type Record<const N: usize> = [u64; N];
 const SMALL: usize = 12;
 const MAX_BUCKET_BITS: u32 = 16;
 
-/// The order of arrays, with no branch for the processor to guess.
+/// Compares two records without a branch that the processor could mispredict.
 #[inline]
 pub fn is_less<const N: usize>(left: &Record<N>, right: &Record<N>) -> bool {
     left.iter()
@@ -43,8 +43,8 @@ impl<const N: usize> Radix<N> {
         }
     }
 
-    /// Orders records that are equal before `word`, up to the order within small buckets. Each level narrows the range
-    /// of the word by four bits or more, which bounds the depth.
+    /// Orders records that are equal before `word`, up to the order within small buckets. Each
+    /// level narrows the range of the word by four bits or more, which bounds the depth.
     fn spread(&mut self, records: &mut [Record<N>], word: usize) {
         if records.len() <= SMALL || word == N {
             return;

@@ -3,14 +3,15 @@
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::counter::EXAMPLES;
+use super::counts::EXAMPLES;
 use super::store::Selection;
 use super::{Counts, Key};
 use crate::Result;
 
 /// One thread's working memory and running total.
 pub struct RepeatFinder<K> {
-    /// Bits for "a key with this hash was seen" and "seen again". Only keys on the second need an exact look.
+    /// Bits for "a key with this hash was seen" and "seen again". Only keys on the second need an
+    /// exact look.
     sieve: Vec<[u64; 2]>,
     suspects: Vec<K>,
     table: HashTable<(K, bool)>,
@@ -31,7 +32,8 @@ impl<K> Default for RepeatFinder<K> {
     }
 }
 
-/// How often to read `keys` keys, taking a share of them each time, for their hash table to fit in `bytes`.
+/// How often to read `keys` keys, taking a share of them each time, for their hash table to fit in
+/// `bytes`.
 pub fn passes<K>(keys: usize, bytes: usize) -> u64 {
     (keys * 3 * size_of::<(K, bool)>())
         .div_ceil(bytes)

@@ -1,7 +1,8 @@
-//! Counts keys that come in order by comparing neighbours. The keys are kept too, in case later ones break the order.
+//! Counts keys that come in order by comparing neighbours. The keys are kept too, in case later
+//! ones break the order.
 
 use super::budget::Budget;
-use super::counter::EXAMPLES;
+use super::counts::EXAMPLES;
 use super::packed::Packed;
 use super::simd::vectorised;
 use super::{Counts, Key};
@@ -9,9 +10,10 @@ use crate::Result;
 
 pub struct Runs {
     pub keys: Packed,
-    /// The first and last key of each batch, which other batches may hold too, and the rows of each.
+    /// The first and last key of each batch, which other batches may hold too, and the rows of
+    /// each.
     ends: Vec<[(i64, usize); 2]>,
-    /// Of the keys between the ends.
+    /// The counts of the keys strictly between each batch's first and last.
     inner: Counts,
     /// Examples are the lowest hashes, so that they come from the whole range.
     highest_example: u64,
@@ -70,7 +72,7 @@ impl Runs {
         }
     }
 
-    /// The counts but for the rows, or `None` if some batches overlap by more than an end.
+    /// Every count except that of the rows, or `None` if some batches overlap by more than an end.
     pub fn count_together(parts: &[&Self]) -> Option<Counts> {
         let mut ends: Vec<_> = parts.iter().flat_map(|part| &part.ends).copied().collect();
         ends.sort_unstable_by_key(|[first, last]| (first.0, last.0));
@@ -93,7 +95,7 @@ impl Runs {
     }
 }
 
-/// With no early exit, so that many pairs are compared at once.
+/// This has no early exit, so that the compiler can compare many pairs at once.
 fn any_pair(keys: &[i64], holds: impl Fn(i64, i64) -> bool) -> bool {
     vectorised(
         #[inline(always)]

@@ -5,7 +5,8 @@ use super::Key;
 const INDEX_BITS: u32 = 14;
 const REGISTERS: usize = 1 << INDEX_BITS;
 
-/// Each register holds the longest run of leading zeros, plus one, among the hashes that fell to it.
+/// Each register holds the longest run of leading zeros, plus one, among the hashes that fell to
+/// it.
 #[derive(Clone)]
 pub struct Sketch(Box<[u8; REGISTERS]>);
 

@@ -1,4 +1,5 @@
-//! Walks over records in their order. A sample sort splits them into ranges, which are sorted side by side.
+//! Walks over records in their order. A sample sort splits them into ranges, which are sorted side
+//! by side.
 
 use super::budget::Budget;
 use super::counter::FEW;
@@ -9,7 +10,8 @@ use crate::Result;
 
 const SAMPLE_EVERY: usize = 1021;
 
-/// Counts the violations among sorted records. It gets what it kept of the records before them, and updates that.
+/// Counts the violations among sorted records. It gets what it kept of the records before them, and
+/// updates that.
 pub trait Walk<const N: usize>: Fn(&mut Option<Record<N>>, &[Record<N>]) -> u64 {}
 
 impl<const N: usize, F: Fn(&mut Option<Record<N>>, &[Record<N>]) -> u64> Walk<N> for F {}
@@ -125,7 +127,8 @@ impl<const N: usize> Sorter<N> {
     }
 }
 
-/// The violations, if the batches came in order and join with none at their seams. Then nothing has to be sorted.
+/// The violations, if the batches came in order and join with none at their seams. Then nothing has
+/// to be sorted.
 fn joined_runs<const N: usize>(parts: &[&mut Sorter<N>], walk: &impl Walk<N>) -> Option<u64> {
     let mut runs = parts
         .iter()
@@ -159,8 +162,8 @@ fn split<const N: usize>(parts: &mut [&mut Sorter<N>]) -> Result<Vec<Option<usiz
     Ok((0..PARTITIONS).map(Some).collect())
 }
 
-/// Finds a word's range in a table of equal slices, which is several times faster than a search. `None` if the sorted
-/// sample crowds into too few slices.
+/// Finds a word's range in a table of equal slices, which is several times faster than a search.
+/// `None` if the sorted sample crowds into too few slices.
 fn lookup(sample: &[u64]) -> Option<impl Fn(u64) -> u8 + use<>> {
     const SLICE_BITS: u32 = 14;
     // Outliers go to the first and last slices, and do not stretch the others.
@@ -189,7 +192,8 @@ fn range_of<const N: usize>(record: &Record<N>, starts: &[Record<N>; PARTITIONS]
     }) as u8
 }
 
-/// Only a record that is repeated very often takes a range past `limit`, and then its copies are dropped.
+/// Only a record that is repeated very often takes a range past `limit`, and then its copies are
+/// dropped.
 fn sort_into<const N: usize>(
     range: &mut Vec<Record<N>>,
     records: &Selection<Record<N>>,

@@ -1,7 +1,7 @@
 //! An append-only list in blocks, each in memory or, past the budget, on disk.
 //!
-//! A block's items can be grouped into 256 partitions, so that a partition of the whole list is a slice of each block
-//! and is small enough to work on in the processor's cache.
+//! A block's items can be grouped into 256 partitions, so that a partition of the whole list is a
+//! slice of each block and is small enough to work on in the processor's cache.
 
 use std::fs::File;
 use std::ops::Range;
@@ -142,7 +142,8 @@ impl<T: Pod + Send + Sync> Store<T> {
         }
     }
 
-    /// Groups every block of every store. With `afresh`, also those that were grouped before, in some other way.
+    /// Groups every block of every store. With `afresh`, also those that were grouped before, in
+    /// some other way.
     pub fn partition_all(
         stores: &mut [&mut Self],
         afresh: bool,

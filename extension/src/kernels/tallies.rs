@@ -1,4 +1,5 @@
-//! Counts the keys of each group. Groups with the same counts are given once, so the answer stays small.
+//! Counts the keys of each group. Groups with the same counts are given once, so the answer stays
+//! small.
 
 use std::collections::BTreeMap;
 
@@ -16,8 +17,9 @@ const SAMPLE_EVERY: usize = 1021;
 /// A group with more than this share of the rows would make its partition lopsided.
 const LARGE_SHARE: usize = 4096;
 
-/// A key in a group: 96 bits of the group's fingerprint, 95 of the key's, and whether the key has a NULL. The odds that
-/// any two of a billion groups, or of a billion keys in one, are taken for the same are near 10⁻¹¹.
+/// A key in a group: 96 bits of the group's fingerprint, 95 of the key's, and whether the key has a
+/// NULL. The odds that any two of a billion groups, or of a billion keys in one, are taken for the
+/// same are near 10⁻¹¹.
 pub type Member = [u64; 3];
 
 pub fn member(group: Fingerprint, key: Fingerprint, has_null: bool) -> Member {
@@ -42,7 +44,8 @@ impl Key for Member {
     }
 }
 
-/// Rows, distinct keys, rows of repeated keys and repeated keys; then the first three again, for keys with a NULL.
+/// Rows, distinct keys, rows of repeated keys and repeated keys; then the first three again, for
+/// keys with a NULL.
 pub type Tally = [u64; 7];
 
 fn tally_of(member: Member, rows: u64) -> Tally {
@@ -76,7 +79,7 @@ pub struct Tallies {
 #[derive(Default)]
 struct Worker {
     members: HashTable<(Member, u64)>,
-    /// The groups that are not whole yet.
+    /// The groups whose keys have not all been counted yet.
     open: HashMap<Fingerprint, Tally>,
     large: HashMap<Fingerprint, Tally>,
     whole: BTreeMap<Tally, u64>,

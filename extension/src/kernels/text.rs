@@ -1,6 +1,7 @@
 //! Tests of a text's form. The text is valid UTF-8.
 
-/// Whether the text is empty or all spaces, in the sense of SQL's `trim`: Unicode's space separators.
+/// Whether the text is empty or all spaces, in the sense of SQL's `trim`: Unicode's space
+/// separators.
 #[inline]
 pub fn is_blank(text: &[u8]) -> bool {
     !text.first().is_some_and(u8::is_ascii_graphic) && is_all_spaces(text)
@@ -17,7 +18,8 @@ fn is_all_spaces(text: &[u8]) -> bool {
     }
 }
 
-/// One `@` between a local part and two or more dot-separated labels, none of them empty, with no white space.
+/// One `@` between a local part and two or more dot-separated labels, none of them empty, with no
+/// white space.
 pub fn is_email(text: &[u8]) -> bool {
     const WIDTH: usize = 64;
     let Some(mut marks) = text.chunks(WIDTH).next().map(Marks::of) else {
@@ -26,7 +28,8 @@ pub fn is_email(text: &[u8]) -> bool {
     if text.len() > WIDTH || marks.unusual != 0 {
         return is_unusual_email(&String::from_utf8_lossy(text));
     }
-    // Only the dots after the `@` matter. A label is empty where one follows the `@` or a dot, or ends the text.
+    // Only the dots after the `@` matter. A label is empty where one follows the `@` or a dot, or
+    // ends the text.
     marks.dots &= !marks.ats.wrapping_sub(1);
     let ends = marks.dots | marks.ats;
     marks.ats.is_power_of_two()

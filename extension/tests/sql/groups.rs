@@ -21,7 +21,8 @@ const RULES: [(&str, &str, &str); 3] = [
     ),
 ];
 
-/// No rows, few, many small groups, few large ones, both at once, few keys, and a key that is its own group.
+/// No rows, few, many small groups, few large ones, both at once, few keys, and a key that is its
+/// own group.
 #[test]
 fn every_path_finds_the_failing_groups() {
     let shapes = [

@@ -58,7 +58,8 @@ fn assert_counts(host: &Host, key: &str, setting: Setting) {
     );
 }
 
-/// The filter that samples are found through keeps whole groups: all repeated ones, or some hundreds.
+/// The filter that samples are found through keeps whole groups: all repeated ones, or some
+/// hundreds.
 fn assert_examples(host: &Host, key: &str) {
     let native = if key.contains(',') {
         format!("struct_pack({key})")
@@ -149,9 +150,10 @@ fn random_keys_count_as_group_by_does() {
     });
 }
 
-/// Each leads the kernels down another path, or from one path to another part of the way through.
+/// The keys differ in density, order and repeats, and some change part of the way through. Which
+/// path the counter takes for each kind is asserted in `kernels/integer_counter.rs`.
 #[test]
-fn every_path_and_every_switch_counts_as_group_by_does() {
+fn keys_of_every_distribution_count_as_group_by_does() {
     const ROWS: u64 = 700_000;
     let shapes = [
         "i",
@@ -194,9 +196,9 @@ fn every_path_and_every_switch_counts_as_group_by_does() {
             "CREATE OR REPLACE TABLE t AS SELECT {shape} AS k FROM range({ROWS}) r(i)"
         ));
         let key = if shape.contains(" AS a") { "a, k" } else { "k" };
-        SETTINGS
-            .into_iter()
-            .for_each(|setting| assert_counts(&host, key, setting));
+        for setting in SETTINGS {
+            assert_counts(&host, key, setting);
+        }
         assert_examples(&host, key);
     }
 }

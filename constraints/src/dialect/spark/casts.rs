@@ -1,16 +1,17 @@
-//! DuckDB's `TRY_CAST` in Spark SQL. Spark's own takes `5d` for a number and `2024` for a date, and `1.5` for no integer.
+//! DuckDB's `TRY_CAST` in Spark SQL. Spark's own takes `5d` for a number and `2024` for a date, and
+//! `1.5` for no integer.
 //!
-//! So the text's form is tested first. A form that both engines read alike is cast, one that only DuckDB might read stops
-//! the query, and any other is NULL.
+//! So the text's form is tested first. A form that both engines read alike is cast, one that only
+//! DuckDB might read stops the query, and any other is NULL.
 
-use super::{Spark, full_match};
-use crate::{Class, Dialect, Value};
+use super::syntax::{full_match, raise, string};
+use crate::{Class, Value};
 
 const NUMBER: &str = r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,2})?\s*";
 const NOT_FINITE: &str = r"\s*(?i:[+-]?inf(?:inity)?|nan)\s*";
 const ODD_NUMBER: &str = r"\s*[+-]?(?:[\d_.]+[eE][+-]?[\d_.]*|[\d.]*\d_[\d_.]+|0[xXbB][\p{XDigit}_]+|(?i:nan\(.*)|(?<=[+-])(?i:nan|-[\d.].*))\s*";
-const MOMENT: &str = r"\s*(?!0000)\d{4}-\d\d?-\d\d?(?:[ T](?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)?)?)?";
-const ODD_MOMENT: &str = r"(?s)\s*-?(?:\d{2,}([-/\\ ])\d\d?\1\d.*|(?i:inf(?:inity)?|epoch)\s*)";
+const TIMESTAMP: &str = r"\s*(?!0000)\d{4}-\d\d?-\d\d?(?:[ T](?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?(?:Z|[+-](?:0\d|1[0-4])(?::[0-5]\d)?)?)?)?";
+const ODD_TIMESTAMP: &str = r"(?s)\s*-?(?:\d{2,}([-/\\ ])\d\d?\1\d.*|(?i:inf(?:inity)?|epoch)\s*)";
 
 /// `text` as a value of the type, or NULL.
 pub fn read_text(text: &str, sql_type: &str) -> String {
@@ -23,7 +24,7 @@ pub fn read_text(text: &str, sql_type: &str) -> String {
         ),
         Class::Decimal => (NUMBER.to_owned(), cast(text), ODD_NUMBER),
         Class::Float => (format!("{NUMBER}|{NOT_FINITE}"), cast(text), ODD_NUMBER),
-        Class::Date | Class::Timestamp => (MOMENT.to_owned(), cast(text), ODD_MOMENT),
+        Class::Date | Class::Timestamp => (TIMESTAMP.to_owned(), cast(text), ODD_TIMESTAMP),
         Class::Boolean => {
             return format!(
                 "CASE WHEN {} THEN {} END",
@@ -43,8 +44,8 @@ pub fn read_text(text: &str, sql_type: &str) -> String {
 }
 
 fn refusal(text: &str, what: &str) -> String {
-    let after = Spark.string(&format!("' as {what} the way DuckDB does"));
-    Spark.raise(&format!(r"concat('Spark cannot read \'', {text}, {after})"))
+    let after = string(&format!("' as {what} the way DuckDB does"));
+    raise(&format!(r"concat('Spark cannot read \'', {text}, {after})"))
 }
 
 /// `text` as a timestamp in a `strptime` format, or NULL.
@@ -72,16 +73,15 @@ pub fn read_timestamp(text: &str, format: &str) -> String {
             }
         }
     }
-    format!("try_to_timestamp({text}, {})", Spark.string(&java))
+    format!("try_to_timestamp({text}, {})", string(&java))
 }
 
-/// The cast to a type as a user names it, or `None` if the engines would disagree on which values convert.
+/// The cast to a type as a user names it, or `None` if the engines would disagree on which values
+/// convert.
 pub fn try_cast(value: &Value, name: &str) -> Option<String> {
     let name = name.to_uppercase();
-    let target = match name
-        .split_once('(')
-        .map_or((name.trim(), ""), |(head, rest)| (head.trim(), rest))
-    {
+    let (head, parameters) = name.split_once('(').unwrap_or((&name, ""));
+    let target = match (head.trim(), parameters) {
         ("VARCHAR" | "TEXT" | "STRING", _) => return Some(value.sql.clone()),
         ("DECIMAL" | "NUMERIC", "") => "DECIMAL(18, 3)".to_owned(),
         ("DECIMAL" | "NUMERIC", digits) => format!("DECIMAL({digits}"),

@@ -144,3 +144,39 @@ FROM (
   FROM t AS "t"
 ) AS __scan0);
 
+-- distinct_count(a, >, 2) per b
+SELECT
+  __m2 = 0 AND __m1 > 0
+FROM (
+  SELECT
+    coalesce(system.main.sum(system.main."*"(row_count, occurrences)), 0) AS __m1,
+    coalesce(system.main.sum(system.main."*"(CASE WHEN (system.main."-"(distinct_keys, null_keys) > 2) IS NOT TRUE THEN 1 END, occurrences)), 0) AS __m2,
+    system.main.min(CASE WHEN (system.main."-"(distinct_keys, null_keys) > 2) IS NOT TRUE THEN system.main."-"(distinct_keys, null_keys) END) AS __m3
+  FROM (SELECT system.main.unnest(system.main.rowgate_group_tallies(system.main.struct_pack(v0 := 1, v1 := "t"."a", v2 := "t"."b")), recursive := true) FROM t AS "t") AS __tallies
+) AS __scan0;
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" SEMI JOIN (SELECT * FROM (SELECT "t"."b" AS __g0, system.main.count(DISTINCT "t"."a") AS __m1, system.main.count(*) AS __m2 FROM t AS "t" GROUP BY "t"."b") AS __groups WHERE (__m1 > 2) IS NOT TRUE) AS __failing ON __g0 IS NOT DISTINCT FROM "t"."b";
+
+-- not_constant(a)
+SELECT
+  __m1 >= 2
+FROM (
+  SELECT
+    system.main.count(*) AS __m1
+  FROM ((SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value IS NOT NULL LIMIT 1) UNION ALL (SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value <> (SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value IS NOT NULL LIMIT 1) LIMIT 1)) AS __found
+) AS __scan0, (
+  SELECT
+    system.main.count(*) AS __m2
+  FROM t AS "t"
+) AS __scan1;
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE (SELECT
+  (__m1 >= 2) IS NOT TRUE
+FROM (
+  SELECT
+    system.main.count(*) AS __m1
+  FROM ((SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value IS NOT NULL LIMIT 1) UNION ALL (SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value <> (SELECT * FROM (SELECT "t"."a" AS __value FROM t AS "t") AS __values WHERE __value IS NOT NULL LIMIT 1) LIMIT 1)) AS __found
+) AS __scan0, (
+  SELECT
+    system.main.count(*) AS __m2
+  FROM t AS "t"
+) AS __scan1);
+

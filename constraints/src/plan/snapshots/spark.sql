@@ -193,3 +193,35 @@ FROM (
   FROM t AS `t`
 ) AS __scan0);
 
+-- distinct_count(a, >, 2) per b
+SELECT
+  __m4 = 0 AND __m3 > 0
+FROM (
+  SELECT
+    coalesce(sum(__m2), 0) AS __m3,
+    coalesce(sum(CASE WHEN (__m1 > 2) IS NOT TRUE THEN 1 END), 0) AS __m4,
+    min(CASE WHEN (__m1 > 2) IS NOT TRUE THEN __m1 END) AS __m5
+  FROM (SELECT `t`.`b` AS __g0, count(DISTINCT `t`.`a`) AS __m1, count(*) AS __m2 FROM t AS `t` GROUP BY `t`.`b`) AS __groups
+) AS __scan0;
+SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` SEMI JOIN (SELECT * FROM (SELECT `t`.`b` AS __g0, count(DISTINCT `t`.`a`) AS __m1, count(*) AS __m2 FROM t AS `t` GROUP BY `t`.`b`) AS __groups WHERE (__m1 > 2) IS NOT TRUE) AS __failing ON __g0 IS NOT DISTINCT FROM `t`.`b`;
+
+-- not_constant(a)
+SELECT
+  CASE WHEN __m1 <> __m2 THEN 2 WHEN __m1 = __m2 THEN 1 ELSE 0 END >= 2
+FROM (
+  SELECT
+    min(`t`.`a`) AS __m1,
+    max(`t`.`a`) AS __m2,
+    count(*) AS __m3
+  FROM t AS `t`
+) AS __scan0;
+SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` WHERE (SELECT
+  (CASE WHEN __m1 <> __m2 THEN 2 WHEN __m1 = __m2 THEN 1 ELSE 0 END >= 2) IS NOT TRUE
+FROM (
+  SELECT
+    min(`t`.`a`) AS __m1,
+    max(`t`.`a`) AS __m2,
+    count(*) AS __m3
+  FROM t AS `t`
+) AS __scan0);
+

@@ -1,14 +1,15 @@
-//! Plans for an engine whose rows lie on many machines. They are in Spark SQL, and they shuffle as little as they can
-//! and never send all rows to one executor.
+//! Plans for an engine whose rows lie on many machines. They are in Spark SQL, and they shuffle as
+//! little as they can and never send all rows to one executor.
 
 use super::interface::Strategy;
+use crate::criterion::PARENT;
 use crate::plan::scans::Scans;
 use crate::sql::{Select, has_null, named, numbered};
-use crate::test::PARENT;
 use crate::{Check, Class, Value};
 
 const PLACE_BITS: usize = 6;
-/// The parts of a key are named in a hint, where sealing could not rename them. No user's name is in scope there.
+/// The parts of a key are named in a hint, where sealing could not rename them. No user's name is
+/// in scope there.
 const PART: &str = "key_part";
 
 pub struct Cluster;
@@ -43,8 +44,9 @@ impl Strategy for Cluster {
     }
 }
 
-/// Whole numbers are taken 64 at a time, as the bits of one word, which leaves far fewer rows to shuffle. One number
-/// gives all six bits of the place in the word. Two give three each, since either may be the one that counts up.
+/// Whole numbers are taken 64 at a time, as the bits of one word, which leaves far fewer rows to
+/// shuffle. One number gives all six bits of the place in the word. Two give three each, since
+/// either may be the one that counts up.
 fn word(number: &str, bits: usize) -> String {
     format!("shiftright(CAST({number} AS BIGINT), {bits})")
 }
@@ -75,7 +77,8 @@ fn notable_keys<'a>(
     {
         return None;
     }
-    // As in the native kernel, a text stands for itself by 128 bits of hashes, which can never hide a repeat.
+    // As in the native kernel, a text stands for itself by 128 bits of hashes, which can never hide
+    // a repeat.
     let short = |part: &&Value| match part.class {
         Class::Text => vec![
             format!("xxhash64({})", part.sql),
@@ -107,11 +110,15 @@ fn notable_keys<'a>(
     })
 }
 
-/// Where each word has as many bits as rows, no key repeats. The join is then with nothing, and Spark skips the rest.
+/// Where each word has as many bits as rows, no key repeats. The join is then with nothing, and
+/// Spark skips the rest.
 fn keys_if_any_repeats(keys: &Select, parts: &[String], numbers: &[&str]) -> String {
-    let by_word = |part: &String| match numbers.contains(&part.as_str()) {
-        true => word(part, PLACE_BITS / numbers.len()),
-        false => part.clone(),
+    let by_word = |part: &String| {
+        if numbers.contains(&part.as_str()) {
+            word(part, PLACE_BITS / numbers.len())
+        } else {
+            part.clone()
+        }
     };
     format!(
         "(SELECT count(*) AS __rows, bool_or(__has_null) AS __has_null FROM ({keys}) CROSS JOIN (
@@ -125,8 +132,9 @@ fn keys_if_any_repeats(keys: &Select, parts: &[String], numbers: &[&str]) -> Str
     )
 }
 
-/// Keys that seldom repeat gain nothing from being counted before the shuffle too, and that would double the cost. The
-/// commonest key in a sample, such as NULL, is spread out, so that it does not pile up on one executor.
+/// Keys that seldom repeat gain nothing from being counted before the shuffle too, and that would
+/// double the cost. The commonest key in a sample, such as NULL, is spread out, so that it does not
+/// pile up on one executor.
 fn keys_shuffled_as_they_are(keys: &Select, parts: &str) -> String {
     let commonest = format!("(SELECT mode(xxhash64({parts})) FROM ({keys} LIMIT 1000))");
     format!(
@@ -139,29 +147,22 @@ fn keys_shuffled_as_they_are(keys: &Select, parts: &str) -> String {
     )
 }
 
-/// A row for each orphan, if the key is one whole number. The rows themselves are shuffled
-/// only if some word has a bit that the parent's lacks, and then only those between the first such word and the last.
+/// A row for each orphan, if the key is one whole number. The rows themselves are shuffled only if
+/// some word has a bit that the parent's lacks, and then only those between the first such word and
+/// the last.
 fn orphans<'a>(
     check: &Check<'a>,
     pairs: &[(Value, Value)],
     scans: &mut Scans<'a>,
 ) -> Option<Select> {
-    let [
-        (
-            own @ Value {
-                class: Class::Integer,
-                ..
-            },
-            theirs @ Value {
-                class: Class::Integer,
-                ..
-            },
-        ),
-    ] = pairs
-    else {
+    let [(own, theirs)] = pairs else {
         return None;
     };
-    let (own_word, own_bit) = (word(&own.sql, PLACE_BITS), bit(&[&own.sql]));
+    if own.class != Class::Integer || theirs.class != Class::Integer {
+        return None;
+    }
+    let own_word = word(&own.sql, PLACE_BITS);
+    let own_bit = bit(&[&own.sql]);
     let rows = scans.judged_rows(check).clauses();
     let missing = format!(
         "SELECT __word, bit_or(__own) & ~bit_or(__theirs) AS __missing FROM (
@@ -170,7 +171,7 @@ fn orphans<'a>(
         ) WHERE __word IS NOT NULL GROUP BY __word HAVING __missing <> 0",
         word(&theirs.sql, PLACE_BITS),
         bit(&[&theirs.sql]),
-        scans.source(check.subject.parent?),
+        scans.lookup(check.subject.parent?),
     );
     let span = format!(
         "(SELECT min(__word) AS __first, max(__word) AS __last FROM ({missing}) HAVING count(*) > 0)"

@@ -11,7 +11,8 @@ pub trait Strategy: Sync {
     /// Whether `min` and `max` of this value would hold up the whole scan that they share.
     fn has_slow_extremes(&self, value: &Value) -> bool;
 
-    /// Rows, and an aggregate over them that counts the check's orphans. The pairs are a row's part and the parent's.
+    /// Rows, and an aggregate over them that counts the check's orphans. The pairs are a row's part
+    /// and the parent's.
     fn orphans<'a>(
         &self,
         check: &Check<'a>,
@@ -19,7 +20,8 @@ pub trait Strategy: Sync {
         scans: &mut Scans<'a>,
     ) -> Option<(Select, String)>;
 
-    /// Rows with `__rows` and `__has_null` for each key, but for some or all of those that occur once and have no NULL.
+    /// A row with `__rows` and `__has_null` for each key. Keys that occur once and have no NULL may
+    /// be left out.
     fn notable_keys<'a>(
         &self,
         check: &Check<'a>,

@@ -1,9 +1,9 @@
 //! Plans for DuckDB, whose parallel scans feed the native aggregates.
 
 use super::interface::Strategy;
+use crate::criterion::PARENT;
 use crate::plan::scans::Scans;
 use crate::sql::{Select, named, numbered, sql_of};
-use crate::test::PARENT;
 use crate::{Check, Value};
 
 pub struct Kernels;
@@ -40,7 +40,7 @@ impl Strategy for Kernels {
             .list(named("__part", &own_key));
         let parents = Select::from(format!(
             "{} AS {PARENT}",
-            scans.source(check.subject.parent?)
+            scans.lookup(check.subject.parent?)
         ))
         .list(["true"])
         .list(sql_of(pairs.iter().map(|(_, theirs)| theirs)));

@@ -1,12 +1,14 @@
 //! Keeps the native aggregates away from the callers in DuckDB 1.x that they cannot serve safely.
 //!
-//! The C API promises an aggregate one state for each row. Before 2.0, a call with `OVER` or `ORDER BY` may get an array
-//! of one state instead, and nothing tells the two arrays apart. On those releases an aggregate therefore reads its states
-//! only if its last argument is the permit: a random number that is added to planned calls that have neither clause.
+//! The C API promises an aggregate one state for each row. Before 2.0, a call with `OVER` or
+//! `ORDER BY` may get an array of one state instead, and nothing tells the two arrays apart. On
+//! those releases an aggregate therefore reads its states only if its last argument is the permit:
+//! a random number that is added to planned calls that have neither clause.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
+use rowgate_constraints::brackets;
 use rowgate_constraints::lexer::{Lexicon, Token};
 
 use crate::Result;
@@ -20,7 +22,8 @@ pub fn take(columns: &mut Vec<Column>) -> bool {
     matches!(last, Some(Column { values: Values::I32([first, ..]), .. }) if *first == *PERMIT)
 }
 
-/// `sql` with the permit in each call of one of `aggregates` that has neither `OVER` nor `ORDER BY`.
+/// `sql` with the permit in each call of one of `aggregates` that has neither `OVER` nor
+/// `ORDER BY`.
 pub fn add_to(sql: &str, aggregates: &[&str]) -> Result<String> {
     let tokens = Lexicon::default()
         .code(sql)
@@ -42,38 +45,25 @@ pub fn add_to(sql: &str, aggregates: &[&str]) -> Result<String> {
     Ok(permitted)
 }
 
-/// The offset of a call's closing parenthesis, given the tokens after the function's name. A rule's own SQL is part of
-/// the plan, so the call may be a user's.
+/// The offset of a call's closing parenthesis, given the tokens after the function's name. A rule's
+/// own SQL is part of the plan, so the call may be a user's.
 fn end_of_plain_arguments(tokens: &[Token]) -> Option<usize> {
-    let (arguments, mut rest) = split_parentheses(tokens)?;
-    if rest.first().is_some_and(|token| token.is("FILTER")) {
-        (_, rest) = split_parentheses(&rest[1..])?;
-    }
-    let is_ordered = arguments
+    let call = brackets::group(tokens)?;
+    let rest = match call.rest {
+        [keyword, filter @ ..] if keyword.is("FILTER") => brackets::group(filter)?.rest,
+        rest => rest,
+    };
+    let is_ordered = call
+        .inside
         .windows(2)
         .any(|pair| pair[0].is("ORDER") && pair[1].is("BY"));
     let has_clause = rest
         .first()
-        .is_some_and(|token| token.is("OVER") || token.is("WITHIN"));
+        .is_some_and(|token| token.is_any(&["OVER", "WITHIN"]));
     if is_ordered || has_clause {
         return None;
     }
-    arguments.last().map(|closing| closing.span.start)
-}
-
-/// Splits `tokens` after the parenthesis that closes the first of them.
-fn split_parentheses<'t, 'a>(
-    tokens: &'t [Token<'a>],
-) -> Option<(&'t [Token<'a>], &'t [Token<'a>])> {
-    if !tokens.first()?.is("(") {
-        return None;
-    }
-    let mut depth = 0;
-    let closing = tokens.iter().position(|token| {
-        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        depth == 0
-    })?;
-    Some(tokens.split_at(closing + 1))
+    Some(call.close.span.start)
 }
 
 #[cfg(test)]

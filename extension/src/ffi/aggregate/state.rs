@@ -1,8 +1,8 @@
 //! What an aggregate holds for one group, and how that counts against the memory budget.
 //!
-//! An ungrouped call has one part for each thread, which spills what does not fit. Under `GROUP BY` or `OVER` there may
-//! be millions of parts, each too small to spill. They pay for themselves from [`Budget::for_groups`], and the query is
-//! refused when that runs out.
+//! An ungrouped call has one part for each thread, which spills what does not fit. Under `GROUP BY`
+//! or `OVER` there may be millions of parts, each too small to spill. They pay for themselves from
+//! [`Budget::for_groups`], and the query is refused when that runs out.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -12,9 +12,11 @@ use crate::Result;
 use crate::ffi::{Column, Limits};
 use crate::kernels::{Budget, Reservation};
 
-/// No plan has this many aggregates, so further parts must be groups, even if no batch holds two of them.
+/// No plan has this many aggregates, so further parts must be groups, even if no batch holds two of
+/// them.
 const MAX_UNGROUPED_PARTS_PER_THREAD: usize = 10_000;
-/// Upper estimates of what a part allocates beside its own fields: at first, for each row, and for each value.
+/// Upper estimates of what a part allocates beside its own fields: at first, for each row, and for
+/// each value.
 const BYTES_PER_PART: usize = 1024;
 const BYTES_PER_ROW: usize = 96;
 const BYTES_PER_VALUE: usize = 32;
@@ -62,7 +64,8 @@ impl<A> Drop for Part<A> {
     }
 }
 
-/// Combining shares parts and never moves them, because a window combines one state into many others.
+/// Combining shares parts and never moves them, because a window combines one state into many
+/// others.
 pub struct State<A> {
     open: Option<Box<Part<A>>>,
     closed: Vec<SharedPart<A>>,

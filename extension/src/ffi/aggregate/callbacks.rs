@@ -1,33 +1,19 @@
-//! Registers native aggregates, which DuckDB feeds from its own parallel scan.
-
-mod permit;
-mod state;
+//! Registers an [`Aggregate`] with DuckDB, and serves the callbacks of the C API.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use libduckdb_sys as sys;
 
-use super::limits::free;
-use super::{Column, Connection, Limits, Type, c_string, guarded, vector};
+use super::state::{self, State};
+use super::{Aggregate, permit};
 use crate::Result;
-use crate::kernels::{Budget, vectorised};
-use state::State;
+use crate::ffi::errors::{c_string, guarded};
+use crate::ffi::limits::free;
+use crate::ffi::{Connection, Limits, Type, is_before_2_0, vector};
+use crate::kernels::vectorised;
 
-/// An aggregate of one argument of any type, where a struct passes several columns. A value of this type is one thread's part.
-pub trait Aggregate: Sized + Send + 'static {
-    const NAME: &'static str;
-    /// One of the types that hold counts.
-    const RETURNS: Type;
-    /// What `new` allocates.
-    const FIXED_HEAP_BYTES: usize = 0;
-
-    fn new(budget: &'static Budget) -> Self;
-    fn update(&mut self, columns: &[Column]) -> Result<()>;
-    fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>>;
-}
-
-/// All that DuckDB's memory holds of a state. It may move and need not be aligned. It is null while the state is empty,
-/// so that a group with no rows takes no memory outside DuckDB's own.
+/// All that DuckDB's memory holds of a state. It may move and need not be aligned. It is null while
+/// the state is empty, so that a group with no rows takes no memory outside DuckDB's own.
 type Slot<A> = *mut Mutex<State<A>>;
 
 type Update = unsafe extern "C" fn(
@@ -54,7 +40,7 @@ pub fn with_permits(sql: String) -> Result<String> {
 
 impl Connection {
     pub fn register_aggregate<A: Aggregate>(&self) -> Result<()> {
-        if !super::is_before_2_0() {
+        if !is_before_2_0() {
             return self.register_overloads::<A>(&[(1, update::<A, false>)]);
         }
         let mut names = NEEDING_PERMIT
@@ -188,8 +174,8 @@ unsafe extern "C" fn update<A: Aggregate, const NEEDS_PERMIT: bool>(
     input: sys::duckdb_data_chunk,
     slots: *mut sys::duckdb_aggregate_state,
 ) {
-    // SAFETY: DuckDB flattens the input. It passes a slot for each row from 2.0 on, and before that to each call that
-    // can have the permit.
+    // SAFETY: DuckDB flattens the input. It passes a slot for each row from 2.0 on, and before that
+    // to each call that can have the permit.
     unsafe {
         report(info, || {
             let mut columns = vector::columns(input)?;
@@ -229,7 +215,8 @@ unsafe extern "C" fn combine<A: Aggregate>(
     targets: *mut sys::duckdb_aggregate_state,
     count: sys::idx_t,
 ) {
-    // SAFETY: both arrays hold `count` states of this aggregate, and the targets are this thread's to change.
+    // SAFETY: both arrays hold `count` states of this aggregate, and the targets are this thread's
+    // to change.
     unsafe {
         report(info, || {
             for at in 0..count as usize {
@@ -250,12 +237,13 @@ unsafe extern "C" fn finalize<A: Aggregate>(
     count: sys::idx_t,
     offset: sys::idx_t,
 ) {
-    // SAFETY: there are `count` states, and the result has the registered type and room for them past `offset`.
+    // SAFETY: there are `count` states, and the result has the registered type and room for them
+    // past `offset`.
     unsafe {
         report(info, || {
             for at in 0..count as usize {
                 let values = state::finish(parts::<A>(*slots.add(at))?)?;
-                super::result::write(result, offset + at as u64, A::RETURNS, &values)?;
+                crate::ffi::result::write(result, offset + at as u64, A::RETURNS, &values)?;
             }
             Ok(())
         });

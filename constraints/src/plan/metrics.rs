@@ -1,15 +1,15 @@
-//! Chooses how each shape of test is measured, and writes its verdict.
+//! Chooses how each kind of criterion is measured, and writes its verdict.
 
 use super::key_counts::KeyCounts;
 use super::scans::{Input, Scans};
 use super::strategy::{self, Strategy};
 use super::{keys, marked};
+use crate::criterion::{Counted, Criterion, Expectation, Failures, Predicate};
 use crate::sql::{Select, sql_of};
-use crate::test::{Counted, Failures, Predicate, Test, Verdict};
 use crate::{Check, Class, Ratio, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
-pub struct Figures {
+pub struct Metrics {
     pub rows: String,
     pub violations: Option<String>,
     pub noted: Option<String>,
@@ -17,35 +17,35 @@ pub struct Figures {
     pub holds: String,
 }
 
-pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
+pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Metrics {
     let mut planner = Planner {
         filter: check.filter(),
         strategy: strategy::of(check.dialect),
         check,
         scans,
     };
-    match &check.test {
-        Test::Rows(predicate) => planner.rows(predicate),
-        Test::Orphans(pairs) => planner.orphans(pairs),
-        Test::Keys { key, counted } => planner.keys(key, *counted),
-        Test::Distinct {
+    match &check.criterion {
+        Criterion::Rows(predicate) => planner.rows(predicate),
+        Criterion::Orphans(pairs) => planner.orphans(pairs),
+        Criterion::Keys { key, counted } => planner.keys(key, *counted),
+        Criterion::Distinct {
             key,
             up_to_two,
-            verdict,
-        } => planner.distinct(key, *up_to_two, verdict),
-        Test::Aggregates {
+            expectation,
+        } => planner.distinct(key, *up_to_two, expectation),
+        Criterion::Aggregates {
             aggregates,
             from_statistics,
-            verdict,
-        } => planner.aggregates(aggregates, *from_statistics, verdict),
-        Test::Gaps {
+            expectation,
+        } => planner.aggregates(aggregates, *from_statistics, expectation),
+        Criterion::Gaps {
             value, whole_step, ..
         } => {
             let step =
                 whole_step.map(|step| Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"));
             planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
         }
-        Test::Overlaps { start, end, .. } => {
+        Criterion::Overlaps { start, end, .. } => {
             let is_whole = start.class == Class::Integer
                 || start.class == Class::Time
                 || start.class.is_temporal();
@@ -54,27 +54,28 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Figures {
                 (is_whole && start.sql_type == end.sql_type).then_some([start, end]),
             )
         }
-        Test::Failures(failures) => planner.failures(failures),
+        Criterion::Failures(failures) => planner.failures(failures),
     }
 }
 
-/// A row for each of the check's groups, which are called `__g0`, `__g1`, …, and the figures over such a row.
-pub fn of_each_group<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> (Select, Figures) {
+/// A row for each of the check's groups, which are called `__g0`, `__g1`, …, and the metrics over
+/// such a row.
+pub fn of_each_group<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> (Select, Metrics) {
     scans.in_each_group(|scans| of(check, scans))
 }
 
-/// The figures of groups that a kernel has counted, as [`keys::tallies`] gives them.
-pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input, Figures)> {
-    match &check.test {
-        Test::Keys { key, counted } => keys::tallies(check, key, scans)
+/// The metrics of groups that a kernel has counted, as [`keys::tallies`] gives them.
+pub fn of_tallies<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Option<(Input, Metrics)> {
+    match &check.criterion {
+        Criterion::Keys { key, counted } => keys::tallies(check, key, scans)
             .map(|(input, counts)| (input, of_keys(check, counts, *counted))),
-        Test::Distinct {
+        Criterion::Distinct {
             key,
             up_to_two: false,
-            verdict,
+            expectation,
         } => {
             let (input, counts) = keys::tallies(check, std::slice::from_ref(key), scans)?;
-            Some((input, of_distinct(check, counts, verdict)))
+            Some((input, of_distinct(check, counts, expectation)))
         }
         _ => None,
     }
@@ -96,12 +97,19 @@ impl Planner<'_, '_> {
         )
     }
 
+    /// The name of an aggregate over `rows`, which are derived from the check's, in a scan of their
+    /// own.
+    fn aggregate_apart(&mut self, rows: Select, aggregate: &str) -> String {
+        let input = self.scans.input(self.check.subject.relation, rows);
+        self.scans.aggregate(&input, aggregate)
+    }
+
     fn row_count(&mut self) -> String {
         let input = self.shared();
         self.scans.aggregate(&input, "count(*)")
     }
 
-    fn rows(&mut self, predicate: &Predicate) -> Figures {
+    fn rows(&mut self, predicate: &Predicate) -> Metrics {
         let input = self.shared();
         let violations =
             if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
@@ -120,18 +128,16 @@ impl Planner<'_, '_> {
     /// Counts the violating rows in plain SQL, in a scan of their own.
     fn count_marked(&mut self) -> String {
         let violating = marked::violating(self.check, self.scans);
-        self.scans.aggregate(&Input::of(violating), "count(*)")
+        self.aggregate_apart(violating, "count(*)")
     }
 
-    fn orphans(&mut self, pairs: &[(Value, Value)]) -> Figures {
+    fn orphans(&mut self, pairs: &[(Value, Value)]) -> Metrics {
         let violations = if self.scans.in_groups {
-            let (input, is_orphan) = (
-                self.shared(),
-                marked::is_orphan(self.check, pairs, self.scans),
-            );
+            let input = self.shared();
+            let is_orphan = marked::is_orphan(self.check, pairs, self.scans);
             self.scans.count_if(&input, &is_orphan)
         } else if let Some((rows, count)) = self.strategy.orphans(self.check, pairs, self.scans) {
-            self.scans.aggregate(&Input::of(rows), &count)
+            self.aggregate_apart(rows, &count)
         } else {
             self.count_marked()
         };
@@ -139,18 +145,19 @@ impl Planner<'_, '_> {
         within_tolerance(self.check, rows, violations, None)
     }
 
-    /// The counts of all keys, worked out from those of the notable ones.
+    /// The counts of all keys, worked out from those that repeat or hold a NULL. Every other row is
+    /// a key of its own.
     fn key_counts_from_notable(&mut self, key: &[Value], counted: Counted) -> Option<KeyCounts> {
         if self.scans.in_groups {
             return None;
         }
-        let input = Input::of(self.strategy.notable_keys(
-            self.check,
-            key,
-            counted == Counted::Surplus,
-            self.scans,
-        )?);
-        let (notable, rows) = (keys::over_each_key(self.scans, &input), self.row_count());
+        let may_repeat = counted == Counted::Surplus;
+        let notable_keys = self
+            .strategy
+            .notable_keys(self.check, key, may_repeat, self.scans)?;
+        let input = self.scans.input(self.check.subject.relation, notable_keys);
+        let notable = keys::over_each_key(self.scans, &input);
+        let rows = self.row_count();
         let other_keys = self.check.dialect.operator(&rows, "-", &notable.rows);
         let distinct_keys = self
             .check
@@ -179,26 +186,31 @@ impl Planner<'_, '_> {
         )
     }
 
-    fn keys(&mut self, key: &[Value], counted: Counted) -> Figures {
+    fn keys(&mut self, key: &[Value], counted: Counted) -> Metrics {
         let counts = self
             .key_counts_from_notable(key, counted)
             .unwrap_or_else(|| self.key_counts(key));
         of_keys(self.check, counts, counted)
     }
 
-    fn distinct(&mut self, key: &Value, up_to_two: bool, verdict: &Verdict) -> Figures {
+    fn distinct(&mut self, key: &Value, up_to_two: bool, expectation: &Expectation) -> Metrics {
         if up_to_two && key.is_native() {
             let count = self.distinct_up_to_two(key);
-            return judged(self.check, self.row_count(), &[count], verdict);
+            return judged(self.check, self.row_count(), &[count], expectation);
         }
-        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is cheaper.
+        // Where bytes decide equality, one aggregate agrees with two levels of grouping, and is
+        // cheaper.
         if key.is_native() && self.scans.in_groups {
-            return self.aggregates(&[format!("count(DISTINCT {})", key.sql)], false, verdict);
+            return self.aggregates(
+                &[format!("count(DISTINCT {})", key.sql)],
+                false,
+                expectation,
+            );
         }
         of_distinct(
             self.check,
             self.key_counts(std::slice::from_ref(key)),
-            verdict,
+            expectation,
         )
     }
 
@@ -223,22 +235,19 @@ impl Planner<'_, '_> {
             .filter(format!("__value <> ({first})"))
             .limit(Some(1));
         let found = Select::from(format!("(({first}) UNION ALL ({other})) AS __found"));
-        self.scans.aggregate(&Input::of(found), "count(*)")
+        self.aggregate_apart(found, "count(*)")
     }
 
     fn aggregates(
         &mut self,
         aggregates: &[String],
         from_statistics: bool,
-        verdict: &Verdict,
-    ) -> Figures {
+        expectation: &Expectation,
+    ) -> Metrics {
         let apart = from_statistics
             && self.filter.is_none()
             && self.scans.may_rescan(self.check.subject.relation);
-        let input = Input {
-            from_statistics: apart,
-            ..self.shared()
-        };
+        let input = self.shared().answered_from_statistics(apart);
         let measured: Vec<String> = aggregates
             .iter()
             .map(|sql| self.scans.aggregate(&input, sql))
@@ -247,11 +256,11 @@ impl Planner<'_, '_> {
             self.check,
             self.scans.aggregate(&input, "count(*)"),
             &measured,
-            verdict,
+            expectation,
         )
     }
 
-    fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Figures {
+    fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Metrics {
         let with_groups = |values: [&Value; 2]| {
             self.scans.kernel(
                 kernel,
@@ -272,22 +281,24 @@ impl Planner<'_, '_> {
         within_tolerance(self.check, rows, violations, None)
     }
 
-    fn failures(&mut self, failures: &Failures) -> Figures {
-        let failures = marked::failures(self.check, failures, self.scans);
-        let input = Input::of(Select::from(format!(
-            "({failures}) AS __failures(__message)"
-        )));
+    fn failures(&mut self, failures: &Failures) -> Metrics {
+        let query = marked::failures(self.check, failures, self.scans);
+        let messages = Select::from(format!("({query}) AS __failures(__message)"));
+        let input = match failures {
+            Failures::Macro { .. } => self.scans.input(self.check.subject.relation, messages),
+            Failures::Query(_) => Input::unrelated(messages),
+        };
         let violations = self.scans.aggregate(&input, "count(*)");
         let observed = self.scans.aggregate(&input, "first(__message)");
         let rows = self.row_count();
-        Figures {
+        Metrics {
             observed: Some(observed),
             ..within_tolerance(self.check, rows, violations, None)
         }
     }
 }
 
-fn of_keys(check: &Check, counts: KeyCounts, counted: Counted) -> Figures {
+fn of_keys(check: &Check, counts: KeyCounts, counted: Counted) -> Metrics {
     let KeyCounts {
         rows,
         distinct_keys,
@@ -311,11 +322,11 @@ fn of_keys(check: &Check, counts: KeyCounts, counted: Counted) -> Figures {
     within_tolerance(check, rows, violations, Some(from_nulls))
 }
 
-fn of_distinct(check: &Check, counts: KeyCounts, verdict: &Verdict) -> Figures {
+fn of_distinct(check: &Check, counts: KeyCounts, expectation: &Expectation) -> Metrics {
     let distinct_values = check
         .dialect
         .operator(&counts.distinct_keys, "-", &counts.null_keys);
-    judged(check, counts.rows, &[distinct_values], verdict)
+    judged(check, counts.rows, &[distinct_values], expectation)
 }
 
 fn within_tolerance(
@@ -323,7 +334,7 @@ fn within_tolerance(
     rows: String,
     violations: String,
     noted: Option<String>,
-) -> Figures {
+) -> Metrics {
     let times = |count: &str, factor: u64| {
         let wide = format!("CAST({count} AS {})", check.dialect.wide_integer_type());
         check.dialect.operator(&wide, "*", &factor.to_string())
@@ -334,7 +345,7 @@ fn within_tolerance(
             format!("{} <= {}", times(&violations, whole), times(&rows, parts))
         }
     };
-    Figures {
+    Metrics {
         rows,
         violations: Some(violations),
         noted,
@@ -343,12 +354,12 @@ fn within_tolerance(
     }
 }
 
-fn judged(check: &Check, rows: String, measured: &[String], verdict: &Verdict) -> Figures {
-    Figures {
+fn judged(check: &Check, rows: String, measured: &[String], expectation: &Expectation) -> Metrics {
+    Metrics {
         rows,
         violations: None,
         noted: None,
-        observed: Some((verdict.observed)(measured, check.dialect)),
-        holds: (verdict.holds)(measured, check.dialect),
+        observed: Some((expectation.observed)(measured, check.dialect)),
+        holds: (expectation.holds)(measured, check.dialect),
     }
 }

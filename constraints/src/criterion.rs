@@ -1,17 +1,19 @@
-//! The few shapes of test that every constraint comes down to. The planner knows these, and no constraint by name.
+//! What a constraint requires of its rows. Every constraint comes down to one of these few kinds,
+//! so the planner knows no constraint by name.
 
 use crate::{Dialect, Value};
 
-/// The alias of the table that [`Test::Orphans`] looks in.
+/// The alias of the table that [`Criterion::Orphans`] looks in.
 pub const PARENT: &str = "__parent";
-/// The names of two neighbouring values in [`Test::Gaps`].
+/// The names of two neighbouring values in [`Criterion::Gaps`].
 pub const PREVIOUS: &str = "__previous";
 pub const CURRENT: &str = "__value";
 
-pub enum Test {
+pub enum Criterion {
     /// Each row for which the predicate is true violates.
     Rows(Predicate),
-    /// Each row violates whose key is whole and missing from the parent. The pairs are a row's part and the parent's.
+    /// A row violates if its key has no NULL and is missing from the parent. Each pair is one part
+    /// of the key: the row's value, then the parent's.
     Orphans(Vec<(Value, Value)>),
     Keys {
         key: Vec<Value>,
@@ -22,27 +24,30 @@ pub enum Test {
         key: Value,
         /// Whether any count above two may be given as two.
         up_to_two: bool,
-        verdict: Verdict,
+        expectation: Expectation,
     },
     /// Aggregates over all rows are judged.
     Aggregates {
         aggregates: Vec<String>,
+        /// Whether the engine may answer them from a table's statistics.
         from_statistics: bool,
-        verdict: Verdict,
+        expectation: Expectation,
     },
-    /// Each distinct value violates that is not one step above the one before it.
+    /// A distinct value violates if it is not one step above the one before it.
     Gaps {
         value: Value,
         /// A condition on [`PREVIOUS`] and [`CURRENT`] that is true if they are one step apart.
         follows: String,
-        /// The step in the units that the value is stored in, ones or days, if it is a whole number of them.
+        /// The step in the units that the value is stored in, ones or days, if it is a whole number
+        /// of them.
         whole_step: Option<u64>,
-        /// Here and below, as `Dialect::position` gives it.
+        /// From [`Dialect::position`].
         position: Option<String>,
     },
     Overlaps {
         start: Value,
         end: Value,
+        /// From [`Dialect::position`].
         position: Option<String>,
     },
     /// A query that returns a row for each failure.
@@ -53,7 +58,8 @@ pub struct Predicate {
     pub violates: String,
     /// True for the violating rows whose text is no number or date.
     pub unreadable: Option<String>,
-    /// Whether a `WHERE` of its own is much faster than a shared scan, because it can use a column's dictionary.
+    /// Whether a `WHERE` of its own is much faster than a shared scan, because it can use a
+    /// column's dictionary.
     pub filters_well: bool,
 }
 
@@ -66,7 +72,7 @@ pub enum Failures {
     Query(String),
 }
 
-impl Test {
+impl Criterion {
     pub fn rows(violates: String) -> Self {
         Self::Rows(Predicate {
             violates,
@@ -96,20 +102,21 @@ pub enum Counted {
 /// Gives SQL over the measured values.
 type Formula = Box<dyn Fn(&[String], &dyn Dialect) -> String>;
 
-pub struct Verdict {
+/// How measured values are judged, where no violations are counted.
+pub struct Expectation {
     pub holds: Formula,
     pub observed: Formula,
     /// The verdict under `per` when there are no rows, and so no groups.
-    pub holds_for_nothing: bool,
+    pub holds_without_rows: bool,
 }
 
-impl Verdict {
+impl Expectation {
     /// Judges and shows the first measured value.
-    pub fn on_first(holds: impl Fn(&str) -> String + 'static, holds_for_nothing: bool) -> Self {
+    pub fn on_first(holds: impl Fn(&str) -> String + 'static, holds_without_rows: bool) -> Self {
         Self {
             holds: Box::new(move |measured, _| holds(&measured[0])),
             observed: Box::new(|measured, _| measured[0].clone()),
-            holds_for_nothing,
+            holds_without_rows,
         }
     }
 }
