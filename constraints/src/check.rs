@@ -54,7 +54,7 @@ impl<'a> Check<'a> {
         let groups = rule
             .per
             .iter()
-            .map(|name| context.named(name))
+            .map(|name| context.key_part(name))
             .collect::<Result<_>>()?;
         Ok(Self {
             rule,

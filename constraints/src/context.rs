@@ -41,11 +41,29 @@ impl<'a> Context<'a> {
         self.named(&self.args.columns[0])
     }
 
+    /// A column of the relation called `alias`, as keys compare it, in the clock's zone.
+    pub fn key_in(&self, alias: &str, column: &Column) -> Result<Value> {
+        let key = column.key(alias, self.dialect);
+        if !column.has_temporal_text() {
+            return Ok(key);
+        }
+        self.in_zone(column, key, &column.stored(alias, self.dialect))
+    }
+
+    /// One of the judged columns, as keys and groups compare it.
+    pub fn key_part(&self, name: &str) -> Result<Value> {
+        let relation = self.subject.relation;
+        self.key_in(
+            &self.dialect.identifier(&relation.alias),
+            relation.column(name)?,
+        )
+    }
+
     pub fn key(&self) -> Result<Vec<Value>> {
         self.args
             .columns
             .iter()
-            .map(|name| self.named(name))
+            .map(|name| self.key_part(name))
             .collect()
     }
 

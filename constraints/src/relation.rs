@@ -35,17 +35,36 @@ impl Column {
         self.written.is_some()
     }
 
+    /// Whether this is a text file's column of dates or timestamps that can be read in only one
+    /// way.
+    pub(crate) fn has_temporal_text(&self) -> bool {
+        self.is_from_text_file() && self.class().is_temporal() && !self.is_ambiguous()
+    }
+
+    /// The value in the column's type, in the relation called `alias`.
+    pub(crate) fn typed_value(&self, alias: &str, dialect: &dyn Dialect) -> Value {
+        let sql = format!("{alias}.{}", dialect.identifier(&self.name));
+        Value {
+            collated: self.collated,
+            ..Value::new(sql, &self.sql_type)
+        }
+    }
+
+    /// The value that keys compare. In a text file, two spellings of one date or instant are one
+    /// key, but numbers and text compare as they are written: version 1.10 is not version 1.1.
+    pub(crate) fn key(&self, alias: &str, dialect: &dyn Dialect) -> Value {
+        if self.has_temporal_text() {
+            self.typed_value(alias, dialect)
+        } else {
+            self.stored(alias, dialect)
+        }
+    }
+
     /// The value as the relation called `alias` holds it: in a text file, as it is written.
     pub fn stored(&self, alias: &str, dialect: &dyn Dialect) -> Value {
         match &self.written {
             Some(written) => Value::new(format!("{alias}.{}", written.column), dialect.text_type()),
-            None => Value {
-                collated: self.collated,
-                ..Value::new(
-                    format!("{alias}.{}", dialect.identifier(&self.name)),
-                    &self.sql_type,
-                )
-            },
+            None => self.typed_value(alias, dialect),
         }
     }
 }
@@ -110,6 +129,11 @@ impl Relation {
     /// A column's value as it is stored, for a query on [`Self::aliased`].
     pub fn value(&self, column: &Column, dialect: &dyn Dialect) -> Value {
         column.stored(&dialect.identifier(&self.alias), dialect)
+    }
+
+    /// A column's value as keys and groups compare it, for a query on [`Self::aliased`].
+    pub fn key(&self, column: &Column, dialect: &dyn Dialect) -> Value {
+        column.key(&dialect.identifier(&self.alias), dialect)
     }
 
     /// A select list of the given columns, as they are stored and under their own names.

@@ -4,7 +4,7 @@ use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
 use crate::criterion::{Criterion, PARENT};
 use crate::grammar::Param;
-use crate::{Class, Error, Result, Value};
+use crate::{Class, Column, Error, Result, Value};
 
 pub const REFERENCES: Definition = Definition {
     name: "references",
@@ -43,14 +43,17 @@ pub const REFERENCES: Definition = Definition {
 
 /// One part of the key on both sides, in types that compare without rounding or parsing.
 fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
-    let (column, parent_column) = (
-        cx.column(part)?,
-        cx.parent()?.column(&cx.args.parent_columns[part])?,
-    );
-    let (child, parent) = (
-        cx.named(&column.name)?,
-        parent_column.stored(PARENT, cx.dialect),
-    );
+    let column = cx.column(part)?;
+    let parent_column = cx.parent()?.column(&cx.args.parent_columns[part])?;
+    let is_temporal = |column: &Column| column.class().is_temporal() && !column.is_ambiguous();
+    if is_temporal(column) && is_temporal(parent_column) {
+        let child = cx.key_part(&column.name)?;
+        let parent = cx.key_in(PARENT, parent_column)?;
+        return Ok(cx.clock.aligned(child, parent));
+    }
+
+    let child = cx.named(&column.name)?;
+    let parent = parent_column.stored(PARENT, cx.dialect);
     let as_text = |value: &Value| value.text(cx.dialect);
     let as_lower_text = |value: &Value| {
         Value::new(
@@ -71,13 +74,7 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
         (Class::Integer, Class::Integer) if child.sql_type != parent.sql_type => {
             (child.cast("BIGINT"), parent.cast("BIGINT"))
         }
-        (left, right)
-            if left == right
-                || left.is_number() && right.is_number()
-                || left.is_temporal() && right.is_temporal() =>
-        {
-            cx.clock.aligned(child, parent)
-        }
+        (left, right) if left == right || left.is_number() && right.is_number() => (child, parent),
         _ if [&child, &parent]
             .iter()
             .any(|value| value.sql_type.contains("NULL")) =>

@@ -66,7 +66,7 @@ pub const NOT_CONSTANT: Definition = Definition {
     criterion: |cx| {
         let expectation = Expectation::on_first(|count| format!("{count} >= 2"), false);
         Ok(Criterion::Distinct {
-            key: cx.value()?,
+            key: cx.key_part(&cx.args.columns[0])?,
             up_to_two: true,
             expectation,
         })
@@ -93,7 +93,7 @@ pub const DISTINCT_COUNT: Definition = Definition {
     ),
     criterion: |cx| {
         Ok(Criterion::Distinct {
-            key: cx.value()?,
+            key: cx.key_part(&cx.args.columns[0])?,
             up_to_two: false,
             expectation: count_expectation(cx.args),
         })

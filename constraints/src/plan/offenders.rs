@@ -75,7 +75,7 @@ impl<'a> Check<'a> {
                 let group_of = |column: &Column| {
                     self.groups
                         .iter()
-                        .position(|group| group.sql == relation.value(column, dialect).sql)
+                        .position(|group| group.sql == relation.key(column, dialect).sql)
                 };
                 columns.retain(|column| group_of(column).is_some());
                 let groups = columns
@@ -138,13 +138,20 @@ impl<'a> Check<'a> {
     }
 
     fn repeated_keys(&self, rows: Select) -> Select {
-        let (relation, columns) = (self.subject.relation, self.columns());
-        let key = sql_of(
-            &columns
-                .iter()
-                .map(|column| relation.value(column, self.dialect))
-                .collect::<Vec<_>>(),
-        );
+        let relation = self.subject.relation;
+        let columns = self.columns();
+        let key: Vec<String> = columns
+            .iter()
+            .map(|column| relation.key(column, self.dialect).sql)
+            .collect();
+        let shown = |column: &Column| {
+            if !column.has_temporal_text() {
+                return relation.select_list([column], self.dialect);
+            }
+            // One of the key's spellings, which a user can search the file for.
+            let text = relation.value(column, self.dialect).sql;
+            format!("min({text}) AS {}", self.dialect.identifier(&column.name))
+        };
         let or_null = match &self.criterion {
             Criterion::Keys {
                 key,
@@ -158,7 +165,8 @@ impl<'a> Check<'a> {
                 .any(|column| column.name.eq_ignore_ascii_case(name))
         };
         let occurrences = format!("count(*) AS {}", unused_name("occurrences", is_key_column));
-        rows.list([relation.select_list(columns, self.dialect), occurrences])
+        rows.list(columns.iter().copied().map(shown))
+            .list([occurrences])
             .having(format!("count(*) > 1{or_null}"))
             .order_by(["count(*) DESC"])
             .order_by(key.iter().map(|part| format!("{part} NULLS LAST")))

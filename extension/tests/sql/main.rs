@@ -10,4 +10,5 @@ mod profile;
 mod random;
 mod references;
 mod text;
+mod text_files;
 mod zones;
