@@ -12,6 +12,8 @@ pub struct Error {
     pub focus: Option<String>,
     /// What to say instead where values are private, if the message quotes one.
     pub redacted: Option<String>,
+    /// The same for the help.
+    pub redacted_help: Option<&'static str>,
 }
 
 impl Error {
@@ -21,13 +23,23 @@ impl Error {
             help: None,
             focus: None,
             redacted: None,
+            redacted_help: None,
         }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
         Self {
             help: Some(help.into()),
+            redacted_help: None,
             ..self
+        }
+    }
+
+    /// Sets a help that may quote a row's values, and what to say instead where those are private.
+    pub fn sensitive_help(self, redacted: &'static str, help: impl Into<String>) -> Self {
+        Self {
+            redacted_help: Some(redacted),
+            ..self.help(help)
         }
     }
 

@@ -60,6 +60,9 @@ pub struct Problem {
     pub place: Option<Box<Place>>,
     #[serde(skip)]
     pub secrecy: Option<Box<Secrecy>>,
+    /// Both forms of a help that may quote a value, until the problem is [`Self::revealed`].
+    #[serde(skip)]
+    pub sensitive_help: Option<Box<Sensitive>>,
 }
 
 /// The two forms of a message that may quote a value.
@@ -77,6 +80,7 @@ impl Problem {
             help: None,
             place: None,
             secrecy: None,
+            sensitive_help: None,
         }
     }
 
@@ -98,6 +102,9 @@ impl Problem {
         if let Some(secrecy) = self.secrecy.as_mut().filter(|secrecy| !secrecy.is_revealed) {
             self.message = secrecy.text.shown(privacy);
             secrecy.is_revealed = true;
+        }
+        if let Some(help) = self.sensitive_help.take() {
+            self.help = Some(help.shown(privacy));
         }
         self
     }
@@ -128,6 +135,7 @@ impl Problem {
     pub fn help(self, help: impl Into<String>) -> Self {
         Self {
             help: Some(help.into()),
+            sensitive_help: None,
             ..self
         }
     }
@@ -177,9 +185,12 @@ impl From<crate::Error> for Problem {
             Some(redacted) => Self::sensitive(Sensitive::new(redacted, error.message)),
             None => Self::new(error.message),
         };
-        Self {
-            help: error.help,
-            ..problem
+        match (error.redacted_help, error.help) {
+            (Some(redacted), Some(whole)) => Self {
+                sensitive_help: Some(Box::new(Sensitive::new(redacted, whole))),
+                ..problem.help(redacted)
+            },
+            (_, help) => Self { help, ..problem },
         }
     }
 }
@@ -220,5 +231,50 @@ impl Problems {
 impl<P: Into<Problem>> From<P> for Problems {
     fn from(problem: P) -> Self {
         Self(vec![problem.into()])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Column, Relation, Storage};
+
+    /// The problem of a missing column, in a file whose first row was taken for its header.
+    fn missing(column: &str) -> Problem {
+        let columns = ["Ada Lovelace", "london"]
+            .map(|name| Column::new(name.to_owned(), "VARCHAR".to_owned(), false));
+        let relation = Relation {
+            name: "people.csv".to_owned(),
+            alias: "people".to_owned(),
+            from: String::new(),
+            columns: columns.into(),
+            storage: Storage::Streamed,
+        };
+        relation.column(column).unwrap_err().into()
+    }
+
+    #[test]
+    fn a_relations_columns_are_listed_where_nothing_is_private() {
+        let problem = missing("email").revealed(&Privacy::Nothing);
+        assert_eq!(problem.message, "people.csv has no column `email`");
+        assert_eq!(
+            problem.help.unwrap(),
+            "its columns are \"Ada Lovelace\", london"
+        );
+    }
+
+    #[test]
+    fn a_relations_columns_are_not_listed_under_any_privacy() {
+        assert!(!format!("{:?}", missing("email")).contains("Lovelace"));
+        for privacy in [Privacy::Columns(Vec::new()), Privacy::Everything] {
+            let problem = missing("email")
+                .revealed(&privacy)
+                .revealed(&Privacy::Nothing);
+            assert_eq!(problem.message, "people.csv has no column `email`");
+            assert_eq!(
+                problem.help.unwrap(),
+                "check the names of its columns (the details are hidden, because of the tag pii)"
+            );
+        }
     }
 }

@@ -114,9 +114,13 @@ impl Relation {
             } else {
                 ""
             };
+            // In a file that has lost its header, the names are a row's values.
             Error::new(format!("{} has no column `{name}`", self.name))
                 .at(name)
-                .help(format!("its columns are {shown}{more}"))
+                .sensitive_help(
+                    "check the names of its columns",
+                    format!("its columns are {shown}{more}"),
+                )
                 .suggest(name, names())
         })
     }
