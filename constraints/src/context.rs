@@ -3,7 +3,7 @@
 
 use crate::clock::Clock;
 use crate::grammar::Literal;
-use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Subject, Value};
+use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Spelling, Subject, Value};
 
 /// A number with a digit beyond the 18th decimal place, or with an exponent that may put one there.
 const BEYOND_18_DECIMALS: &str = "(?s).*([.,][0-9]{18}0*[1-9]|[eE]-0*[1-9][0-9]|[0-9]{10}[eE]-).*";
@@ -113,6 +113,21 @@ impl<'a> Context<'a> {
             sql: format!("CASE WHEN NOT {would_round} THEN {} END", decimal.sql),
             ..decimal
         })
+    }
+
+    /// The first column in a form that a cast can read. A cast knows no spelling such as
+    /// `13.02.2026` or `1.234,5`, so a text file's column that has one is given in its type.
+    pub fn castable(&self) -> Result<Value> {
+        let column = self.column(0)?;
+        let has_own_spelling = !matches!(
+            column.spelling(),
+            Spelling::Standard | Spelling::Ambiguous(_)
+        );
+        if !has_own_spelling || column.class() == Class::Text {
+            return self.value();
+        }
+        let alias = self.dialect.identifier(&self.subject.relation.alias);
+        Ok(column.typed_value(&alias, self.dialect))
     }
 
     /// The first column as a user's own SQL sees it.

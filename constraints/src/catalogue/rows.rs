@@ -226,7 +226,8 @@ pub const VALID_TYPE: Definition = Definition {
     family: Family::Row,
     traits: Traits::NONE,
     params: &[COLUMN, Param::Type],
-    summary: "A row violates when `TRY_CAST` to the type gives NULL for a value that is not NULL.",
+    summary: "A row violates when `TRY_CAST` to the type gives NULL for a value that is not NULL. In a \
+              text file, a column of numbers or dates is first read in its own spelling, such as `1.234,5`.",
     example: Example::new(
         "valid_type(amount, DECIMAL(10, 2))",
         "amount",
@@ -234,7 +235,7 @@ pub const VALID_TYPE: Definition = Definition {
         Some(1),
     ),
     criterion: |cx| {
-        let value = cx.value()?;
+        let value = cx.castable()?;
         Ok(Criterion::rows(format!(
             "{} IS NOT NULL AND {}",
             value.sql,

@@ -77,3 +77,25 @@ fn dates_that_can_be_read_in_two_ways_are_keys_as_they_are_written() {
     let file = csv(&host, "days.csv", "day\n01/02/2026\n1/2/2026\n");
     assert_eq!(verdict(&host, &file, "unique(day)"), "true|0");
 }
+
+#[test]
+fn a_value_is_valid_in_the_type_that_the_reader_gives_its_column() {
+    let host = Host::new();
+    let file = csv(
+        &host,
+        "sales.csv",
+        "d;n;mixed\n13.02.2026;1.234,5;7\n;;seven\n",
+    );
+    for (rule, expected) in [
+        ("valid_type(d, DATE)", "true|0"),
+        ("valid_type(d, TIMESTAMP)", "true|0"),
+        ("valid_type(d, DOUBLE)", "false|1"),
+        ("valid_type(n, DOUBLE)", "true|0"),
+        ("valid_type(n, DECIMAL(5, 1))", "true|0"),
+        ("valid_type(n, DECIMAL(4, 1))", "false|1"),
+        ("valid_type(n, DATE)", "false|1"),
+        ("valid_type(mixed, DOUBLE)", "false|1"),
+    ] {
+        assert_eq!(verdict(&host, &file, rule), expected, "{rule}");
+    }
+}
