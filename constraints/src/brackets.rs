@@ -47,7 +47,8 @@ pub fn group<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<Group<'t, 'a>> {
 
 /// The pieces between the commas that are outside all brackets. Empty pieces are left out.
 pub fn split_at_commas<'t, 'a>(tokens: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     for (at, (token, depth)) in depths(tokens).enumerate() {
         if depth == 0 && token.is(",") {
             pieces.push(&tokens[start..at]);

@@ -119,10 +119,8 @@ impl Lexicon {
             })?;
         let mut tokens = Vec::new();
         for token in raw {
-            let (start, end) = (
-                offsets.advance_to(token.span.start),
-                offsets.advance_to(token.span.end),
-            );
+            let start = offsets.advance_to(token.span.start);
+            let end = offsets.advance_to(token.span.end);
             let text = sql[start..end].trim_end_matches(['\r', '\n']);
             let kind = match token.token {
                 Raw::Whitespace(Whitespace::SingleLineComment { .. }) => TokenKind::LineComment,

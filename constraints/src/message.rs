@@ -26,14 +26,8 @@ impl Reading {
             message = format!("For the field {fields}, {message}");
         }
         if let Some(groups) = self.failed_groups.filter(|groups| *groups > 0) {
-            message += &format!(
-                " ({groups} {})",
-                if groups == 1 {
-                    "group fails"
-                } else {
-                    "groups fail"
-                }
-            );
+            let verb = if groups == 1 { "fails" } else { "fail" };
+            message += &format!(" ({} {verb})", count(groups, "group"));
         }
         if !rule.per.is_empty() {
             message += &format!(" [per: {}]", rule.per.join(", "));

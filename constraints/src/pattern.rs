@@ -87,10 +87,8 @@ fn in_java(hir: &Hir) -> Option<String> {
         HirKind::Look(Look::WordAscii) => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
         HirKind::Look(_) => return None,
         HirKind::Repetition(repetition) => {
-            let (part, most) = (
-                in_java(&repetition.sub)?,
-                repetition.max.map(|most| most.to_string()),
-            );
+            let part = in_java(&repetition.sub)?;
+            let most = repetition.max.map(|most| most.to_string());
             // Java repeats a bare class in a loop, and a group by recursion.
             let part = if matches!(repetition.sub.kind(), HirKind::Class(_)) {
                 part

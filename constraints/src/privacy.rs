@@ -55,9 +55,10 @@ impl Privacy {
 
 /// A table macro gets its columns' names as text.
 fn macro_arguments(rule: &Rule) -> impl Iterator<Item = &String> {
-    rule.args
-        .values
-        .iter()
-        .filter(|_| rule.definition.is_custom())
-        .map(|value| &value.text)
+    let values = if rule.definition.is_custom() {
+        &rule.args.values[..]
+    } else {
+        &[]
+    };
+    values.iter().map(|value| &value.text)
 }

@@ -55,7 +55,8 @@ impl Ratio {
 /// As a percentage, exactly.
 impl fmt::Display for Ratio {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (hundredths, whole) = (u128::from(self.parts) * 100, u128::from(self.whole));
+        let hundredths = u128::from(self.parts) * 100;
+        let whole = u128::from(self.whole);
         let width = whole.ilog10() as usize;
         let exact = format!("{}.{:0width$}", hundredths / whole, hundredths % whole);
         write!(f, "{}%", exact.trim_end_matches('0').trim_end_matches('.'))

@@ -161,7 +161,8 @@ fn follow_places(places: &mut Vec<Place>, code: &[Token], at: usize) {
 
 /// Whether the name stands alone where a value is expected.
 fn is_operand(code: &[Token], at: usize, place: Place) -> bool {
-    let (before, after) = (code[..at].last(), code.get(at + 1));
+    let before = code[..at].last();
+    let after = code.get(at + 1);
     let may_start = match before {
         None => true,
         Some(token) if token.kind == TokenKind::Symbol => !is_any(before, &[".", "::", ")"]),

@@ -230,10 +230,8 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
             Baseline::Rows(before) => before,
         };
         let allowed = u128::from(before) * u128::from(parts) / u128::from(whole);
-        let (fewest, most) = (
-            u128::from(before).saturating_sub(allowed),
-            u128::from(before) + allowed,
-        );
+        let fewest = u128::from(before).saturating_sub(allowed);
+        let most = u128::from(before) + allowed;
         Ok(rows_judged_by(Expectation {
             holds: Box::new(move |count, _| format!("{} BETWEEN {fewest} AND {most}", count[0])),
             observed: Box::new(move |_, _| format!("CAST({before} AS BIGINT)")),

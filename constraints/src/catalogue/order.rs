@@ -109,7 +109,8 @@ fn sequence_value(cx: &Context, has_whole_step: bool) -> Result<Value> {
         Class::Text if has_whole_step => cx.typed(0, "BIGINT"),
         Class::Text | Class::Float => {
             // Reading it as a float raises the usual error for text that is no number at all.
-            let (number, exact) = (cx.typed(0, "DOUBLE")?, cx.exact_decimal(37)?);
+            let number = cx.typed(0, "DOUBLE")?;
+            let exact = cx.exact_decimal(37)?;
             let message = format!(
                 "column {} holds a number with too many digits to compare exactly",
                 column.name
@@ -147,10 +148,8 @@ fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
             dialect.text_type()
         )
     };
-    let (sum, difference) = (
-        dialect.operator(PREVIOUS, "+", step),
-        dialect.operator(CURRENT, "-", step),
-    );
+    let sum = dialect.operator(PREVIOUS, "+", step);
+    let difference = dialect.operator(CURRENT, "-", step);
     let exact_sum = dialect.operator(&decimal(PREVIOUS), "+", step);
     format!(
         "CASE WHEN {CURRENT} = {sum} AND {PREVIOUS} = {difference} THEN true ELSE {} = {exact_sum} END",
@@ -225,18 +224,18 @@ fn overlaps(cx: &Context) -> Result<Criterion> {
         (Class::Decimal, _) => cx.typed(index, "DECIMAL(38, 18)"),
         _ => cx.typed(index, sql_type),
     };
-    let (start, end) = cx.clock.aligned(read(0)?, read(1)?);
+    let (mut start, mut end) = cx.clock.aligned(read(0)?, read(1)?);
     let position = cx.dialect.position(&start)?;
-    Ok(match (start.class, end.class) {
-        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => Criterion::Overlaps {
-            start: start.cast("BIGINT"),
-            end: end.cast("BIGINT"),
-            position,
-        },
-        _ => Criterion::Overlaps {
-            start,
-            end,
-            position,
-        },
+    if start.class == Class::Integer
+        && end.class == Class::Integer
+        && start.sql_type != end.sql_type
+    {
+        start = start.cast("BIGINT");
+        end = end.cast("BIGINT");
+    }
+    Ok(Criterion::Overlaps {
+        start,
+        end,
+        position,
     })
 }

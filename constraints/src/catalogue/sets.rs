@@ -108,7 +108,8 @@ pub const DISTINCT_COUNT: Definition = Definition {
 };
 
 pub fn count_expectation(args: &Args) -> Expectation {
-    let (operator, limit) = (args.operator, args.counts[0]);
+    let operator = args.operator;
+    let limit = args.counts[0];
     Expectation::on_first(
         move |count| format!("{count} {operator} {limit}"),
         operator.holds(0, limit),

@@ -106,7 +106,8 @@ fn of_text(cx: &Context, total: Total) -> Result<Measure> {
         format!("count({})", decimal.sql),
         format!("count({})", cx.value()?.sql),
     ];
-    let (first_decimal, first_float) = (counts.len(), counts.len() + of_decimals.len());
+    let first_decimal = counts.len();
+    let first_float = counts.len() + of_decimals.len();
     let either = |measured: &[String], exact: String, rounded: String| {
         format!(
             "CASE WHEN {} = {} THEN {exact} ELSE {rounded} END",

@@ -67,6 +67,27 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// How many of the `remaining` arguments belong to the parameter at `index`. A list takes all
+    /// that the later parameters do not need.
+    fn items_taken(&self, index: usize, remaining: usize) -> usize {
+        let spare = remaining.saturating_sub(self.params.len() - index - 1);
+        match self.params[index] {
+            Param::Rest => spare,
+            Param::Columns if !self.params.contains(&Param::ParentColumns) => spare.max(1),
+            Param::Values => spare.max(1),
+            _ => 1,
+        }
+    }
+
+    fn wrong_count(&self, name: &str, takes: RangeInclusive<usize>, given: usize) -> Error {
+        let takes = match takes.into_inner() {
+            (1, 1) => "1 argument".to_owned(),
+            (least, most) if least == most => format!("{least} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
+        };
+        self.misused(name, &format!("takes {takes}, not {given}"))
+    }
+
     pub fn misused(&self, name: &str, complaint: &str) -> Error {
         Error {
             help: self.usage.clone(),
@@ -97,40 +118,22 @@ pub struct Args {
 impl Args {
     pub(crate) fn parse(cursor: &mut Cursor, name: &str, of: &Signature) -> Result<Self> {
         let items = items(cursor, of.params, name)?;
-        let wrong_count = |takes: String| {
-            let plural = if takes == "1" { "" } else { "s" };
-            of.misused(
-                name,
-                &format!("takes {takes} argument{plural}, not {}", items.len()),
-            )
-        };
-        if let Some(arity) = of
-            .arity
-            .as_ref()
-            .filter(|arity| !arity.contains(&items.len()))
+        let wrong_count = |takes: RangeInclusive<usize>| of.wrong_count(name, takes, items.len());
+        if let Some(arity) = &of.arity
+            && !arity.contains(&items.len())
         {
-            let (least, most) = (arity.start(), arity.end());
-            return Err(wrong_count(if least == most {
-                least.to_string()
-            } else {
-                format!("{least} to {most}")
-            }));
+            return Err(wrong_count(arity.clone()));
         }
+        let one_for_each_param = of.params.len()..=of.params.len();
         let mut args = Self::default();
         let mut rest = items.as_slice();
         for (index, &param) in of.params.iter().enumerate() {
-            let spare = rest.len().saturating_sub(of.params.len() - index - 1);
-            let taken = match param {
-                Param::Rest => spare,
-                Param::Columns if !of.params.contains(&Param::ParentColumns) => spare.max(1),
-                Param::Values => spare.max(1),
-                _ => 1,
+            let Some((own, after)) = rest.split_at_checked(of.items_taken(index, rest.len()))
+            else {
+                return Err(wrong_count(one_for_each_param));
             };
-            let (own, after) = rest
-                .split_at_checked(taken)
-                .ok_or_else(|| wrong_count(of.params.len().to_string()))?;
             if index + 1 == of.params.len() && !after.is_empty() {
-                let error = wrong_count(of.params.len().to_string());
+                let error = wrong_count(one_for_each_param);
                 return Err(match of.help_for_surplus {
                     Some(help) => error.help(help),
                     None => error,

@@ -30,7 +30,9 @@ impl<'a> Cursor<'a> {
 
     /// The text up to the next comma or closing bracket that is outside quotes and brackets.
     pub fn item(&mut self) -> Result<&'a str> {
-        let (mut at, mut depth, mut in_word) = (0, 0, false);
+        let mut at = 0;
+        let mut depth = 0;
+        let mut in_word = false;
         while let Some(ch) = self.rest[at..].chars().next() {
             match ch {
                 // The apostrophe in `o'clock` opens nothing.
@@ -69,7 +71,9 @@ impl<'a> Cursor<'a> {
             return self.take(length);
         }
         let bytes = self.rest.as_bytes();
-        let (mut at, mut depth, mut may_hold_class) = (0, 0, true);
+        let mut at = 0;
+        let mut depth = 0;
+        let mut may_hold_class = true;
         while at < bytes.len() {
             match bytes[at] {
                 b'\\' => at += 1,

@@ -94,17 +94,18 @@ impl Literal {
         Ok(literal)
     }
 
-    /// SQL reads a number with an exponent as a float, and compares with it as one.
+    /// The number in plain digits, if a decimal can hold it. SQL would read one with an exponent as
+    /// a float, and compare with it inexactly.
     pub fn without_exponent(&self) -> String {
-        let plain = self
-            .text
-            .parse::<f64>()
-            .ok()
-            .filter(|_| self.text.contains(['e', 'E']))
-            .map(|number| number.to_string());
-        plain
-            .filter(|plain| plain.len() <= 38 && plain != "inf" && plain != "-inf")
-            .unwrap_or_else(|| self.text.clone())
+        const MAX_DECIMAL_DIGITS: usize = 38;
+        if self.text.contains(['e', 'E'])
+            && let Ok(number) = self.text.parse::<f64>()
+            && number.is_finite()
+            && number.to_string().len() <= MAX_DECIMAL_DIGITS
+        {
+            return number.to_string();
+        }
+        self.text.clone()
     }
 
     pub fn has_time_zone(&self) -> bool {

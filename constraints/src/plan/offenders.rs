@@ -3,10 +3,10 @@
 use super::scans::Scans;
 use super::{marked, metrics, strategy};
 use crate::criterion::{Counted, Criterion};
-use crate::sql::{Select, has_null, numbered, sql_of, unused_name};
+use crate::sql::{Select, has_null, numbered, unused_name};
 use crate::{Check, Column};
 
-/// Samples are picked among so many rows for each one that is wanted, so that the scan can stop
+/// Samples are picked among this many rows for each one that is wanted, so that the scan can stop
 /// early.
 const ROWS_FOR_EACH_SAMPLE: u64 = 200;
 
@@ -72,16 +72,8 @@ impl<'a> Check<'a> {
             }
             Criterion::Keys { .. } => self.repeated_keys(scans.judged_rows(self)),
             _ if self.judges_each_group() && !self.rule.per.is_empty() => {
-                let group_of = |column: &Column| {
-                    self.groups
-                        .iter()
-                        .position(|group| group.sql == relation.key(column, dialect).sql)
-                };
-                columns.retain(|column| group_of(column).is_some());
-                let groups = columns
-                    .iter()
-                    .filter_map(|column| group_of(column))
-                    .map(|at| format!("__g{at}"));
+                columns.retain(|column| self.group_alias(column).is_some());
+                let groups = columns.iter().filter_map(|column| self.group_alias(column));
                 self.failing_groups(&mut scans)
                     .list(groups)
                     .order_by(["ALL NULLS LAST"])
@@ -110,6 +102,13 @@ impl<'a> Check<'a> {
             columns,
             counted,
         })
+    }
+
+    /// The column's name in [`Self::failing_groups`], if it is one of the groups.
+    fn group_alias(&self, column: &Column) -> Option<String> {
+        let key = self.subject.relation.key(column, self.dialect);
+        let position = self.groups.iter().position(|group| group.sql == key.sql)?;
+        Some(format!("__g{position}"))
     }
 
     fn new_scans(&self) -> Scans<'a> {

@@ -273,7 +273,8 @@ impl<'a> Scans<'a> {
     /// The one row that has `list` over all measurements. It is not yet a [`Self::statement`].
     pub fn select(&self, list: &str) -> String {
         let scans = self.scans.iter().enumerate().map(|(index, scan)| {
-            let (items, clauses) = (scan.items.join(",\n    "), scan.input.rows.clauses());
+            let items = scan.items.join(",\n    ");
+            let clauses = scan.input.rows.clauses();
             format!("(\n  SELECT\n    {items}\n  {clauses}\n) AS __scan{index}")
         });
         format!(

@@ -56,7 +56,8 @@ fn assert_snapshot(file: &str, relation: &Relation, dialect: &dyn Dialect) {
     let mut planned = String::new();
     for text in RULES {
         let rule = Rule::parse(text).unwrap();
-        let (check, mut plan) = (bind(&rule, relation, dialect), Plan::new(dialect));
+        let check = bind(&rule, relation, dialect);
+        let mut plan = Plan::new(dialect);
         let passed = plan.add(&check).passed;
         planned += &format!(
             "-- {text}\n{};\n{};\n\n",
@@ -111,10 +112,8 @@ fn spark_can_plan_sums_and_sequences_of_text() {
 
 #[test]
 fn only_verdicts_materialize_a_view() {
-    let (relation, rules) = (
-        relation(Storage::Streamed, "INTEGER[]"),
-        RULES.map(|text| Rule::parse(text).unwrap()),
-    );
+    let relation = relation(Storage::Streamed, "INTEGER[]");
+    let rules = RULES.map(|text| Rule::parse(text).unwrap());
     let mut plan = Plan::new(&DuckDb);
     for rule in &rules {
         let check = bind(rule, &relation, &DuckDb);

@@ -9,20 +9,12 @@ impl Rule {
     /// The names whose values a failure shows: the groups, the arguments, and those in the
     /// expression, but not those in `where`. Some may be no column's, such as a label or a keyword.
     pub fn named_columns(&self, lexicon: Lexicon) -> Vec<String> {
-        let listed = self
-            .per
-            .iter()
-            .chain(&self.args.columns)
-            .chain(&self.args.label)
-            .cloned();
-        listed
-            .chain(
-                self.args
-                    .expression
-                    .iter()
-                    .flat_map(|sql| analysis::names(sql, lexicon)),
-            )
-            .collect()
+        let mut names = [&self.per[..], &self.args.columns].concat();
+        names.extend(self.args.label.clone());
+        if let Some(expression) = &self.args.expression {
+            names.extend(analysis::names(expression, lexicon));
+        }
+        names
     }
 
     /// Every name that the rule may read as a column of its own relation, in the case in which it
@@ -37,11 +29,9 @@ impl Rule {
             return None;
         }
         let mut names = self.named_columns(lexicon);
-        names.extend(
-            self.filter
-                .iter()
-                .flat_map(|sql| analysis::names(sql, lexicon)),
-        );
+        if let Some(filter) = &self.filter {
+            names.extend(analysis::names(filter, lexicon));
+        }
         // The table that a reference names may be the relation itself.
         names.extend(self.args.parent_columns.iter().cloned());
         Some(names)

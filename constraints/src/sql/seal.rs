@@ -39,7 +39,8 @@ pub fn unguessable_alias(stem: &str) -> String {
 
 /// `name`, or else the first of `name_1`, `name_2`, … that is not taken.
 pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let (mut candidate, mut number) = (name.to_owned(), 0);
+    let mut candidate = name.to_owned();
+    let mut number = 0;
     while is_taken(&candidate) {
         number += 1;
         candidate = format!("{name}_{number}");
@@ -69,7 +70,8 @@ pub fn seal(sql: &str, relations: &[&Relation], dialect: &dyn Dialect) -> String
     let is_generated = generated(&tokens);
     let renamed = renamed_aliases(&tokens, &is_generated, relations);
 
-    let (mut sealed, mut copied) = (String::new(), 0);
+    let mut sealed = String::new();
+    let mut copied = 0;
     for (at, token) in tokens.iter().enumerate() {
         if !is_generated[at] || token.kind != TokenKind::Word {
             continue;

@@ -229,7 +229,8 @@ fn key_summary(check: &Check) -> String {
     let mut plan = Plan::new(&DuckDb);
     let outputs = plan.add(check);
     let counts = plan.key_counts(relation, check.key(), check.filter().as_deref());
-    let (rows, distinct) = (&counts.rows, &counts.distinct_keys);
+    let rows = &counts.rows;
+    let distinct = &counts.distinct_keys;
     let surplus = DuckDb.operator(rows, "-", distinct);
     let columns = [
         ("passed", outputs.passed.clone()),

@@ -15,7 +15,8 @@ pub struct Counters {
 
 impl Counters {
     pub fn new(budget: &'static Budget) -> Self {
-        let (fingerprints, partial) = (Counter::new(budget), Counter::new(budget));
+        let fingerprints = Counter::new(budget);
+        let partial = Counter::new(budget);
         Self {
             integers: IntegerCounter::new(budget),
             fingerprints,

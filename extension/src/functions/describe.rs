@@ -83,7 +83,8 @@ static NOTE: Scalar = Scalar {
 /// each one makes 'Aé' equal to another case, to its unaccented form or to its decomposed form.
 pub fn probe(from: &str) -> String {
     let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
-    let (key, settings) = (DuckDb.string(from), limits::SQL);
+    let key = DuckDb.string(from);
+    let settings = limits::SQL;
     let row = unguessable_alias("row");
     let collations = format!("list_value(UNPACK({collated}))::VARCHAR");
     let note =
@@ -107,10 +108,8 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
         .strip_prefix("STRUCT(")
         .and_then(|rest| rest.strip_suffix(')'))
         .ok_or_else(unknown)?;
-    let (fields, collations) = (
-        split_outside_quotes(fields, ','),
-        note.collations.split(',').collect::<Vec<_>>(),
-    );
+    let fields = split_outside_quotes(fields, ',');
+    let collations = note.collations.split(',').collect::<Vec<_>>();
     if fields.len() != collations.len() {
         return Err(unknown());
     }
@@ -164,7 +163,8 @@ pub fn probes(source: &Source) -> Vec<String> {
 
 /// As [`take`], after the source's [`probes`].
 pub fn take_source(source: &Source) -> Result<Relation> {
-    let (name, alias) = (source.to_string(), source.alias());
+    let name = source.to_string();
+    let alias = source.alias();
     let path = match source {
         Source::Table(table) => return take(&table.sql(&DuckDb), &name, alias),
         Source::File { path, .. } => path,

@@ -60,7 +60,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let (keys, before) = (self.encoder.keys(columns, columns.len()), self.rows);
+        let keys = self.encoder.keys(columns, columns.len());
+        let before = self.rows;
         self.rows += columns[0].len as u64;
         self.nulls += keys.nulls + keys.partial.len() as u64;
         self.has_null_key |= keys.nulls > 0;
@@ -80,10 +81,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let (rows, nulls) = (
-            parts.iter().map(|part| part.rows).sum(),
-            parts.iter().map(|part| part.nulls).sum(),
-        );
+        let rows = parts.iter().map(|part| part.rows).sum();
+        let nulls = parts.iter().map(|part| part.nulls).sum();
         let null_key = u64::from(parts.iter().any(|part| part.has_null_key));
         let whole = parts
             .iter()
@@ -94,10 +93,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
         let exact: Option<Vec<&mut Counters>> =
             parts.iter_mut().map(|part| part.exact.as_mut()).collect();
         let Some(mut exact) = exact.filter(|_| deserves_exact_count(rows, nulls, &whole)) else {
-            let (whole, partial) = (
-                whole.estimate().min(rows - nulls),
-                partial.estimate().min(nulls),
-            );
+            let whole = whole.estimate().min(rows - nulls);
+            let partial = partial.estimate().min(nulls);
             return Ok(vec![rows, nulls, whole, partial + null_key, 1]);
         };
         let (whole, with_null) = Counters::finish(&mut exact)?;

@@ -30,8 +30,9 @@ impl<T: Copy + Default> Recent<T> {
 pub fn test_distinct(column: &Column, test: impl Fn(&[&[u8]]) -> Vec<bool>) -> Output {
     const TRIAL: usize = 64;
     // The first stands in for NULL.
-    let (mut recent, mut distinct, mut places) =
-        (Recent::new(), vec![&b""[..]], vec![0; column.len]);
+    let mut recent = Recent::new();
+    let mut distinct = vec![&b""[..]];
+    let mut places = vec![0; column.len];
     for rows in [0..column.len.min(TRIAL), column.len.min(TRIAL)..column.len] {
         if distinct.len() > TRIAL {
             let texts: Vec<_> = column
@@ -70,7 +71,8 @@ impl Thinner {
             self.batches_to_skip -= 1;
             return None;
         }
-        let (mut recent, mut kept) = (Recent::new(), Vec::new());
+        let mut recent = Recent::new();
+        let mut kept = Vec::new();
         column.for_each_text(|_, text| {
             let rows = recent.note(text, || 0_u8);
             if *rows < 2 {

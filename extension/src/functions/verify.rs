@@ -43,7 +43,8 @@ fn verify(columns: &[Column]) -> Result<Output> {
 }
 
 fn changed_by_cast(columns: &[Column]) -> Result<Output> {
-    let (mut flags, sql_type) = (vec![false; columns[0].len], constant(&columns[1]));
+    let mut flags = vec![false; columns[0].len];
+    let sql_type = constant(&columns[1]);
     columns[0].for_each_text(|row, text| {
         flags[row] = is_changed_by_cast(&String::from_utf8_lossy(text.bytes()), &sql_type);
     });

@@ -64,7 +64,8 @@ impl Host {
     /// Asserts that the rule counts, and lists, as many rows of `t` as the plain query says.
     #[track_caller]
     pub fn assert_violations(&self, rule: &str, plain: &str, setting: Setting) {
-        let (expected, quoted) = (self.rows(plain), DuckDb.string(rule));
+        let expected = self.rows(plain);
+        let quoted = DuckDb.string(rule);
         let counted = self.rows_under(
             setting,
             &format!("SELECT violations FROM rowgate.validate('t', [{quoted}])"),

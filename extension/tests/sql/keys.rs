@@ -71,12 +71,10 @@ fn assert_examples(host: &Host, key: &str) {
             "SELECT {key}, count(*) FROM t WHERE {condition} GROUP BY {key} HAVING count(*) > 1"
         )
     };
-    let (all, kept) = (
-        groups("true"),
-        groups(&format!(
-            "rowgate_is_among((SELECT rowgate_key_counts({native}).hashes FROM t), {native})"
-        )),
-    );
+    let all = groups("true");
+    let kept = groups(&format!(
+        "rowgate_is_among((SELECT rowgate_key_counts({native}).hashes FROM t), {native})"
+    ));
     let query = format!(
         "WITH every AS MATERIALIZED ({all}), kept AS MATERIALIZED ({kept})
          SELECT NOT EXISTS (FROM kept EXCEPT FROM every), (SELECT count(*) FROM kept) >= least(256, (SELECT count(*) FROM every))"

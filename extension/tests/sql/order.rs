@@ -33,7 +33,8 @@ fn random_intervals_overlap_as_each_pair_says() {
         80,
         (0..60_u64, 1..200_u64, groups, ends, 1..3_u64),
         |(rows, spread, group, end, step)| {
-            let (start, finish) = (end.replace("{}", "s"), end.replace("{}", "s + length"));
+            let start = end.replace("{}", "s");
+            let finish = end.replace("{}", "s + length");
             host.execute(&format!(
             "CREATE OR REPLACE TABLE t AS SELECT i, {group} AS g, if(i % 17 = 3, NULL, {start}) AS s, if(hash(i, 3) % 30 = 0, NULL, {finish}) AS e
              FROM (SELECT i, (hash(i, {spread}) % {spread})::BIGINT - 9 AS s, (hash(i, 2) % 7)::BIGINT - 1 AS length FROM range({rows}) r(i))"

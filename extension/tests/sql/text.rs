@@ -154,7 +154,8 @@ fn random_patterns_mean_what_re2_says() {
     );
     let native = std::cell::Cell::new(0);
     for_random(1200, vec(select(&PIECES[..]), 1..5), |pieces| {
-        let (text, quoted) = (pieces.concat(), DuckDb.string(&pieces.concat()));
+        let text = pieces.concat();
+        let quoted = DuckDb.string(&pieces.concat());
         let theirs = host.try_rows(&format!(
             "SELECT bit_xor(hash(rowid)) FROM t WHERE regexp_full_match(k, {quoted})"
         ));

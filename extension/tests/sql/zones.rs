@@ -15,20 +15,16 @@ fn verdict(host: &Host, rows: &str, rule: &str, time_zone_is_chosen: bool) -> St
         "SET TimeZone = 'America/Los_Angeles'; CREATE OR REPLACE TABLE t AS FROM (VALUES {rows}) v(k, g)"
     ));
     host.execute(&describe::probe("t"));
-    let (relation, rule) = (
-        &describe::take("t", "t", "t").unwrap(),
-        Rule::parse(rule).unwrap(),
-    );
+    let relation = &describe::take("t", "t", "t").unwrap();
+    let rule = Rule::parse(rule).unwrap();
     let subject = Subject {
         relation,
         parent: Some(relation),
         baseline: Baseline::Unknown,
         time_zone_is_chosen,
     };
-    let (check, mut plan) = (
-        Check::bind(&rule, subject, &DuckDb).unwrap(),
-        Plan::new(&DuckDb),
-    );
+    let check = Check::bind(&rule, subject, &DuckDb).unwrap();
+    let mut plan = Plan::new(&DuckDb);
     let passed = plan.add(&check).passed;
     host.try_rows(&plan.select(&format!("({passed}) IS TRUE")))
         .map_or_else(|error| error, |rows| rows.concat())

@@ -50,7 +50,8 @@ fn refusal(text: &str, what: &str) -> String {
 
 /// `text` as a timestamp in a `strptime` format, or NULL.
 pub fn read_timestamp(text: &str, format: &str) -> String {
-    let (mut java, mut chars) = (String::new(), format.chars());
+    let mut java = String::new();
+    let mut chars = format.chars();
     while let Some(ch) = chars.next() {
         match (ch, if ch == '%' { chars.next() } else { None }) {
             (_, Some('Y')) => java += "yyyy",

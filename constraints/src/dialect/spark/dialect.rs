@@ -99,7 +99,8 @@ impl Dialect for Spark {
         match shape {
             // Most text starts with a visible ASCII character, which is much cheaper to see.
             Shape::Blank => {
-                let (text, spaces) = (bytewise(text), self.string(SPACES));
+                let text = bytewise(text);
+                let spaces = self.string(SPACES);
                 format!(
                     "(({text} < '!' OR {text} > '~') AND trim(LEADING {spaces} FROM {text}) = '')"
                 )
