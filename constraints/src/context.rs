@@ -1,8 +1,9 @@
-//! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values of their type.
+//! What a definition uses to turn its arguments into SQL: columns in the form it needs, and values
+//! of their type.
 
 use crate::clock::Clock;
 use crate::grammar::Literal;
-use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Subject, Value};
+use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Spelling, Subject, Value};
 
 /// A number with a digit beyond the 18th decimal place, or with an exponent that may put one there.
 const BEYOND_18_DECIMALS: &str = "(?s).*([.,][0-9]{18}0*[1-9]|[eE]-0*[1-9][0-9]|[0-9]{10}[eE]-).*";
@@ -40,11 +41,29 @@ impl<'a> Context<'a> {
         self.named(&self.args.columns[0])
     }
 
+    /// A column of the relation called `alias`, as keys compare it, in the clock's zone.
+    pub fn key_in(&self, alias: &str, column: &Column) -> Result<Value> {
+        let key = column.key(alias, self.dialect);
+        if !column.has_temporal_text() {
+            return Ok(key);
+        }
+        self.in_zone(column, key, &column.stored(alias, self.dialect))
+    }
+
+    /// One of the judged columns, as keys and groups compare it.
+    pub fn key_part(&self, name: &str) -> Result<Value> {
+        let relation = self.subject.relation;
+        self.key_in(
+            &self.dialect.identifier(&relation.alias),
+            relation.column(name)?,
+        )
+    }
+
     pub fn key(&self) -> Result<Vec<Value>> {
         self.args
             .columns
             .iter()
-            .map(|name| self.named(name))
+            .map(|name| self.key_part(name))
             .collect()
     }
 
@@ -59,9 +78,11 @@ impl<'a> Context<'a> {
             .ok_or_else(|| Error::new("the table that this constraint names was not looked up"))
     }
 
-    /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no such value is an error.
+    /// A column as a value of `sql_type` if it holds text, and otherwise as it is. Text that is no
+    /// such value is an error.
     pub fn typed(&self, index: usize, sql_type: &str) -> Result<Value> {
-        let (column, stored) = (self.column(index)?, self.named(&self.args.columns[index])?);
+        let column = self.column(index)?;
+        let stored = self.named(&column.name)?;
         if stored.class != Class::Text {
             return Ok(stored);
         }
@@ -80,8 +101,8 @@ impl<'a> Context<'a> {
         self.clock.reread(value, &text.sql, may_mix_forms)
     }
 
-    /// The first column's text as a decimal of `digits` digits, 18 of them after the point. It is NULL where that would
-    /// not be exact.
+    /// The first column's text as a decimal of `digits` digits, 18 of them after the point. It is
+    /// NULL where that would not be exact.
     pub fn exact_decimal(&self, digits: u8) -> Result<Value> {
         let text = self.value()?.sql;
         let decimal = self
@@ -94,6 +115,21 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// The first column in a form that a cast can read. A cast knows no spelling such as
+    /// `13.02.2026` or `1.234,5`, so a text file's column that has one is given in its type.
+    pub fn castable(&self) -> Result<Value> {
+        let column = self.column(0)?;
+        let has_own_spelling = !matches!(
+            column.spelling(),
+            Spelling::Standard | Spelling::Ambiguous(_)
+        );
+        if !has_own_spelling || column.class() == Class::Text {
+            return self.value();
+        }
+        let alias = self.dialect.identifier(&self.subject.relation.alias);
+        Ok(column.typed_value(&alias, self.dialect))
+    }
+
     /// The first column as a user's own SQL sees it.
     pub fn typed_as_it_seems(&self) -> Result<Value> {
         let column = self.column(0)?;
@@ -104,9 +140,11 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The type to read the first column's text as, so that it is ordered as its writer meant: '10' comes after '9'.
+    /// The type to read the first column's text as, so that it is ordered as its writer meant: '10'
+    /// comes after '9'.
     pub fn type_to_read(&self, for_equality: bool) -> Result<Option<String>> {
-        let (column, values) = (self.column(0)?, &self.args.values);
+        let column = self.column(0)?;
+        let values = &self.args.values;
         if self.value()?.class != Class::Text || (for_equality && column.class() == Class::Text) {
             return Ok(None);
         }
@@ -132,9 +170,11 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The first column as a number, if it is in a text file where something else in it makes it seem to be text.
+    /// The first column as a number, if the call's values are numbers but a stray word has made a
+    /// text file's column text.
     pub fn stray_numbers(&self) -> Result<Option<Value>> {
-        let (column, stored) = (self.column(0)?, self.value()?);
+        let column = self.column(0)?;
+        let stored = self.value()?;
         let applies = column.is_from_text_file()
             && column.class() == Class::Text
             && self.args.values.iter().all(Literal::is_number);
@@ -142,20 +182,16 @@ impl<'a> Context<'a> {
     }
 
     pub fn comparable(&self, for_equality: bool) -> Result<Comparable> {
-        let (column, stored) = (self.column(0)?, self.value()?);
+        let column = self.column(0)?;
+        let stored = self.value()?;
         let (value, text) = match self.type_to_read(for_equality)? {
             Some(sql_type) if column.class() == Class::Text => {
                 refuse_ambiguous(column)?;
-                (
-                    self.in_zone(
-                        column,
-                        column.read(&stored.sql, &sql_type, self.dialect),
-                        &stored,
-                    )?,
-                    Some(stored),
-                )
+                let read = column.read(&stored.sql, &sql_type, self.dialect);
+                (self.in_zone(column, read, &stored)?, Some(stored))
             }
-            // The file's column has this type, so a value that does not fit may only be spelt in an unknown way.
+            // The file's column has this type, so a value that does not fit may only be spelt in an
+            // unknown way.
             Some(sql_type) => (self.typed(0, &sql_type)?, Some(stored)),
             // A word that is not among an enum's members is unequal to all of them, and no error.
             None if for_equality && stored.class == Class::Enum => {
@@ -170,13 +206,15 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The call's values as SQL that compares with `value` and is not rounded to its type on the way.
+    /// The call's values as SQL that compares with `value` and is not rounded to its type on the
+    /// way.
     pub fn literals(&self, value: &Value) -> Result<Vec<String>> {
         let literal = |literal: &Literal| {
             let string = self.dialect.string(&literal.text);
             match value.class {
                 Class::Float => Ok(format!("CAST({string} AS {})", value.sql_type)),
-                // DuckDB would round a fraction to a BIGNUM, and compare a long number with one as floats.
+                // DuckDB would round a fraction to a BIGNUM, and compare a long number with one as
+                // floats.
                 Class::Decimal if value.sql_type == "BIGNUM" && literal.is_whole_number() => {
                     Ok(format!("CAST({string} AS BIGNUM)"))
                 }

@@ -7,7 +7,8 @@ use crate::lexer::Lexicon;
 pub enum Privacy {
     #[default]
     Nothing,
-    /// Their names, in lower case. Even if there are none, the engine's errors are private.
+    /// The private columns' names, in lower case. Even if the list is empty, the engine's errors
+    /// are hidden.
     Columns(Vec<String>),
     Everything,
 }
@@ -54,9 +55,10 @@ impl Privacy {
 
 /// A table macro gets its columns' names as text.
 fn macro_arguments(rule: &Rule) -> impl Iterator<Item = &String> {
-    rule.args
-        .values
-        .iter()
-        .filter(|_| rule.definition.is_custom())
-        .map(|value| &value.text)
+    let values = if rule.definition.is_custom() {
+        &rule.args.values[..]
+    } else {
+        &[]
+    };
+    values.iter().map(|value| &value.text)
 }

@@ -22,7 +22,8 @@ pub struct Place {
 }
 
 impl Place {
-    /// The part of this place that spells `focus`, if any does. An argument is preferred to the name before it.
+    /// The part of this place that spells `focus`, if any does. An argument is preferred to the
+    /// name before it.
     pub fn narrowed(&self, focus: &str) -> Self {
         let within = &self.text[self.span.clone()];
         let is_word = |at: &usize| {
@@ -59,6 +60,9 @@ pub struct Problem {
     pub place: Option<Box<Place>>,
     #[serde(skip)]
     pub secrecy: Option<Box<Secrecy>>,
+    /// Both forms of a help that may quote a value, until the problem is [`Self::revealed`].
+    #[serde(skip)]
+    pub sensitive_help: Option<Box<Sensitive>>,
 }
 
 /// The two forms of a message that may quote a value.
@@ -76,6 +80,7 @@ impl Problem {
             help: None,
             place: None,
             secrecy: None,
+            sensitive_help: None,
         }
     }
 
@@ -91,11 +96,15 @@ impl Problem {
         }
     }
 
-    /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the rows.
+    /// Shows as much as the privacy allows. The first call decides, since it is the nearest to the
+    /// rows.
     pub fn revealed(mut self, privacy: &Privacy) -> Self {
         if let Some(secrecy) = self.secrecy.as_mut().filter(|secrecy| !secrecy.is_revealed) {
             self.message = secrecy.text.shown(privacy);
             secrecy.is_revealed = true;
+        }
+        if let Some(help) = self.sensitive_help.take() {
+            self.help = Some(help.shown(privacy));
         }
         self
     }
@@ -104,7 +113,7 @@ impl Problem {
     pub fn shareable(&self) -> &str {
         match &self.secrecy {
             Some(secrecy) => secrecy.text.redacted(),
-            // Any other may quote a user's file, and so a secret, after one of these.
+            // After a colon or a quote, a message may cite a user's file, which may hold a secret.
             None => self
                 .message
                 .split([':', '\'', '"'])
@@ -126,6 +135,7 @@ impl Problem {
     pub fn help(self, help: impl Into<String>) -> Self {
         Self {
             help: Some(help.into()),
+            sensitive_help: None,
             ..self
         }
     }
@@ -175,9 +185,12 @@ impl From<crate::Error> for Problem {
             Some(redacted) => Self::sensitive(Sensitive::new(redacted, error.message)),
             None => Self::new(error.message),
         };
-        Self {
-            help: error.help,
-            ..problem
+        match (error.redacted_help, error.help) {
+            (Some(redacted), Some(whole)) => Self {
+                sensitive_help: Some(Box::new(Sensitive::new(redacted, whole))),
+                ..problem.help(redacted)
+            },
+            (_, help) => Self { help, ..problem },
         }
     }
 }
@@ -196,7 +209,13 @@ impl Problems {
 
     /// The value, or `None` with its problem noted.
     pub fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|problem| self.push(problem)).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.push(problem);
+                None
+            }
+        }
     }
 
     /// `value`, unless there are problems.
@@ -212,5 +231,50 @@ impl Problems {
 impl<P: Into<Problem>> From<P> for Problems {
     fn from(problem: P) -> Self {
         Self(vec![problem.into()])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Column, Relation, Storage};
+
+    /// The problem of a missing column, in a file whose first row was taken for its header.
+    fn missing(column: &str) -> Problem {
+        let columns = ["Ada Lovelace", "london"]
+            .map(|name| Column::new(name.to_owned(), "VARCHAR".to_owned(), false));
+        let relation = Relation {
+            name: "people.csv".to_owned(),
+            alias: "people".to_owned(),
+            from: String::new(),
+            columns: columns.into(),
+            storage: Storage::Streamed,
+        };
+        relation.column(column).unwrap_err().into()
+    }
+
+    #[test]
+    fn a_relations_columns_are_listed_where_nothing_is_private() {
+        let problem = missing("email").revealed(&Privacy::Nothing);
+        assert_eq!(problem.message, "people.csv has no column `email`");
+        assert_eq!(
+            problem.help.unwrap(),
+            "its columns are \"Ada Lovelace\", london"
+        );
+    }
+
+    #[test]
+    fn a_relations_columns_are_not_listed_under_any_privacy() {
+        assert!(!format!("{:?}", missing("email")).contains("Lovelace"));
+        for privacy in [Privacy::Columns(Vec::new()), Privacy::Everything] {
+            let problem = missing("email")
+                .revealed(&privacy)
+                .revealed(&Privacy::Nothing);
+            assert_eq!(problem.message, "people.csv has no column `email`");
+            assert_eq!(
+                problem.help.unwrap(),
+                "check the names of its columns (the details are hidden, because of the tag pii)"
+            );
+        }
     }
 }

@@ -1,76 +1,7 @@
 //! What the planner knows about the rows that it checks.
 
 use crate::text_file::Written;
-use crate::{Dialect, Error, Result, display_name};
-
-const ZONED_TIMESTAMPS: [&str; 4] = [
-    "TIMESTAMP WITH TIME ZONE",
-    "TIMESTAMPTZ",
-    "TIMESTAMPTZ_NS",
-    "TIMESTAMP_LTZ",
-];
-/// Types that have a class, but that the native functions do not read.
-const WITHOUT_KERNELS: [&str; 1] = ["BIGNUM"];
-
-/// The kinds of type that constraints tell apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    Boolean,
-    /// Whole numbers that fit a signed 64-bit integer.
-    Integer,
-    /// All other exact numbers.
-    Decimal,
-    Float,
-    Text,
-    Enum,
-    Uuid,
-    Blob,
-    Date,
-    Time,
-    Timestamp,
-    Other,
-}
-
-impl Class {
-    /// The class of a type as either engine names it.
-    pub fn of(sql_type: &str) -> Self {
-        let upper = sql_type.to_uppercase();
-        if upper.ends_with(']') {
-            return Self::Other;
-        }
-        match upper
-            .split(" COLLATE ")
-            .flat_map(|plain| plain.split('('))
-            .next()
-            .unwrap_or_default()
-        {
-            "BOOLEAN" => Self::Boolean,
-            "TINYINT" | "SMALLINT" | "INTEGER" | "INT" | "BIGINT" | "UTINYINT" | "USMALLINT"
-            | "UINTEGER" => Self::Integer,
-            "UBIGINT" | "HUGEINT" | "UHUGEINT" | "BIGNUM" | "DECIMAL" => Self::Decimal,
-            "FLOAT" | "DOUBLE" => Self::Float,
-            "VARCHAR" | "STRING" | "CHAR" => Self::Text,
-            "ENUM" => Self::Enum,
-            "UUID" => Self::Uuid,
-            "BLOB" | "BINARY" => Self::Blob,
-            "DATE" => Self::Date,
-            "TIME" | "TIME_NS" => Self::Time,
-            "TIMESTAMP" | "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" | "TIMESTAMP_NTZ" => {
-                Self::Timestamp
-            }
-            zoned if ZONED_TIMESTAMPS.contains(&zoned) => Self::Timestamp,
-            _ => Self::Other,
-        }
-    }
-
-    pub fn is_number(self) -> bool {
-        matches!(self, Self::Integer | Self::Decimal | Self::Float)
-    }
-
-    pub fn is_temporal(self) -> bool {
-        matches!(self, Self::Date | Self::Timestamp)
-    }
-}
+use crate::{Class, Dialect, Error, Result, Value, display_name};
 
 #[derive(Debug, Clone)]
 pub struct Column {
@@ -79,7 +10,8 @@ pub struct Column {
     pub sql_type: String,
     /// Whether text that differs in its bytes may still be equal.
     pub collated: bool,
-    /// Why a check that names this column cannot be trusted, such as a file of a glob that lacks it.
+    /// Why a check that names this column cannot be trusted, such as a file of a glob that lacks
+    /// it.
     pub doubt: Option<String>,
     pub(crate) written: Option<Written>,
 }
@@ -103,74 +35,36 @@ impl Column {
         self.written.is_some()
     }
 
+    /// Whether this is a text file's column of dates or timestamps that can be read in only one
+    /// way.
+    pub(crate) fn has_temporal_text(&self) -> bool {
+        self.is_from_text_file() && self.class().is_temporal() && !self.is_ambiguous()
+    }
+
+    /// The value in the column's type, in the relation called `alias`.
+    pub(crate) fn typed_value(&self, alias: &str, dialect: &dyn Dialect) -> Value {
+        let sql = format!("{alias}.{}", dialect.identifier(&self.name));
+        Value {
+            collated: self.collated,
+            ..Value::new(sql, &self.sql_type)
+        }
+    }
+
+    /// The value that keys compare. In a text file, two spellings of one date or instant are one
+    /// key, but numbers and text compare as they are written: version 1.10 is not version 1.1.
+    pub(crate) fn key(&self, alias: &str, dialect: &dyn Dialect) -> Value {
+        if self.has_temporal_text() {
+            self.typed_value(alias, dialect)
+        } else {
+            self.stored(alias, dialect)
+        }
+    }
+
     /// The value as the relation called `alias` holds it: in a text file, as it is written.
     pub fn stored(&self, alias: &str, dialect: &dyn Dialect) -> Value {
         match &self.written {
             Some(written) => Value::new(format!("{alias}.{}", written.column), dialect.text_type()),
-            None => Value {
-                collated: self.collated,
-                ..Value::new(
-                    format!("{alias}.{}", dialect.identifier(&self.name)),
-                    &self.sql_type,
-                )
-            },
-        }
-    }
-}
-
-/// An SQL expression and its type.
-#[derive(Debug, Clone)]
-pub struct Value {
-    pub sql: String,
-    pub sql_type: String,
-    pub class: Class,
-    pub collated: bool,
-}
-
-impl Value {
-    pub fn new(sql: String, sql_type: &str) -> Self {
-        Self {
-            sql,
-            sql_type: sql_type.to_owned(),
-            class: Class::of(sql_type),
-            collated: false,
-        }
-    }
-
-    pub fn cast(&self, sql_type: &str) -> Self {
-        if self.sql_type == sql_type {
-            self.clone()
-        } else {
-            Self::new(format!("CAST({} AS {sql_type})", self.sql), sql_type)
-        }
-    }
-
-    pub fn text(&self, dialect: &dyn Dialect) -> Self {
-        if self.class == Class::Text {
-            self.clone()
-        } else {
-            self.cast(dialect.text_type())
-        }
-    }
-
-    /// Whether values are equal exactly when their bytes are, which is all that a native kernel can see.
-    pub(crate) fn is_native(&self) -> bool {
-        self.class != Class::Other
-            && !self.collated
-            && !WITHOUT_KERNELS.contains(&self.sql_type.as_str())
-    }
-
-    /// Whether it is a timestamp that names an instant, whatever the session's time zone.
-    pub(crate) fn has_time_zone(&self) -> bool {
-        ZONED_TIMESTAMPS.contains(&self.sql_type.as_str())
-    }
-
-    /// A timestamp in the precision that intervals and the clock have. Any other value stays as it is.
-    pub(crate) fn in_microseconds(&self) -> Self {
-        match self.sql_type.as_str() {
-            "TIMESTAMPTZ_NS" => self.cast("TIMESTAMPTZ"),
-            "TIMESTAMP_S" | "TIMESTAMP_MS" | "TIMESTAMP_NS" => self.cast("TIMESTAMP"),
-            _ => self.clone(),
+            None => self.typed_value(alias, dialect),
         }
     }
 }
@@ -220,9 +114,13 @@ impl Relation {
             } else {
                 ""
             };
+            // In a file that has lost its header, the names are a row's values.
             Error::new(format!("{} has no column `{name}`", self.name))
                 .at(name)
-                .help(format!("its columns are {shown}{more}"))
+                .sensitive_help(
+                    "check the names of its columns",
+                    format!("its columns are {shown}{more}"),
+                )
                 .suggest(name, names())
         })
     }
@@ -235,6 +133,11 @@ impl Relation {
     /// A column's value as it is stored, for a query on [`Self::aliased`].
     pub fn value(&self, column: &Column, dialect: &dyn Dialect) -> Value {
         column.stored(&dialect.identifier(&self.alias), dialect)
+    }
+
+    /// A column's value as keys and groups compare it, for a query on [`Self::aliased`].
+    pub fn key(&self, column: &Column, dialect: &dyn Dialect) -> Value {
+        column.key(&dialect.identifier(&self.alias), dialect)
     }
 
     /// A select list of the given columns, as they are stored and under their own names.

@@ -2,8 +2,8 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
+use crate::criterion::{CURRENT, Criterion, PREVIOUS};
 use crate::grammar::{Literal, Param};
-use crate::test::{CURRENT, PREVIOUS, Test};
 use crate::{Class, Dialect, Error, Reading, Result, Value};
 
 pub const SEQUENTIAL: Definition = Definition {
@@ -19,7 +19,7 @@ pub const SEQUENTIAL: Definition = Definition {
         "(2), (1), (2), (5), (7), (NULL)",
         Some(2),
     ),
-    test: |cx| {
+    criterion: |cx| {
         gaps(
             cx,
             &Literal {
@@ -44,11 +44,11 @@ pub const SEQUENTIAL_STEP: Definition = Definition {
         "(0), (5), (10), (13)",
         Some(1),
     ),
-    test: |cx| gaps(cx, &cx.args.values[0]),
+    criterion: |cx| gaps(cx, &cx.args.values[0]),
     complaint: |args, reading| wrong_gaps(reading, &args.values[0].text),
 };
 
-fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
+fn gaps(cx: &Context, step: &Literal) -> Result<Criterion> {
     if step.is_number() && step.text.parse::<f64>().is_ok_and(|step| step <= 0.0) {
         return Err(Error::new("the step must be above zero")
             .at(&step.text)
@@ -91,7 +91,7 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Test> {
         }
     };
     let whole_step = whole.filter(|_| matches!(value.class, Class::Integer | Class::Date));
-    Ok(Test::Gaps {
+    Ok(Criterion::Gaps {
         position: dialect.position(&value)?,
         value,
         follows,
@@ -109,7 +109,8 @@ fn sequence_value(cx: &Context, has_whole_step: bool) -> Result<Value> {
         Class::Text if has_whole_step => cx.typed(0, "BIGINT"),
         Class::Text | Class::Float => {
             // Reading it as a float raises the usual error for text that is no number at all.
-            let (number, exact) = (cx.typed(0, "DOUBLE")?, cx.exact_decimal(37)?);
+            let number = cx.typed(0, "DOUBLE")?;
+            let exact = cx.exact_decimal(37)?;
             let message = format!(
                 "column {} holds a number with too many digits to compare exactly",
                 column.name
@@ -137,8 +138,9 @@ fn counts_days(step: &Literal) -> bool {
         .any(|unit| text.contains(unit))
 }
 
-/// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the sum and the difference
-/// agree, the two values are compared as the decimals that they are shown as.
+/// Adding floats rounds, so that 1.0000000000000002 + 1 is 2 and 0.2 + 0.1 is not 0.3. Unless the
+/// sum and the difference agree, the two values are compared as the decimals that they are shown
+/// as.
 fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
     let decimal = |float: &str| {
         format!(
@@ -146,10 +148,8 @@ fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
             dialect.text_type()
         )
     };
-    let (sum, difference) = (
-        dialect.operator(PREVIOUS, "+", step),
-        dialect.operator(CURRENT, "-", step),
-    );
+    let sum = dialect.operator(PREVIOUS, "+", step);
+    let difference = dialect.operator(CURRENT, "-", step);
     let exact_sum = dialect.operator(&decimal(PREVIOUS), "+", step);
     format!(
         "CASE WHEN {CURRENT} = {sum} AND {PREVIOUS} = {difference} THEN true ELSE {} = {exact_sum} END",
@@ -198,11 +198,11 @@ pub const NO_OVERLAP: Definition = Definition {
         "(1, 4), (4, NULL), (6, 7)",
         Some(1),
     ),
-    test: overlaps,
+    criterion: overlaps,
     complaint: |_, reading| reading.share("overlap an earlier interval or end before they start"),
 };
 
-fn overlaps(cx: &Context) -> Result<Test> {
+fn overlaps(cx: &Context) -> Result<Criterion> {
     let columns = [cx.column(0)?, cx.column(1)?];
     // Both ends in a text file are read as one type: the finer of the two that they seem to have.
     let seeming = [
@@ -224,18 +224,18 @@ fn overlaps(cx: &Context) -> Result<Test> {
         (Class::Decimal, _) => cx.typed(index, "DECIMAL(38, 18)"),
         _ => cx.typed(index, sql_type),
     };
-    let (start, end) = cx.clock.aligned(read(0)?, read(1)?);
+    let (mut start, mut end) = cx.clock.aligned(read(0)?, read(1)?);
     let position = cx.dialect.position(&start)?;
-    Ok(match (start.class, end.class) {
-        (Class::Integer, Class::Integer) if start.sql_type != end.sql_type => Test::Overlaps {
-            start: start.cast("BIGINT"),
-            end: end.cast("BIGINT"),
-            position,
-        },
-        _ => Test::Overlaps {
-            start,
-            end,
-            position,
-        },
+    if start.class == Class::Integer
+        && end.class == Class::Integer
+        && start.sql_type != end.sql_type
+    {
+        start = start.cast("BIGINT");
+        end = end.cast("BIGINT");
+    }
+    Ok(Criterion::Overlaps {
+        start,
+        end,
+        position,
     })
 }

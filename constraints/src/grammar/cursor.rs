@@ -1,8 +1,9 @@
-//! Finds where each argument ends. A bare argument need not be SQL, so this cannot be left to the lexer.
+//! Finds where each argument ends. A bare argument need not be SQL, so this cannot be left to the
+//! lexer.
 
 use super::fragment;
 use crate::lexer::{Lexicon, quoted_length};
-use crate::{Error, Result};
+use crate::{Error, Result, brackets};
 
 pub struct Cursor<'a> {
     pub rest: &'a str,
@@ -20,15 +21,18 @@ impl<'a> Cursor<'a> {
 
     pub fn eat(&mut self, symbol: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest
-            .strip_prefix(symbol)
-            .map(|rest| self.rest = rest.trim_start())
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(symbol) else {
+            return false;
+        };
+        self.rest = rest.trim_start();
+        true
     }
 
     /// The text up to the next comma or closing bracket that is outside quotes and brackets.
     pub fn item(&mut self) -> Result<&'a str> {
-        let (mut at, mut depth, mut in_word) = (0, 0, false);
+        let mut at = 0;
+        let mut depth = 0;
+        let mut in_word = false;
         while let Some(ch) = self.rest[at..].chars().next() {
             match ch {
                 // The apostrophe in `o'clock` opens nothing.
@@ -51,14 +55,12 @@ impl<'a> Cursor<'a> {
 
     /// SQL up to the call's closing parenthesis.
     pub fn sql(&mut self) -> Result<&'a str> {
-        let mut depth = 0;
-        for token in fragment::tokens(self.rest, self.lexicon)? {
-            if token.is(")") && depth == 0 {
-                return Ok(self.take(token.span.start));
-            }
-            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        }
-        Ok(self.take(self.rest.len()))
+        let tokens = fragment::tokens(self.rest, self.lexicon)?;
+        let length = match brackets::closing(&tokens) {
+            Some(at) => tokens[at].span.start,
+            None => self.rest.len(),
+        };
+        Ok(self.take(length))
     }
 
     /// A pattern up to the call's closing parenthesis, which an escape or a character class hides.
@@ -69,7 +71,9 @@ impl<'a> Cursor<'a> {
             return self.take(length);
         }
         let bytes = self.rest.as_bytes();
-        let (mut at, mut depth, mut may_hold_class) = (0, 0, true);
+        let mut at = 0;
+        let mut depth = 0;
+        let mut may_hold_class = true;
         while at < bytes.len() {
             match bytes[at] {
                 b'\\' => at += 1,
@@ -94,7 +98,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The length of the character class that `bytes` starts with. A `]` in first place is a member of it.
+/// The length of the character class that `bytes` starts with. A `]` in first place is a member of
+/// it.
 fn class_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1 + usize::from(bytes.get(1) == Some(&b'^'));
     at += usize::from(bytes.get(at) == Some(&b']'));

@@ -1,7 +1,7 @@
 //! A counter for each form that the encoder gives keys.
 
-use super::each;
 use super::encode::Keys;
+use super::parts::each;
 use crate::Result;
 use crate::kernels::{Budget, Counter, Counts, Fingerprint, IntegerCounter};
 
@@ -15,7 +15,8 @@ pub struct Counters {
 
 impl Counters {
     pub fn new(budget: &'static Budget) -> Self {
-        let (fingerprints, partial) = (Counter::new(budget), Counter::new(budget));
+        let fingerprints = Counter::new(budget);
+        let partial = Counter::new(budget);
         Self {
             integers: IntegerCounter::new(budget),
             fingerprints,

@@ -1,4 +1,5 @@
-//! `rowgate_profile_counts`: a key's rows, NULLs and distinct values in one pass, exactly where that matters.
+//! `rowgate_profile_counts`: a key's rows, NULLs and distinct values in one pass, exactly where
+//! that matters.
 
 use rowgate_constraints::profile::{COULD_BE_KEY, EXACT_ROWS};
 
@@ -9,10 +10,11 @@ use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::Budget;
 use crate::kernels::sketch::Sketch;
 
-/// Often enough to stop early, and seldom enough to cost nothing.
+/// How often to decide whether the exact count can stop.
 const ROWS_BETWEEN_LOOKS: u64 = 1 << 16;
 
-/// It keeps a sketch, and beside it the keys themselves until it is plain that there are many and that they repeat.
+/// Keeps a sketch of the keys. It also counts them exactly, until they turn out to be both many and
+/// repeated.
 pub struct ProfileCounts<const ONLY_SKETCH: bool> {
     encoder: Encoder,
     rows: u64,
@@ -58,7 +60,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
-        let (keys, before) = (self.encoder.keys(columns, columns.len()), self.rows);
+        let keys = self.encoder.keys(columns, columns.len());
+        let before = self.rows;
         self.rows += columns[0].len as u64;
         self.nulls += keys.nulls + keys.partial.len() as u64;
         self.has_null_key |= keys.nulls > 0;
@@ -78,10 +81,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let (rows, nulls) = (
-            parts.iter().map(|part| part.rows).sum(),
-            parts.iter().map(|part| part.nulls).sum(),
-        );
+        let rows = parts.iter().map(|part| part.rows).sum();
+        let nulls = parts.iter().map(|part| part.nulls).sum();
         let null_key = u64::from(parts.iter().any(|part| part.has_null_key));
         let whole = parts
             .iter()
@@ -92,10 +93,8 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
         let exact: Option<Vec<&mut Counters>> =
             parts.iter_mut().map(|part| part.exact.as_mut()).collect();
         let Some(mut exact) = exact.filter(|_| deserves_exact_count(rows, nulls, &whole)) else {
-            let (whole, partial) = (
-                whole.estimate().min(rows - nulls),
-                partial.estimate().min(nulls),
-            );
+            let whole = whole.estimate().min(rows - nulls);
+            let partial = partial.estimate().min(nulls);
             return Ok(vec![rows, nulls, whole, partial + null_key, 1]);
         };
         let (whole, with_null) = Counters::finish(&mut exact)?;

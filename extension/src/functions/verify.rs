@@ -22,7 +22,8 @@ pub fn register(connection: &Connection) -> Result<()> {
     connection.register_scalar(&CHANGED_BY_CAST)
 }
 
-/// True for every value, unless one would have changed the type that the encoded sample gave its column.
+/// True for every value, unless one would have changed the type that the encoded sample gave its
+/// column.
 fn verify(columns: &[Column]) -> Result<Output> {
     let values = &columns[0];
     if values.len > 0 {
@@ -42,7 +43,8 @@ fn verify(columns: &[Column]) -> Result<Output> {
 }
 
 fn changed_by_cast(columns: &[Column]) -> Result<Output> {
-    let (mut flags, sql_type) = (vec![false; columns[0].len], constant(&columns[1]));
+    let mut flags = vec![false; columns[0].len];
+    let sql_type = constant(&columns[1]);
     columns[0].for_each_text(|row, text| {
         flags[row] = is_changed_by_cast(&String::from_utf8_lossy(text.bytes()), &sql_type);
     });
@@ -51,9 +53,7 @@ fn changed_by_cast(columns: &[Column]) -> Result<Output> {
 
 fn constant(column: &Column) -> String {
     column
-        .texts()
-        .next()
-        .flatten()
+        .text(0)
         .map(|text| text.to_owned())
         .unwrap_or_default()
 }
