@@ -1,4 +1,5 @@
-//! Everything that reads SQL text: directives, macro files, dependencies, the lint's watermark and Spark's filters.
+//! Everything that reads SQL text: directives, macro files, dependencies, the lint's watermark and
+//! Spark's filters.
 
 #![no_main]
 
@@ -7,7 +8,7 @@ use rowgate_constraints::lexer::Lexicon;
 use rowgate_project::annotations::Reader;
 use rowgate_project::json_checks::filter;
 use rowgate_project::keyless::Finding;
-use rowgate_project::write::Settings;
+use rowgate_project::write::WriteSettings;
 use rowgate_project::{Body, Macros, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -18,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         },
     );
     let (mut macros, mut settings, mut problems) =
-        (Macros::default(), Settings::default(), Default::default());
+        (Macros::default(), WriteSettings::default(), Default::default());
     macros.add_file(&file, &mut problems);
     let checks = Reader {
         file: &file,

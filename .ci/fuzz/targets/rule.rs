@@ -1,4 +1,5 @@
-//! The constraint grammar, the pattern rewriter and the planner. No input may panic, or break out of its place in SQL.
+//! The constraint grammar, the pattern rewriter and the planner. No input may panic, or break out
+//! of its place in SQL.
 
 #![no_main]
 

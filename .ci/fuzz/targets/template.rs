@@ -1,4 +1,5 @@
-//! Telling a template from SQL, splitting a file into macros, and mapping rendered text back to its lines.
+//! Telling a template from SQL, splitting a file into macros, and mapping rendered text back to its
+//! lines.
 
 #![no_main]
 

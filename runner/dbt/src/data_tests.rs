@@ -4,18 +4,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use minijinja::Value;
+use rowgate_constraints::Rule;
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_project::ephemeral::Ephemerals;
 use rowgate_project::file::Derived;
-use rowgate_project::loader::Loader;
 use rowgate_project::node_config::{NodeConfig, pairs};
-use rowgate_project::template::{Arguments, Effects, Form, Names, Relation, Scope, has_tags};
+use rowgate_project::template::{
+    Arguments, Effects, JinjaRelation, Names, RelationKind, Scope, has_tags,
+};
 use rowgate_project::{Body, Notes, PII, SourceFile, has_pii};
 
 use crate::catalogue;
-use crate::listed::{COLUMN, Listed, Owner, SETTINGS};
-use crate::properties::{Properties, TESTS, name_place};
+use crate::generic_test::{COLUMN, GenericTest, SETTINGS, TestedResource};
+use crate::properties::{Properties, ResourceProperties, SourceTable, TESTS, name_place};
 use crate::reader::Reader;
+use crate::setup::Folder;
 use crate::yaml::Yaml;
 
 pub struct Test {
@@ -24,24 +27,25 @@ pub struct Test {
     /// The file that declares it, from the project's folder.
     pub path: PathBuf,
     /// What it is listed under. A singular test has no such table.
-    pub subject: Option<Relation>,
+    pub subject: Option<JinjaRelation>,
     pub query: Body,
     /// A constraint of the catalogue that fails exactly when the query has a row.
-    pub constraint: Option<String>,
-    pub configs: NodeConfig,
+    pub constraint: Option<Rule>,
+    pub node_config: NodeConfig,
     pub notes: Notes,
     /// What it reads by name, its subject too.
-    pub used: Vec<Relation>,
+    pub used: Vec<JinjaRelation>,
 }
 
+/// A generic test, once its macro has run.
 struct Rendered {
     sql: String,
-    constraint: Option<String>,
+    constraint: Option<Rule>,
     column: String,
 }
 
 /// What all tests are read with.
-struct Tests<'a> {
+struct TestReader<'a> {
     reader: &'a Reader<'a>,
     names: &'a Arc<Names>,
     ephemerals: &'a Ephemerals,
@@ -55,56 +59,24 @@ impl Reader<'_> {
         ephemerals: &Ephemerals,
         problems: &mut Problems,
     ) -> Vec<Test> {
-        let (reader, mut tests) = (
-            Tests {
-                reader: self,
-                names,
-                ephemerals,
-            },
-            Vec::new(),
-        );
-        let models = properties
-            .models
-            .iter()
-            .map(|model| (model, None, names.model(&model.name)));
-        let sources = properties.sources.iter().map(|source| {
-            (
-                &source.described,
-                Some(source),
-                Ok(source.relation.as_ref()),
-            )
-        });
-        for (described, source, relation) in models.chain(sources) {
-            let nodes = described.tests(problems);
-            if nodes.is_empty() {
-                continue;
-            }
-            // dbt only warns of this, and the tests then never run.
-            let relation = relation.map_err(|problem| {
-                Problem {
-                    message: format!("{}, so its tests would never run", problem.message),
-                    ..problem
-                }
-                .at(name_place(&described.node))
-            });
-            let Some(relation) = problems.note(relation).flatten() else {
-                continue;
-            };
-            let private_columns = described.private_columns(self.loader.templates);
-            let owner = Owner {
-                described,
-                source,
-                relation,
-                private_columns,
-            };
-            for (node, column) in nodes {
-                let listed = problems.note(Listed::read(node, column));
-                tests.extend(listed.and_then(|listed| reader.generic(&listed, &owner, problems)));
-            }
+        let reader = TestReader {
+            reader: self,
+            names,
+            ephemerals,
+        };
+        let mut tests = Vec::new();
+        for model in &properties.models {
+            let relation = names.model(&model.name);
+            tests.extend(reader.listed_under(model, None, relation, problems));
         }
-        for (path, parts) in self.files("tests", &["sql"], problems) {
-            if !matches!(parts.as_slice(), [folder, _, ..] if folder == "generic" || folder == "fixtures")
-            {
+        for source in &properties.sources {
+            let relation = Ok(source.relation.as_ref());
+            tests.extend(reader.listed_under(&source.described, Some(source), relation, problems));
+        }
+        for (path, parts) in self.files(Folder::Tests, &["sql"], problems) {
+            let is_singular =
+                parts.len() == 1 || !["generic", "fixtures"].contains(&parts[0].as_str());
+            if is_singular {
                 tests.extend(reader.singular(&path, &parts, properties, problems));
             }
         }
@@ -114,32 +86,72 @@ impl Reader<'_> {
 
 pub fn store_failures_warning(tests: &[Test]) -> Option<Problem> {
     let stores = |test: &&Test| {
-        test.configs.is("store_failures", "true") || test.configs.get("store_failures_as").is_some()
+        test.node_config.is("store_failures", "true")
+            || test.node_config.get("store_failures_as").is_some()
     };
-    let configs = &tests.iter().find(stores)?.configs;
+    let node_config = &tests.iter().find(stores)?.node_config;
     let warning = Problem::new("`store_failures` makes no tables here")
         .help("--failures writes the failing rows to files");
     Some(
-        warning.at(configs
+        warning.at(node_config
             .place("store_failures")
-            .or(configs.place("store_failures_as"))),
+            .or(node_config.place("store_failures_as"))),
     )
 }
 
-impl Tests<'_> {
-    fn inherited(&self, path: &[String], problems: &mut Problems) -> NodeConfig {
-        let mut configs = NodeConfig::default();
-        for section in TESTS {
-            configs.extend(self.reader.inherited(section, path, problems));
+impl TestReader<'_> {
+    /// The generic tests of one model, seed or source table. `relation` is `None` if it is
+    /// disabled.
+    fn listed_under(
+        &self,
+        described: &ResourceProperties,
+        source: Option<&SourceTable>,
+        relation: Result<Option<&JinjaRelation>>,
+        problems: &mut Problems,
+    ) -> Vec<Test> {
+        let items = described.tests(problems);
+        if items.is_empty() {
+            return Vec::new();
         }
-        configs
+        let relation = match relation {
+            Ok(Some(relation)) => relation,
+            Ok(None) => return Vec::new(),
+            // dbt only warns of properties for an unknown model, and its tests then never run.
+            Err(mut problem) => {
+                problem.message += ", so its tests would never run";
+                problems.push(problem.at(name_place(&described.yaml)));
+                return Vec::new();
+            }
+        };
+        let private_columns = described.private_columns(self.reader.loader.templates);
+        let owner = TestedResource {
+            described,
+            source,
+            relation,
+            private_columns,
+        };
+        let mut tests = Vec::new();
+        for (item, column) in items {
+            if let Some(listed) = problems.note(GenericTest::read(item, column)) {
+                tests.extend(self.generic(&listed, &owner, problems));
+            }
+        }
+        tests
     }
 
-    fn scope(&self, name: &str, configs: &NodeConfig) -> Scope {
+    fn inherited(&self, path: &[String], problems: &mut Problems) -> NodeConfig {
+        let mut node_config = NodeConfig::default();
+        for section in TESTS {
+            node_config.extend(self.reader.inherited(section, path, problems));
+        }
+        node_config
+    }
+
+    fn scope(&self, name: &str, node_config: &NodeConfig) -> Scope {
         Scope {
             name: name.to_owned(),
             names: Some(Arc::clone(self.names)),
-            configs: configs.clone(),
+            node_config: node_config.clone(),
             ..Scope::default()
         }
     }
@@ -151,30 +163,28 @@ impl Tests<'_> {
         properties: &Properties,
         problems: &mut Problems,
     ) -> Option<Test> {
-        let (name, templates) = (parts.last()?.clone(), self.reader.loader.templates);
+        let name = parts.last()?.clone();
+        let templates = self.reader.loader.templates;
         let file = Arc::new(problems.note(SourceFile::read(path))?);
-        let (mut configs, described) = (
-            self.inherited(parts, problems),
-            properties
-                .singular_tests
-                .iter()
-                .find(|test| test.name == name),
-        );
-        configs.extend(
-            described
-                .map(|test| test.node.configs(&[], templates, problems))
-                .unwrap_or_default(),
-        );
-        let (rendered, effects) = templates.render(&file, self.scope(&name, &configs));
-        configs.extend(effects.configs(&file));
+        let mut node_config = self.inherited(parts, problems);
+        let described = properties
+            .singular_tests
+            .iter()
+            .find(|test| test.name == name);
+        if let Some(described) = described {
+            node_config.extend(described.yaml.node_config(&[], templates, problems));
+        }
+        let (rendered, effects) = templates.render(&file, self.scope(&name, &node_config));
+        node_config.extend(effects.node_config(&file));
         // As in dbt, a test of something disabled is disabled.
-        if !configs.is_enabled() || effects.used_disabled {
+        if !node_config.is_enabled() || effects.used_disabled {
             return None;
         }
         let query =
             problems.note(rendered.and_then(|rendered| self.query(rendered, &effects.used)))?;
-        let notes = notes(described.map(|test| &test.node), &configs, problems);
-        let (place, path) = (query.place(None), self.reader.loader.in_project(path));
+        let notes = notes(described.map(|test| &test.yaml), &node_config, problems);
+        let place = query.place(None);
+        let path = self.reader.loader.in_project(path);
         Some(Test {
             name,
             place,
@@ -182,52 +192,54 @@ impl Tests<'_> {
             subject: None,
             query,
             constraint: None,
-            configs,
+            node_config,
             notes,
             used: effects.used,
         })
     }
 
-    fn generic(&self, listed: &Listed, owner: &Owner, problems: &mut Problems) -> Option<Test> {
-        let (
-            Loader {
-                templates, parser, ..
-            },
-            Listed {
-                kind, node, place, ..
-            },
-        ) = (&self.reader.loader, listed);
-        let own_name = node.text("name", templates, problems);
+    fn generic(
+        &self,
+        listed: &GenericTest,
+        owner: &TestedResource,
+        problems: &mut Problems,
+    ) -> Option<Test> {
+        let templates = self.reader.loader.templates;
+        let GenericTest {
+            kind, yaml, place, ..
+        } = listed;
+        let own_name = yaml.text("name", templates, problems);
         let dbt_name = own_name.clone().unwrap_or_else(|| listed.dbt_name(owner));
         let inherited = self.inherited(
             &[owner.described.folders.as_slice(), &[dbt_name]].concat(),
             problems,
         );
-        let mut own = listed.configs(templates, problems);
+        let mut own = listed.node_config(templates, problems);
+        let source_tags = owner.source.map(|source| source.tags.clone());
         own.set(
             "tags",
-            owner
-                .source
-                .map_or(Vec::new(), |source| source.tags.clone())
-                .into(),
+            source_tags.unwrap_or_default().into(),
             place.clone(),
         );
-        // What the test's macro sets is a default for each use of it.
+        // What the test's macro sets with `config()` is a default for each use of it.
         let with_defaults = |defaults: &[(String, Value)]| {
-            let mut configs = inherited.clone();
-            defaults
-                .iter()
-                .for_each(|(name, value)| configs.set(name, value.clone(), place.clone()));
-            configs.extend(own.clone());
-            configs
+            let mut node_config = inherited.clone();
+            for (name, value) in defaults {
+                node_config.set(name, value.clone(), place.clone());
+            }
+            node_config.extend(own.clone());
+            node_config
         };
-        let mut configs = Some(with_defaults(&[])).filter(NodeConfig::is_enabled)?;
-        let (mut rendered, mut effects) = self.render(listed, owner, &configs);
-        if !effects.settings.is_empty() {
-            configs = with_defaults(&effects.settings);
-            (rendered, effects) = self.render(listed, owner, &configs);
+        let mut node_config = with_defaults(&[]);
+        if !node_config.is_enabled() {
+            return None;
         }
-        if effects.used_disabled || !configs.is_enabled() {
+        let (mut rendered, mut effects) = self.render(listed, owner, &node_config);
+        if !effects.settings.is_empty() {
+            node_config = with_defaults(&effects.settings);
+            (rendered, effects) = self.render(listed, owner, &node_config);
+        }
+        if effects.used_disabled || !node_config.is_enabled() {
             return None;
         }
         let Rendered {
@@ -235,137 +247,153 @@ impl Tests<'_> {
             constraint,
             column,
         } = problems.note(rendered)?;
-        let mut names = parser
-            .lexicon()
-            .code(&sql)
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(|token| token.name());
-        if names.any(|name| owner.private_columns.contains(&name.to_lowercase()))
-            && !has_pii(&configs.texts("tags"))
-        {
-            configs.set("tags", PII.into(), place.clone());
+        if self.names_private_column(&sql, owner) && !has_pii(&node_config.texts("tags")) {
+            node_config.set("tags", PII.into(), place.clone());
         }
+        // Only the test's query has the CTE of an ephemeral model, so a constraint cannot read one.
+        let reads_ephemeral = effects.used[1..]
+            .iter()
+            .any(|other| other.kind == RelationKind::Ephemeral);
         let mut file = Derived::default();
-        node.stand_for(&sql, &mut file);
+        yaml.stand_for(&sql, &mut file);
         Some(Test {
             name: own_name.unwrap_or_else(|| format!("{kind}({column})")),
             place: place.clone(),
             path: owner.described.path.clone(),
             subject: Some(owner.relation.clone()),
             query: problems.note(self.query(file.into_file(&place.file), &effects.used))?,
-            // A constraint's own SQL has no common table expressions to find an ephemeral model in.
-            constraint: constraint.filter(|_| {
-                effects.used[1..]
-                    .iter()
-                    .all(|other| other.form != Form::Ephemeral)
-            }),
-            notes: notes(Some(node), &configs, problems),
-            configs,
+            constraint: constraint.filter(|_| !reads_ephemeral),
+            notes: notes(Some(yaml), &node_config, problems),
+            node_config,
             used: effects.used,
         })
     }
 
-    /// The first that it has `used` is its owner.
+    fn names_private_column(&self, sql: &str, owner: &TestedResource) -> bool {
+        // SQL that cannot be tokenized is reported when the test's query is read.
+        let tokens = self
+            .reader
+            .loader
+            .parser
+            .lexicon()
+            .code(sql)
+            .unwrap_or_default();
+        let mut names = tokens.iter().filter_map(|token| token.name());
+        names.any(|name| owner.private_columns.contains(&name.to_lowercase()))
+    }
+
+    /// Runs a generic test's macro. The first relation in the effects is the one under test.
     fn render(
         &self,
-        listed: &Listed,
-        owner: &Owner,
-        configs: &NodeConfig,
+        listed: &GenericTest,
+        owner: &TestedResource,
+        node_config: &NodeConfig,
     ) -> (Result<Rendered>, Effects) {
-        let (templates, scope) = (
-            self.reader.loader.templates,
-            self.scope(&owner.described.name, configs),
-        );
         let mut effects = Effects {
             used: vec![owner.relation.clone()],
             ..Effects::default()
         };
-        let rendered = listed
-            .arguments(templates, &scope, &mut effects)
-            .and_then(|mut named| {
-                let (key, is_built_in) = self
-                    .macro_of(&listed.kind)
-                    .map_err(|problem| problem.at(listed.place.clone()))?;
-                let constraint = is_built_in
-                    .then(|| catalogue::constraint(&key, &named, configs.text("where")))
-                    .flatten();
-                let column = named
-                    .iter()
-                    .find(|(name, _)| name == COLUMN)
-                    .map(|(_, column)| column.to_string());
-                let model = match configs.text("where") {
-                    Some(filter) => format!(
-                        "(select * from {} where {filter}\n) dbt_subquery",
-                        owner.relation.sql
-                    )
-                    .into(),
-                    None => Value::from_object(owner.relation.clone()),
-                };
-                named.push(("model".to_owned(), model));
-                let (sql, more) = templates.call(
-                    &key,
-                    Arguments {
-                        in_order: Vec::new(),
-                        named,
-                    },
-                    &listed.place,
-                    scope,
-                );
-                effects.add(more);
-                Ok(Rendered {
-                    sql: sql?.to_string(),
-                    constraint,
-                    column: column.unwrap_or_default(),
-                })
-            });
+        let rendered = self.call_macro(listed, owner, node_config, &mut effects);
         (rendered, effects)
     }
 
-    /// The key of the macro that is the test, and whether that is rowgate's own.
-    fn macro_of(&self, kind: &str) -> Result<(String, bool)> {
+    fn call_macro(
+        &self,
+        listed: &GenericTest,
+        owner: &TestedResource,
+        node_config: &NodeConfig,
+        effects: &mut Effects,
+    ) -> Result<Rendered> {
         let templates = self.reader.loader.templates;
-        let name = kind
-            .split_once('.')
-            .map_or(format!("test_{kind}"), |(package, name)| {
-                format!("{package}.test_{name}")
-            });
-        let found = templates.library().find(&name, templates.globals());
-        found.map(|found| (found.key.clone(), found.is_built_in)).ok_or_else(|| {
-            let tests = templates.library().names().filter(|name| name.contains("test_"));
-            let known: Vec<String> =
-                tests.map(|name| name.trim_start_matches("dbt.").replacen("test_", "", 1)).collect();
-            Problem::new(format!("the test `{kind}` is unknown or not supported"))
-                .help("install its package with `dbt deps`, or write it as a generic or a singular test")
-                .suggest(kind, known.iter().map(String::as_str))
+        let scope = self.scope(&owner.described.name, node_config);
+        let mut named = listed.arguments(templates, &scope, effects)?;
+        let (key, is_built_in) = self
+            .macro_of(&listed.kind)
+            .map_err(|problem| problem.at(listed.place.clone()))?;
+        let filter = node_config.text("where");
+        let constraint = if is_built_in {
+            catalogue::constraint(&key, &named, filter.clone())
+        } else {
+            None
+        };
+        let column = named.iter().find(|(name, _)| name == COLUMN);
+        let column = column
+            .map(|(_, column)| column.to_string())
+            .unwrap_or_default();
+        let model = match filter {
+            Some(filter) => format!(
+                "(select * from {} where {filter}\n) dbt_subquery",
+                owner.relation.sql
+            )
+            .into(),
+            None => Value::from_object(owner.relation.clone()),
+        };
+        named.push(("model".to_owned(), model));
+        let arguments = Arguments {
+            in_order: Vec::new(),
+            named,
+        };
+        let (sql, of_macro) = templates.call(&key, arguments, &listed.place, scope);
+        effects.add(of_macro);
+        Ok(Rendered {
+            sql: sql?.to_string(),
+            constraint,
+            column,
         })
     }
 
-    fn query(&self, file: SourceFile, used: &[Relation]) -> Result<Body> {
+    /// The key of the macro that is the test, and whether that macro is built in.
+    fn macro_of(&self, kind: &str) -> Result<(String, bool)> {
+        let templates = self.reader.loader.templates;
+        let name = match kind.split_once('.') {
+            Some((package, name)) => format!("{package}.test_{name}"),
+            None => format!("test_{kind}"),
+        };
+        if let Some(found) = templates.library().find(&name, templates.globals()) {
+            return Ok((found.key.clone(), found.is_built_in));
+        }
+        let known: Vec<String> = templates
+            .library()
+            .names()
+            .filter(|name| name.contains("test_"))
+            .map(|name| name.trim_start_matches("dbt.").replacen("test_", "", 1))
+            .collect();
+        let help =
+            "install its package with `dbt deps`, or write it as a generic or a singular test";
+        Err(
+            Problem::new(format!("the test `{kind}` is unknown or not supported"))
+                .help(help)
+                .suggest(kind, known.iter().map(String::as_str)),
+        )
+    }
+
+    fn query(&self, file: SourceFile, used: &[JinjaRelation]) -> Result<Body> {
         let mut query = Body::new(file, Vec::new(), self.reader.loader.parser.lexicon())?;
         self.ephemerals.inline(&mut query, used)?;
         Ok(query)
     }
 }
 
-fn notes(node: Option<&Yaml>, configs: &NodeConfig, problems: &mut Problems) -> Notes {
-    configs.allow_only(&SETTINGS, problems);
-    if configs.get("severity").is_some()
-        && !configs.is("severity", "warn")
-        && !configs.is("severity", "error")
+/// A test's notes. Its settings are checked here too.
+fn notes(yaml: Option<&Yaml>, node_config: &NodeConfig, problems: &mut Problems) -> Notes {
+    node_config.allow_only(&SETTINGS, problems);
+    if node_config.get("severity").is_some()
+        && !node_config.is("severity", "warn")
+        && !node_config.is("severity", "error")
     {
-        problems
-            .push(Problem::new("`severity` must be warn or error").at(configs.place("severity")));
+        problems.push(
+            Problem::new("`severity` must be warn or error").at(node_config.place("severity")),
+        );
     }
-    let description = node
-        .and_then(|node| node.get("description"))
+    let description = yaml
+        .and_then(|yaml| yaml.get("description"))
         .map(|text| text.value().to_string());
-    let meta = configs.get("meta").map(pairs).unwrap_or_default();
+    let meta = node_config.get("meta").map(pairs).unwrap_or_default();
     Notes {
         description: description
             .filter(|text| !has_tags(text))
             .map(|text| text.trim().to_owned()),
-        tags: configs.texts("tags"),
+        tags: node_config.texts("tags"),
         meta: meta
             .iter()
             .map(|(key, value)| {

@@ -1,244 +1,154 @@
-//! Makes each dbt test a check of the model that it should stop.
+//! Makes each dbt test a check of the node that it should stop.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Arc;
 
-use petgraph::Direction::Outgoing;
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::problem::{Problem, Problems, Result};
+use rowgate_constraints::problem::{Problem, Problems};
+use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, Parser, Rule, TableName};
-use rowgate_project::file::Derived;
-use rowgate_project::loader::Loaded;
-use rowgate_project::template::Relation;
-use rowgate_project::write::{ModelKind, Settings};
-use rowgate_project::{Body, Declared, Graph, Node, NodeKind, OWN_SCHEMA, Stage, view_for_checks};
+use rowgate_project::graph::reachable;
+use rowgate_project::{Declared, Graph, Node, Stage, view_for_checks};
 
 use crate::data_tests::Test;
-use crate::properties::Source;
+use crate::stand_ins::test_node_name;
 
+/// dbt's default for `error_if` and `warn_if`.
 const ANY_ROW: &str = "!=0";
-
-fn is_model(relation: &Relation) -> bool {
-    relation
-        .node
-        .as_ref()
-        .is_some_and(|node| node.parts[1] != OWN_SCHEMA)
-}
-
-fn own_name(test: &Test) -> String {
-    format!("test:{}", test.name)
-}
-
-/// A test of a source or an ephemeral model, or of nothing at all, has no table to gate. It gets a view instead,
-/// which everything that reads the source waits for.
-pub fn add_nodes_for_tests(
-    tests: &[Test],
-    sources: &[Source],
-    loaded: &mut Loaded,
-    parser: &dyn Parser,
-    problems: &mut Problems,
-) {
-    let mut tested = BTreeSet::<&TableName>::new();
-    for test in tests {
-        match &test.subject {
-            Some(subject) => tested.extend(&subject.node),
-            None if test.used.iter().any(is_model) => {}
-            None if test.used.is_empty() => {
-                loaded.nodes.extend(problems.note(view(
-                    NodeKind::Test,
-                    &own_name(test),
-                    "SELECT 1 AS ok",
-                    test,
-                    &test.path,
-                    parser,
-                )));
-            }
-            None => tested.extend(test.used.iter().flat_map(|relation| &relation.node)),
-        }
-    }
-    for (source, relation) in sources
-        .iter()
-        .filter_map(|source| Some((&source.described, source.relation.as_ref()?)))
-    {
-        let Some(node) = relation.node.as_ref().filter(|node| tested.contains(node)) else {
-            continue;
-        };
-        let test = tests.iter().find(|test| test.query.named.contains(node));
-        let query = format!("SELECT * FROM {}", relation.sql);
-        loaded.nodes.extend(test.and_then(|test| {
-            problems.note(view(
-                NodeKind::Source,
-                node.table(),
-                &query,
-                test,
-                &source.path,
-                parser,
-            ))
-        }));
-    }
-    loaded.drop_unchecked_ephemerals(|node| {
-        tested.contains(&parser.search_path().full_name(&node.table))
-    });
-}
-
-/// A view whose errors point to the test that it is there for.
-fn view(
-    kind: NodeKind,
-    name: &str,
-    query: &str,
-    test: &Test,
-    path: &Path,
-    parser: &dyn Parser,
-) -> Result<Node> {
-    let mut file = Derived::default();
-    file.write(
-        query,
-        &Arc::new(test.query.file.clone()),
-        test.query.query.clone(),
-    );
-    Ok(Node {
-        kind,
-        compiler: None,
-        name: name.to_owned(),
-        table: view_for_checks(name),
-        path: path.to_owned(),
-        write: Settings {
-            kind: Some(ModelKind::View),
-            ..Settings::default()
-        }
-        .write()?,
-        tags: Vec::new(),
-        private_columns: Vec::new(),
-        body: Body::new(
-            file.into_file(&test.place.file),
-            Vec::new(),
-            parser.lexicon(),
-        )?,
-        incremental_body: None,
-        refusal: None,
-    })
-}
 
 pub fn attach(
     tests: &[Test],
-    models: &mut [Node],
+    nodes: &mut [Node],
     graph: &mut Graph,
     parser: &dyn Parser,
     problems: &mut Problems,
 ) {
-    let rules: Vec<Option<Rule>> = tests.iter().map(constraint).collect();
-    // The plainest constraints hold none of the user's SQL, and reading their queries would be most of the work.
-    let is_plain = |test: &Test, rule: &Option<Rule>| {
-        rule.as_ref()
-            .is_some_and(|rule| rule.args.expression.is_none())
-            && test.configs.get("where").is_none()
-    };
-    let queries = tests
-        .iter()
-        .zip(&rules)
-        .filter(|(test, rule)| !is_plain(test, rule));
-    let mut parsed = parser
-        .tables_read(
-            &queries
-                .map(|(test, _)| test.query.query())
-                .collect::<Vec<_>>(),
-        )
-        .into_iter();
-    for (test, rule) in tests.iter().zip(rules) {
-        let is_plain = is_plain(test, &rule);
-        let read = if is_plain { None } else { parsed.next() }.unwrap_or(Ok(Vec::new()));
-        let read = read.map_err(|error| {
-            let place = test.query.place(error.offset);
-            Problem::new(error.message)
-                .prefixed(&format!("in the test {}: ", test.name))
-                .at(place)
-        });
-        let Some(mut read) = problems.note(read) else {
-            continue;
-        };
-        read.extend(test.query.named.iter().cloned());
-        read.extend(test.used.is_empty().then(|| {
-            parser
-                .search_path()
-                .full_name(&view_for_checks(&own_name(test)))
-        }));
-        read.extend(rule.iter().filter_map(|rule| match &rule.args.table {
-            Some(rowgate_constraints::source::Source::Table(parent)) => Some(parent.clone()),
-            _ => None,
-        }));
-        let involved: BTreeSet<usize> = read
-            .iter()
-            .filter_map(|table| graph.find(table, parser))
-            .collect();
-        let subject = test
-            .subject
-            .as_ref()
-            .and_then(|subject| graph.find(subject.node.as_ref()?, parser));
-        let Some(host) = last_built(&involved, subject, models, graph) else {
-            // With other problems, a model that could not be read is the cause.
-            if problems.0.is_empty() {
-                problems.push(
-                    Problem::new("there is no model that this test could gate")
-                        .at(test.place.clone()),
-                );
+    // Parsing the queries of plain tests would be most of the work, and would find nothing new.
+    let to_parse = tests.iter().filter(|test| !is_plain(test));
+    let queries: Vec<&str> = to_parse.map(|test| test.query.query()).collect();
+    let mut parsed = parser.tables_read(&queries).into_iter();
+    for test in tests {
+        let mut read = Vec::new();
+        if !is_plain(test)
+            && let Some(result) = parsed.next()
+        {
+            match result {
+                Ok(tables) => read = tables,
+                Err(error) => {
+                    let problem =
+                        Problem::new(format!("in the test {}: {}", test.name, error.message));
+                    problems.push(problem.at(test.query.place(error.offset)));
+                    continue;
+                }
             }
-            continue;
-        };
-        involved
-            .iter()
-            .filter(|other| **other != host)
-            .for_each(|other| graph.add_parent(host, *other));
-        let checks = match rule.filter(|_| subject == Some(host)) {
-            Some(rule) => vec![(rule, test.configs.is("severity", "warn"))],
-            None => as_queries(test),
-        };
-        let model = &mut models[host];
-        for (rule, only_warns) in checks {
-            // dbt tests the whole table. Before the write, only a set constraint with none of the user's SQL sees that.
-            let sees_whole_table = !model.write.kind.is_incremental()
-                || is_plain && !matches!(rule.definition.family, Family::Row | Family::Whole);
-            let stage = match (only_warns, sees_whole_table) {
-                (true, _) => Stage::Warning,
-                (false, true) => Stage::Constraint,
-                (false, false) => Stage::Audit,
-            };
-            let check = Declared {
-                notes: test.notes.clone(),
-                ..Declared::new(rule, stage, Some(test.place.clone()))
-            };
-            // A test's query always reads its model, but as a constraint it does so only in a subquery.
-            let names = if check.may_query_tables() {
-                read.clone()
-            } else {
-                Vec::from_iter(check.table_argument().cloned())
-            };
-            graph.add_check_inputs(host, &check, names, parser);
-            model.add_check(check);
         }
+        read.extend(tables_named(test, parser));
+        attach_test(test, &read, nodes, graph, parser, problems);
     }
     graph.sort();
 }
 
-/// Of the models that a test reads, one that none of the others is built from: if possible, the one it is listed under.
+/// The tables that a test depends on, whether or not its SQL shows them.
+fn tables_named(test: &Test, parser: &dyn Parser) -> Vec<TableName> {
+    let mut tables = test.query.named.clone();
+    if test.used.is_empty() {
+        let own_view = view_for_checks(&test_node_name(test));
+        tables.push(parser.search_path().full_name(&own_view));
+    }
+    if let Some(rule) = constraint(test)
+        && let Some(Source::Table(parent)) = &rule.args.table
+    {
+        tables.push(parent.clone());
+    }
+    tables
+}
+
+/// Adds the test's checks to one of the nodes that it reads, which then waits for the others.
+fn attach_test(
+    test: &Test,
+    read: &[TableName],
+    nodes: &mut [Node],
+    graph: &mut Graph,
+    parser: &dyn Parser,
+    problems: &mut Problems,
+) {
+    let involved: BTreeSet<usize> = read
+        .iter()
+        .filter_map(|table| graph.find(table, parser))
+        .collect();
+    let subject_table = test
+        .subject
+        .as_ref()
+        .and_then(|subject| subject.node.as_ref());
+    let subject = subject_table.and_then(|table| graph.find(table, parser));
+    let Some(host) = last_built(&involved, subject, nodes, graph) else {
+        // If there are other problems, the cause is a node that could not be read.
+        if problems.0.is_empty() {
+            problems.push(
+                Problem::new("there is no model that this test could gate").at(test.place.clone()),
+            );
+        }
+        return;
+    };
+    for &other in involved.iter().filter(|other| **other != host) {
+        graph.add_parent(host, other);
+    }
+    let checks = match constraint(test) {
+        Some(rule) if subject == Some(host) => {
+            vec![(rule.clone(), test.node_config.is("severity", "warn"))]
+        }
+        _ => as_queries(test),
+    };
+    for (rule, only_warns) in checks {
+        let stage = if only_warns {
+            Stage::Warning
+        } else {
+            blocking_stage(test, &rule, &nodes[host])
+        };
+        let check = Declared {
+            notes: test.notes.clone(),
+            ..Declared::new(rule, stage, Some(test.place.clone()))
+        };
+        // A test's query always reads its subject, but a constraint does so only in a subquery.
+        let names = if check.may_query_tables() {
+            read.to_vec()
+        } else {
+            Vec::from_iter(check.table_argument().cloned())
+        };
+        graph.add_check_inputs(host, &check, names, parser);
+        nodes[host].add_check(check);
+    }
+}
+
+/// dbt tests the whole table. Before an incremental write, only a plain constraint on a set of rows
+/// sees all of it, so any other test must be an audit.
+fn blocking_stage(test: &Test, rule: &Rule, host: &Node) -> Stage {
+    let is_on_a_set = !matches!(rule.definition.family, Family::Row | Family::Whole);
+    if !host.write.kind.is_incremental() || (is_plain(test) && is_on_a_set) {
+        Stage::Constraint
+    } else {
+        Stage::Audit
+    }
+}
+
+/// Of the nodes that a test reads, one that none of the others is built from. The test's subject is
+/// preferred, and then a published table.
 fn last_built(
     involved: &BTreeSet<usize>,
     subject: Option<usize>,
-    models: &[Node],
+    nodes: &[Node],
     graph: &Graph,
 ) -> Option<usize> {
-    let (stand_ins, tables): (Vec<usize>, Vec<usize>) = involved
+    let (tables, stand_ins): (Vec<usize>, Vec<usize>) = involved
         .iter()
         .rev()
-        .partition(|index| !models[**index].is_published());
-    let is_last = |model: &usize| {
-        involved.len() == 1
-            || graph
-                .reach(&BTreeSet::from([*model]), Outgoing)
-                .intersection(involved)
-                .count()
-                == 1
+        .partition(|index| nodes[**index].is_published());
+    let is_last = |candidate: &usize| {
+        if involved.len() == 1 {
+            return true;
+        }
+        let downstream = reachable([*candidate], |node| graph.children(*node));
+        downstream.intersection(involved).count() == 1
     };
     subject
         .into_iter()
@@ -247,29 +157,32 @@ fn last_built(
         .find(is_last)
 }
 
-fn condition(test: &Test, name: &str) -> String {
-    test.configs
-        .text(name)
-        .filter(|condition| ![ANY_ROW, ">0"].contains(&condition.replace(' ', "").as_str()))
-        .unwrap_or(ANY_ROW.to_owned())
+/// Whether the test is a constraint that holds none of the user's SQL.
+fn is_plain(test: &Test) -> bool {
+    constraint(test).is_some_and(|rule| rule.args.expression.is_none())
+        && test.node_config.get("where").is_none()
 }
 
 /// The test as a constraint of the catalogue, unless it counts its failures in a way of its own.
-fn constraint(test: &Test) -> Option<Rule> {
-    let fails_on_any_row = ["error_if", "warn_if"]
-        .iter()
-        .all(|name| condition(test, name) == ANY_ROW)
-        && test.configs.get("fail_calc").is_none()
-        && !test.configs.is("limit", "0");
-    Rule::parse(test.constraint.as_ref().filter(|_| fails_on_any_row)?).ok()
+fn constraint(test: &Test) -> Option<&Rule> {
+    let is_any_row = |setting: &str| match test.node_config.text(setting) {
+        Some(condition) => [ANY_ROW, ">0"].contains(&condition.replace(' ', "").as_str()),
+        None => true,
+    };
+    let fails_on_any_row = is_any_row("error_if")
+        && is_any_row("warn_if")
+        && test.node_config.get("fail_calc").is_none()
+        && !test.node_config.is("limit", "0");
+    test.constraint.as_ref().filter(|_| fails_on_any_row)
 }
 
 /// The checks that run the test's query, each with whether it only warns.
 fn as_queries(test: &Test) -> Vec<(Rule, bool)> {
-    let written = |name: &str| test.configs.text(name).unwrap_or(ANY_ROW.to_owned());
-    let (error_if, warn_if) = (written("error_if"), written("warn_if"));
+    let written = |name: &str| test.node_config.text(name).unwrap_or(ANY_ROW.to_owned());
+    let error_if = written("error_if");
+    let warn_if = written("warn_if");
     let mut checks = Vec::new();
-    if !test.configs.is("severity", "warn") {
+    if !test.node_config.is("severity", "warn") {
         checks.push((as_query(test, &error_if), false));
     }
     if checks.is_empty() || warn_if != error_if {
@@ -278,15 +191,15 @@ fn as_queries(test: &Test) -> Vec<(Rule, bool)> {
     checks
 }
 
-/// Gives a message beside each of the test's rows if they meet the condition, and otherwise no row.
-/// A measure that is NULL fails, unless there are no rows to measure.
+/// A rule whose query returns the test's failing rows, each with a message, if their `fail_calc`
+/// meets the condition. A `fail_calc` of NULL fails, unless there are no rows.
 fn as_query(test: &Test, condition: &str) -> Rule {
     let measure = test
-        .configs
+        .node_config
         .text("fail_calc")
         .unwrap_or("count(*)".to_owned());
     let limit = test
-        .configs
+        .node_config
         .text("limit")
         .map(|limit| format!(" LIMIT {limit}"))
         .unwrap_or_default();

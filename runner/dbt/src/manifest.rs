@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use petgraph::graph::{DiGraph, NodeIndex};
 use regex::Regex;
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_project::file::Derived;
 use rowgate_project::keyless::{Finding, Linted, THIS};
-use rowgate_project::write::Settings;
+use rowgate_project::template::ConfigSpans;
+use rowgate_project::write::WriteSettings;
 use rowgate_project::{SourceFile, annotations, graph, regex};
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,11 +29,11 @@ static FIRST_RUN: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 struct Manifest {
-    nodes: BTreeMap<String, Node>,
+    nodes: BTreeMap<String, ManifestNode>,
 }
 
 #[derive(Deserialize)]
-struct Node {
+struct ManifestNode {
     resource_type: Option<String>,
     name: Option<String>,
     original_file_path: Option<String>,
@@ -65,7 +65,7 @@ pub fn lint(path: &Path) -> Result<Linted> {
             Problem::new(format!("{} is not a dbt manifest: {error}", path.display()))
                 .help("`dbt parse` writes one to target/manifest.json")
         })?;
-    let models: Vec<(&str, &Node)> = manifest
+    let models: Vec<(&str, &ManifestNode)> = manifest
         .nodes
         .iter()
         .map(|(id, node)| (id.as_str(), node))
@@ -75,24 +75,16 @@ pub fn lint(path: &Path) -> Result<Linted> {
         models: models.len(),
         ..Linted::default()
     };
-    let positions: HashMap<&str, NodeIndex> = models
-        .iter()
-        .map(|(id, _)| *id)
-        .zip((0..).map(NodeIndex::new))
-        .collect();
-    let mut edges = DiGraph::new();
-    models.iter().for_each(|_| _ = edges.add_node(()));
-    for (id, node) in &models {
-        let parents = node
-            .depends_on
-            .iter()
-            .flat_map(|on| on.nodes.iter().flatten());
-        edges.extend_with_edges(
-            parents.filter_map(|parent| Some((*positions.get(parent.as_str())?, positions[id]))),
-        );
-        node.lint(id, &mut linted);
+    let mut positions = HashMap::new();
+    for (position, (id, model)) in models.iter().enumerate() {
+        positions.insert(*id, position);
+        model.lint(id, &mut linted);
     }
-    for cycle in graph::cycles(&edges) {
+    let parents = |position: usize| {
+        let ids = models[position].1.parent_ids().iter();
+        ids.filter_map(|id| positions.get(id.as_str()).copied())
+    };
+    for cycle in graph::cycles(models.len(), parents) {
         let names: Vec<&str> = cycle
             .iter()
             .map(|at| models[*at].1.name(models[*at].0))
@@ -105,7 +97,7 @@ pub fn lint(path: &Path) -> Result<Linted> {
     Ok(linted)
 }
 
-impl Node {
+impl ManifestNode {
     fn is_model(&self, id: &str) -> bool {
         self.resource_type.as_deref().or(id.split('.').next()) == Some("model")
             && self
@@ -114,15 +106,20 @@ impl Node {
                 .is_none_or(|config| config.enabled != Some(false))
     }
 
+    fn parent_ids(&self) -> &[String] {
+        match &self.depends_on {
+            Some(DependsOn { nodes: Some(ids) }) => ids,
+            _ => &[],
+        }
+    }
+
     fn name<'a>(&'a self, id: &'a str) -> &'a str {
         self.name.as_deref().or(id.rsplit('.').next()).unwrap_or(id)
     }
 
     fn lint(&self, id: &str, linted: &mut Linted) {
-        let (path, lexicon) = (
-            self.original_file_path.as_deref().unwrap_or(id),
-            Lexicon::default(),
-        );
+        let path = self.original_file_path.as_deref().unwrap_or(id);
+        let lexicon = Lexicon::default();
         let code = self
             .raw_code
             .as_ref()
@@ -134,7 +131,7 @@ impl Node {
                 customs: &[],
                 lexicon,
             };
-            reader.read(&mut Settings::default(), &mut linted.problems);
+            reader.read(&mut WriteSettings::default(), &mut linted.problems);
         }
         if self.config.as_ref().is_some_and(ManifestConfig::lacks_key) {
             let query = code.map(|code| {
@@ -144,13 +141,8 @@ impl Node {
                 );
                 without_jinja(&Arc::new(later_runs)).text
             });
-            let place = file.map(|file| {
-                file.place(
-                    file.text
-                        .find("materialized")
-                        .map_or(0..0, |at| at..at + "materialized".len()),
-                )
-            });
+            let place =
+                file.map(|file| file.place(ConfigSpans::of(&file.text).span("materialized")));
             linted.findings.push(Finding::of_keyless(
                 self.name(id),
                 query.as_deref(),
@@ -178,7 +170,8 @@ impl ManifestConfig {
     }
 }
 
-/// The SQL with a stand-in for each expression. A manifest may be for any warehouse, so its macros are not run.
+/// The SQL with a stand-in for each expression. A manifest may be for any warehouse, so its macros
+/// are not run.
 fn without_jinja(file: &Arc<SourceFile>) -> SourceFile {
     let (mut plain, mut copied) = (Derived::default(), 0);
     for tag in TAG.captures_iter(&file.text) {

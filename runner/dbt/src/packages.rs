@@ -1,17 +1,19 @@
 //! The packages of a dbt project, which may lend it macros and nothing else.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_project::node_config::texts;
 use rowgate_project::template::Library;
 use rowgate_project::{SourceFile, file};
 
+use crate::setup::{Folder, PACKAGE_LISTS};
 use crate::unsupported::hooks;
 use crate::yaml::Yaml;
 use crate::{FILE_NAME, Setup};
 
-/// These hold nothing but macros, so nothing is lost while they are not installed, and a call of theirs is an error.
+/// Packages that hold nothing but macros. They need not be installed: no model or test is lost, and
+/// a call of a missing macro is an error.
 const ONLY_MACROS: [&str; 6] = [
     "dbt_utils",
     "codegen",
@@ -23,57 +25,69 @@ const ONLY_MACROS: [&str; 6] = [
 
 /// Adds the macros of the packages that `dbt deps` has installed, or that are in a local folder.
 pub fn read(setup: &Setup, root: &Path, library: &mut Library, problems: &mut Problems) {
-    let installed = setup
-        .folders("dbt_packages")
-        .iter()
-        .filter_map(|folder| root.join(folder).read_dir().ok());
-    let mut folders: Vec<_> = installed
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    folders.retain(|folder| folder.join(FILE_NAME).is_file());
+    let mut folders = installed(setup, root, problems);
     let has_installed = !folders.is_empty();
-    for path in ["packages.yml", "dependencies.yml"]
-        .map(|name| root.join(name))
-        .iter()
-        .filter(|path| path.is_file())
-    {
-        let Some(listed) = problems.note(Yaml::read(path)) else {
+    for path in PACKAGE_LISTS.map(|name| root.join(name)) {
+        if !path.is_file() {
+            continue;
+        }
+        let Some(list) = problems.note(Yaml::read(&path)) else {
             continue;
         };
-        for package in listed.list("packages", problems) {
-            let address = ["package", "git", "tarball", "private", "local"]
-                .iter()
-                .find_map(|key| package.get(key));
-            let address = address
-                .map(|node| node.value().to_string())
-                .unwrap_or_default();
-            let name = address
-                .trim_end_matches(".git")
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .replace('-', "_");
-            let is_there = folders.iter().any(|folder| folder.ends_with(&name))
-                // The folder is named as the package names itself, which only the hub's address is sure to show.
-                || has_installed && package.get("package").is_none();
+        for package in list.list("packages", problems) {
+            let address = address(package);
             if !has_installed && package.get("local").is_some() {
                 folders.push(root.join(address));
-            } else if !is_there && !ONLY_MACROS.contains(&name.as_str()) {
+                continue;
+            }
+            let last_part = address.trim_end_matches(".git").rsplit('/').next();
+            let name = last_part.unwrap_or_default().replace('-', "_");
+            // A package's folder has the name that the package gives itself, which only an address
+            // on dbt's hub is sure to show.
+            let may_have_other_name = has_installed && package.get("package").is_none();
+            let is_there =
+                may_have_other_name || folders.iter().any(|folder| folder.ends_with(&name));
+            if !is_there && !ONLY_MACROS.contains(&name.as_str()) {
+                let place = package.entries().next().map(|(_, first)| first.place());
                 let problem = Problem::new(format!("the package `{name}` is not installed"));
-                problems.push(
-                    problem
-                        .help("run `dbt deps`")
-                        .at(package.entries().next().map(|(_, node)| node.place())),
-                );
+                problems.push(problem.help("run `dbt deps`").at(place));
             }
         }
     }
     folders.sort();
+    for folder in &folders {
+        read_package(folder, library, problems);
+    }
+}
+
+/// The folders of the packages that `dbt deps` has installed.
+fn installed(setup: &Setup, root: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for parent in setup.folders(Folder::Packages) {
+        let parent = root.join(parent);
+        // The folder is absent until `dbt deps` has run. A package that is needed is then reported
+        // as not installed.
+        let Ok(entries) = parent.read_dir() else {
+            continue;
+        };
+        for entry in entries {
+            match entry {
+                Ok(entry) if entry.path().join(FILE_NAME).is_file() => folders.push(entry.path()),
+                Ok(_) => {}
+                Err(error) => problems.push(Problem::io("list", &parent, &error)),
+            }
+        }
+    }
     folders
-        .iter()
-        .for_each(|folder| read_package(folder, library, problems));
+}
+
+/// Where a package comes from: a name on dbt's hub, a URL or a path.
+fn address(package: &Yaml) -> String {
+    let keys = ["package", "git", "tarball", "private", "local"];
+    match keys.iter().find_map(|key| package.get(key)) {
+        Some(address) => address.value().to_string(),
+        None => String::new(),
+    }
 }
 
 fn read_package(folder: &Path, library: &mut Library, problems: &mut Problems) {
@@ -84,13 +98,13 @@ fn read_package(folder: &Path, library: &mut Library, problems: &mut Problems) {
         .get("name")
         .map(|name| name.value().to_string())
         .unwrap_or_default();
-    let mut files = |key: &str, default: &str, endings: &[&str]| -> Vec<_> {
+    let mut files = |key: &str, default: &str, extensions: &[&str]| -> Vec<_> {
         let below = package
             .get(key)
             .map_or(vec![default.to_owned()], |folders| texts(&folders.value()));
         below
             .iter()
-            .flat_map(|below| file::find(&folder.join(below), endings, problems))
+            .flat_map(|below| file::find(&folder.join(below), extensions, problems))
             .collect()
     };
     let macros = files("macro-paths", "macros", &["sql"]);

@@ -5,10 +5,12 @@ use rowgate_project::SourceFile;
 use rowgate_project::node_config::texts;
 
 use crate::reader::Reader;
+use crate::setup::Folder;
 use crate::yaml::Yaml;
 
-/// dbt calls these to write and to test, and a project may replace them.
-const MACHINERY: [&str; 17] = [
+/// The macros with which dbt writes and tests. rowgate never calls them, so a project's own version
+/// would be ignored.
+const INTERNAL_MACROS: [&str; 17] = [
     "materialization_table",
     "materialization_view",
     "materialization_incremental",
@@ -29,10 +31,12 @@ const MACHINERY: [&str; 17] = [
 ];
 pub const LEAVE_TO_DBT: &str =
     "leave it to dbt: set `+enabled: false` for it in dbt_project.yml while rowgate runs";
+/// The flags that change a table or a verdict.
 const FLAGS: [&str; 3] = ["warn_error", "warn_error_options", "duckdb_float_as_double"];
 
 pub fn refuse(reader: &Reader, problems: &mut Problems) {
-    let (setup, library) = (reader.setup, reader.loader.templates.library());
+    let setup = reader.setup;
+    let library = reader.loader.templates.library();
     let project = &setup.project;
     for (key, hook) in hooks(project) {
         problems.push(
@@ -41,18 +45,7 @@ pub fn refuse(reader: &Reader, problems: &mut Problems) {
         );
     }
     for (flag, value) in project.get("flags").into_iter().flat_map(Yaml::entries) {
-        let raises = |options: &Yaml| {
-            options
-                .entries()
-                .any(|(key, value)| ["error", "include"].contains(&key) && value.is_set())
-        };
-        if FLAGS.contains(&flag)
-            && if value.is_map() {
-                raises(value)
-            } else {
-                value.is_set()
-            }
-        {
+        if FLAGS.contains(&flag) && is_on(value) {
             problems.push(value.problem(format!("the flag `{flag}` is not supported")));
         }
     }
@@ -67,7 +60,7 @@ pub fn refuse(reader: &Reader, problems: &mut Problems) {
             problems.push(order.problem("a `dispatch` to another package is not supported"));
         }
     }
-    let overrides = MACHINERY
+    let overrides = INTERNAL_MACROS
         .iter()
         .filter_map(|name| library.get(name).or_else(|| library.dispatch(name, None)));
     for found in overrides {
@@ -81,6 +74,16 @@ pub fn refuse(reader: &Reader, problems: &mut Problems) {
     refuse_files(reader, problems);
 }
 
+/// Whether a flag is on. `warn_error_options` is a map, and is on if it makes any warning an error.
+fn is_on(flag: &Yaml) -> bool {
+    if !flag.is_map() {
+        return flag.is_set();
+    }
+    flag.entries()
+        .any(|(key, warnings)| ["error", "include"].contains(&key) && warnings.is_set())
+}
+
+/// The `on-run-start` and `on-run-end` hooks of a project or a package.
 pub fn hooks(project: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
     project
         .entries()
@@ -89,12 +92,12 @@ pub fn hooks(project: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
 
 fn refuse_files(reader: &Reader, problems: &mut Problems) {
     let root = &reader.loader.config.root;
-    for (kind, ending, what) in [
-        ("snapshots", "sql", "snapshots"),
-        ("models", "py", "Python models"),
+    for (kind, extension, what) in [
+        (Folder::Snapshots, "sql", "snapshots"),
+        (Folder::Models, "py", "Python models"),
     ] {
-        for (path, parts) in reader.files(kind, &[ending], problems) {
-            if reader.inherited(kind, &parts, problems).is_enabled() {
+        for (path, parts) in reader.files(kind, &[extension], problems) {
+            if reader.inherited(kind.name(), &parts, problems).is_enabled() {
                 let place = problems
                     .note(SourceFile::read(&path))
                     .map(|file| file.place(0..usize::MAX));

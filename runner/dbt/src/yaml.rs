@@ -1,4 +1,4 @@
-//! A YAML file as a tree whose every node knows its place.
+//! A YAML file as a tree whose every value knows its place.
 
 use std::fmt;
 use std::ops::Range;
@@ -23,15 +23,15 @@ const OLD_FALSE: [&str; 6] = ["no", "No", "NO", "off", "Off", "OFF"];
 pub struct Yaml {
     data: Data<Yaml, String>,
     file: Arc<SourceFile>,
-    /// That of its key, if it has one.
+    /// The span of its key in a map, or else its own.
     span: Range<usize>,
 }
 
 #[derive(Debug, Clone)]
-enum Data<Node, Key> {
+enum Data<Child, Key> {
     Scalar(Value),
-    List(Vec<Node>),
-    Map(Vec<(Key, Node)>),
+    List(Vec<Child>),
+    Map(Vec<(Key, Child)>),
 }
 
 struct Parsed(Data<Spanned<Parsed>, Spanned<String>>);
@@ -56,44 +56,34 @@ impl Yaml {
                 let at = at.map_or(file.text.trim_end().len(), |(at, _)| at);
                 Problem::new(format!("this is not valid YAML: {cause}")).at(file.place(at..at))
             })?;
-        Ok(parsed.map_or(
-            Self {
+        Ok(match parsed {
+            Some(parsed) => Self::of(parsed, &file),
+            None => Self {
                 data: Data::Map(Vec::new()),
-                file: Arc::clone(&file),
+                file,
                 span: 0..0,
             },
-            |parsed| Self::of(parsed, &file),
-        ))
+        })
     }
 
     fn of(parsed: Spanned<Parsed>, file: &Arc<SourceFile>) -> Self {
         let own = span(parsed.defined);
         let data = match parsed.value.0 {
             Data::Scalar(value) => {
-                let bare = value.as_str().filter(|text| {
-                    file.text
-                        .get(own.start..)
-                        .is_some_and(|rest| rest.starts_with(text))
-                });
-                let flag = bare.filter(|text| OLD_TRUE.contains(text) || OLD_FALSE.contains(text));
-                Data::Scalar(
-                    flag.map_or_else(|| value.clone(), |text| OLD_TRUE.contains(&text).into()),
-                )
+                let written = file.text.get(own.start..).unwrap_or_default();
+                Data::Scalar(old_boolean(&value, written).map_or(value, Value::from))
             }
             Data::List(items) => {
                 Data::List(items.into_iter().map(|item| Self::of(item, file)).collect())
             }
-            Data::Map(entries) => {
-                let entry = |(key, value): (Spanned<String>, _)| {
-                    (
-                        key.value,
-                        Self {
-                            span: span(key.defined),
-                            ..Self::of(value, file)
-                        },
-                    )
-                };
-                Data::Map(entries.into_iter().map(entry).collect())
+            Data::Map(parsed_entries) => {
+                let mut entries = Vec::new();
+                for (key, value) in parsed_entries {
+                    let mut value = Self::of(value, file);
+                    value.span = span(key.defined);
+                    entries.push((key.value, value));
+                }
+                Data::Map(entries)
             }
         };
         Self {
@@ -107,7 +97,7 @@ impl Yaml {
         self.file.place(self.span.clone())
     }
 
-    /// Adds text whose errors are to point to this node.
+    /// Adds text whose errors are to point to this value.
     pub fn stand_for(&self, text: &str, file: &mut Derived) {
         file.write(text, &self.file, self.span.clone());
     }
@@ -167,6 +157,7 @@ impl Yaml {
             .unwrap_or_default()
     }
 
+    /// As a Jinja value, with `convert` applied to each string in it.
     pub fn map_texts(
         &self,
         convert: &mut dyn FnMut(&Self, &str) -> Result<Value>,
@@ -186,9 +177,12 @@ impl Yaml {
     }
 
     pub fn rendered(&self, templates: &Templates) -> Result<Value> {
-        self.map_texts(&mut |node, text| match has_tags(text) {
-            true => templates.evaluate(text, &node.place(), Scope::default()).0,
-            false => Ok(text.into()),
+        self.map_texts(&mut |yaml, text| {
+            if !has_tags(text) {
+                return Ok(text.into());
+            }
+            let (value, _effects) = templates.evaluate(text, &yaml.place(), Scope::default());
+            value
         })
     }
 
@@ -204,11 +198,11 @@ impl Yaml {
             .map(|value| value.to_string())
     }
 
-    /// Sets one setting from this node.
+    /// Sets one setting from this value.
     pub fn configure(
         &self,
         name: &str,
-        configs: &mut NodeConfig,
+        node_config: &mut NodeConfig,
         templates: &Templates,
         problems: &mut Problems,
     ) {
@@ -218,29 +212,31 @@ impl Yaml {
             self.rendered(templates)
         };
         if let Some(value) = problems.note(value) {
-            configs.set(name, value, self.place());
+            node_config.set(name, value, self.place());
         }
     }
 
-    /// The settings under `config`, after those of `older` that may also stand beside it.
-    pub fn configs(
+    /// The settings under `config`. They override those named in `older`, which older versions of
+    /// dbt took beside `config`.
+    pub fn node_config(
         &self,
         older: &[&str],
         templates: &Templates,
         problems: &mut Problems,
     ) -> NodeConfig {
-        let (mut configs, config) = (NodeConfig::default(), self.get("config"));
+        let mut node_config = NodeConfig::default();
+        let config = self.get("config");
         if let Some(config) = config.filter(|config| !config.is_map()) {
             problems.push(config.problem("`config` must be a map of settings"));
         }
         let beside = self.entries().filter(|(name, _)| older.contains(name));
         for (name, value) in beside.chain(config.into_iter().flat_map(Self::entries)) {
-            value.configure(name, &mut configs, templates, problems);
+            value.configure(name, &mut node_config, templates, problems);
         }
-        configs
+        node_config
     }
 
-    /// Refuses a key that nearly is one of these. dbt would pass over it, and over the checks in it.
+    /// Refuses a key that nearly is one of these. dbt would ignore it, and the tests under it.
     pub fn refuse_near_misses(&self, keys: &[&str], problems: &mut Problems) {
         for (key, value) in self.entries().filter(|(key, _)| !keys.contains(key)) {
             if let Some(near) = rowgate_constraints::closest(key, keys.iter().copied()) {
@@ -252,6 +248,13 @@ impl Yaml {
             }
         }
     }
+}
+
+/// The boolean that a scalar is in YAML 1.1. `written` is the file's text from the scalar on.
+fn old_boolean(value: &Value, written: &str) -> Option<bool> {
+    let unquoted = value.as_str().filter(|text| written.starts_with(text))?;
+    let is_true = OLD_TRUE.contains(&unquoted);
+    (is_true || OLD_FALSE.contains(&unquoted)).then_some(is_true)
 }
 
 fn span(location: Location) -> Range<usize> {

@@ -31,7 +31,7 @@ pub struct Config {
     pub vars: BTreeMap<String, toml::Value>,
     /// The table that each `container_id` of a JSON check stands for.
     pub containers: BTreeMap<String, String>,
-    /// The database, once the command line has had its say.
+    /// The database's absolute path, after the command line's overrides.
     #[serde(skip)]
     pub database_path: PathBuf,
 }
@@ -124,16 +124,17 @@ impl Config {
     pub fn setting_texts(&self) -> Vec<(String, String)> {
         self.settings
             .iter()
-            .flat_map(|(name, value)| self.flattened(name, value))
+            .flat_map(|(name, value)| self.flatten_setting(name, value))
             .collect()
     }
 
-    fn flattened(&self, name: &str, value: &toml::Value) -> Vec<(String, String)> {
+    fn flatten_setting(&self, name: &str, value: &toml::Value) -> Vec<(String, String)> {
         match value {
-            // Spark's names have dots, and TOML reads a dotted key without quotes as tables inside tables.
+            // Spark's names have dots, and TOML reads a dotted key without quotes as tables inside
+            // tables.
             toml::Value::Table(table) if self.is_on_spark() => table
                 .iter()
-                .flat_map(|(part, value)| self.flattened(&format!("{name}.{part}"), value))
+                .flat_map(|(part, value)| self.flatten_setting(&format!("{name}.{part}"), value))
                 .collect(),
             toml::Value::String(text) => vec![(name.to_owned(), text.clone())],
             other => vec![(name.to_owned(), other.to_string())],
@@ -160,7 +161,8 @@ impl Config {
     }
 }
 
-/// A number, a boolean or a list where the text is plainly one, so that `--var full=false` is false and `007` stays.
+/// A `--var`'s value. It is a number, a boolean or a list only where the text is plainly one, so
+/// that `false` is false and `007` stays text.
 fn variable(text: &str) -> toml::Value {
     let is_as_written = |value: &toml::Value| {
         !value.is_str() && !value.is_datetime() && *value.to_string() == *text
@@ -173,7 +175,7 @@ fn variable(text: &str) -> toml::Value {
     value.unwrap_or_else(|| text.into())
 }
 
-/// Taken for a path, DuckDB's `:memory:` would make a file of that name.
+/// Refuses DuckDB's `:memory:`, which as an absolute path would make a file of that name.
 fn database_path(path: &Path) -> Result<PathBuf> {
     if path
         .file_name()

@@ -1,72 +1,92 @@
-//! Models that build no table. Each query that reads one gets it as a common table expression.
+//! Ephemeral models, which build no table. Each query that reads one gets it as a CTE.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rowgate_constraints::problem::{Problem, Result};
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsEvent, depth_first_search};
+use rowgate_constraints::problem::{Place, Problem, Result};
 
 use crate::file::Derived;
 use crate::graph::cycle_problem;
-use crate::template::Relation;
+use crate::template::JinjaRelation;
 use crate::{Body, SourceFile};
 
 const MAX_DEPTH: usize = 200;
 
-struct Ephemeral {
+pub(crate) struct Ephemeral {
     name: String,
-    /// What a `ref` to it gives.
+    /// The name of its CTE, which is what a `ref` to it gives.
     alias: String,
     file: Arc<SourceFile>,
     query: Range<usize>,
-    used: Vec<Relation>,
+    used: Vec<JinjaRelation>,
+}
+
+impl Ephemeral {
+    pub fn new(name: &str, relation: &JinjaRelation, body: &Body, used: &[JinjaRelation]) -> Self {
+        Self {
+            name: name.to_owned(),
+            alias: relation.sql.clone(),
+            file: Arc::new(body.file.clone()),
+            query: body.query.clone(),
+            used: used.to_vec(),
+        }
+    }
+
+    fn place(&self) -> Place {
+        self.file.place(self.query.clone())
+    }
 }
 
 #[derive(Default)]
-pub struct Ephemerals(HashMap<String, Ephemeral>);
-
-/// The ephemeral models that a query needs, each after those that it reads.
-#[derive(Default)]
-struct Needed<'a> {
-    ordered: Vec<&'a Ephemeral>,
-    seen: HashSet<&'a str>,
-    path: Vec<&'a str>,
+pub struct Ephemerals {
+    /// An edge leads from an ephemeral model to one that it reads.
+    graph: DiGraph<Ephemeral, ()>,
+    by_alias: HashMap<String, NodeIndex>,
 }
 
 impl Ephemerals {
-    pub fn add(&mut self, name: &str, relation: &Relation, body: &Body, used: &[Relation]) {
-        let (alias, file, query) = (
-            relation.sql.clone(),
-            Arc::new(body.file.clone()),
-            body.query.clone(),
-        );
-        self.0.insert(
-            alias.clone(),
-            Ephemeral {
-                name: name.to_owned(),
-                alias,
-                file,
-                query,
-                used: used.to_vec(),
-            },
-        );
+    pub(crate) fn new(models: Vec<Ephemeral>) -> Self {
+        let mut all = Self::default();
+        for model in models {
+            all.by_alias
+                .insert(model.alias.clone(), all.graph.add_node(model));
+        }
+        for reader in all.graph.node_indices() {
+            // petgraph follows the newest edge first, and CTEs are to be in the order of the
+            // `ref`s.
+            for read in all.among(&all.graph[reader].used).into_iter().rev() {
+                all.graph.add_edge(reader, read, ());
+            }
+        }
+        all
     }
 
-    /// Puts the ephemeral models among `used` in front of the query, and notes all that it then refers to.
-    pub fn inline(&self, body: &mut Body, used: &[Relation]) -> Result<()> {
-        let mut needed = Needed::default();
-        self.visit(used, &mut needed)?;
+    fn among(&self, relations: &[JinjaRelation]) -> Vec<NodeIndex> {
+        relations
+            .iter()
+            .filter_map(|relation| self.by_alias.get(&relation.sql).copied())
+            .collect()
+    }
+
+    /// Puts the ephemeral models among `used` in front of the query as CTEs, and records every node
+    /// that it then reads.
+    pub fn inline(&self, body: &mut Body, used: &[JinjaRelation]) -> Result<()> {
+        let needed = self.needed_by(used)?;
         let all_used = used
             .iter()
-            .chain(needed.ordered.iter().flat_map(|ephemeral| &ephemeral.used));
+            .chain(needed.iter().flat_map(|ephemeral| &ephemeral.used));
         body.named = all_used
             .filter_map(|relation| relation.node.clone())
             .collect();
-        if needed.ordered.is_empty() {
+        if needed.is_empty() {
             return Ok(());
         }
-        let (own, mut whole) = (Arc::new(body.file.clone()), Derived::default());
-        for (index, ephemeral) in needed.ordered.iter().enumerate() {
+        let own = Arc::new(body.file.clone());
+        let mut whole = Derived::default();
+        for (index, ephemeral) in needed.iter().enumerate() {
             let joint = if index == 0 { "WITH" } else { "\n)," };
             whole.write(
                 &format!("{joint} {} AS (\n", ephemeral.alias),
@@ -83,28 +103,38 @@ impl Ephemerals {
         Ok(())
     }
 
-    fn visit<'a>(&'a self, used: &[Relation], needed: &mut Needed<'a>) -> Result<()> {
-        for ephemeral in used.iter().filter_map(|relation| self.0.get(&relation.sql)) {
-            let place = || ephemeral.file.place(ephemeral.query.clone());
-            if let Some(start) = needed.path.iter().position(|name| *name == ephemeral.name) {
-                return Err(
-                    cycle_problem(&[&needed.path[start..], &[&ephemeral.name]].concat())
-                        .at(place()),
-                );
+    /// The ephemeral models that a query needs, each after those that it reads.
+    fn needed_by(&self, used: &[JinjaRelation]) -> Result<Vec<&Ephemeral>> {
+        let mut needed = Vec::new();
+        let mut path = Vec::new();
+        depth_first_search(&self.graph, self.among(used), |event| {
+            match event {
+                DfsEvent::Discover(model, _) if path.len() >= MAX_DEPTH => {
+                    let message =
+                        format!("ephemeral models nest deeper than the limit of {MAX_DEPTH}");
+                    return Err(Problem::new(message)
+                        .help("make one of them a view")
+                        .at(self.graph[model].place()));
+                }
+                DfsEvent::Discover(model, _) => path.push(model),
+                DfsEvent::BackEdge(_, first) => {
+                    let cycle = path
+                        .iter()
+                        .skip_while(|model| **model != first)
+                        .chain([&first]);
+                    let names: Vec<&str> = cycle
+                        .map(|model| self.graph[*model].name.as_str())
+                        .collect();
+                    return Err(cycle_problem(&names).at(self.graph[first].place()));
+                }
+                DfsEvent::Finish(model, _) => {
+                    path.pop();
+                    needed.push(&self.graph[model]);
+                }
+                DfsEvent::TreeEdge(..) | DfsEvent::CrossForwardEdge(..) => {}
             }
-            if needed.path.len() >= MAX_DEPTH {
-                let problem = Problem::new(format!(
-                    "ephemeral models nest deeper than the limit of {MAX_DEPTH}"
-                ));
-                return Err(problem.help("make one of them a view").at(place()));
-            }
-            if needed.seen.insert(&ephemeral.name) {
-                needed.path.push(&ephemeral.name);
-                self.visit(&ephemeral.used, needed)?;
-                needed.path.pop();
-                needed.ordered.push(ephemeral);
-            }
-        }
-        Ok(())
+            Ok(())
+        })?;
+        Ok(needed)
     }
 }

@@ -27,10 +27,11 @@ struct Origin {
     start: usize,
     file: Arc<SourceFile>,
     span: Range<usize>,
+    /// Whether the text is that of `span`, so that it maps back byte for byte.
     is_copy: bool,
 }
 
-/// Puts a text together from others, such that its places are still those in the user's own files.
+/// Builds a text from pieces of others, with a source map back to the user's own files.
 #[derive(Default)]
 pub struct Derived {
     text: String,
@@ -102,7 +103,7 @@ impl SourceFile {
         }
     }
 
-    /// The tokens of each statement, without comments. None is empty.
+    /// The tokens of each statement, without comments. Empty statements are left out.
     pub fn statements(&self, lexicon: Lexicon) -> Result<Vec<Vec<Token<'_>>>> {
         let tokens = lexicon.code(&self.text);
         let tokens = tokens.map_err(|error| {
@@ -120,41 +121,46 @@ impl SourceFile {
         self.line_starts.partition_point(|start| *start <= offset)
     }
 
-    /// What the byte was made from.
+    /// The file and the span that the byte at `offset` was derived from.
     fn origin(&self, offset: usize) -> Option<(&Arc<Self>, Range<usize>)> {
-        let origin = &self.origins[self
+        let started = self
             .origins
-            .partition_point(|origin| origin.start <= offset)
-            .checked_sub(1)?];
+            .partition_point(|origin| origin.start <= offset);
+        let origin = self.origins[..started].last()?;
+        if !origin.is_copy {
+            return Some((&origin.file, origin.span.clone()));
+        }
         let at = origin.span.start + offset - origin.start;
-        Some((
-            &origin.file,
-            if origin.is_copy {
-                at..at + 1
-            } else {
-                origin.span.clone()
-            },
-        ))
+        Some((&origin.file, at..at + 1))
     }
 
-    /// The place of `span`, cut off at the end of its first line.
+    /// The place of `span` in the user's own file, cut off at the end of its first line.
     pub fn place(&self, span: Range<usize>) -> Place {
-        if let Some((file, first)) = self.origin(span.start) {
-            let last = self.origin(span.end.min(self.text.len()).saturating_sub(1));
-            let last = last.filter(|(other, _)| Arc::ptr_eq(file, other) && !span.is_empty());
-            return file.place(first.start..last.map_or(first.start, |(_, last)| last.end));
-        }
+        let Some((file, first)) = self.origin(span.start) else {
+            return self.own_place(span);
+        };
+        let last_byte = span.end.min(self.text.len()).saturating_sub(1);
+        let end = match self.origin(last_byte) {
+            Some((other, last)) if Arc::ptr_eq(file, other) && !span.is_empty() => last.end,
+            _ => first.start,
+        };
+        file.place(first.start..end)
+    }
+
+    fn own_place(&self, span: Range<usize>) -> Place {
         let start = self.text.floor_char_boundary(span.start);
         let line = self.line_of(start);
-        let from = self.line_starts[line - 1].max(
+        let line_start = self.line_starts[line - 1];
+        let line_end = self
+            .line_starts
+            .get(line)
+            .copied()
+            .unwrap_or(self.text.len());
+        let from = line_start.max(
             self.text
                 .floor_char_boundary(start.saturating_sub(MAX_LINE_BYTES)),
         );
-        let to = self
-            .line_starts
-            .get(line)
-            .map_or(self.text.len(), |next| *next)
-            .min(self.text.floor_char_boundary(start + MAX_LINE_BYTES));
+        let to = line_end.min(self.text.floor_char_boundary(start + MAX_LINE_BYTES));
         let text = self.text[from..to].trim_end_matches(['\r', '\n']);
         let within = |offset: usize| text.floor_char_boundary(offset.max(start) - from);
         Place {
@@ -166,38 +172,41 @@ impl SourceFile {
     }
 }
 
-/// The files under `folder` that have one of the endings, in order of name. Hidden ones are left out.
-pub fn find(folder: &Path, endings: &[&str], problems: &mut Problems) -> Vec<PathBuf> {
+/// The files under `folder` that have one of the extensions, in order of name. Hidden files and
+/// folders are left out.
+pub fn find(folder: &Path, extensions: &[&str], problems: &mut Problems) -> Vec<PathBuf> {
     if !folder.is_dir() {
         return Vec::new();
     }
     let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = walkdir::WalkDir::new(folder)
+    let is_wanted = |path: &Path| {
+        let found = path.extension().unwrap_or_default();
+        extensions
+            .iter()
+            .any(|wanted| found.eq_ignore_ascii_case(wanted))
+    };
+    let walk = walkdir::WalkDir::new(folder)
         .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible);
-    entries
-        .filter_map(|entry| {
-            problems.note(entry.map_err(|error| {
-                Problem::new(format!("cannot list {}: {error}", folder.display()))
-            }))
-        })
-        .filter(|entry| entry.file_type().is_file())
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| {
-            path.extension().is_some_and(|found| {
-                endings
-                    .iter()
-                    .any(|ending| found.eq_ignore_ascii_case(ending))
-            })
-        })
-        .collect()
+        .sort_by_file_name();
+    let mut paths = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => {
+                paths.push(entry.into_path())
+            }
+            Ok(_) => {}
+            Err(error) => problems.push(Problem::new(format!(
+                "cannot list {}: {error}",
+                folder.display()
+            ))),
+        }
+    }
+    paths
 }
 
-/// The folders that lead from `folder` to the file, and then its name without the ending.
+/// The folders that lead from `folder` to the file, and then its name without the extension.
 pub fn name_parts(path: &Path, folder: &Path) -> Vec<String> {
     let below = path.strip_prefix(folder).unwrap_or(path).with_extension("");
     below

@@ -1,15 +1,17 @@
 //! Reads a project's files into a graph of nodes, each with its query and its checks.
 //!
-//! It opens no database and prints nothing. What a node needs from the database, it asks when it is compiled.
+//! It opens no database and prints nothing. What a node needs from the database, it asks when it is
+//! compiled.
 
 pub mod annotations;
+mod body;
+mod check;
 mod compile;
 pub mod config;
 mod enforcement;
 pub mod ephemeral;
 pub mod file;
 pub mod graph;
-mod inputs;
 pub mod json_checks;
 pub mod keyless;
 pub mod loader;
@@ -23,17 +25,22 @@ mod pii;
 mod project;
 mod select;
 pub mod template;
+#[cfg(test)]
+mod testing;
 mod views;
+mod watermark;
 pub mod window;
 pub mod write;
 
+pub use body::Body;
+pub use check::{Declared, Notes, Severity, Stage, private_rules};
 pub use compile::{Compile, Database};
 pub use config::Config;
 pub use enforcement::Enforcement;
 pub use file::SourceFile;
 pub use graph::Graph;
 pub use macros::Macros;
-pub use node::{Body, Declared, Node, NodeKind, Notes, Severity, Stage, private_rules};
+pub use node::{Node, NodeKind};
 pub use own_schema::{HISTORY_TABLES, OWN_SCHEMA, view_for_checks};
 pub use pattern::regex;
 pub use pii::{PII, has_pii, privacy_of_tags};

@@ -1,4 +1,5 @@
-//! Turns model files into models, in two passes: the first learns every table's name, which the second's `ref`s need.
+//! Turns files into nodes, in two passes. The first learns the name of every node's table, which
+//! the second needs to resolve each `ref`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,11 +7,13 @@ use std::sync::Arc;
 use rowgate_constraints::problem::{Problem, Problems, Result};
 use rowgate_constraints::{Parser, Rule, TableName};
 
-use crate::ephemeral::Ephemerals;
+use crate::ephemeral::{Ephemeral, Ephemerals};
 use crate::keyless::{self, Finding};
 use crate::node_config::NodeConfig;
-use crate::template::{self, Effects, Form, Names, Reference, Relation, Scope, Templates};
-use crate::write::{ModelKind, Settings, Write};
+use crate::template::{
+    self, Effects, JinjaRelation, Names, Reference, RelationKind, Scope, Templates,
+};
+use crate::write::{ModelKind, Write, WriteSettings};
 use crate::{
     Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage,
     annotations, view_for_checks,
@@ -25,46 +28,42 @@ pub struct Loader<'a> {
     pub default_kind: Option<ModelKind>,
 }
 
-/// A model after the first pass.
-pub struct Entry {
+/// A node after the first pass: its configuration and its table are known, but not its query.
+pub struct DiscoveredNode {
     pub kind: NodeKind,
     pub compiler: Option<Arc<dyn Compile>>,
     pub name: String,
     pub path: PathBuf,
     pub file: Arc<SourceFile>,
     pub is_template: bool,
-    pub configs: NodeConfig,
+    pub node_config: NodeConfig,
     pub private_columns: Vec<String>,
     pub table: TableName,
-    pub relation: Relation,
-    /// Its mistake has been reported. It keeps its name, so that those that read it report no further one.
+    pub relation: JinjaRelation,
+    /// Whether an error in it has been reported. It keeps its name, so that a `ref` to it is not a
+    /// second error.
     pub is_broken: bool,
 }
 
-impl Entry {
-    pub fn new(name: String, path: PathBuf, file: SourceFile, configs: NodeConfig) -> Self {
-        let (file, table, relation) = (
-            Arc::new(file),
-            TableName { parts: Vec::new() },
-            Relation::default(),
-        );
+impl DiscoveredNode {
+    pub fn new(name: String, path: PathBuf, file: SourceFile, node_config: NodeConfig) -> Self {
         Self {
             kind: NodeKind::Model,
             compiler: None,
             name,
             path,
-            file,
+            file: Arc::new(file),
             is_template: false,
-            configs,
+            node_config,
             private_columns: Vec::new(),
-            table,
-            relation,
+            table: TableName { parts: Vec::new() },
+            relation: JinjaRelation::default(),
             is_broken: false,
         }
     }
 
     pub fn reference(&self) -> Reference {
-        if self.configs.is_enabled() {
+        if self.node_config.is_enabled() {
             Reference::To(self.relation.clone())
         } else {
             Reference::Disabled
@@ -72,14 +71,14 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
-pub struct Loaded {
+/// What the second pass gives.
+pub struct LoadedNodes {
     pub nodes: Vec<Node>,
     pub findings: Vec<Finding>,
     pub ephemerals: Ephemerals,
 }
 
-impl Loaded {
+impl LoadedNodes {
     /// An ephemeral model is built, as a view, only so that it can be checked.
     pub fn drop_unchecked_ephemerals(&mut self, is_tested: impl Fn(&Node) -> bool) {
         self.nodes.retain(|node| {
@@ -89,9 +88,9 @@ impl Loaded {
 }
 
 /// One rendering of a model, with its directives read.
-struct Version {
+struct Rendering {
     body: Body,
-    settings: Settings,
+    settings: WriteSettings,
     effects: Effects,
 }
 
@@ -103,37 +102,41 @@ impl Loader<'_> {
     }
 
     /// Reads a file and its `config()`, which overrides what it inherits.
-    pub fn entry(
+    pub fn discover(
         &self,
         path: &Path,
         name: String,
         inherited: NodeConfig,
         problems: &mut Problems,
-    ) -> Option<Entry> {
+    ) -> Option<DiscoveredNode> {
         let file = problems.note(SourceFile::read(path))?;
         let is_template = self
             .templates
             .is_template(&file.text, self.parser.lexicon());
-        let mut entry = Entry {
+        let mut discovered = DiscoveredNode {
             is_template,
-            ..Entry::new(name, self.in_project(path), file, inherited)
+            ..DiscoveredNode::new(name, self.in_project(path), file, inherited)
         };
         if is_template {
             let scope = Scope {
-                name: entry.name.clone(),
-                configs: entry.configs.clone(),
+                name: discovered.name.clone(),
+                node_config: discovered.node_config.clone(),
                 ..Scope::default()
             };
-            let (rendered, effects) = self.templates.render(&entry.file, scope);
-            entry.configs.extend(effects.configs(&entry.file));
-            entry.is_broken = entry.configs.is_enabled() && problems.note(rendered).is_none();
+            let (rendered, effects) = self.templates.render(&discovered.file, scope);
+            discovered
+                .node_config
+                .extend(effects.node_config(&discovered.file));
+            discovered.is_broken =
+                discovered.node_config.is_enabled() && problems.note(rendered).is_none();
         }
-        Some(entry)
+        Some(discovered)
     }
 
+    /// Gives the node its table, and the relation that a `ref` to it renders as.
     pub fn name_table(
         &self,
-        entry: &mut Entry,
+        discovered: &mut DiscoveredNode,
         schema: Option<String>,
         table: String,
     ) -> Result<()> {
@@ -144,171 +147,184 @@ impl Loader<'_> {
             return Err(
                 Problem::new(format!("the schema {OWN_SCHEMA} is rowgate's own"))
                     .help("rename the folder")
-                    .at(entry.file.place(0..0)),
+                    .at(discovered.file.place(0..0)),
             );
         }
         let search_path = self.parser.search_path();
-        entry.relation = self.templates.globals().relation(
+        discovered.relation = self.templates.globals().relation(
             None,
             schema.as_ref().unwrap_or(&search_path.schema),
             &table,
         );
-        entry.relation.event_time = entry.configs.text("event_time");
-        entry.table = TableName {
+        discovered.relation.event_time = discovered.node_config.text("event_time");
+        discovered.table = TableName {
             parts: schema.into_iter().chain([table]).collect(),
         };
-        if entry.configs.is("materialized", "ephemeral") {
-            entry.kind = NodeKind::Ephemeral;
-            entry.table = view_for_checks(&entry.name);
-            entry.relation.form = Form::Ephemeral;
-            entry.relation.sql = self
+        if discovered.node_config.is("materialized", "ephemeral") {
+            discovered.kind = NodeKind::Ephemeral;
+            discovered.table = view_for_checks(&discovered.name);
+            discovered.relation.kind = RelationKind::Ephemeral;
+            discovered.relation.sql = self
                 .templates
                 .globals()
-                .identifier(&format!("__dbt__cte__{}", entry.name));
+                .identifier(&format!("__dbt__cte__{}", discovered.name));
         }
-        entry.relation.node = Some(search_path.full_name(&entry.table));
+        discovered.relation.node_kind = Some(discovered.kind);
+        discovered.relation.node = Some(search_path.full_name(&discovered.table));
         Ok(())
     }
 
-    pub fn models(
+    /// The second pass: renders each enabled node, reads its directives and inlines its CTEs.
+    pub fn load(
         &self,
-        entries: Vec<Entry>,
+        all_discovered: Vec<DiscoveredNode>,
         names: &Arc<Names>,
         problems: &mut Problems,
-    ) -> Loaded {
-        let mut loaded = Loaded::default();
-        let mut drafts = Vec::new();
-        for entry in entries.iter().filter(|entry| entry.configs.is_enabled()) {
-            entry
-                .configs
+    ) -> LoadedNodes {
+        let mut findings = Vec::new();
+        let mut ephemerals = Vec::new();
+        let mut rendered = Vec::new();
+        for discovered in all_discovered
+            .iter()
+            .filter(|discovered| discovered.node_config.is_enabled())
+        {
+            discovered
+                .node_config
                 .refuse_unsupported_in_model(&self.parser.search_path().database, problems);
-            if let Some((model, used)) = self.model(entry, names, &mut loaded.findings, problems) {
-                if entry.relation.form == Form::Ephemeral {
-                    loaded
-                        .ephemerals
-                        .add(&entry.name, &entry.relation, &model.body, &used[0]);
-                }
-                drafts.push((model, used));
+            let Some((node, used)) = self.node(discovered, names, &mut findings, problems) else {
+                continue;
+            };
+            if node.kind == NodeKind::Ephemeral {
+                ephemerals.push(Ephemeral::new(
+                    &node.name,
+                    &discovered.relation,
+                    &node.body,
+                    &used[0],
+                ));
             }
+            rendered.push((node, used));
         }
-        for (mut model, used) in drafts {
-            for (body, used) in model.bodies_mut().zip(used) {
-                problems.note(loaded.ephemerals.inline(body, &used));
+        let ephemerals = Ephemerals::new(ephemerals);
+        let mut nodes = Vec::new();
+        for (mut node, used) in rendered {
+            for (body, used) in node.bodies_mut().zip(used) {
+                problems.note(ephemerals.inline(body, &used));
             }
-            loaded.nodes.push(model);
+            nodes.push(node);
         }
-        loaded
+        LoadedNodes {
+            nodes,
+            findings,
+            ephemerals,
+        }
     }
 
-    /// The model, and for each of its bodies what that refers to.
-    fn model(
+    /// The node, and for each of its bodies the relations that it refers to.
+    fn node(
         &self,
-        entry: &Entry,
+        discovered: &DiscoveredNode,
         names: &Arc<Names>,
         findings: &mut Vec<Finding>,
         problems: &mut Problems,
-    ) -> Option<(Node, Vec<Vec<Relation>>)> {
+    ) -> Option<(Node, Vec<Vec<JinjaRelation>>)> {
         let known_problems = problems.0.len();
-        let mut first = self.version(entry, names, false, problems)?;
-        let declared = first.settings.places.clone();
-        // A setting that could not be read would only be reported again as missing.
-        let has_bad_directive =
-            problems.0.len() > known_problems && first.settings.write().is_err();
-        let mut settings = if has_bad_directive {
-            Settings::default()
-        } else {
-            first.settings
-        };
-        let is_keyless = problems.note(entry.configs.fill(&mut settings, self.default_kind))?;
+        let first = self.render(discovered, names, false, problems)?;
+        let directive_places = first.settings.places.clone();
+        let mut settings = first.settings;
+        // A directive that could not be read would only be reported again, as a missing setting.
+        if problems.0.len() > known_problems && settings.write().is_err() {
+            settings = WriteSettings::default();
+        }
+        let is_keyless = problems.note(
+            discovered
+                .node_config
+                .fill(&mut settings, self.default_kind),
+        )?;
         let write = problems.note(settings.write())?;
-        let mut later = None;
+
+        let mut used = vec![first.effects.used];
+        let mut incremental_body = None;
         if write.kind.is_incremental() && first.effects.asked_if_incremental {
-            later = Some(self.version(entry, names, true, problems)?);
+            let incremental = self.render(discovered, names, true, problems)?;
+            for (name, place) in &incremental.settings.places {
+                if directive_places.get(name) != Some(place) {
+                    let message = format!("`{name}` cannot depend on `is_incremental()`");
+                    problems.push(Problem::new(message).at(place.clone()));
+                }
+            }
+            used.push(incremental.effects.used);
+            incremental_body = Some(incremental.body);
         }
-        let later_places = later.iter().flat_map(|later| &later.settings.places);
-        for (name, place) in later_places.filter(|(name, place)| declared.get(*name) != Some(place))
-        {
-            problems.push(
-                Problem::new(format!("`{name}` cannot depend on `is_incremental()`"))
-                    .at(place.clone()),
-            );
-        }
-        for body in
-            std::iter::once(&mut first.body).chain(later.as_mut().map(|later| &mut later.body))
-        {
-            imply_key(&write, &mut body.checks);
-            body.checks
-                .iter_mut()
-                .for_each(|check| check.notes.inherit_privacy(&settings.tags));
-        }
-        let finding = is_keyless.then(|| {
-            let query = later
-                .as_ref()
-                .map_or(&first.body, |later| &later.body)
-                .query();
-            let query = query.replace(&entry.relation.sql, keyless::THIS);
-            Finding::of_keyless(
-                &entry.name,
-                Some(&query),
-                self.parser.lexicon(),
-                entry.configs.place("materialized"),
-            )
-        });
-        let (incremental_body, later_used) =
-            later.map(|later| (later.body, later.effects.used)).unzip();
-        let model = Node {
-            kind: entry.kind,
-            compiler: entry.compiler.clone(),
-            name: entry.name.clone(),
-            table: entry.table.clone(),
-            path: entry.path.clone(),
-            write,
-            tags: settings.tags,
-            private_columns: entry.private_columns.clone(),
+
+        let mut node = Node {
+            kind: discovered.kind,
+            compiler: discovered.compiler.clone(),
+            name: discovered.name.clone(),
+            table: discovered.table.clone(),
+            path: discovered.path.clone(),
+            write: write.clone(),
+            tags: settings.tags.clone(),
+            private_columns: discovered.private_columns.clone(),
             body: first.body,
             incremental_body,
-            refusal: finding.as_ref().and_then(Finding::refusal),
+            refusal: None,
         };
-        findings.extend(finding);
-        Some((
-            model,
-            std::iter::once(first.effects.used)
-                .chain(later_used)
-                .collect(),
-        ))
+        for body in node.bodies_mut() {
+            imply_key(&write, &mut body.checks);
+        }
+        for check in node.checks_mut() {
+            check.notes.inherit_privacy(&settings.tags);
+        }
+        if is_keyless {
+            let finding = self.keyless_finding(discovered, &node);
+            node.refusal = finding.refusal();
+            findings.push(finding);
+        }
+        Some((node, used))
     }
 
-    fn version(
+    fn keyless_finding(&self, discovered: &DiscoveredNode, node: &Node) -> Finding {
+        let query = node
+            .body_when(true)
+            .query()
+            .replace(&discovered.relation.sql, keyless::THIS);
+        let place = discovered.node_config.place("materialized");
+        Finding::of_keyless(&node.name, Some(&query), self.parser.lexicon(), place)
+    }
+
+    fn render(
         &self,
-        entry: &Entry,
+        discovered: &DiscoveredNode,
         names: &Arc<Names>,
         is_incremental: bool,
         problems: &mut Problems,
-    ) -> Option<Version> {
-        if entry.is_broken {
+    ) -> Option<Rendering> {
+        if discovered.is_broken {
             return None;
         }
-        let (mut file, mut effects) = (SourceFile::clone(&entry.file), Effects::default());
-        if entry.is_template {
-            problems.note(template::refuse_hidden_directive(&entry.file));
+        let (file, effects) = if discovered.is_template {
+            problems.note(template::refuse_hidden_directive(&discovered.file));
             let scope = Scope {
-                name: entry.name.clone(),
+                name: discovered.name.clone(),
                 names: Some(Arc::clone(names)),
-                this: Some(entry.relation.clone()),
-                configs: entry.configs.clone(),
+                this: Some(discovered.relation.clone()),
+                node_config: discovered.node_config.clone(),
                 is_incremental,
             };
-            let (rendered, its_effects) = self.templates.render(&entry.file, scope);
-            (file, effects) = (problems.note(rendered)?, its_effects);
-        }
-        let (mut settings, lexicon) = (Settings::default(), self.parser.lexicon());
+            let (rendered, effects) = self.templates.render(&discovered.file, scope);
+            (problems.note(rendered)?, effects)
+        } else {
+            (SourceFile::clone(&discovered.file), Effects::default())
+        };
+        let mut settings = WriteSettings::default();
+        let lexicon = self.parser.lexicon();
         let reader = annotations::Reader {
             file: &file,
             customs: &self.macros.customs,
             lexicon,
         };
         let checks = reader.read(&mut settings, problems);
-        Some(Version {
+        Some(Rendering {
             body: problems.note(Body::new(file, checks, lexicon))?,
             settings,
             effects,

@@ -1,5 +1,6 @@
 //! A project's DuckDB macros, among them its custom constraints.
 
+use rowgate_constraints::brackets;
 use rowgate_constraints::catalogue::{self, Custom, Form};
 use rowgate_constraints::lexer::{Lexicon, Token};
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
@@ -48,12 +49,10 @@ impl Macros {
             && head[0].is("create")
             && head
                 .iter()
-                .any(|token| token.is("macro") || token.is("function"));
+                .any(|token| token.is_any(&["macro", "function"]));
         let name_token = head.last().filter(|_| is_macro).ok_or_else(not_a_macro)?;
-        let (name, place) = (
-            name_token.name().ok_or_else(not_a_macro)?,
-            file.place(name_token.span.clone()),
-        );
+        let name = name_token.name().ok_or_else(not_a_macro)?;
+        let place = file.place(name_token.span.clone());
         let sql = format!(
             "CREATE OR REPLACE TEMP MACRO {}",
             &file.text[name_token.span.start..statement[statement.len() - 1].span.end]
@@ -74,6 +73,11 @@ impl Macros {
             sql,
             place: place.clone(),
         });
+        self.add_constraint(&name, signature, place)
+    }
+
+    /// Registers the macro as a custom constraint, if its name has the prefix of one.
+    fn add_constraint(&mut self, name: &str, signature: &[Token], place: Place) -> Result<()> {
         let lower = name.to_lowercase();
         let Some(short) = lower
             .strip_prefix(ONDATRA_PREFIX)
@@ -93,7 +97,7 @@ impl Macros {
                     .at(place),
             );
         }
-        let custom = custom(short, &name, signature).ok_or_else(|| {
+        let custom = custom(short, name, signature).ok_or_else(|| {
             Problem::new(
                 "a constraint's macro needs a first parameter: the value, or for a table macro the relation's name",
             )
@@ -106,21 +110,20 @@ impl Macros {
 
 /// `signature` starts at the parenthesis before the parameters.
 fn custom(name: &str, macro_name: &str, signature: &[Token]) -> Option<Custom> {
-    let (mut depth, mut parameters, mut optional) = (0, usize::from(!signature.get(1)?.is(")")), 0);
-    let close = signature.iter().position(|token| {
-        depth += i32::from(["(", "[", "{"].iter().any(|open| token.is(open)))
-            - i32::from([")", "]", "}"].iter().any(|close| token.is(close)));
-        parameters += usize::from(depth == 1 && token.is(","));
-        optional += usize::from(depth == 1 && token.is(":="));
-        depth == 0
-    })?;
-    let form = if signature.get(close + 2)?.is("table") {
+    let group = brackets::group(signature)?;
+    let parameters = brackets::split_at_commas(group.inside);
+    let has_default = |parameter: &&&[Token]| {
+        brackets::depths(parameter).any(|(token, depth)| depth == 0 && token.is(":="))
+    };
+    let optional = parameters.iter().filter(has_default).count();
+    // The signature is followed by `AS`, and in a table macro by `TABLE`.
+    let form = if group.rest.get(1)?.is("table") {
         Form::Table
     } else {
         Form::Scalar
     };
     // A call does not write the relation's name, but it does write the column.
-    let written = parameters.checked_sub(1)? + usize::from(form == Form::Scalar);
+    let written = parameters.len().checked_sub(1)? + usize::from(form == Form::Scalar);
     let least = written
         .saturating_sub(optional)
         .max(usize::from(form == Form::Scalar));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::{Problem, Problems};
 
-use crate::loader::{Entry, Loader};
+use crate::loader::{DiscoveredNode, Loader};
 use crate::node_config::NodeConfig;
 use crate::template::{self, Globals, Library, Names, Templates};
 use crate::{Config, Graph, Macros, Project, SourceFile, file, macros};
@@ -36,34 +36,42 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
             folder.display()
         )));
     }
-    let entries: Vec<Entry> = paths
+    let models: Vec<DiscoveredNode> = paths
         .iter()
-        .filter_map(|path| entry(&loader, path, &folder, problems))
+        .filter_map(|path| discover(&loader, path, &folder, problems))
         .collect();
     let mut names = Names::default();
-    for entry in &entries {
-        names.add_model(&entry.name, entry.reference());
+    for model in &models {
+        names.add_model(&model.name, model.reference());
     }
     // A model in a folder also goes by its bare name, as it would in dbt.
     names.add_short_names();
-    let mut loaded = loader.models(entries, &Arc::new(names), problems);
+    let mut loaded = loader.load(models, &Arc::new(names), problems);
     loaded.drop_unchecked_ephemerals(|_| false);
     let graph = Graph::new(&loaded.nodes, &macros, parser, problems);
     Project::new(loaded.nodes, macros, graph, loaded.findings)
 }
 
 /// The first folder is the schema. Deeper ones only keep files tidy.
-fn entry(loader: &Loader, path: &Path, folder: &Path, problems: &mut Problems) -> Option<Entry> {
+fn discover(
+    loader: &Loader,
+    path: &Path,
+    folder: &Path,
+    problems: &mut Problems,
+) -> Option<DiscoveredNode> {
     let mut parts = file::name_parts(path, folder);
     let stem = parts.pop()?;
     let name = parts
         .first()
         .map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
-    let mut entry = loader.entry(path, name, NodeConfig::default(), problems)?;
-    let schema = entry.configs.text("schema").or(parts.into_iter().next());
-    let table = entry.configs.text("alias").unwrap_or(stem);
-    problems.note(loader.name_table(&mut entry, schema, table))?;
-    Some(entry)
+    let mut model = loader.discover(path, name, NodeConfig::default(), problems)?;
+    let schema = model
+        .node_config
+        .text("schema")
+        .or(parts.into_iter().next());
+    let table = model.node_config.text("alias").unwrap_or(stem);
+    problems.note(loader.name_table(&mut model, schema, table))?;
+    Some(model)
 }
 
 /// DuckDB's macros and Jinja's, which share their folders and may share a file.

@@ -1,4 +1,5 @@
-//! What `config()` and dbt's YAML files say about a model or a test, and what that means for the write.
+//! What `config()` and dbt's YAML files say about a node or a test, and what that means for the
+//! write.
 
 use std::collections::BTreeMap;
 
@@ -6,9 +7,9 @@ use minijinja::value::{Value, ValueKind};
 use rowgate_constraints::display_name;
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 
-use crate::write::{ModelKind, Settings};
+use crate::write::{ModelKind, WriteSettings};
 
-const OF_MODELS: [&str; 15] = [
+const MODEL_SETTINGS: [&str; 15] = [
     "materialized",
     "incremental_strategy",
     "unique_key",
@@ -25,8 +26,8 @@ const OF_MODELS: [&str; 15] = [
     "full_refresh",
     "indexes",
 ];
-const OF_ALL: [&str; 2] = ["enabled", "tags"];
-/// These describe a model, or tune another warehouse. None changes a row or a verdict.
+const COMMON_SETTINGS: [&str; 2] = ["enabled", "tags"];
+/// Settings that describe a model, or tune another warehouse. None changes a row or a verdict.
 const WITHOUT_EFFECT: [&str; 19] = [
     "meta",
     "docs",
@@ -54,7 +55,8 @@ const HOOKS: [&str; 2] = ["pre_hook", "post_hook"];
 pub struct NodeConfig(BTreeMap<String, (Value, Place)>);
 
 impl NodeConfig {
-    /// Overrides what was set before. As in dbt, tags and hooks add up, and so do the entries of some maps.
+    /// Overrides what was set before. As in dbt, tags and hooks add up, and so do the entries of
+    /// some maps.
     pub fn set(&mut self, name: &str, value: Value, place: Place) {
         let name = name.replace('-', "_");
         let value = match (name.as_str(), self.get(&name)) {
@@ -77,13 +79,13 @@ impl NodeConfig {
     }
 
     pub fn extend(&mut self, later: Self) {
-        later
-            .0
-            .into_iter()
-            .for_each(|(name, (value, place))| self.set(&name, value, place));
+        for (name, (value, place)) in later.0 {
+            self.set(&name, value, place);
+        }
     }
 
-    /// Whether a setting's text is only meant to be rendered at a time that rowgate never reaches.
+    /// Whether a setting is kept as written. dbt renders these late, with a context that rowgate
+    /// does not have.
     pub fn is_left_unrendered(name: &str) -> bool {
         let name = name.replace('-', "_");
         HOOKS.contains(&name.as_str())
@@ -141,15 +143,20 @@ impl NodeConfig {
                 );
             }
         }
-        let known = || known.iter().copied().chain(OF_ALL).chain(WITHOUT_EFFECT);
+        let known = || {
+            known
+                .iter()
+                .copied()
+                .chain(COMMON_SETTINGS)
+                .chain(WITHOUT_EFFECT)
+        };
         let is_set = |value: &Value| value.is_true() || value.kind() == ValueKind::Bool;
         for (name, (value, place)) in &self.0 {
             if is_set(value) && !known().any(|known| known == name) {
-                let help = match HOOKS.contains(&name.as_str()) {
-                    true => {
-                        "a hook writes where no check guards it; run its SQL before or after rowgate"
-                    }
-                    false => "remove it, or move it under `meta` if only your own macros read it",
+                let help = if HOOKS.contains(&name.as_str()) {
+                    "a hook writes where no check guards it; run its SQL before or after rowgate"
+                } else {
+                    "remove it, or move it under `meta` if only your own macros read it"
                 };
                 let problem =
                     Problem::new(format!("the setting `{name}` is not supported")).help(help);
@@ -159,43 +166,44 @@ impl NodeConfig {
     }
 
     pub fn refuse_unsupported_in_model(&self, database: &str, problems: &mut Problems) {
-        self.allow_only(&OF_MODELS, problems);
+        self.allow_only(&MODEL_SETTINGS, problems);
         let has =
             |value: &Value, field: &str| value.get_attr(field).is_ok_and(|flag| flag.is_true());
-        let indexes = self
-            .get("indexes")
-            .and_then(|indexes| indexes.try_iter().ok());
-        let refusals = [
-            (
+        let mut refuse = |setting: &str, message: &str, help: &str| {
+            problems.push(Problem::new(message).help(help).at(self.place(setting)));
+        };
+        if self
+            .get("contract")
+            .is_some_and(|contract| has(contract, "enforced"))
+        {
+            refuse(
                 "contract",
-                self.get("contract")
-                    .is_some_and(|contract| has(contract, "enforced")),
                 "an enforced `contract` is not supported",
                 "set `enforced: false`, and declare its constraints as tests",
-            ),
-            (
+            );
+        }
+        if let Some(indexes) = self.get("indexes")
+            && let Ok(mut indexes) = indexes.try_iter()
+            && indexes.any(|index| has(&index, "unique"))
+        {
+            refuse(
                 "indexes",
-                indexes
-                    .into_iter()
-                    .flatten()
-                    .any(|index| has(&index, "unique")),
                 "unique `indexes` are not supported",
                 "declare the key as a `unique` test",
-            ),
-            (
+            );
+        }
+        if self.text("database").is_some() && !self.is("database", database) {
+            refuse(
                 "database",
-                self.text("database").is_some() && !self.is("database", database),
                 "a model in another `database` is not supported",
                 "rowgate writes to one database; attached ones are only read",
-            ),
-        ];
-        for (name, _, message, help) in refusals.into_iter().filter(|(_, applies, ..)| *applies) {
-            problems.push(Problem::new(message).help(help).at(self.place(name)));
+            );
         }
     }
 
-    /// Adds to what the directives have set. Says whether the model appends only because it lacks a key.
-    pub fn fill(&self, settings: &mut Settings, default: Option<ModelKind>) -> Result<bool> {
+    /// Adds this configuration to what the directives have set. Returns whether the model appends
+    /// only because it lacks a key.
+    pub fn fill(&self, settings: &mut WriteSettings, default: Option<ModelKind>) -> Result<bool> {
         settings.tags.extend(self.texts("tags"));
         settings.full_refresh = self
             .text("full_refresh")
@@ -218,22 +226,27 @@ impl NodeConfig {
                 .or(self.place("materialized"));
             settings.places.extend(place.map(|place| ("kind", place)));
         }
-        // dbt passes over the settings that a strategy has no use for, and folders hand them down to any model.
-        let used: &[&'static str] = match kind {
-            Some(ModelKind::Merge | ModelKind::DeleteInsert) | None => &["unique_key"],
-            Some(ModelKind::InsertOverwrite) => &["partition_by"],
-            Some(ModelKind::Microbatch) => &["event_time", "batch_size", "begin", "lookback"],
-            Some(ModelKind::Table | ModelKind::View) => return Ok(false),
-            Some(ModelKind::Append) => &[],
+        // Only the settings that the strategy uses are copied. dbt ignores the others, which a
+        // folder may hand down to any model.
+        let mut used = match kind {
+            Some(kind) if !kind.is_incremental() => return Ok(false),
+            Some(kind) => kind.required_settings().to_vec(),
+            None => vec!["unique_key"],
         };
-        for name in used.iter().copied().chain(["on_schema_change"]) {
-            self.hand_over(name, settings)?;
+        if kind == Some(ModelKind::Microbatch) {
+            used.push("lookback");
+        }
+        used.push("on_schema_change");
+        for name in used {
+            self.copy_setting(name, settings)?;
         }
         Ok(kind == Some(ModelKind::Append)
             && declared.is_none()
             && !self.is("incremental_strategy", "append"))
     }
 
+    /// The kind that `materialized` and `incremental_strategy` stand for. `declared` is the
+    /// `@kind`.
     fn kind(&self, declared: Option<ModelKind>, has_key: bool) -> Result<Option<ModelKind>> {
         let unsupported = |name: &str, known: &[&str]| {
             let text = self.text(name).unwrap_or_default();
@@ -291,7 +304,8 @@ impl NodeConfig {
         }
     }
 
-    fn hand_over(&self, name: &'static str, settings: &mut Settings) -> Result<()> {
+    /// Gives one setting to the write, in the text that its directive would have.
+    fn copy_setting(&self, name: &'static str, settings: &mut WriteSettings) -> Result<()> {
         let (Some(value), Some(place)) = (self.get(name), self.place(name)) else {
             return Ok(());
         };
@@ -315,7 +329,8 @@ impl NodeConfig {
                 .join(", "),
             _ => value.to_string(),
         };
-        // dbt's `ignore` drops a new column's values without a word. Here such a batch is an error that names it.
+        // dbt's `ignore` silently drops a new column's values. Here such a batch is an error that
+        // names it.
         if text.trim().is_empty() || name == "on_schema_change" && text == "ignore" {
             return Ok(());
         }
@@ -323,7 +338,7 @@ impl NodeConfig {
     }
 }
 
-/// The members of a list, or a single value, as text. Blank ones are left out.
+/// The items of a list, or a single value, as text. Blank ones are left out.
 pub fn texts(value: &Value) -> Vec<String> {
     let members: Vec<Value> = match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => value.try_iter().into_iter().flatten().collect(),
@@ -336,14 +351,14 @@ pub fn texts(value: &Value) -> Vec<String> {
         .collect()
 }
 
-/// The entries of a map.
+/// The entries of a map. Any other value has none.
 pub fn pairs(value: &Value) -> Vec<(Value, Value)> {
-    let keys = value
-        .try_iter()
-        .ok()
-        .filter(|_| value.kind() == ValueKind::Map);
-    keys.into_iter()
-        .flatten()
-        .map(|key| (key.clone(), value.get_item(&key).unwrap_or_default()))
+    if value.kind() != ValueKind::Map {
+        return Vec::new();
+    }
+    let Ok(keys) = value.try_iter() else {
+        return Vec::new();
+    };
+    keys.map(|key| (key.clone(), value.get_item(&key).unwrap_or_default()))
         .collect()
 }

@@ -6,14 +6,14 @@ use crate::write;
 
 pub const PII: &str = "pii";
 
-/// A tag such as `pii, finance` was meant as two.
+/// Whether any tag is `pii`. One such as `pii, finance` was meant as two, and counts.
 pub fn has_pii(tags: &[String]) -> bool {
     tags.iter()
         .flat_map(|tag| write::tags(tag))
         .any(|word| word.eq_ignore_ascii_case(PII))
 }
 
-/// For a relation that has these tags, and whose `private_columns` are tagged on their own.
+/// What is private in a relation that has these tags, and whose `private_columns` are tagged `pii`.
 pub fn privacy_of_tags(tags: &[String], private_columns: &[String]) -> Privacy {
     if has_pii(tags) {
         Privacy::Everything

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rowgate_constraints::problem::Problem;
+use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::{Parser, Privacy, SearchPath, TableName};
 
+use crate::graph::{reachable, read_by_checks};
 use crate::keyless::Finding;
 use crate::{Declared, Graph, Macros, Node, private_rules};
 
@@ -46,6 +47,40 @@ impl Project {
             .chain(read)
             .filter(|table| search_path.is_own_database(&table.database));
         tables.map(|table| table.schema).collect()
+    }
+
+    /// Adds a check that is declared outside its node's file, and makes the node wait for what the
+    /// check reads.
+    pub fn add_check(
+        &mut self,
+        node: usize,
+        check: Declared,
+        parser: &dyn Parser,
+        problems: &mut Problems,
+    ) {
+        if check.may_query_tables() {
+            let names =
+                read_by_checks(std::slice::from_ref(&check), &self.macros, parser, problems)
+                    .concat();
+            self.graph.add_check_inputs(node, &check, names, parser);
+        }
+        self.nodes[node].add_check(check);
+    }
+
+    /// These nodes and, through any views among them, the nodes that hold their rows.
+    pub fn behind(&self, nodes: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        reachable(nodes, |&node| {
+            if self.nodes[node].is_view() {
+                self.graph.query_inputs(node).nodes.clone()
+            } else {
+                BTreeSet::new()
+            }
+        })
+    }
+
+    /// The nodes whose rows a check of `node` reads, besides the rows that it judges.
+    pub fn behind_check(&self, node: usize, check: &Declared) -> BTreeSet<usize> {
+        self.behind(self.graph.check_inputs(node, check).nodes.iter().copied())
     }
 
     /// The checks of its nodes.

@@ -1,4 +1,5 @@
-//! How a model's rows are written. Directives and `config()` both fill [`Settings`], which is then checked as a whole.
+//! How a model's rows are written. Directives and `config()` both fill [`WriteSettings`], which is
+//! then checked as a whole.
 
 use std::collections::HashMap;
 
@@ -54,6 +55,15 @@ impl ModelKind {
             .map_or("", |(name, _)| name)
     }
 
+    pub(crate) fn required_settings(self) -> &'static [&'static str] {
+        match self {
+            Self::Table | Self::View | Self::Append => &[],
+            Self::Merge | Self::DeleteInsert => &["unique_key"],
+            Self::InsertOverwrite => &["partition_by"],
+            Self::Microbatch => &["event_time", "batch_size", "begin"],
+        }
+    }
+
     /// Whether the table keeps rows that its query may no longer give.
     pub fn is_incremental(self) -> bool {
         !matches!(self, Self::Table | Self::View)
@@ -81,7 +91,7 @@ pub struct Write {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Settings {
+pub struct WriteSettings {
     pub kind: Option<ModelKind>,
     pub unique_key: Vec<String>,
     pub partition_by: Vec<String>,
@@ -92,10 +102,11 @@ pub struct Settings {
     pub on_schema_change: Option<OnSchemaChange>,
     pub full_refresh: Option<bool>,
     pub tags: Vec<String>,
+    /// Where each setting was given, by its name.
     pub places: HashMap<&'static str, Place>,
 }
 
-impl Settings {
+impl WriteSettings {
     /// Sets one of [`NAMES`] from its text.
     pub fn set(&mut self, name: &'static str, text: &str, place: Place) -> Result<()> {
         if name != "tags" && self.places.contains_key(name) {
@@ -141,84 +152,72 @@ impl Settings {
         Ok(())
     }
 
-    /// Refuses a kind without what it needs, and a setting that the kind would ignore.
+    /// Checks the settings as a whole, and gives the write that they describe.
     pub fn write(&self) -> Result<Write> {
         let kind = self.kind.unwrap_or(ModelKind::Table);
-        let given = [
+        self.refuse_mismatch(kind)?;
+        let windows = match (&self.event_time, self.batch_size, self.begin) {
+            (Some(event_time), Some(size), Some(begin)) => Some(Windows {
+                event_time: event_time.clone(),
+                size,
+                begin,
+                lookback: self.lookback.unwrap_or(1),
+            }),
+            _ => None,
+        };
+        let key_settings = ["unique_key", "partition_by", "event_time"];
+        Ok(Write {
+            kind,
+            key: [self.unique_key.as_slice(), &self.partition_by].concat(),
+            key_place: key_settings
+                .into_iter()
+                .find_map(|name| self.places.get(name).cloned()),
+            windows,
+            on_schema_change: self.on_schema_change.unwrap_or_default(),
+            full_refresh: self.full_refresh,
+        })
+    }
+
+    /// Refuses a kind without a setting that it needs, and a setting that the kind would ignore.
+    fn refuse_mismatch(&self, kind: ModelKind) -> Result<()> {
+        let add_microbatch = "add `-- @kind: microbatch`";
+        let settings = [
             (
                 "unique_key",
                 !self.unique_key.is_empty(),
-                matches!(kind, ModelKind::Merge | ModelKind::DeleteInsert),
+                "add `-- @kind: merge`, or check the key with `-- @constraint: primary_key(…)`",
             ),
             (
                 "partition_by",
                 !self.partition_by.is_empty(),
-                kind == ModelKind::InsertOverwrite,
+                "add `-- @kind: insert_overwrite`",
             ),
-            (
-                "event_time",
-                self.event_time.is_some(),
-                kind == ModelKind::Microbatch,
-            ),
-            (
-                "batch_size",
-                self.batch_size.is_some(),
-                kind == ModelKind::Microbatch,
-            ),
-            ("begin", self.begin.is_some(), kind == ModelKind::Microbatch),
+            ("event_time", self.event_time.is_some(), add_microbatch),
+            ("batch_size", self.batch_size.is_some(), add_microbatch),
+            ("begin", self.begin.is_some(), add_microbatch),
         ];
-        let place = |name: &str| self.places.get(name).cloned();
-        for (name, is_given, is_needed) in given {
+        for (name, is_given, help_if_unused) in settings {
+            let is_needed = kind.required_settings().contains(&name);
             if is_needed && !is_given {
                 let problem =
                     Problem::new(format!("a model of kind `{}` needs `{name}`", kind.name()));
                 return Err(problem
                     .help(format!("add `-- @{name}: …`"))
-                    .at(place("kind")));
+                    .at(self.places.get("kind").cloned()));
             }
             if is_given && !is_needed {
-                let help = match name {
-                    "unique_key" => {
-                        "add `-- @kind: merge`, or check the key with `-- @constraint: primary_key(…)`"
-                    }
-                    "partition_by" => "add `-- @kind: insert_overwrite`",
-                    _ => "add `-- @kind: microbatch`",
-                };
-                return Err(self.without_effect(name, kind, help));
+                return Err(self.without_effect(name, kind, help_if_unused));
             }
         }
         if self.lookback.is_some() && kind != ModelKind::Microbatch {
-            return Err(self.without_effect(
-                "lookback",
-                kind,
-                "remove it, or add `-- @kind: microbatch`",
-            ));
+            let help = "remove it, or add `-- @kind: microbatch`";
+            return Err(self.without_effect("lookback", kind, help));
         }
         if self.on_schema_change.is_some() && !kind.is_incremental() {
             let help = "remove it, or add an incremental `@kind`; a table or view always takes its query's columns";
             return Err(self.without_effect("on_schema_change", kind, help));
         }
-        let windows = self
-            .event_time
-            .clone()
-            .zip(self.batch_size)
-            .zip(self.begin)
-            .map(|((event_time, size), begin)| Windows {
-                event_time,
-                size,
-                begin,
-                lookback: self.lookback.unwrap_or(1),
-            });
-        Ok(Write {
-            kind,
-            key: [self.unique_key.as_slice(), &self.partition_by].concat(),
-            key_place: ["unique_key", "partition_by", "event_time"]
-                .into_iter()
-                .find_map(place),
-            windows,
-            on_schema_change: self.on_schema_change.unwrap_or_default(),
-            full_refresh: self.full_refresh,
-        })
+        Ok(())
     }
 
     fn without_effect(&self, name: &str, kind: ModelKind, help: &str) -> Problem {
@@ -230,7 +229,8 @@ impl Settings {
     }
 }
 
-/// The tags in `a, b`, `a b` or `['a', 'b']`. A tag that is misread could leave personal data unmasked.
+/// The tags in `a, b`, `a b` or `['a', 'b']`. A tag that is misread could leave personal data
+/// unmasked.
 pub fn tags(text: &str) -> impl Iterator<Item = String> {
     text.split(|ch: char| ch.is_whitespace() || ",;[]'\"".contains(ch))
         .filter(|tag| !tag.is_empty())
@@ -238,17 +238,71 @@ pub fn tags(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn one_of<T: Copy>(setting: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
-    choices
+    if let Some((_, choice)) = choices
         .iter()
         .find(|(name, _)| name.eq_ignore_ascii_case(text))
-        .map(|(_, choice)| *choice)
-        .ok_or_else(|| {
-            let names = || choices.iter().map(|(name, _)| *name);
-            Problem::new(format!("`{text}` is not a known {setting}"))
-                .help(format!(
-                    "use one of {}",
-                    names().collect::<Vec<_>>().join(", ")
-                ))
-                .suggest(text, names())
-        })
+    {
+        return Ok(*choice);
+    }
+    let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+    Err(Problem::new(format!("`{text}` is not a known {setting}"))
+        .help(format!("use one of {}", names.join(", ")))
+        .suggest(text, names.iter().copied()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::SourceFile;
+
+    fn write(given: &[(&'static str, &str)]) -> Result<Write> {
+        let place = SourceFile::new("model.sql".to_owned(), String::new()).place(0..0);
+        let mut settings = WriteSettings::default();
+        for (name, text) in given {
+            settings.set(name, text, place.clone())?;
+        }
+        settings.write()
+    }
+
+    #[test]
+    fn a_key_may_be_bare_quoted_or_in_brackets() {
+        for key in [r#"a, "b c""#, "['a', 'b c']", r#"(a, "b c")"#] {
+            let write = write(&[("kind", "MERGE"), ("unique_key", key)]).unwrap();
+            assert_eq!(write.kind, ModelKind::Merge);
+            assert_eq!(write.key, ["a", "b c"], "{key}");
+        }
+    }
+
+    #[test]
+    fn a_microbatch_looks_back_one_window_by_default() {
+        let given = [
+            ("kind", "microbatch"),
+            ("event_time", "seen"),
+            ("batch_size", "day"),
+            ("begin", "2026-03-01"),
+        ];
+        let windows = write(&given).unwrap().windows.unwrap();
+        assert_eq!((windows.size, windows.lookback), (BatchSize::Day, 1));
+    }
+
+    #[test]
+    fn a_setting_that_is_missing_unused_or_repeated_is_refused() {
+        let refusal = |given| write(given).unwrap_err().message;
+        assert_eq!(
+            refusal(&[("kind", "merge")]),
+            "a model of kind `merge` needs `unique_key`"
+        );
+        assert_eq!(
+            refusal(&[("unique_key", "id")]),
+            "`unique_key` does nothing for a model of kind `table`"
+        );
+        assert_eq!(
+            refusal(&[("kind", "append"), ("lookback", "2")]),
+            "`lookback` does nothing for a model of kind `append`"
+        );
+        assert_eq!(
+            refusal(&[("kind", "view"), ("kind", "view")]),
+            "`kind` is set twice"
+        );
+    }
 }

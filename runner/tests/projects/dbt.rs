@@ -1,4 +1,5 @@
-//! dbt projects: their names, settings and seeds, and what is refused. `make test-dbt` compares with dbt itself.
+//! dbt projects: their names, settings and seeds, and what is refused. `make test-dbt` compares
+//! with dbt itself.
 
 use super::{dbt_project, error_places};
 use crate::support::{Sandbox, assert_mentions, repository};

@@ -1,14 +1,24 @@
-//! Comments that other tools would read as a check or as an option of one, and that would do nothing here.
+//! Comments that other tools would read as a check or as an option of one, and that would do
+//! nothing here.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rowgate_constraints::problem::Problem;
+use rowgate_constraints::catalogue::{self, Custom};
+use rowgate_constraints::lexer::{Lexicon, Token};
+use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Rule, closest};
 
-use super::{Comment, Open, Reader};
-use crate::{regex, write};
+use super::comment::{Comment, STAGES, STRAY};
+use crate::{SourceFile, regex, write};
 
+/// Directives of other tools, which would leave a model that is meant to grow replacing its table.
+const OTHER_NAMES_FOR_KIND: [&str; 4] = [
+    "materialized",
+    "incremental",
+    "incremental_strategy",
+    "strategy",
+];
 /// What SQL and dbt call some of the constraints.
 const ALIASES: [(&str, &str); 5] = [
     ("pk", "primary_key"),
@@ -52,10 +62,11 @@ const OPTIONS: [(&[&str], &str); 5] = [
         "to allow some violations, write `coverage 99%` on the constraint's own line",
     ),
 ];
-/// The options that no everyday word is a slip away from.
+/// The options whose typos are refused too, because no everyday word is that close to them.
 const DISTINCTIVE_OPTIONS: [&str; 2] = ["severity", "threshold"];
 
-/// Text that is empty, or starts as a constraint's arguments do: with a name that no further word follows.
+/// Text that is empty, or starts as a constraint's arguments do: with a name that no further word
+/// follows.
 static ARGUMENTS: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"^(?:$|\(|[\w."]+\s*(?:$|[,(]|->|where\b))"#));
 static THREE_WORDS: LazyLock<Regex> = LazyLock::new(|| regex(r"^\w\S*\s+\w\S*\s+\w"));
@@ -63,9 +74,124 @@ static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i)[=<>]|\bis\s+(?:not\s+)?(?:null|true|false)\b|\b(?:in|like|between)\s*['(\d]")
 });
 
-impl Reader<'_> {
-    /// If the comment's word names a constraint, as in `@unique: id`, the advice on what to write instead.
-    pub(super) fn constraint_as_tag(&self, comment: &Comment) -> Option<String> {
+pub struct Lookalikes<'a> {
+    pub file: &'a SourceFile,
+    pub customs: &'a [Custom],
+    pub lexicon: Lexicon,
+}
+
+impl Lookalikes<'_> {
+    pub fn refuse_near_miss(&self, comment: &Comment) -> Result<()> {
+        if comment.has_at
+            && let Some(help) = self.constraint_as_tag(comment)
+        {
+            return Err(self
+                .problem(comment, &format!("`@{}` is not a directive", comment.word))
+                .help(help));
+        }
+        let word = comment.word.as_str();
+        if let Some(meant) = self.directive_meant(comment) {
+            let written = if comment.has_at {
+                format!("`@{word}` is not a directive")
+            } else {
+                format!("`{word}` has no `@`")
+            };
+            return Err(self
+                .problem(comment, &written)
+                .help(format!("did you mean `-- @{meant}: …`?")));
+        }
+        // A second pair of dashes is how a check is switched off on purpose.
+        if STRAY.is_match(comment.text) && !comment.text.starts_with("--") {
+            let help = "start the comment with it; to switch it off, write `-- -- @constraint: …`";
+            return Err(self
+                .problem(
+                    comment,
+                    "a directive is only read at the start of a comment",
+                )
+                .help(help));
+        }
+        Ok(())
+    }
+
+    /// The directive that the comment was probably meant to be.
+    fn directive_meant(&self, comment: &Comment) -> Option<&'static str> {
+        let word = comment.word.as_str();
+        let stages = STAGES.map(|(name, _)| name);
+        let near = closest(word, stages.into_iter().chain(write::NAMES));
+        // With no `@` it is prose, unless its value is one that the directive would take.
+        if !comment.has_at {
+            let near = near?;
+            let is_kind = word == "kind"
+                && comment.has_colon
+                && write::ModelKind::parse(comment.value).is_ok();
+            let is_check =
+                stages.contains(&near) && self.is_call(&comment.value.replacen(" (", "(", 1));
+            return (is_kind || is_check).then_some(near);
+        }
+        if OTHER_NAMES_FOR_KIND.contains(&word) {
+            return Some("kind");
+        }
+        if near.is_some() {
+            return near;
+        }
+        // `@constraint` and the constraint's name may have run together.
+        if comment.value.starts_with('(')
+            && let Some(stage) = stages.into_iter().find(|stage| word.starts_with(stage))
+        {
+            return Some(stage);
+        }
+        let is_check = (comment.has_colon && self.is_call(comment.value))
+            || self.is_call(comment.text.trim_start_matches(['@', ' ']));
+        if !is_check {
+            return None;
+        }
+        Some(if word.starts_with("warn") {
+            "warning"
+        } else {
+            "constraint"
+        })
+    }
+
+    pub fn refuse_in_block(&self, token: &Token) -> Result<()> {
+        let is_switched_off = |at: usize| {
+            token.text[..at]
+                .rsplit('\n')
+                .next()
+                .is_some_and(|line| line.contains("--"))
+        };
+        match STRAY
+            .find_iter(token.text)
+            .find(|found| !is_switched_off(found.start()))
+        {
+            Some(found) => Err(Problem::new("a directive is not read in a `/* */` comment")
+                .help("write `-- @constraint: …`")
+                .at(self
+                    .file
+                    .place(token.span.start + found.start()..token.span.start + found.end()))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the text starts like a call of a known constraint.
+    pub fn is_call(&self, text: &str) -> bool {
+        text.split_once('(').is_some_and(|(name, _)| {
+            self.constraint_names()
+                .any(|known| known.eq_ignore_ascii_case(name))
+        })
+    }
+
+    fn constraint_names(&self) -> impl Iterator<Item = &str> {
+        let built_in = catalogue::ALL.iter().map(|definition| definition.name);
+        built_in.chain(self.customs.iter().map(|custom| custom.name.as_str()))
+    }
+
+    pub fn problem(&self, comment: &Comment, message: &str) -> Problem {
+        Problem::new(message).at(self.file.place(comment.span.clone()))
+    }
+
+    /// If the comment's word names a constraint, as in `@unique: id`, the advice on what to write
+    /// instead.
+    fn constraint_as_tag(&self, comment: &Comment) -> Option<String> {
         let (name, arguments) = self.named_constraint(comment)?;
         if ALSO_DOCUMENTATION.contains(&name) && !ARGUMENTS.is_match(arguments) {
             return None;
@@ -100,7 +226,7 @@ impl Reader<'_> {
         if let Some(name) = known(&format!("{word}_{second_word}")).filter(|_| !comment.has_colon) {
             return Some((name, rest.trim_start_matches([':', ' '])));
         }
-        // Other short names are a slip away from everyday words, as `like` is from `link`.
+        // Other short names are too close to everyday words, as `like` is to `link`.
         let distinctive = self
             .constraint_names()
             .filter(|name| name.contains('_') || *name == "unique");
@@ -137,12 +263,13 @@ impl Reader<'_> {
             .unwrap_or_else(|| vec![format!("{name}(…)")])
     }
 
-    /// The problem with a `word: value` line below a check, if it reads as if it changed the verdict or added a check.
-    pub(super) fn option_of_check(&self, comment: &Comment, check: &Open) -> Option<Problem> {
+    /// The problem with a `word: value` line below a check, if it reads as if it changed the
+    /// verdict or added a check.
+    pub fn option_of_check(&self, comment: &Comment, in_description: bool) -> Option<Problem> {
         if !comment.has_colon && !comment.has_at && !comment.value.starts_with('=') {
             return None;
         }
-        let may_be_prose = !comment.has_at && (check.in_description || !comment.is_indented);
+        let may_be_prose = !comment.has_at && (in_description || !comment.is_indented);
         if may_be_prose && THREE_WORDS.is_match(comment.value) && !CONDITION.is_match(comment.value)
         {
             return None;
@@ -158,7 +285,7 @@ impl Reader<'_> {
                 .help(*help),
             );
         }
-        if comment.has_at || check.in_description && !ARGUMENTS.is_match(comment.value) {
+        if comment.has_at || in_description && !ARGUMENTS.is_match(comment.value) {
             return None;
         }
         let help = self.constraint_as_tag(comment)?;

@@ -1,4 +1,10 @@
-use super::*;
+use rowgate_constraints::catalogue;
+use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::problem::{Problem, Problems};
+
+use super::Reader;
+use crate::write::WriteSettings;
+use crate::{Declared, SourceFile, Stage};
 
 fn read(comments: &str) -> (Vec<Declared>, Vec<Problem>) {
     let file = SourceFile::new("model.sql".to_owned(), format!("{comments}\nSELECT 1"));
@@ -8,7 +14,7 @@ fn read(comments: &str) -> (Vec<Declared>, Vec<Problem>) {
         customs: &[],
         lexicon: Lexicon::default(),
     };
-    let checks = reader.read(&mut Settings::default(), &mut problems);
+    let checks = reader.read(&mut WriteSettings::default(), &mut problems);
     (checks, problems.0)
 }
 
@@ -126,5 +132,39 @@ fn unrelated_tags_and_comments_are_legal() {
         "-- -- @unique: id",
     ] {
         assert_eq!(read(comments).1, [], "{comments}");
+    }
+}
+
+#[test]
+fn a_check_has_its_stage_its_notes_and_the_span_of_its_rule() {
+    let (checks, problems) = read(
+        "-- @audit: unique(id)\n--   owner: growth\n--\n--   tags: a, b\n-- @warning:  not_null(id)\n\n--   owner: nobody",
+    );
+    assert_eq!(problems, []);
+    let [audit, warning] = checks.as_slice() else {
+        panic!("{checks:?}")
+    };
+    assert_eq!([audit.stage, warning.stage], [Stage::Audit, Stage::Warning]);
+    assert_eq!(audit.notes.owner.as_deref(), Some("growth"));
+    assert_eq!(audit.notes.tags, ["a", "b"]);
+    assert_eq!(warning.notes.owner, None);
+    let place = warning.place.as_ref().unwrap();
+    assert_eq!(&place.text[place.span.clone()], "not_null(id)");
+}
+
+#[test]
+fn a_directive_that_would_not_be_read_is_refused() {
+    for (comments, advice) in [
+        ("-- @constriant: unique(id)", "@constraint"),
+        ("-- constraint: unique(id)", "@constraint"),
+        ("-- @constraint unique(id)", "@constraint: unique(id)"),
+        ("/* @constraint: unique(id) */", "`-- @constraint"),
+        ("-- @materialized: incremental", "@kind"),
+        (
+            "-- @audit: unique(a)\n-- unique(b)",
+            "@constraint: unique(b)",
+        ),
+    ] {
+        assert_refused(comments, advice);
     }
 }

@@ -1,11 +1,13 @@
-//! A JSON check's filter is in Spark's SQL. Read as DuckDB's, some of it would pick other rows and still run.
+//! A JSON check's filter is in Spark's SQL. Read as DuckDB's, some of it would pick other rows and
+//! still run.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::lexer::{Kind, Token, unquote};
 use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::{Dialect, brackets};
 
 use crate::regex;
 
@@ -13,9 +15,9 @@ use crate::regex;
 const AGREEING: &str = "abs cast ceil ceiling char_length coalesce contains current_date day dayofmonth dayofyear floor \
     greatest hour if ifnull instr isnan lcase least length lower minute month nullif quarter replace sign try_cast ucase \
     upper year";
-/// Those that agree when they have one argument.
+/// Functions that agree when they have one argument.
 const AGREEING_ON_ONE: &str = "date ltrim round rtrim trim";
-/// Those that agree when their further arguments are whole numbers from 1 up.
+/// Functions that agree when their further arguments are whole numbers from 1 up.
 const AGREEING_ON_COUNTS: &str = "left right substr substring";
 /// Words that may stand before a bracket, and are no function.
 const KEYWORDS: &str = "and between case decimal else from ilike in like not or then when";
@@ -51,79 +53,121 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The filter as DuckDB spells it, or a problem where that is not certain.
 pub fn for_duckdb(filter: &str) -> Result<String> {
-    let refuse = |what: &str, help: &str| {
-        Problem::new(format!(
-            "the filter is Spark SQL, and DuckDB would read {what} in it differently"
-        ))
-        .help(help)
-    };
-    let tokens: Vec<&str> = TOKEN
-        .find_iter(filter)
-        .map(|found| found.as_str())
-        .collect();
-    let is_code = |token: &&str| {
-        !token.trim().is_empty() && !token.starts_with("--") && !token.starts_with("/*")
-    };
-    let (mut sql, mut before) = (String::new(), Vec::<String>::new());
-    for (at, token) in tokens.iter().enumerate() {
-        let lower = token.to_lowercase();
-        let back = |steps: usize| {
-            before
-                .len()
-                .checked_sub(steps)
-                .map_or("", |at| before[at].as_str())
+    let code = code_tokens(filter);
+    let mut sql = String::new();
+    let mut at = 0;
+    for piece in TOKEN.find_iter(filter) {
+        if is_code(piece.as_str()) {
+            sql += &translate(&code[..at], &code[at], &code[at + 1..])?;
+            at += 1;
+        } else {
+            sql.push(' ');
+        }
+    }
+    Ok(sql)
+}
+
+fn is_code(piece: &str) -> bool {
+    !piece.trim().is_empty() && !piece.starts_with("--") && !piece.starts_with("/*")
+}
+
+/// Spark's tokens. The shared lexer would take a string in double quotes for a name.
+fn code_tokens(filter: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::new();
+    for piece in TOKEN.find_iter(filter) {
+        let text = piece.as_str();
+        let kind = match text.chars().next() {
+            Some('\'' | '"') => Kind::String,
+            Some('`') => Kind::QuotedName,
+            Some(first) if first.is_alphabetic() => Kind::Word,
+            _ => Kind::Symbol,
         };
-        let rest = || tokens[at + 1..].iter().copied().filter(is_code);
-        let next = rest().next().unwrap_or_default();
-        let inner = || &token[1..token.len() - 1];
-        let is_value = BEFORE_VALUE.contains(&back(1))
-            || (back(2), back(1)) == ("in", "(")
-            || (back(3), back(1)) == ("between", "and");
-        sql += &match token.chars().next() {
-            _ if !is_code(token) => " ".to_owned(),
-            Some('\'' | '"') if token.contains('\\') => {
-                return Err(refuse(
-                    &format!("the backslash of {token}"),
-                    "write a quote as '', and use chr() for others",
-                ));
-            }
-            Some('`') if token.len() > 1 => DuckDb.identifier(&inner().replace("``", "`")),
-            Some('"') if token.len() > 1 && is_value => DuckDb.string(inner()),
-            Some('"') => {
-                return Err(refuse(
-                    token,
+        if is_code(text) {
+            tokens.push(Token {
+                kind,
+                text,
+                span: piece.range(),
+            });
+        }
+    }
+    tokens
+}
+
+/// One token in DuckDB's spelling.
+fn translate(before: &[Token], token: &Token, after: &[Token]) -> Result<String> {
+    let text = token.text;
+    // A quote that is never closed is a token on its own.
+    let is_closed = text.len() > 1;
+    match token.kind {
+        Kind::String if text.contains('\\') => Err(differs(
+            &format!("the backslash of {text}"),
+            "write a quote as '', and use chr() for others",
+        )),
+        Kind::String if text.starts_with('"') => {
+            if !is_closed || !expects_value(before) {
+                return Err(differs(
+                    text,
                     "put a string in single quotes, and a column in backticks",
                 ));
             }
-            Some('^' | '[') => return Err(refuse(&format!("`{token}`"), "write it another way")),
-            Some(first)
-                if first.is_alphabetic()
-                    && (next == "(" && !agrees(&lower, rest())
-                        || is_in("rlike regexp", &lower)) =>
-            {
-                return Err(Problem::new(format!(
-                    "the filter is Spark SQL, and DuckDB is not known to read this use of `{token}` in the same way"
-                ))
-                .help("write it another way, or as a constraint in DuckDB's SQL"));
-            }
-            _ if INTEGER_TYPES.contains(&lower.as_str()) && matches!(back(1), "as" | ":") => {
-                return Err(refuse(
-                    "a cast to an integer",
-                    "Spark truncates and DuckDB rounds; use floor() or round()",
-                ));
-            }
-            _ if is_in(DECIMAL_TYPES, &lower) && matches!(back(1), "as" | ":") && next != "(" => {
-                return Err(refuse(
-                    "a cast to a decimal with no scale",
-                    "give one, as in DECIMAL(10, 2)",
-                ));
-            }
-            _ if *token == "<=>" => " IS NOT DISTINCT FROM ".to_owned(),
-            _ => (*token).to_owned(),
-        };
-        before.extend(is_code(token).then_some(lower));
+            Ok(DuckDb.string(&unquote(text)))
+        }
+        Kind::QuotedName if is_closed => Ok(DuckDb.identifier(&unquote(text))),
+        Kind::Word => {
+            refuse_different_word(before, token, after)?;
+            Ok(text.to_owned())
+        }
+        _ if token.is_any(&["^", "["]) => {
+            Err(differs(&format!("`{text}`"), "write it another way"))
+        }
+        _ if token.is("<=>") => Ok(" IS NOT DISTINCT FROM ".to_owned()),
+        _ => Ok(text.to_owned()),
     }
-    Ok(sql)
+}
+
+/// Whether the next token is a value, so that double quotes cannot have been meant for a column.
+fn expects_value(before: &[Token]) -> bool {
+    match before {
+        [.., last] if last.is_any(&BEFORE_VALUE) => true,
+        [.., keyword, open] if keyword.is("in") && open.is("(") => true,
+        [.., between, _, and] => between.is("between") && and.is("and"),
+        _ => false,
+    }
+}
+
+/// Refuses a function, an operator or the type of a cast that the two engines may not agree on.
+fn refuse_different_word(before: &[Token], word: &Token, after: &[Token]) -> Result<()> {
+    let is_call = after.first().is_some_and(|next| next.is("("));
+    if (is_call && !agrees(word.text, &after[1..])) || word.is_any(&["rlike", "regexp"]) {
+        let message = format!(
+            "the filter is Spark SQL, and DuckDB is not known to read this use of `{}` in the same way",
+            word.text
+        );
+        return Err(
+            Problem::new(message).help("write it another way, or as a constraint in DuckDB's SQL")
+        );
+    }
+    let is_cast = before.last().is_some_and(|last| last.is_any(&["as", ":"]));
+    if is_cast && word.is_any(&INTEGER_TYPES) {
+        return Err(differs(
+            "a cast to an integer",
+            "Spark truncates and DuckDB rounds; use floor() or round()",
+        ));
+    }
+    if is_cast && !is_call && is_in(DECIMAL_TYPES, word.text) {
+        return Err(differs(
+            "a cast to a decimal with no scale",
+            "give one, as in DECIMAL(10, 2)",
+        ));
+    }
+    Ok(())
+}
+
+fn differs(what: &str, help: &str) -> Problem {
+    Problem::new(format!(
+        "the filter is Spark SQL, and DuckDB would read {what} in it differently"
+    ))
+    .help(help)
 }
 
 fn is_in(words: &str, word: &str) -> bool {
@@ -132,20 +176,45 @@ fn is_in(words: &str, word: &str) -> bool {
         .any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
-/// Whether both engines give this call the same value. `call` starts at its opening bracket.
-fn agrees<'a>(function: &str, call: impl Iterator<Item = &'a str>) -> bool {
-    let mut depth = 0;
-    let with_depth = call.map(|token| {
-        depth += i32::from(token == "(") - i32::from(token == ")");
-        (token, depth)
-    });
-    let arguments = with_depth.take_while(|(_, depth)| *depth > 0);
-    let mut further = arguments.skip_while(|(token, depth)| *depth > 1 || !is_in(", from", token));
-    let is_count = |(token, _): (&str, i32)| {
-        is_in(", from for", token) || token.parse::<u32>().is_ok_and(|n| n > 0)
+/// Whether both engines give this call the same value. `rest` starts after its opening bracket.
+fn agrees(function: &str, rest: &[Token]) -> bool {
+    if is_in(AGREEING, function) || is_in(KEYWORDS, function) {
+        return true;
+    }
+    let arguments = &rest[..brackets::closing(rest).unwrap_or(rest.len())];
+    let end_of_first = brackets::depths(arguments)
+        .position(|(token, depth)| depth == 0 && token.is_any(&[",", "from"]));
+    let further = &arguments[end_of_first.unwrap_or(arguments.len())..];
+    let is_count_or_separator = |token: &Token| {
+        token.is_any(&[",", "from", "for"])
+            || token.text.parse::<u32>().is_ok_and(|count| count > 0)
     };
-    is_in(AGREEING, function)
-        || is_in(KEYWORDS, function)
-        || (is_in(AGREEING_ON_ONE, function) && further.next().is_none())
-        || (is_in(AGREEING_ON_COUNTS, function) && further.all(is_count))
+    (is_in(AGREEING_ON_ONE, function) && further.is_empty())
+        || (is_in(AGREEING_ON_COUNTS, function) && further.iter().all(is_count_or_separator))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_are_translated() {
+        assert_eq!(
+            for_duckdb(r#"`a``b c` in ("it's", "x")"#).unwrap(),
+            r#""a`b c" in ('it''s', 'x')"#
+        );
+    }
+
+    #[test]
+    fn a_call_is_judged_by_its_own_arguments() {
+        assert!(for_duckdb("round(coalesce(a, b)) = left(c, 2)").is_ok());
+        for filter in [
+            "round(a, 1) = 1",
+            "left(a, 0) = b",
+            "cast(a as int) = 1",
+            r#""a" = 1"#,
+        ] {
+            assert!(for_duckdb(filter).is_err(), "{filter}");
+        }
+    }
 }

@@ -8,8 +8,10 @@ use minijinja::value::{Object, ObjectRepr, Value, from_args};
 use minijinja::{Environment, Error, ErrorKind, State, context};
 use rowgate_constraints::problem::Problem;
 
-use super::calls::{self, Returned, at_caller, split};
-use super::{Globals, Library, Names, Relation, has_tags, mutable, refuse};
+use super::calls::{self, CallArguments, Returned};
+use super::config_spans::ConfigSpans;
+use super::error::{at_caller, refuse};
+use super::{Globals, JinjaRelation, Library, Names, has_tags, mutable};
 use crate::SourceFile;
 use crate::node_config::{NodeConfig, pairs};
 
@@ -29,7 +31,8 @@ const FUNCTIONS: [&str; 13] = [
     "exceptions",
     "builtins",
 ];
-/// The rest of dbt's context. Left undefined, these would print as nothing and test as false.
+/// The values of dbt's context that are refused. Left undefined, they would print as nothing and
+/// test as false.
 const UNSUPPORTED_VALUES: [&str; 11] = [
     "graph",
     "flags",
@@ -58,10 +61,10 @@ const NEED_THE_DATABASE: [&str; 8] = [
 #[derive(Debug, Clone, Default)]
 pub struct Scope {
     pub name: String,
-    /// Absent in the first pass, where `execute` is false and every name is taken on trust.
+    /// Absent in the first pass, where `execute` is false and a `ref` is not looked up.
     pub names: Option<Arc<Names>>,
-    pub this: Option<Relation>,
-    pub configs: NodeConfig,
+    pub this: Option<JinjaRelation>,
+    pub node_config: NodeConfig,
     pub is_incremental: bool,
 }
 
@@ -69,8 +72,10 @@ pub struct Scope {
 #[derive(Debug, Default)]
 pub struct Effects {
     pub settings: Vec<(String, Value)>,
-    pub used: Vec<Relation>,
+    /// The relations that `ref()` and `source()` gave.
+    pub used: Vec<JinjaRelation>,
     pub asked_if_incremental: bool,
+    /// Whether it referred to something that is disabled.
     pub used_disabled: bool,
 }
 
@@ -82,18 +87,16 @@ impl Effects {
     }
 
     /// What `config()` set, each at the place where the file spells its name.
-    pub fn configs(&self, file: &SourceFile) -> NodeConfig {
-        let (mut configs, call) = (
-            NodeConfig::default(),
-            file.text.find("config(").unwrap_or(0),
-        );
-        for (name, value) in &self.settings {
-            let span = file.text[call..]
-                .find(name)
-                .map_or(call..call, |at| call + at..call + at + name.len());
-            configs.set(name, value.clone(), file.place(span));
+    pub fn node_config(&self, file: &SourceFile) -> NodeConfig {
+        let mut node_config = NodeConfig::default();
+        if self.settings.is_empty() {
+            return node_config;
         }
-        configs
+        let spans = ConfigSpans::of(&file.text);
+        for (name, value) in &self.settings {
+            node_config.set(name, value.clone(), file.place(spans.span(name)));
+        }
+        node_config
     }
 }
 
@@ -121,7 +124,8 @@ pub struct Context {
 
 impl Object for Context {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let (name, scope) = (key.as_str()?, &self.scope);
+        let name = key.as_str()?;
+        let scope = &self.scope;
         let this = || {
             scope
                 .this
@@ -141,13 +145,13 @@ impl Object for Context {
             "schema" => this().schema.into(),
             "database" => this().database.into(),
             "model" => {
-                let Relation {
+                let JinjaRelation {
                     database,
                     schema,
                     identifier: alias,
                     ..
                 } = this();
-                context! { name => scope.name.as_str(), database, schema, alias, config => scope.configs.to_value() }
+                context! { name => scope.name.as_str(), database, schema, alias, config => scope.node_config.to_value() }
             }
             _ if is_callable => self.callable(name.to_owned()),
             _ if UNSUPPORTED_VALUES.contains(&name) => unsupported(name).into(),
@@ -189,7 +193,7 @@ impl Context {
         arguments: &[Value],
     ) -> Result<Value, Error> {
         if let Some(found) = self.library.find(name, &self.globals) {
-            return self.deeper(|| {
+            return self.nested(|| {
                 calls::call(
                     Value::from_dyn_object(Arc::clone(self)),
                     found,
@@ -198,61 +202,47 @@ impl Context {
                 )
             });
         }
-        let (values, named) = split(arguments);
-        let argument = |at: usize, name: &str| {
-            values
-                .get(at)
-                .or(named
-                    .iter()
-                    .find(|(own, _)| own == name)
-                    .map(|(_, value)| value))
-                .cloned()
-        };
-        let text = |at: usize, name: &str| {
-            argument(at, name)
-                .map(|value| value.to_string())
-                .ok_or(Error::new(ErrorKind::MissingArgument, name.to_owned()))
-        };
+        let given = CallArguments::of(arguments);
         Ok(match name.trim_start_matches("builtins.") {
             "config" => {
-                let given = arguments
-                    .iter()
-                    .flat_map(pairs)
-                    .map(|(name, value)| (name.to_string(), value));
-                self.effects().settings.extend(given);
+                for (name, value) in arguments.iter().flat_map(pairs) {
+                    self.effects().settings.push((name.to_string(), value));
+                }
                 "".into()
             }
             "config.get" => self
-                .setting(&text(0, "name")?)
-                .or(argument(1, "default"))
+                .setting(&given.text(0, "name")?)
+                .or(given.get(1, "default"))
                 .into(),
-            "config.meta_get" => {
-                let found = self
-                    .setting("meta")
-                    .unwrap_or_default()
-                    .get_attr(&text(0, "name")?)
-                    .ok();
-                found
-                    .filter(|value| !value.is_undefined())
-                    .or(argument(1, "default"))
-                    .into()
-            }
+            "config.meta_get" => self
+                .meta(&given.text(0, "name")?)
+                .or(given.get(1, "default"))
+                .into(),
             "config.require" => {
-                let name = text(0, "name")?;
+                let name = given.text(0, "name")?;
                 self.setting(&name).ok_or_else(|| {
                     refuse(Problem::new(format!("the setting `{name}` is required")))
                 })?
             }
-            "ref" if named.iter().any(|(_, version)| !version.is_none()) => {
+            "ref" if given.named.iter().any(|(_, version)| !version.is_none()) => {
                 return Err(refuse(Problem::new(
                     "a `ref` with a `version` is not supported",
                 )));
             }
-            "ref" => self.model(from_args(values)?)?,
-            "source" => self.source(&text(0, "source_name")?, &text(1, "table_name")?)?,
-            "var" => self.variable(state, &text(0, "var_name")?, argument(1, "default"))?,
-            "var.has_var" => self.globals.vars.contains_key(&text(0, "var_name")?).into(),
-            "env_var" => self.environment_variable(&text(0, "var")?, argument(1, "default"))?,
+            "ref" => self.model(from_args(given.positional)?)?,
+            "source" => self.source(
+                &given.text(0, "source_name")?,
+                &given.text(1, "table_name")?,
+            )?,
+            "var" => self.variable(state, &given.text(0, "var_name")?, given.get(1, "default"))?,
+            "var.has_var" => self
+                .globals
+                .vars
+                .contains_key(&given.text(0, "var_name")?)
+                .into(),
+            "env_var" => {
+                self.environment_variable(&given.text(0, "var")?, given.get(1, "default"))?
+            }
             "is_incremental" | "dbt.is_incremental" => {
                 self.effects().asked_if_incremental = true;
                 self.scope.is_incremental.into()
@@ -262,24 +252,24 @@ impl Context {
                     ErrorKind::InvalidOperation,
                     "`return` only works in a macro in a macro folder",
                 );
-                return Err(error.with_source(Returned(argument(0, "data").into())));
+                return Err(error.with_source(Returned(given.get(0, "data").into())));
             }
             "log" | "print" | "doc" | "exceptions.warn" => "".into(),
-            "exceptions.raise_compiler_error" => return Err(refuse(Problem::new(text(0, "msg")?))),
+            "exceptions.raise_compiler_error" => {
+                return Err(refuse(Problem::new(given.text(0, "msg")?)));
+            }
             "adapter.type" => self.globals.target.get_attr("type")?,
-            "adapter.quote" => self.globals.identifier(&text(0, "identifier")?).into(),
+            "adapter.quote" => self
+                .globals
+                .identifier(&given.text(0, "identifier")?)
+                .into(),
             "adapter.dispatch" => {
-                let (name, package) = (
-                    text(0, "macro_name")?,
-                    text(1, "macro_namespace").unwrap_or("dbt".to_owned()),
-                );
-                let found = self.library.dispatch(&name, Some(&package));
-                self.callable(
-                    found
-                        .ok_or_else(|| unsupported(&format!("{package}.{name}")))?
-                        .key
-                        .clone(),
-                )
+                let name = given.text(0, "macro_name")?;
+                let package = given.text(1, "macro_namespace").unwrap_or("dbt".to_owned());
+                let Some(found) = self.library.dispatch(&name, Some(&package)) else {
+                    return Err(unsupported(&format!("{package}.{name}")));
+                };
+                self.callable(found.key.clone())
             }
             _ if name.starts_with("adapter.") || NEED_THE_DATABASE.contains(&name) => {
                 return Err(unsupported(name));
@@ -299,9 +289,15 @@ impl Context {
             .iter()
             .rfind(|(own, _)| own == name)
             .map(|(_, value)| value.clone());
-        self.scope.configs.get(name).cloned().or(own)
+        self.scope.node_config.get(name).cloned().or(own)
     }
 
+    fn meta(&self, key: &str) -> Option<Value> {
+        let value = self.setting("meta")?.get_attr(key).ok()?;
+        (!value.is_undefined()).then_some(value)
+    }
+
+    /// `ref(name)`, or `ref(package, name)`.
     fn model(&self, (first, second): (&str, Option<&str>)) -> Result<Value, Error> {
         let name = match second {
             None => first.to_owned(),
@@ -314,7 +310,8 @@ impl Context {
         }
     }
 
-    /// Outside a dbt project no file declares sources, so the two names are a schema or database and a table.
+    /// `source(source, table)`. Outside a dbt project no file declares sources, so `source` is a
+    /// schema or a database.
     fn source(&self, source: &str, table: &str) -> Result<Value, Error> {
         let name = format!("{source}.{table}");
         match self
@@ -328,7 +325,8 @@ impl Context {
         }
     }
 
-    fn refer(&self, name: &str, relation: Option<&Relation>) -> Result<Value, Error> {
+    /// Records that the template reads a relation, which is `None` if it is disabled.
+    fn refer(&self, name: &str, relation: Option<&JinjaRelation>) -> Result<Value, Error> {
         let Some(relation) = relation else {
             self.effects().used_disabled = true;
             return Err(refuse(
@@ -344,10 +342,10 @@ impl Context {
         {
             effects.used.push(relation.clone());
         }
-        let configs = &self.scope.configs;
-        let is_windowed = configs.is("materialized", "incremental")
-            && configs.is("incremental_strategy", "microbatch");
-        Ok(Value::from_object(Relation {
+        let node_config = &self.scope.node_config;
+        let is_windowed = node_config.is("materialized", "incremental")
+            && node_config.is("incremental_strategy", "microbatch");
+        Ok(Value::from_object(JinjaRelation {
             is_windowed,
             ..relation.clone()
         }))
@@ -371,7 +369,7 @@ impl Context {
             .as_str()
             .filter(|text| self.globals.project.is_some() && has_tags(text))
         {
-            Some(text) => self.deeper(|| evaluate(state.env(), text, self)),
+            Some(text) => self.nested(|| evaluate(state.env(), text, self)),
             None => Ok(mutable::copy(value)),
         }
     }
@@ -382,56 +380,56 @@ impl Context {
                 "`{name}` is a secret, which only profiles.yml may read"
             ))));
         }
-        std::env::var(name)
-            .ok()
-            .map(Value::from)
-            .or(default)
-            .ok_or_else(|| {
-                refuse(
-                    Problem::new(format!("the environment variable `{name}` is not set")).help(
-                        format!("set it, or give a default, as in `env_var('{name}', '')`"),
-                    ),
-                )
-            })
+        if let Ok(value) = std::env::var(name) {
+            return Ok(value.into());
+        }
+        default.ok_or_else(|| {
+            let problem = Problem::new(format!("the environment variable `{name}` is not set"));
+            refuse(problem.help(format!(
+                "set it, or give a default, as in `env_var('{name}', '')`"
+            )))
+        })
     }
 
-    fn deeper(&self, work: impl FnOnce() -> Result<Value, Error>) -> Result<Value, Error> {
-        let result = match self.depth.fetch_add(1, Ordering::Relaxed) < MAX_CALL_DEPTH {
-            true => work(),
-            false => Err(refuse(Problem::new(format!(
+    /// Runs `work` one call deeper, unless that passes the limit.
+    fn nested(&self, work: impl FnOnce() -> Result<Value, Error>) -> Result<Value, Error> {
+        let depth = self.depth.fetch_add(1, Ordering::Relaxed);
+        let result = if depth < MAX_CALL_DEPTH {
+            work()
+        } else {
+            Err(refuse(Problem::new(format!(
                 "macros call each other deeper than the limit of {MAX_CALL_DEPTH}"
-            )))),
+            ))))
         };
         self.depth.fetch_sub(1, Ordering::Relaxed);
         result
     }
 }
 
-/// A short text's value, which is not made text if all of it is one expression.
+/// Renders a short text. If all of it is one `{{ }}` expression, the value keeps its type.
 pub fn evaluate(
     environment: &Environment,
     text: &str,
     context: &Arc<Context>,
 ) -> Result<Value, Error> {
     let context = Value::from_dyn_object(Arc::clone(context));
-    let expression = text
-        .strip_prefix("{{")
-        .and_then(|rest| rest.strip_suffix("}}"));
-    match expression
-        .filter(|inner| !inner.contains("}}") && !inner.starts_with('-') && !inner.ends_with('-'))
-    {
+    let result = match sole_expression(text) {
         Some(expression) => environment
             .compile_expression_owned(expression.to_owned())
             .and_then(|compiled| compiled.eval(context)),
         None => environment.render_str(text, context).map(Value::from),
-    }
-    .map_err(|error| {
-        if error.name().is_some_and(|name| name.starts_with('<')) {
-            at_caller(&error)
-        } else {
-            error
-        }
+    };
+    result.map_err(|error| {
+        // minijinja calls a text that is in no file `<string>` or `<expression>`.
+        let is_in_text = error.name().is_some_and(|name| name.starts_with('<'));
+        if is_in_text { at_caller(&error) } else { error }
     })
+}
+
+fn sole_expression(text: &str) -> Option<&str> {
+    let inner = text.strip_prefix("{{")?.strip_suffix("}}")?;
+    let trims_space = inner.starts_with('-') || inner.ends_with('-');
+    (!inner.contains("}}") && !trims_space).then_some(inner)
 }
 
 fn unsupported(name: &str) -> Error {
@@ -452,7 +450,8 @@ impl Object for Callable {
     }
 
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let (context, name) = (&self.context, format!("{}.{key}", self.name));
+        let context = &self.context;
+        let name = format!("{}.{key}", self.name);
         match context.library.find(&name, &context.globals) {
             Some(_) => Some(context.callable(name)),
             None => FUNCTIONS

@@ -39,7 +39,8 @@ pub fn has_tags_in_code(text: &str, lexicon: Lexicon) -> bool {
             .map_or(true, |tokens| tokens.iter().any(opens_tag))
 }
 
-/// In a string or a directive, only a tag that uses a known function makes a template. In a comment none does.
+/// In a string or a directive, only a tag that uses a known function makes a template. In a comment
+/// none does.
 pub fn is_template(text: &str, lexicon: Lexicon, is_known: impl Fn(&str) -> bool) -> bool {
     let uses_known_name = |token: &Token| {
         let is_directive = token.kind == Kind::LineComment
@@ -61,9 +62,10 @@ pub fn is_template(text: &str, lexicon: Lexicon, is_known: impl Fn(&str) -> bool
 }
 
 pub fn refuse_hidden_directive(file: &SourceFile) -> Result<()> {
-    HIDDEN_DIRECTIVE.find(&file.text).map_or(Ok(()), |found| {
-        Err(Problem::new("a directive is not read in a `{# #}` comment")
-            .help("write `-- @constraint: …`")
-            .at(file.place(found.range())))
-    })
+    let Some(found) = HIDDEN_DIRECTIVE.find(&file.text) else {
+        return Ok(());
+    };
+    Err(Problem::new("a directive is not read in a `{# #}` comment")
+        .help("write `-- @constraint: …`")
+        .at(file.place(found.range())))
 }

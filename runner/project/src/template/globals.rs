@@ -1,4 +1,4 @@
-//! What every template of a run sees alike.
+//! The values, functions and filters that are the same for every template of a run.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
@@ -12,7 +12,8 @@ use rowgate_constraints::dialect::{DuckDb, Spark};
 use rowgate_constraints::problem::Problem;
 use rowgate_constraints::{Dialect, SearchPath, TableName};
 
-use super::{Form, Relation, refuse};
+use super::error::refuse;
+use super::{JinjaRelation, RelationKind};
 use crate::Config;
 
 #[derive(Debug, Clone)]
@@ -30,11 +31,9 @@ pub struct Globals {
 
 impl Globals {
     pub fn of(config: &Config, search_path: &SearchPath) -> Self {
-        let (database, schema, is_duckdb) = (
-            search_path.database.as_str(),
-            search_path.schema.as_str(),
-            !config.is_on_spark(),
-        );
+        let database = search_path.database.as_str();
+        let schema = search_path.schema.as_str();
+        let is_duckdb = !config.is_on_spark();
         Self {
             vars: config
                 .vars
@@ -51,38 +50,37 @@ impl Globals {
     }
 
     pub fn identifier(&self, name: &str) -> String {
-        if self.is_duckdb {
-            DuckDb.identifier(name)
-        } else {
-            Spark.identifier(name)
-        }
+        let dialect: &dyn Dialect = if self.is_duckdb { &DuckDb } else { &Spark };
+        dialect.identifier(name)
     }
 
-    /// A table's name always has its schema, so that no common table expression can hide it. It has its own database
-    /// only where the schema could be taken for one, so that views still work once the file is renamed.
-    pub fn relation(&self, database: Option<&str>, schema: &str, table: &str) -> Relation {
+    /// The relation for a table. Its SQL always names the schema, so that no CTE can hide it. It
+    /// names the project's own database only where the schema could be taken for a database, so
+    /// that views still work once the file is renamed.
+    pub fn relation(&self, database: Option<&str>, schema: &str, table: &str) -> JinjaRelation {
         let own = &self.search_path.database;
         let database = database.unwrap_or(own);
-        let is_unclear = self
+        let is_ambiguous = self
             .attached
             .iter()
             .chain([own])
             .any(|name| name.eq_ignore_ascii_case(schema));
-        let shown = (self.is_duckdb && (is_unclear || !database.eq_ignore_ascii_case(own)))
+        let shown = (self.is_duckdb && (is_ambiguous || !database.eq_ignore_ascii_case(own)))
             .then_some(database);
-        Relation {
+        JinjaRelation {
             database: database.to_owned(),
             ..self.as_written(shown, schema, table)
         }
     }
 
-    pub fn as_written(&self, database: Option<&str>, schema: &str, table: &str) -> Relation {
+    /// A relation whose SQL has exactly these parts.
+    pub fn as_written(&self, database: Option<&str>, schema: &str, table: &str) -> JinjaRelation {
         let parts: Vec<String> = database
             .into_iter()
             .chain([schema, table])
             .map(str::to_owned)
             .collect();
-        Relation {
+        JinjaRelation {
             database: self.search_path.database.clone(),
             schema: schema.to_owned(),
             identifier: table.to_owned(),
@@ -91,15 +89,15 @@ impl Globals {
                 .map(|part| self.identifier(part))
                 .collect::<Vec<_>>()
                 .join("."),
-            form: Form::Table(TableName { parts }),
-            ..Relation::default()
+            kind: RelationKind::Table(TableName { parts }),
+            ..JinjaRelation::default()
         }
     }
 }
 
 fn from_toml(value: &toml::Value) -> Value {
     match value {
-        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Datetime(timestamp) => timestamp.to_string().into(),
         toml::Value::Array(items) => items.iter().map(from_toml).collect(),
         toml::Value::Table(table) => Value::from_pairs(
             table
@@ -112,18 +110,11 @@ fn from_toml(value: &toml::Value) -> Value {
 
 /// Adds the values, functions and filters that need no context.
 pub fn register(environment: &mut Environment) {
-    let random = |salt: u8| RandomState::new().hash_one(salt);
-    let hex = format!("{:016x}{:016x}", random(0), random(1));
-    let id = format!(
-        "{}-{}-4{}-8{}-{}",
-        &hex[..8],
-        &hex[8..12],
-        &hex[13..16],
-        &hex[17..20],
-        &hex[20..]
+    environment.add_global("invocation_id", random_uuid());
+    environment.add_global(
+        "run_started_at",
+        Value::from_object(RunStartedAt(Utc::now())),
     );
-    environment.add_global("invocation_id", id);
-    environment.add_global("run_started_at", Value::from_object(Moment(Utc::now())));
     environment.add_function("fromjson", |text: &str| {
         serde_json::from_str::<Value>(text).unwrap_or(().into())
     });
@@ -143,6 +134,21 @@ pub fn register(environment: &mut Environment) {
     });
 }
 
+/// A version 4 UUID, from the random keys of the standard hasher.
+fn random_uuid() -> String {
+    let random = |salt: u8| RandomState::new().hash_one(salt);
+    let hex = format!("{:016x}{:016x}", random(0), random(1));
+    format!(
+        "{}-{}-4{}-8{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[13..16],
+        &hex[17..20],
+        &hex[20..]
+    )
+}
+
+/// The value that a text spells, for the filters `as_native`, `as_bool` and `as_number`.
 fn literal(value: &Value) -> Option<Value> {
     match value.as_str().map(str::trim) {
         Some("True") => Some(true.into()),
@@ -159,7 +165,7 @@ fn literal_of(value: &Value, kind: ValueKind) -> Result<Value, Error> {
 }
 
 #[derive(Debug)]
-struct Moment(DateTime<Utc>);
+struct RunStartedAt(DateTime<Utc>);
 
 fn unsupported(member: &str) -> Error {
     refuse(
@@ -167,7 +173,7 @@ fn unsupported(member: &str) -> Error {
     )
 }
 
-impl Object for Moment {
+impl Object for RunStartedAt {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }

@@ -1,4 +1,5 @@
-//! The Jinja macros that templates can call. Each is a template of its own, compiled when it is first called.
+//! The Jinja macros that templates can call. Each is a template of its own, compiled when it is
+//! first called.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,12 +7,14 @@ use std::sync::Arc;
 use minijinja::machinery::Token;
 use rowgate_constraints::problem::{Place, Problem, Problems};
 
+use super::Globals;
+use super::error::problem_of;
 use super::prepare::{self, Spanned};
-use super::{Globals, describe};
 use crate::SourceFile;
 use crate::file::Derived;
 
-/// What each macro is called in its own template, so that a call of its real name goes through the library.
+/// What each macro is called in its own template, so that a call of its real name goes through the
+/// library.
 pub const ENTRY: &str = "__macro";
 const BUILT_IN: [(&str, &str); 2] = [
     ("dbt", include_str!("dbt.jinja")),
@@ -32,7 +35,7 @@ pub struct Macro {
     pub key: String,
     pub file: Arc<SourceFile>,
     pub place: Place,
-    /// Each with whether it has a default.
+    /// Each parameter's name, and whether it has a default.
     pub parameters: Vec<(String, bool)>,
     /// Whether it reads `varargs` or `kwargs`.
     pub takes_more: bool,
@@ -52,14 +55,13 @@ impl Library {
             let file = SourceFile::new(package.to_owned(), text.to_owned());
             library.add_file(file, Some(package), &mut Problems::default());
         }
-        library
-            .macros
-            .values_mut()
-            .for_each(|found| found.is_built_in = true);
+        for found in library.macros.values_mut() {
+            found.is_built_in = true;
+        }
         library
     }
 
-    /// Takes in the file's blocks, and gives back the text around them.
+    /// Adds the file's macros and generic tests, and returns the text outside their blocks.
     pub fn add_file(
         &mut self,
         file: SourceFile,
@@ -67,10 +69,11 @@ impl Library {
         problems: &mut Problems,
     ) -> SourceFile {
         self.packages.extend(package.map(str::to_owned));
-        let (file, mut outside) = (Arc::new(file), Derived::default());
+        let file = Arc::new(file);
+        let mut outside = Derived::default();
         let (tokens, error) = prepare::tokens(&file.text);
         if let Some(error) = &error {
-            problems.push(describe(error).at(file.place(error.range().unwrap_or(0..0))));
+            problems.push(problem_of(error).at(file.place(error.range().unwrap_or(0..0))));
         }
         let mut rest = tokens.as_slice();
         while let [(token, span), after @ ..] = rest {
@@ -85,11 +88,12 @@ impl Library {
                     if BLOCKS.contains(word) =>
                 {
                     let Some(end) = block_end(after, word) else {
-                        let problem =
-                            Problem::new(format!("this block has no `{{% end{word} %}}`"));
-                        problems
-                            .0
-                            .extend(error.is_none().then(|| problem.at(file.place(at.clone()))));
+                        // After a syntax error, the end may only have been cut off.
+                        if error.is_none() {
+                            let problem =
+                                Problem::new(format!("this block has no `{{% end{word} %}}`"));
+                            problems.push(problem.at(file.place(at.clone())));
+                        }
                         break;
                     };
                     problems.note(self.add(&file, word, &after[1..=end], package));
@@ -158,7 +162,8 @@ impl Library {
         self.packages.contains(name)
     }
 
-    /// The macro that `name` or `package.name` calls. A project's own versions come before the built-in ones.
+    /// The macro that `name` or `package.name` calls. A project's own versions come before the
+    /// built-in ones.
     pub fn find(&self, name: &str, globals: &Globals) -> Option<&Macro> {
         let (package, short) = name.split_once('.').unwrap_or(("dbt", name));
         if globals.project.as_deref() == Some(package) {
@@ -167,23 +172,31 @@ impl Library {
         let found = self
             .get(name)
             .or_else(|| self.get(&format!("{package}.{short}")))?;
-        Some(
-            self.dispatch(short, None)
-                .filter(|_| found.is_built_in)
-                .unwrap_or(found),
-        )
+        if found.is_built_in
+            && let Some(own) = self.dispatch(short, None)
+        {
+            return Some(own);
+        }
+        Some(found)
     }
 
-    /// The version of a macro for DuckDB, as `adapter.dispatch` picks it.
+    /// The version of a macro for DuckDB, as `adapter.dispatch` picks it: the project's own before
+    /// the package's.
     pub fn dispatch(&self, name: &str, package: Option<&str>) -> Option<&Macro> {
-        let owners =
-            std::iter::once(String::new()).chain(package.map(|package| format!("{package}.")));
-        let mut keys = owners
-            .flat_map(|owner| ["duckdb", "default"].map(|kind| format!("{owner}{kind}__{name}")));
-        keys.find_map(|key| self.get(&key)).or_else(|| {
-            self.get(&format!("{}.{name}", package?))
+        let version_in = |prefix: &str| {
+            self.get(&format!("{prefix}duckdb__{name}"))
+                .or_else(|| self.get(&format!("{prefix}default__{name}")))
+        };
+        if let Some(own) = version_in("") {
+            return Some(own);
+        }
+        let package = package?;
+        // The built-in macros have no versions for each adapter.
+        let built_in = || {
+            self.get(&format!("{package}.{name}"))
                 .filter(|found| found.is_built_in)
-        })
+        };
+        version_in(&format!("{package}.")).or_else(built_in)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -203,25 +216,12 @@ fn block_end(tokens: &[Spanned], word: &str) -> Option<usize> {
     tokens.windows(2).position(ends_block).map(|at| at + 1)
 }
 
+/// Each parameter's name, and whether it has a default. `tokens` start after the macro's name.
 fn parameters(tokens: &[Spanned]) -> Vec<(String, bool)> {
-    let (mut depth, mut parameters) = (0, Vec::new());
-    for three in tokens.windows(3) {
-        match three[0].0 {
-            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
-            Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
-            Token::BlockEnd => break,
-            _ => {}
-        }
-        if let (
-            1,
-            [
-                (Token::ParenOpen | Token::Comma, _),
-                (Token::Ident(name), _),
-                (next, _),
-            ],
-        ) = (depth, three)
-        {
-            parameters.push(((*name).to_owned(), matches!(next, Token::Assign)));
+    let mut parameters = Vec::new();
+    for parameter in prepare::arguments(tokens) {
+        if let [(Token::Ident(name), _), default @ ..] = parameter {
+            parameters.push(((*name).to_owned(), !default.is_empty()));
         }
     }
     parameters

@@ -1,211 +1,25 @@
-//! Jinja as dbt has it. A rendered text remembers where each part came from, so errors point into the user's file.
+//! Jinja as dbt has it. A rendered text remembers where each part came from, so errors point into
+//! the user's file.
 
 mod calls;
+mod config_spans;
 mod context;
 mod detect;
+mod error;
 mod globals;
 mod library;
 mod mutable;
 mod names;
 mod prepare;
+mod renderer;
 mod vars;
-
-use std::sync::Arc;
-
-use minijinja::value::{Kwargs, Value};
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
-use rowgate_constraints::lexer::Lexicon;
-use rowgate_constraints::problem::{Place, Problem, Result};
-
-use crate::SourceFile;
-use crate::file::{Derived, MAX_BYTES};
-use context::Context;
 
 pub use context::{Effects, Scope};
 pub use detect::{has_tags, has_tags_in_code, refuse_hidden_directive};
 pub use globals::Globals;
 pub use library::Library;
-pub use names::{Form, Names, Reference, Relation};
+pub use names::{JinjaRelation, Names, Reference, RelationKind};
 pub use vars::refuse_mistyped_vars;
 
-/// A step is one instruction, or 64 bytes of text. This bounds both the time and the memory of a rendering.
-const MAX_STEPS: u64 = 2_000_000;
-/// The name of the template that is being rendered, as opposed to the macros that it calls.
-const OWN: &str = "<own>";
-
-pub struct Templates {
-    environment: Environment<'static>,
-    library: Arc<Library>,
-    globals: Arc<Globals>,
-}
-
-impl Templates {
-    pub fn new(library: Library, globals: Globals) -> Self {
-        let (mut environment, library) = (Environment::new(), Arc::new(library));
-        // dbt prints an undefined name as nothing, and its projects rely on that.
-        let is_dbt = globals.project.is_some();
-        environment.set_undefined_behavior(if is_dbt {
-            UndefinedBehavior::Lenient
-        } else {
-            UndefinedBehavior::SemiStrict
-        });
-        environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.set_debug(true);
-        environment.set_fuel(Some(MAX_STEPS));
-        environment.set_recursion_limit(150);
-        let macros = Arc::clone(&library);
-        environment
-            .set_loader(move |name| Ok(macros.get(name).map(|found| found.file.text.clone())));
-        mutable::register(&mut environment);
-        globals::register(&mut environment);
-        Self {
-            environment,
-            library,
-            globals: Arc::new(globals),
-        }
-    }
-
-    pub fn globals(&self) -> &Globals {
-        &self.globals
-    }
-
-    pub fn library(&self) -> &Library {
-        &self.library
-    }
-
-    /// In a dbt project, as in dbt, any tag makes a template. Elsewhere plain SQL must stay as it is.
-    pub fn is_template(&self, text: &str, lexicon: Lexicon) -> bool {
-        let is_known = |name: &str| {
-            context::is_built_in(name) || self.library.find(name, &self.globals).is_some()
-        };
-        has_tags(text)
-            && (self.globals.project.is_some() || detect::is_template(text, lexicon, is_known))
-    }
-
-    /// The effects are those up to any error.
-    pub fn render(&self, file: &Arc<SourceFile>, scope: Scope) -> (Result<SourceFile>, Effects) {
-        let context = self.context(scope);
-        let render = || {
-            let prepared = Arc::new(prepare::whole(file));
-            let template = self
-                .environment
-                .template_from_named_str(OWN, &prepared.text);
-            let (text, spans) = template
-                .and_then(|template| {
-                    template.render_with_spans(Value::from_dyn_object(Arc::clone(&context)))
-                })
-                .map_err(|error| self.problem(&error, Some(&prepared), file.place(0..0)))?;
-            if text.len() as u64 > MAX_BYTES {
-                return Err(
-                    Problem::new("this template gives more than the limit of 16 MiB")
-                        .at(file.place(0..0)),
-                );
-            }
-            let mut rendered = Derived::default();
-            rendered.write("", file, 0..0);
-            for span in spans {
-                let source = if span.name() == OWN {
-                    span.source_range()
-                } else {
-                    0..0
-                };
-                rendered.write(&text[span.output_range()], &prepared, source);
-            }
-            Ok(rendered.into_file(&file.path))
-        };
-        (render(), context.take_effects())
-    }
-
-    /// Renders a short text, such as a value in a YAML file. One that is a single expression keeps its type.
-    pub fn evaluate(&self, text: &str, place: &Place, scope: Scope) -> (Result<Value>, Effects) {
-        let context = self.context(scope);
-        let value = context::evaluate(&self.environment, text, &context);
-        (
-            value.map_err(|error| self.problem(&error, None, place.clone())),
-            context.take_effects(),
-        )
-    }
-
-    /// Calls a macro by the name that a template would use.
-    pub fn call(
-        &self,
-        name: &str,
-        arguments: Arguments,
-        place: &Place,
-        scope: Scope,
-    ) -> (Result<Value>, Effects) {
-        let context = self.context(scope);
-        let named =
-            (!arguments.named.is_empty()).then(|| Value::from(Kwargs::from_iter(arguments.named)));
-        let arguments: Vec<Value> = arguments.in_order.into_iter().chain(named).collect();
-        let value = context.call(name, &mut self.environment.empty_state(), &arguments);
-        (
-            value.map_err(|error| self.problem(&error, None, place.clone())),
-            context.take_effects(),
-        )
-    }
-
-    fn context(&self, scope: Scope) -> Arc<Context> {
-        Arc::new(Context::new(
-            Arc::clone(&self.library),
-            Arc::clone(&self.globals),
-            scope,
-        ))
-    }
-
-    fn problem(&self, error: &Error, own: Option<&SourceFile>, otherwise: Place) -> Problem {
-        let in_macro = error
-            .name()
-            .and_then(|name| self.library.get(name))
-            .map(|found| found.file.as_ref());
-        let file = in_macro.or(own.filter(|_| error.name() == Some(OWN)));
-        let place = file.zip(error.range()).map(|(file, span)| file.place(span));
-        let problem = match std::error::Error::source(error)
-            .and_then(|cause| cause.downcast_ref::<Refusal>())
-        {
-            Some(Refusal(problem)) => problem.clone(),
-            None => describe(error),
-        };
-        let caller = in_macro.map(|_| format!("this macro was called for {}", otherwise.file));
-        Problem {
-            help: problem.help.clone().or(caller),
-            ..problem
-        }
-        .at(place.unwrap_or(otherwise))
-    }
-}
-
-#[derive(Default)]
-pub struct Arguments {
-    pub in_order: Vec<Value>,
-    pub named: Vec<(String, Value)>,
-}
-
-fn describe(error: &Error) -> Problem {
-    match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => Problem::new(format!(
-            "this template takes more than the limit of {MAX_STEPS} steps"
-        ))
-        .help("let SQL do the repeating, with `range()` or a join"),
-        (kind, Some(detail)) => Problem::new(format!("Jinja: {kind}: {detail}")),
-        (kind, None) => Problem::new(format!("Jinja: {kind}")),
-    }
-}
-
-/// Carries a problem, with its help, through the template engine.
-#[derive(Debug)]
-struct Refusal(Problem);
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0.message)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
-fn refuse(problem: Problem) -> Error {
-    Error::new(ErrorKind::InvalidOperation, problem.message.clone()).with_source(Refusal(problem))
-}
+pub use config_spans::ConfigSpans;
+pub use renderer::{Arguments, Templates};

@@ -7,16 +7,17 @@ use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value, ValueKind}
 use minijinja::{Environment, Error, ErrorKind, State};
 use rowgate_constraints::problem::Problem;
 
-use super::refuse;
+use super::error::refuse;
 use crate::node_config::pairs;
 
+/// The functions that a template is rewritten to call on each literal, and on each assigned value.
 pub const OF_LITERAL: &str = "__mutable";
 pub const OF_ASSIGNED: &str = "__settled";
 const MAX_NESTING: usize = 64;
 
 pub fn register(environment: &mut Environment) {
     environment.add_function(OF_LITERAL, literal);
-    environment.add_function(OF_ASSIGNED, settled);
+    environment.add_function(OF_ASSIGNED, detach);
     environment.add_function("dict", |state: &State, named: Kwargs| {
         literal(state, named.into())
     });
@@ -24,13 +25,13 @@ pub fn register(environment: &mut Environment) {
 }
 
 fn literal(state: &State, value: Value) -> Result<Value, Error> {
-    admit(state, &value, &Value::UNDEFINED, 0)?;
+    check_nesting(state, &value, &Value::UNDEFINED, 0)?;
     if value.kind() == ValueKind::Seq {
         return list(state, value);
     }
     let map = Map::default();
     for (key, value) in pairs(&value) {
-        map.put(key, settled(state, value)?);
+        map.put(key, detach(state, value)?);
     }
     Ok(Value::from_object(map))
 }
@@ -38,19 +39,20 @@ fn literal(state: &State, value: Value) -> Result<Value, Error> {
 fn list(state: &State, value: Value) -> Result<Value, Error> {
     let items = value
         .try_iter()?
-        .map(|item| state.consume_fuel(1).and_then(|()| settled(state, item)));
+        .map(|item| state.consume_fuel(1).and_then(|()| detach(state, item)));
     Ok(Value::from_object(List(Mutex::new(
         items.collect::<Result<_, _>>()?,
     ))))
 }
 
-/// A sum or a slice of lists is a view of them here, and would change with them. This makes it a list of its own.
-fn settled(state: &State, value: Value) -> Result<Value, Error> {
+/// Copies a sum or a slice of lists. In minijinja that is a view, which would change with the
+/// lists.
+fn detach(state: &State, value: Value) -> Result<Value, Error> {
     let is_own = value.is_tuple() || value.downcast_object_ref::<List>().is_some();
     if is_own || !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable) {
         return Ok(value);
     }
-    admit(state, &value, &Value::UNDEFINED, 0)?;
+    check_nesting(state, &value, &Value::UNDEFINED, 0)?;
     list(state, value)
 }
 
@@ -62,17 +64,18 @@ pub fn copy(value: &Value) -> Value {
         ))),
         ValueKind::Map => {
             let map = Map::default();
-            pairs(value)
-                .into_iter()
-                .for_each(|(key, value)| map.put(key, value));
+            for (key, value) in pairs(value) {
+                map.put(key, value);
+            }
             Value::from_object(map)
         }
         _ => value.clone(),
     }
 }
 
-/// Refuses a value that could not be printed or compared in the end: one that holds `owner`, or nests too deep.
-fn admit(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<(), Error> {
+/// Refuses a value that would overflow the stack when printed or compared: one that holds the
+/// container `owner` that it is being put into, or that nests too deep.
+fn check_nesting(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<(), Error> {
     state.consume_fuel(1)?;
     if depth > MAX_NESTING || is_same::<List>(value, owner) || is_same::<Map>(value, owner) {
         let message = format!(
@@ -80,21 +83,27 @@ fn admit(state: &State, value: &Value, owner: &Value, depth: usize) -> Result<()
         );
         return Err(refuse(Problem::new(message)));
     }
-    let admit_member = |member| admit(state, &member, owner, depth + 1);
+    let check_member = |member| check_nesting(state, &member, owner, depth + 1);
     match value.kind() {
-        ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.try_for_each(admit_member),
+        ValueKind::Seq | ValueKind::Iterable => value.try_iter()?.try_for_each(check_member),
         ValueKind::Map => pairs(value)
             .into_iter()
             .flat_map(<[Value; 2]>::from)
-            .try_for_each(admit_member),
+            .try_for_each(check_member),
         _ => Ok(()),
     }
 }
 
-fn admitted(state: &State, arguments: &[Value], owner: &Value) -> Result<Vec<Value>, Error> {
+fn checked_arguments(
+    state: &State,
+    arguments: &[Value],
+    owner: &Value,
+) -> Result<Vec<Value>, Error> {
     arguments
         .iter()
-        .map(|value| admit(state, value, owner, 1).and_then(|()| settled(state, value.clone())))
+        .map(|value| {
+            check_nesting(state, value, owner, 1).and_then(|()| detach(state, value.clone()))
+        })
         .collect()
 }
 
@@ -108,7 +117,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn absent(what: &Value) -> Error {
+fn not_found(what: &Value) -> Error {
     Error::new(
         ErrorKind::InvalidOperation,
         format!("{what:?} is not there"),
@@ -138,7 +147,7 @@ impl Object for List {
         arguments: &[Value],
     ) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
-        let arguments = admitted(state, arguments, &own)?;
+        let arguments = checked_arguments(state, arguments, &own)?;
         let length = lock(&self.0).len();
         if !["append", "extend"].contains(&method) {
             state.consume_fuel(length as u64 / 16)?;
@@ -146,8 +155,9 @@ impl Object for List {
         let position = |item: &Value| {
             own.try_iter()?
                 .position(|own| own == *item)
-                .ok_or_else(|| absent(item))
+                .ok_or_else(|| not_found(item))
         };
+        // A negative index counts from the end.
         let index = |at: &Value| {
             let at = i64::try_from(at.clone())?;
             Ok::<_, Error>(
@@ -161,7 +171,10 @@ impl Object for List {
                 lock(&self.0).extend(items);
             }
             ("insert", [at, item]) => lock(&self.0).insert(index(at)?.min(length), item.clone()),
-            ("remove", [item]) => _ = position(item).map(|at| lock(&self.0).remove(at))?,
+            ("remove", [item]) => {
+                let at = position(item)?;
+                lock(&self.0).remove(at);
+            }
             ("reverse", []) => lock(&self.0).reverse(),
             ("index", [item]) => return position(item).map(Value::from),
             ("copy", []) => return Ok(copy(&own)),
@@ -169,7 +182,7 @@ impl Object for List {
                 let at = arguments.first().cloned().unwrap_or(Value::from(-1));
                 let found = Some(index(&at)?)
                     .filter(|index| *index < length)
-                    .ok_or_else(|| absent(&at))?;
+                    .ok_or_else(|| not_found(&at))?;
                 return Ok(lock(&self.0).remove(found));
             }
             _ => return Err(ErrorKind::UnknownMethod.into()),
@@ -183,9 +196,17 @@ struct Map(Mutex<Entries>);
 
 #[derive(Debug, Default)]
 struct Entries {
-    /// By the key's spelling: the number of its insertion, which is the order of a Python map, the key and the value.
-    by_key: BTreeMap<String, (usize, Value, Value)>,
+    /// By the debug form of the key.
+    by_key: BTreeMap<String, MapEntry>,
     insertions: usize,
+}
+
+#[derive(Debug)]
+struct MapEntry {
+    /// A Python map keeps its keys in the order in which they were first inserted.
+    order: usize,
+    key: Value,
+    value: Value,
 }
 
 impl Map {
@@ -193,30 +214,33 @@ impl Map {
         let spelt = format!("{key:?}");
         let Entries { by_key, insertions } = &mut *lock(&self.0);
         *insertions += 1;
-        by_key
-            .entry(spelt)
-            .or_insert((*insertions, key, Value::UNDEFINED))
-            .2 = value;
+        match by_key.get_mut(&spelt) {
+            Some(entry) => entry.value = value,
+            None => {
+                by_key.insert(
+                    spelt,
+                    MapEntry {
+                        order: *insertions,
+                        key,
+                        value,
+                    },
+                );
+            }
+        }
     }
 }
 
 impl Object for Map {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let spelt = format!("{key:?}");
-        lock(&self.0)
-            .by_key
-            .get(&spelt)
-            .map(|(_, _, value)| value.clone())
+        Some(lock(&self.0).by_key.get(&spelt)?.value.clone())
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let mut keys: Vec<_> = lock(&self.0)
-            .by_key
-            .values()
-            .map(|(order, key, _)| (*order, key.clone()))
-            .collect();
-        keys.sort_by_key(|(order, _)| *order);
-        Enumerator::Values(keys.into_iter().map(|(_, key)| key).collect())
+        let map = lock(&self.0);
+        let mut entries = Vec::from_iter(map.by_key.values());
+        entries.sort_by_key(|entry| entry.order);
+        Enumerator::Values(entries.iter().map(|entry| entry.key.clone()).collect())
     }
 
     fn call_method(
@@ -226,12 +250,13 @@ impl Object for Map {
         arguments: &[Value],
     ) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
-        let arguments = admitted(state, arguments, &own)?;
+        let arguments = checked_arguments(state, arguments, &own)?;
         match (method, arguments.as_slice()) {
-            ("update", _) => arguments
-                .iter()
-                .flat_map(pairs)
-                .for_each(|(key, value)| self.put(key, value)),
+            ("update", _) => {
+                for (key, value) in arguments.iter().flat_map(pairs) {
+                    self.put(key, value);
+                }
+            }
             ("copy", []) => return Ok(copy(&own)),
             ("setdefault", [key, default]) => {
                 let value = self.get_value(key).unwrap_or_else(|| default.clone());
@@ -240,13 +265,10 @@ impl Object for Map {
             }
             ("pop", [key, default @ ..]) => {
                 let spelt = format!("{key:?}");
-                let value = lock(&self.0)
-                    .by_key
-                    .remove(&spelt)
-                    .map(|(_, _, value)| value);
+                let value = lock(&self.0).by_key.remove(&spelt).map(|entry| entry.value);
                 return value
                     .or(default.first().cloned())
-                    .ok_or_else(|| absent(key));
+                    .ok_or_else(|| not_found(key));
             }
             _ => return Err(ErrorKind::UnknownMethod.into()),
         }

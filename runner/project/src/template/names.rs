@@ -9,10 +9,12 @@ use minijinja::{Error, State};
 use rowgate_constraints::TableName;
 use rowgate_constraints::problem::{Problem, Result};
 
+use super::error::refuse;
+use crate::NodeKind;
 use crate::window::{END_MARK, START_MARK};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Form {
+pub enum RelationKind {
     Table(TableName),
     Ephemeral,
     /// A file, or a call of a table function.
@@ -20,22 +22,25 @@ pub enum Form {
     External,
 }
 
+/// The value of `ref()`, `source()` and `this`: dbt's `Relation` object.
 #[derive(Debug, Clone, Default)]
-pub struct Relation {
+pub struct JinjaRelation {
     pub database: String,
     pub schema: String,
     pub identifier: String,
     /// What follows `FROM`.
     pub sql: String,
-    pub form: Form,
-    /// The table of the model that must pass before this is read.
+    pub kind: RelationKind,
+    /// The table of the node that must pass before this is read.
     pub node: Option<TableName>,
+    /// The kind of that node.
+    pub node_kind: Option<NodeKind>,
     pub event_time: Option<String>,
-    /// Whether it prints as just the rows of a microbatch's window.
+    /// Whether it renders as a subquery for the rows of one microbatch window.
     pub is_windowed: bool,
 }
 
-impl Object for Relation {
+impl Object for JinjaRelation {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
@@ -45,7 +50,7 @@ impl Object for Relation {
             "database" => self.database.as_str().into(),
             "schema" => self.schema.as_str().into(),
             "identifier" | "name" | "table" => self.identifier.as_str().into(),
-            "is_cte" => (self.form == Form::Ephemeral).into(),
+            "is_cte" => (self.kind == RelationKind::Ephemeral).into(),
             other => unsupported(other).into(),
         })
     }
@@ -78,14 +83,15 @@ impl Object for Relation {
 }
 
 fn unsupported(member: &str) -> Error {
-    super::refuse(Problem::new(format!(
+    refuse(Problem::new(format!(
         "a relation's `{member}` is not supported"
     )))
 }
 
+/// What a name in `ref()` or `source()` stands for.
 #[derive(Debug, Clone)]
 pub enum Reference {
-    To(Relation),
+    To(JinjaRelation),
     Disabled,
     /// A bare name that these models share.
     Ambiguous(Vec<String>),
@@ -99,7 +105,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// Says whether the name was free. A disabled model takes none from another.
+    /// Returns false if two enabled nodes have this name. A disabled one never displaces another.
     pub fn add_model(&mut self, name: &str, reference: Reference) -> bool {
         add(&mut self.models, name, reference)
     }
@@ -131,12 +137,12 @@ impl Names {
         }
     }
 
-    /// `None` for one that is disabled.
-    pub fn model(&self, name: &str) -> Result<Option<&Relation>> {
+    /// What `ref(name)` gives. `None` for a model or seed that is disabled.
+    pub fn model(&self, name: &str) -> Result<Option<&JinjaRelation>> {
         find(&self.models, "model", name)
     }
 
-    pub fn source(&self, name: &str) -> Result<Option<&Relation>> {
+    pub fn source(&self, name: &str) -> Result<Option<&JinjaRelation>> {
         find(&self.sources, "source", name)
     }
 }
@@ -154,7 +160,7 @@ fn find<'a>(
     known: &'a BTreeMap<String, Reference>,
     what: &str,
     name: &str,
-) -> Result<Option<&'a Relation>> {
+) -> Result<Option<&'a JinjaRelation>> {
     match known.get(&name.to_lowercase()) {
         Some(Reference::To(relation)) => Ok(Some(relation)),
         Some(Reference::Disabled) => Ok(None),

@@ -1,4 +1,5 @@
-//! Rewrites a template so that its lists and maps behave as Python's do, and can be changed in place.
+//! Rewrites a template so that its lists and maps behave as Python's do, and can be changed in
+//! place.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use super::mutable;
 use crate::SourceFile;
 use crate::file::Derived;
 
-/// After any other name, a bracket picks an item.
+/// The keywords after which a bracket starts a literal. After any other name it is a subscript.
 const BEFORE_A_VALUE: [&str; 7] = ["and", "or", "not", "if", "elif", "else", "do"];
 
 pub type Spanned<'a> = (Token<'a>, Range<usize>);
@@ -28,7 +29,30 @@ pub fn tokens(text: &str) -> (Vec<Spanned<'_>>, Option<minijinja::Error>) {
     (tokens, None)
 }
 
-/// An error is left in place, for the parser to report.
+/// The comma-separated pieces inside the bracket that the tokens start with.
+pub fn arguments<'t, 'a>(tokens: &'t [Spanned<'a>]) -> Vec<&'t [Spanned<'a>]> {
+    let mut pieces = Vec::new();
+    let mut start = 1;
+    let mut depth = 0;
+    for (at, (token, _)) in tokens.iter().enumerate() {
+        match token {
+            Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => depth += 1,
+            Token::ParenClose | Token::BracketClose | Token::BraceClose => depth -= 1,
+            _ => {}
+        }
+        let is_end = depth <= 0 || matches!(token, Token::BlockEnd | Token::VariableEnd);
+        if is_end || (depth == 1 && matches!(token, Token::Comma)) {
+            pieces.extend(tokens.get(start..at));
+            start = at + 1;
+        }
+        if is_end {
+            break;
+        }
+    }
+    pieces
+}
+
+/// Rewrites a whole file. A syntax error is left in place, for the parser to report.
 pub fn whole(file: &Arc<SourceFile>) -> SourceFile {
     let mut prepared = Derived::default();
     copy(
@@ -40,14 +64,18 @@ pub fn whole(file: &Arc<SourceFile>) -> SourceFile {
     prepared.into_file(&file.path)
 }
 
-/// Copies `span`, whose tokens are given.
+/// Copies `span`, whose tokens are given, and wraps each list or map literal and each value of a
+/// `set` in a call that makes it mutable.
 pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: &mut Derived) {
-    let (mut copied, mut open_are_literals) = (span.start, Vec::new());
+    let mut copied = span.start;
+    // For each open bracket, whether it starts a literal and not a subscript.
+    let mut open_are_literals = Vec::new();
     let mut insert = |text: &str, at: usize, token: &Range<usize>| {
         to.copy(file, std::mem::replace(&mut copied, at)..at);
         to.write(text, file, token.clone());
     };
-    let (mut is_in_set, mut is_assigning) = (false, false);
+    let mut is_in_set = false;
+    let mut is_assigning = false;
     for ((previous, _), (token, at)) in tokens.iter().zip(tokens.iter().skip(1)) {
         match token {
             Token::Ident("set") if matches!(previous, Token::BlockStart) => is_in_set = true,

@@ -1,6 +1,8 @@
-//! Refuses a `--var` that nearly names one of the project's variables, since that variable would keep its default.
+//! Refuses a `--var` that nearly names one of the project's variables, since that variable would
+//! keep its default.
 //!
-//! It searches the files' text and renders nothing, so a variable counts even if this run skips the branch that reads it.
+//! It searches the files' text and renders nothing, so a variable counts even if this run skips the
+//! branch that reads it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -12,8 +14,8 @@ use rowgate_constraints::problem::{Problem, Result};
 
 use crate::{Config, SourceFile, regex};
 
-/// Any two names that are shorter than this are one slip apart.
-const MIN_LENGTH_FOR_SLIPS: usize = 3;
+/// Any two names that are shorter than this are one edit apart.
+const MIN_LENGTH_FOR_TYPOS: usize = 3;
 
 /// The first argument of `var()` or `var.has_var()`.
 static ARGUMENT: LazyLock<Regex> =
@@ -21,8 +23,8 @@ static ARGUMENT: LazyLock<Regex> =
 /// A string. Inside a string of YAML's, its quotes are doubled or escaped.
 static STRING: LazyLock<Regex> = LazyLock::new(|| regex(r#"['"\\]+([\w.-]+)['"\\]+"#));
 
-/// `given` are the variables on the command line, and `declared` those in the project's files. `templates` are the files
-/// that may read one.
+/// `given` are the variables on the command line, and `declared` those in the project's files.
+/// `templates` are the files that may read one.
 pub fn refuse_mistyped_vars(
     config: &Config,
     given: &[&str],
@@ -60,7 +62,8 @@ struct KnownVars {
     names: BTreeSet<String>,
     /// The strings that names are put together from, as in `var('limit_' ~ region)`.
     name_parts: Vec<String>,
-    /// Whether some name is computed, as in `var(name)`. Any string in the project could then be that name.
+    /// Whether some name is computed, as in `var(name)`. Any string in the project could then be
+    /// that name.
     has_computed_name: bool,
     strings: BTreeSet<String>,
 }
@@ -91,13 +94,13 @@ impl KnownVars {
             || self.has_computed_name && self.strings.contains(name)
     }
 
-    /// The variable that `name` is a slip for, unless a template may read `name` itself.
+    /// The variable that `name` is a typo of, unless a template may read `name` itself.
     fn meant_by(&self, name: &str) -> Option<&str> {
         if self.may_read(name) {
             return None;
         }
         let near = closest(name, self.names.iter().map(String::as_str))?;
-        (name.len() >= MIN_LENGTH_FOR_SLIPS || near.eq_ignore_ascii_case(name)).then_some(near)
+        (name.len() >= MIN_LENGTH_FOR_TYPOS || near.eq_ignore_ascii_case(name)).then_some(near)
     }
 }
 
@@ -121,7 +124,7 @@ mod tests {
     }
 
     #[test]
-    fn a_name_that_a_template_may_compute_is_no_slip() {
+    fn a_name_that_a_template_may_compute_is_no_typo() {
         assert_eq!(
             read_by("var('limit_eu')").meant_by("limit_us"),
             Some("limit_eu")
@@ -138,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_very_short_name_is_a_slip_only_in_its_case() {
+    fn a_very_short_name_is_a_typo_only_in_its_case() {
         let known = read_by("var('n')");
         assert_eq!(
             ["m", "N"].map(|name| known.meant_by(name)),

@@ -1,4 +1,4 @@
-//! The tables that a query or a check reads, and the models behind those names.
+//! The tables that a query or a check reads, and the nodes behind those names.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,64 +7,29 @@ use rowgate_constraints::lexer::{Kind as TokenKind, Lexicon, unquote};
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::{Parser, TableName};
 
-use crate::{Declared, Macros, Node, Project};
+use super::algorithms::reachable;
+use crate::{Declared, Macros, Node};
 
 #[derive(Debug, Default)]
 pub struct Inputs {
     /// The tables as the SQL names them.
     pub names: Vec<TableName>,
-    /// The models among them, and those that hand-made views among them read.
+    /// The nodes among them, and those that hand-made views among them read.
     pub nodes: BTreeSet<usize>,
-    /// For a check, the model that its table argument names.
+    /// For a check, the node that its table argument names.
     pub argument: Option<usize>,
 }
 
-/// All that one model reads.
+/// All that one node reads.
 #[derive(Debug, Default)]
-pub(super) struct ModelInputs {
+pub(super) struct NodeInputs {
     pub query: Inputs,
     /// By the text of the rule. A check that cannot read a table has no entry.
     pub checks: HashMap<String, Inputs>,
 }
 
-impl Project {
-    /// Adds a check that is declared outside its node's file, and makes the node wait for what the check reads.
-    pub fn add_check(
-        &mut self,
-        node: usize,
-        check: Declared,
-        parser: &dyn Parser,
-        problems: &mut Problems,
-    ) {
-        if check.may_query_tables() {
-            let names =
-                read_by_checks(std::slice::from_ref(&check), &self.macros, parser, problems)
-                    .concat();
-            self.graph.add_check_inputs(node, &check, names, parser);
-        }
-        self.nodes[node].add_check(check);
-    }
-
-    /// The models whose rows decide what these give: themselves, and whatever the views among them read.
-    pub fn behind(&self, models: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
-        let mut reached = BTreeSet::new();
-        let mut waiting = Vec::from_iter(models);
-        while let Some(model) = waiting.pop() {
-            if reached.insert(model) && self.nodes[model].is_view() {
-                waiting.extend(&self.graph.query_inputs(model).nodes);
-            }
-        }
-        reached
-    }
-
-    /// The models whose rows a check of `model` reads, besides the rows that it judges.
-    pub fn behind_check(&self, model: usize, check: &Declared) -> BTreeSet<usize> {
-        self.behind(self.graph.check_inputs(model, check).nodes.iter().copied())
-    }
-}
-
 /// For each check, the tables that it names: as an argument, in a subquery or in a macro.
-pub(super) fn read_by_checks(
+pub(crate) fn read_by_checks(
     checks: &[Declared],
     macros: &Macros,
     parser: &dyn Parser,
@@ -77,38 +42,43 @@ pub(super) fn read_by_checks(
     let mut parsed = parser
         .tables_read(&queries.iter().map(String::as_str).collect::<Vec<_>>())
         .into_iter();
-    let read_by = |check: &Declared| {
+    let mut tables_by_check = Vec::new();
+    for check in checks {
         let mut tables = Vec::from_iter(check.table_argument().cloned());
-        let mut called = Vec::from_iter(
-            macros
-                .all
-                .iter()
-                .position(|known| known.name == check.rule.args.text),
-        );
+        // A custom constraint's `args.text` is the name of its macro.
+        let own_macro = macros
+            .all
+            .iter()
+            .position(|known| known.name == check.rule.args.text);
+        let mut called = Vec::from_iter(own_macro);
         for (expression, read) in check.rule.expressions().zip(&mut parsed) {
-            let place = check.place.as_ref().map(|place| place.narrowed(expression));
-            let read = read.map_err(|error| Problem::new(error.message).at(place));
-            tables.extend(problems.note(read).unwrap_or_default());
+            match read {
+                Ok(read) => tables.extend(read),
+                Err(error) => {
+                    let place = check.place.as_ref().map(|place| place.narrowed(expression));
+                    problems.push(Problem::new(error.message).at(place));
+                }
+            }
             called.extend(macros_called(expression, macros, parser));
         }
         tables.extend(read_by_macros(called, macros, parser));
-        tables
-    };
-    checks.iter().map(read_by).collect()
+        tables_by_check.push(tables);
+    }
+    tables_by_check
 }
 
-/// The tables that a model's query reads through the project's macros.
+/// The tables that a node's query reads through the project's macros.
 pub(super) fn read_through_macros(
-    model: &Node,
+    node: &Node,
     macros: &Macros,
     parser: &dyn Parser,
     problems: &mut Problems,
 ) -> Vec<TableName> {
-    let called: Vec<usize> = model
+    let called: Vec<usize> = node
         .bodies()
         .flat_map(|body| macros_called(body.query(), macros, parser))
         .collect();
-    if let Some(first) = called.first().filter(|_| model.is_view()) {
+    if let Some(first) = called.first().filter(|_| node.is_view()) {
         let name = &macros.all[*first].name;
         let problem = Problem::new(format!(
             "a view cannot call `{name}`, which is not stored in the database"
@@ -116,7 +86,7 @@ pub(super) fn read_through_macros(
         problems.push(
             problem
                 .help("make the model a table")
-                .at(model.body.place(None)),
+                .at(node.body.place(None)),
         );
     }
     read_by_macros(called, macros, parser)
@@ -142,20 +112,17 @@ fn macros_called(sql: &str, macros: &Macros, parser: &dyn Parser) -> Vec<usize> 
         .collect()
 }
 
-/// The tables that these macros read, and the macros that they call.
-fn read_by_macros(mut waiting: Vec<usize>, macros: &Macros, parser: &dyn Parser) -> Vec<TableName> {
-    let (mut seen, mut tables) = (BTreeSet::new(), Vec::new());
-    while let Some(index) = waiting.pop() {
-        if seen.insert(index) {
-            let sql = &macros.all[index].sql;
-            waiting.extend(macros_called(sql, macros, parser));
-            tables.extend(tables_in_macro(sql, parser.lexicon()));
-        }
-    }
-    tables
+/// The tables that these macros read, directly or through the macros that they call.
+fn read_by_macros(called: Vec<usize>, macros: &Macros, parser: &dyn Parser) -> Vec<TableName> {
+    let sql = |index: usize| macros.all[index].sql.as_str();
+    reachable(called, |index| macros_called(sql(*index), macros, parser))
+        .into_iter()
+        .flat_map(|index| tables_in_macro(sql(index), parser.lexicon()))
+        .collect()
 }
 
-/// Those that it names in SQL, and in the text that it gives to `query` or `query_table`.
+/// The tables that a macro names in its SQL, and in the text that it gives to `query` or
+/// `query_table`.
 fn tables_in_macro(sql: &str, lexicon: Lexicon) -> Vec<TableName> {
     let tokens = lexicon.code(sql).unwrap_or_default();
     let mut tables = tables_in_tokens(&tokens);

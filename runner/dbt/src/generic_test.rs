@@ -9,9 +9,9 @@ use regex::Regex;
 use rowgate_constraints::problem::{Place, Problems, Result};
 use rowgate_project::node_config::{NodeConfig, pairs};
 use rowgate_project::regex;
-use rowgate_project::template::{Effects, Relation, Scope, Templates, has_tags};
+use rowgate_project::template::{Effects, JinjaRelation, Scope, Templates, has_tags};
 
-use crate::properties::{Described, Source};
+use crate::properties::{ResourceProperties, SourceTable};
 use crate::yaml::Yaml;
 
 pub const SETTINGS: [&str; 14] = [
@@ -39,47 +39,49 @@ static BARE_CALL: LazyLock<Regex> =
 static PUNCTUATION: LazyLock<Regex> = LazyLock::new(|| regex("[^0-9a-zA-Z_]+"));
 
 /// The model, seed or source table that tests are listed under.
-pub struct Owner<'a> {
-    pub described: &'a Described,
-    pub source: Option<&'a Source>,
-    pub relation: &'a Relation,
+pub struct TestedResource<'a> {
+    pub described: &'a ResourceProperties,
+    pub source: Option<&'a SourceTable>,
+    pub relation: &'a JinjaRelation,
     /// In lower case.
     pub private_columns: Vec<String>,
 }
 
-pub struct Listed<'a> {
+pub struct GenericTest<'a> {
+    /// Which test it is, such as `unique` or `dbt_utils.recency`.
     pub kind: String,
-    pub node: &'a Yaml,
+    pub yaml: &'a Yaml,
     pub place: Place,
     column: Option<&'a Yaml>,
     arguments: BTreeMap<&'a str, &'a Yaml>,
     quotes_column: bool,
 }
 
-impl<'a> Listed<'a> {
-    pub fn read(node: &'a Yaml, column: Option<&'a Yaml>) -> Result<Self> {
-        let (kind, node) = kind_of(node)?;
-        let column_name = column.map(|column| {
-            column
+impl<'a> GenericTest<'a> {
+    pub fn read(yaml: &'a Yaml, column: Option<&'a Yaml>) -> Result<Self> {
+        let (kind, yaml) = kind_of(yaml)?;
+        let nested = yaml.get("arguments");
+        // As in dbt, the column overrides what stands beside `arguments`, but not what stands under
+        // it.
+        let mut arguments: BTreeMap<&str, &Yaml> = yaml.entries().collect();
+        if let Some(column) = column {
+            let name = column
                 .get("name")
-                .ok_or_else(|| column.problem("a column needs a `name`"))
-        });
-        let nested = node.get("arguments");
-        // As in dbt, the column overrides what stands beside `arguments`, but not what stands under it.
-        let arguments = (node
-            .entries()
-            .chain(column_name.transpose()?.map(|name| (COLUMN, name))))
-        .chain(nested.into_iter().flat_map(Yaml::entries))
-        .filter(|(key, _)| !SETTINGS.contains(key) && !OTHER_KEYS.contains(key))
-        .collect();
+                .ok_or_else(|| column.problem("a column needs a `name`"))?;
+            arguments.insert(COLUMN, name);
+        }
+        if let Some(nested) = nested {
+            arguments.extend(nested.entries());
+        }
+        arguments.retain(|key, _| !SETTINGS.contains(key) && !OTHER_KEYS.contains(key));
         let quotes_column = column
             .and_then(|column| column.get("quote"))
             .is_some_and(Yaml::is_set)
             && nested.is_none_or(|nested| nested.get(COLUMN).is_none());
-        let place = node.get("test_name").unwrap_or(node).place();
+        let place = yaml.get("test_name").unwrap_or(yaml).place();
         Ok(Self {
             kind,
-            node,
+            yaml,
             place,
             column,
             arguments,
@@ -88,11 +90,11 @@ impl<'a> Listed<'a> {
     }
 
     /// The name that dbt makes up for it, by which `dbt_project.yml` may configure it.
-    pub fn dbt_name(&self, owner: &Owner) -> String {
+    pub fn dbt_name(&self, owner: &TestedResource) -> String {
         let words = self
             .arguments
             .iter()
-            .flat_map(|(key, node)| match node.value() {
+            .flat_map(|(key, yaml)| match yaml.value() {
                 name if *key == COLUMN && self.quotes_column => vec![format!("\"{name}\"").into()],
                 map if map.kind() == ValueKind::Map => {
                     pairs(&map).into_iter().map(|(_, value)| value).collect()
@@ -122,31 +124,32 @@ impl<'a> Listed<'a> {
     }
 
     /// Its own settings, and its column's tags.
-    pub fn configs(&self, templates: &Templates, problems: &mut Problems) -> NodeConfig {
-        let mut configs = NodeConfig::default();
+    pub fn node_config(&self, templates: &Templates, problems: &mut Problems) -> NodeConfig {
+        let mut node_config = NodeConfig::default();
         if let Some(column) = self.column {
-            configs.set(
+            node_config.set(
                 "tags",
                 column
-                    .configs(&["tags"], templates, problems)
+                    .node_config(&["tags"], templates, problems)
                     .texts("tags")
                     .into(),
                 self.place.clone(),
             );
         }
-        for part in [self.node].into_iter().chain(self.node.get("arguments")) {
-            configs.extend(part.configs(&SETTINGS, templates, problems));
+        for part in [self.yaml].into_iter().chain(self.yaml.get("arguments")) {
+            node_config.extend(part.node_config(&SETTINGS, templates, problems));
         }
-        configs
+        node_config
     }
 
+    /// Its arguments, with their Jinja rendered.
     pub fn arguments(
         &self,
         templates: &Templates,
         scope: &Scope,
         effects: &mut Effects,
     ) -> Result<Vec<(String, Value)>> {
-        let mut render = |node: &Yaml, text: &str| {
+        let mut render = |yaml: &Yaml, text: &str| {
             let text = if BARE_CALL.is_match(text) {
                 format!("{{{{ {} }}}}", text.trim())
             } else {
@@ -155,43 +158,36 @@ impl<'a> Listed<'a> {
             if !has_tags(&text) {
                 return Ok(text.into());
             }
-            let (value, more) = templates.evaluate(&text, &node.place(), scope.clone());
+            let (value, more) = templates.evaluate(&text, &yaml.place(), scope.clone());
             effects.add(more);
             value
         };
-        let argument = |(key, node): (&&str, &&Yaml)| {
-            let (value, is_quoted) = (
-                node.map_texts(&mut render)?,
-                *key == COLUMN && self.quotes_column,
-            );
-            Ok((
-                key.to_string(),
-                if is_quoted {
-                    templates.globals().identifier(&value.to_string()).into()
-                } else {
-                    value
-                },
-            ))
-        };
-        self.arguments.iter().map(argument).collect()
+        let mut arguments = Vec::new();
+        for (&key, yaml) in &self.arguments {
+            let mut value = yaml.map_texts(&mut render)?;
+            if key == COLUMN && self.quotes_column {
+                value = templates.globals().identifier(&value.to_string()).into();
+            }
+            arguments.push((key.to_owned(), value));
+        }
+        Ok(arguments)
     }
 }
 
-/// Which test it is, and the node that holds its arguments.
-fn kind_of(node: &Yaml) -> Result<(String, &Yaml)> {
-    let entries: Vec<_> = node.entries().collect();
-    match (
-        node.get("test_name"),
-        entries.as_slice(),
-        node.value().as_str(),
-    ) {
-        (Some(name), ..) => Ok((name.value().to_string(), node)),
-        (_, [(kind, arguments)], _) if arguments.is_map() || arguments.is_null() => {
-            Ok(((*kind).to_owned(), arguments))
-        }
-        (_, _, Some(kind)) => Ok((kind.to_owned(), node)),
-        _ => Err(node
-            .problem("a test is a name, or a name with a map under it")
-            .help("indent its arguments further than its name")),
+/// Which test it is, and the map that holds its arguments.
+fn kind_of(item: &Yaml) -> Result<(String, &Yaml)> {
+    if let Some(name) = item.get("test_name") {
+        return Ok((name.value().to_string(), item));
     }
+    if let [(kind, arguments)] = Vec::from_iter(item.entries())[..]
+        && (arguments.is_map() || arguments.is_null())
+    {
+        return Ok((kind.to_owned(), arguments));
+    }
+    if let Some(kind) = item.value().as_str() {
+        return Ok((kind.to_owned(), item));
+    }
+    Err(item
+        .problem("a test is a name, or a name with a map under it")
+        .help("indent its arguments further than its name"))
 }

@@ -1,0 +1,62 @@
+//! A node's query and checks.
+
+use std::ops::Range;
+
+use rowgate_constraints::TableName;
+use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::problem::{Place, Problem, Result};
+
+use crate::{Declared, SourceFile};
+
+/// A node's SQL, ready to run, and its checks in the order written.
+#[derive(Debug, Clone)]
+pub struct Body {
+    pub file: SourceFile,
+    /// The query within the file's text, without the comments around it or its semicolon.
+    pub query: Range<usize>,
+    pub checks: Vec<Declared>,
+    /// Tables that its template named, which it waits for even if the query does not show them.
+    pub named: Vec<TableName>,
+}
+
+impl Body {
+    pub fn new(file: SourceFile, checks: Vec<Declared>, lexicon: Lexicon) -> Result<Self> {
+        let mut statements = file.statements(lexicon)?.into_iter();
+        let Some(query) = statements.next() else {
+            return Err(Problem::new("this model has no query").at(file.place(0..0)));
+        };
+        if let Some(second) = statements.next() {
+            let problem = Problem::new("a model is one query, but a second statement starts here");
+            return Err(problem
+                .help("move it to a model or a macro of its own")
+                .at(file.place(second[0].span.clone())));
+        }
+        let query = query[0].span.start..query[query.len() - 1].span.end;
+        Ok(Self {
+            file,
+            query,
+            checks,
+            named: Vec::new(),
+        })
+    }
+
+    pub fn query(&self) -> &str {
+        &self.file.text[self.query.clone()]
+    }
+
+    /// The word at an offset into [`Self::query`], or the query's first line where none is known.
+    pub fn place(&self, offset: Option<usize>) -> Place {
+        let query = self.query();
+        let Some(at) = offset
+            .filter(|at| *at <= query.len())
+            .map(|at| query.floor_char_boundary(at))
+        else {
+            return self.file.place(self.query.clone());
+        };
+        let length = query[at..]
+            .find(|ch: char| !ch.is_alphanumeric() && !"_.\"".contains(ch))
+            .unwrap_or(query.len() - at);
+        self.file
+            .place(self.query.start + at..self.query.start + at + length)
+    }
+}
