@@ -5,6 +5,7 @@
 
 use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::lexer::Lexicon;
+use rowgate_constraints::problem::Problems;
 use rowgate_project::annotations::Reader;
 use rowgate_project::json_checks::filter;
 use rowgate_project::keyless::Finding;
@@ -12,14 +13,12 @@ use rowgate_project::write::WriteSettings;
 use rowgate_project::{Body, Macros, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (file, lexicon) = (
-        SourceFile::new("a.sql".into(), text.into()),
-        Lexicon {
-            backslash_escapes: text.len() % 4 == 0,
-        },
-    );
-    let (mut macros, mut settings, mut problems) =
-        (Macros::default(), WriteSettings::default(), Default::default());
+let file = SourceFile::new("a.sql".into(), text.into());
+// One input in four is read as Spark's SQL.
+let lexicon = Lexicon { backslash_escapes: text.len() % 4 == 0 };
+let mut macros = Macros::default();
+let mut settings = WriteSettings::default();
+let mut problems = Problems::default();
     macros.add_file(&file, &mut problems);
     let checks = Reader {
         file: &file,

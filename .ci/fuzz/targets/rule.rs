@@ -80,7 +80,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         ),
     );
     assert_one_statement(&check.offenders_sql());
-    check
-        .samples(5)
-        .inspect(|samples| assert_one_statement(&samples.sql));
+if let Some(samples) = check.samples(5) { assert_one_statement(&samples.sql); }
 });

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use rowgate_constraints::SearchPath;
-use rowgate_project::template::{Globals, Library, Scope, Templates};
+use rowgate_project::template::{ConfigSpans, Globals, Library, Scope, Templates};
 use rowgate_project::{Config, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
     let templates = Templates::new(library, Globals::of(&Config::default(), &search_path));
     templates.is_template(model, Default::default());
+    ConfigSpans::of(model);
     let (rendered, _) = templates.render(
         &Arc::new(SourceFile::new("a.sql".into(), model.into())),
         Scope::default(),

@@ -78,7 +78,8 @@ pub fn read(
 
 /// Jinja's macros, and the DuckDB macros that stand beside them.
 pub fn read_macros(setup: &Setup, config: &Config, problems: &mut Problems) -> (Macros, Library) {
-    let (mut macros, mut library) = (Macros::default(), Library::built_in());
+    let mut macros = Macros::default();
+    let mut library = Library::built_in();
     for folder in setup.macro_folders() {
         for path in file::find(&config.root.join(folder), &["sql"], problems) {
             let Some(file) = problems.note(SourceFile::read(&path)) else {

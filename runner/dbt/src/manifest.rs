@@ -15,12 +15,12 @@ use rowgate_project::{SourceFile, annotations, graph, regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// The strategies that do not go by a key.
+/// The incremental strategies that need no key.
 const KEYLESS_BY_DESIGN: [&str; 3] = ["append", "insert_overwrite", "microbatch"];
 
 static TAG: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?s)\{#.*?#\}|\{%.*?%\}|\{\{-?\s*(.*?)\s*-?\}\}"));
-/// What a model runs only when it is not incremental.
+/// An `if is_incremental()` block: its first branch is captured, and its `else` branch is not.
 static FIRST_RUN: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?s)(\{%-?\s*if\s+is_incremental\(\)\s*-?%\}(?:[^{]|\{[^%])*)\{%-?\s*else\s*-?%\}(?:[^{]|\{[^%])*",
@@ -173,7 +173,8 @@ impl ManifestConfig {
 /// The SQL with a stand-in for each expression. A manifest may be for any warehouse, so its macros
 /// are not run.
 fn without_jinja(file: &Arc<SourceFile>) -> SourceFile {
-    let (mut plain, mut copied) = (Derived::default(), 0);
+    let mut plain = Derived::default();
+    let mut copied = 0;
     for tag in TAG.captures_iter(&file.text) {
         let stand_in = match tag.get(1).map(|expression| expression.as_str()) {
             None => " ",
@@ -184,8 +185,9 @@ fn without_jinja(file: &Arc<SourceFile>) -> SourceFile {
             }
             Some(_) => "0",
         };
-        let span = tag.get(0).map_or(0..0, |whole| whole.range());
-        plain.copy(file, std::mem::replace(&mut copied, span.end)..span.start);
+        let span = tag.get_match().range();
+        plain.copy(file, copied..span.start);
+        copied = span.end;
         plain.write(stand_in, file, span);
     }
     plain.copy(file, copied..file.text.len());

@@ -258,10 +258,8 @@ fn old_boolean(value: &Value, written: &str) -> Option<bool> {
 }
 
 fn span(location: Location) -> Range<usize> {
-    let (start, length) = (
-        location.span().byte_offset().unwrap_or(0),
-        location.span().byte_len().unwrap_or(0),
-    );
+    let start = location.span().byte_offset().unwrap_or(0);
+    let length = location.span().byte_len().unwrap_or(0);
     start as usize..(start + length) as usize
 }
 

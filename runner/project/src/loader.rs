@@ -87,7 +87,7 @@ impl LoadedNodes {
     }
 }
 
-/// One rendering of a model, with its directives read.
+/// One rendering of a node, with its directives read.
 struct Rendering {
     body: Body,
     settings: WriteSettings,

@@ -76,7 +76,8 @@ fn discover(
 
 /// DuckDB's macros and Jinja's, which share their folders and may share a file.
 pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
-    let (mut macros, mut library) = (Macros::default(), Library::built_in());
+    let mut macros = Macros::default();
+    let mut library = Library::built_in();
     for folder in macros::FOLDERS {
         for path in file::find(&config.root.join(folder), &["sql"], problems) {
             let Some(mut file) = problems.note(SourceFile::read(&path)) else {

@@ -10,10 +10,11 @@ const TABLES: &str =
 
 #[test]
 fn the_library_gets_the_tables_and_types_that_dbt_gives_it() {
-    let (sandbox, library) = (Sandbox::new(), repository().join("tests/dbt/library"));
+    let sandbox = Sandbox::new();
+    let library = repository().join("tests/dbt/library");
     for file in walkdir::WalkDir::new(&library)
         .into_iter()
-        .flatten()
+        .map(Result::unwrap)
         .filter(|entry| entry.file_type().is_file())
     {
         let name = file

@@ -74,7 +74,8 @@ fn write_manifest(sandbox: &Sandbox, nodes: impl IntoIterator<Item = (String, Va
 
 #[test]
 fn only_a_strict_watermark_is_medium_in_a_project_and_in_a_manifest() {
-    let (sandbox, mut nodes) = (Sandbox::new(), Vec::new());
+    let sandbox = Sandbox::new();
+    let mut nodes = Vec::new();
     for (number, (filter, _)) in FILTERS.iter().enumerate() {
         let name = format!("m{number}");
         sandbox.model(&name, &code(filter));

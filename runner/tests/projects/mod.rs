@@ -17,9 +17,9 @@ fn dbt_project(settings: &str, files: &[(&str, &str)]) -> Sandbox {
         format!("name: p\nprofile: p\n{settings}"),
     );
     sandbox.write("profiles.yml", PROFILE);
-    files
-        .iter()
-        .for_each(|(path, text)| sandbox.write(path, text));
+    for (path, text) in files {
+        sandbox.write(path, text);
+    }
     sandbox
 }
 

@@ -57,7 +57,7 @@ fn variables_are_read_in_quotes_and_in_directives() {
 }
 
 #[test]
-fn a_ref_finds_its_model_past_a_common_table_expression_of_that_name() {
+fn a_ref_finds_its_model_past_a_cte_of_that_name() {
     let sandbox = Sandbox::with_models(&[
         (
             "a",
