@@ -1,4 +1,5 @@
-//! The constraint grammar, the pattern rewriter and the planner. No input may panic, or break out of its place in SQL.
+//! The constraint grammar, the pattern rewriter and the planner. No input may panic, or break out
+//! of its place in SQL.
 
 #![no_main]
 
@@ -79,7 +80,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         ),
     );
     assert_one_statement(&check.offenders_sql());
-    check
-        .samples(5)
-        .inspect(|samples| assert_one_statement(&samples.sql));
+if let Some(samples) = check.samples(5) { assert_one_statement(&samples.sql); }
 });
