@@ -34,7 +34,7 @@ pub struct Macro {
 pub enum Access {
     /// The database is not opened, so it may be locked or missing.
     FilesOnly,
-    /// For checks that may or may not read a table of the database.
+    /// Reads the database if it exists, and otherwise an empty one.
     ReadIfThere,
     Read,
     Write,

@@ -5,7 +5,7 @@ use rowgate_constraints::{Privacy, Sensitive};
 
 pub type SqlResult<T> = Result<T, SqlError>;
 
-/// What callers tell errors apart by. Only the engine that raised an error reads its words.
+/// What callers branch on. Only the engine that raised an error reads its message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
     Syntax,
@@ -28,12 +28,12 @@ pub struct SqlError {
 }
 
 impl SqlError {
-    /// For rowgate's own words, which must quote no value from a row.
+    /// An error with rowgate's own message, which must quote no value from a row.
     pub fn new(message: impl Into<String>) -> Self {
         Self::of_kind(ErrorKind::Other, message)
     }
 
-    /// As [`Self::new`].
+    /// Like [`Self::new`], for a kind other than [`ErrorKind::Other`].
     pub fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
@@ -42,7 +42,7 @@ impl SqlError {
         }
     }
 
-    /// For an engine's own words. Unless they are about the SQL itself, only the `title` is sure to quote no value.
+    /// An error with the engine's message. One of kind [`ErrorKind::Other`] may quote a value from a row, so its redacted form is only the `title`. The other kinds are about the SQL itself.
     pub fn of_engine(kind: ErrorKind, title: &str, message: String) -> Self {
         match kind {
             ErrorKind::Other => Self {
@@ -61,7 +61,7 @@ impl SqlError {
         }
     }
 
-    /// The whole error of a statement that reads no rows.
+    /// The error without masking, for a statement that reads no rows.
     pub fn into_public(self) -> Problem {
         Problem::from(self).revealed(&Privacy::Nothing)
     }
@@ -70,5 +70,19 @@ impl SqlError {
 impl From<SqlError> for Problem {
     fn from(error: SqlError) -> Self {
         Self::sensitive(error.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_error_that_may_quote_a_row_is_redacted() {
+        let error = |kind| SqlError::of_engine(kind, "title", "message".to_owned()).prefixed("a: ");
+        assert_eq!(error(ErrorKind::Other).text.redacted(), "a: title");
+        assert_eq!(error(ErrorKind::Binding).text.redacted(), "a: message");
+        assert_eq!(error(ErrorKind::Binding).kind, ErrorKind::Binding);
+        assert_eq!(error(ErrorKind::Other).into_public().message, "a: message");
     }
 }

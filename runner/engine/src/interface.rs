@@ -19,7 +19,7 @@ pub struct Existing {
     pub marker: Option<Marker>,
     /// What its comment says besides the marker.
     pub note: String,
-    /// Its query, if it is a view that rowgate did not build.
+    /// The query of a view that rowgate did not build.
     pub query: Option<String>,
     /// The rows that it holds now, if that is known.
     pub rows: Option<u64>,
@@ -49,13 +49,13 @@ pub trait Engine: Send {
     /// Runs statements outside any draft.
     fn execute(&self, sql: &str) -> SqlResult<()>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
-    /// A text file as its first rows describe it, if that is quicker. A query on it fails if a later row says otherwise.
+    /// Describes a text file from its first rows only, if that is quicker. A query on the relation fails if a later row does not fit the types.
     fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
     /// The same rows and columns, in a form that is cheap to read again and again.
     fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
-    /// All that is in these schemas, and perhaps more.
+    /// The tables and views in these schemas. Those of other schemas may be listed too.
     fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>>;
     /// What users have added to each table or view.
     fn attachments(&self) -> SqlResult<HashMap<TableId, Vec<Attachment>>>;
@@ -67,7 +67,7 @@ pub trait Engine: Send {
     ) -> SqlResult<Box<dyn Draft + '_>>;
     /// Calls `read` with an engine that sees what other readers see, and none of this one's unpublished changes.
     fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()>;
-    /// Makes all that was published under [`crate::Access::Atomic`] last.
+    /// Commits all that was published under [`crate::Access::Atomic`].
     fn commit_run(&self) -> SqlResult<()>;
     /// Undoes all that was published under [`crate::Access::Atomic`].
     fn roll_back_run(&self);

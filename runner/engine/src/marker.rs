@@ -17,11 +17,9 @@ pub struct Marker {
     pub rows: Option<u64>,
     /// The UTC time up to which a microbatch model has loaded its windows.
     pub loaded_at: Option<NaiveDateTime>,
-    /// When it was last published without judging an incremental child, because that was due for a full refresh. In
-    /// microseconds since 1970, as is the next.
+    /// When the table was last published without judging an incremental child, because that child was due for a full refresh. In microseconds since 1970.
     pub children_skipped_at: Option<i64>,
-    /// When all its rows were last judged against its parents, if they may have skipped it. A full refresh that fails
-    /// or is killed leaves this behind the parent's, and so is not forgotten.
+    /// When all the table's rows were last judged against its parents, in microseconds since 1970. While this is earlier than a parent's `children_skipped_at`, that judgement is still owed, even after a full refresh that failed or was killed.
     pub parents_judged_at: Option<i64>,
 }
 
@@ -49,7 +47,7 @@ impl Marker {
         Some(Self {
             kind: field("kind")?.to_owned(),
             rows: field("rows").and_then(|rows| rows.parse().ok()),
-            loaded_at: field("loaded_at").and_then(|moment| moment.parse().ok()),
+            loaded_at: field("loaded_at").and_then(|time| time.parse().ok()),
             children_skipped_at: field("children_skipped_at").and_then(|time| time.parse().ok()),
             parents_judged_at: field("parents_judged_at").and_then(|time| time.parse().ok()),
         })
@@ -59,17 +57,56 @@ impl Marker {
 impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{PREFIX} kind={}", self.kind)?;
-        self.rows
-            .iter()
-            .try_for_each(|rows| write!(f, " rows={rows}"))?;
-        self.children_skipped_at
-            .iter()
-            .try_for_each(|time| write!(f, " children_skipped_at={time}"))?;
-        self.parents_judged_at
-            .iter()
-            .try_for_each(|time| write!(f, " parents_judged_at={time}"))?;
-        self.loaded_at
-            .iter()
-            .try_for_each(|moment| write!(f, " loaded_at={}", moment.format("%Y-%m-%dT%H:%M:%S")))
+        if let Some(rows) = self.rows {
+            write!(f, " rows={rows}")?;
+        }
+        if let Some(time) = self.children_skipped_at {
+            write!(f, " children_skipped_at={time}")?;
+        }
+        if let Some(time) = self.parents_judged_at {
+            write!(f, " parents_judged_at={time}")?;
+        }
+        if let Some(time) = self.loaded_at {
+            write!(f, " loaded_at={}", time.format("%Y-%m-%dT%H:%M:%S"))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Databases hold this text, so every later release must read it.
+    const STORED: &str = "Built by rowgate: kind=microbatch rows=7 children_skipped_at=1 \
+                          parents_judged_at=2 loaded_at=2026-01-02T03:04:05";
+
+    #[test]
+    fn the_stored_format_is_read_and_written() {
+        let marker = Marker {
+            kind: "microbatch".to_owned(),
+            rows: Some(7),
+            loaded_at: Some("2026-01-02T03:04:05".parse().unwrap()),
+            children_skipped_at: Some(1),
+            parents_judged_at: Some(2),
+        };
+        assert_eq!(marker.to_string(), STORED);
+        assert_eq!(Marker::parse(STORED), Some(marker));
+    }
+
+    #[test]
+    fn a_note_is_kept_and_unknown_fields_are_ignored() {
+        let comment = "Sales, rows=3\nBuilt by rowgate: rows_later=1 kind=view";
+        assert_eq!(Marker::note(comment), "Sales, rows=3");
+        assert_eq!(
+            Marker::parse(comment).unwrap().to_string(),
+            "Built by rowgate: kind=view"
+        );
+    }
+
+    #[test]
+    fn a_comment_without_the_prefix_or_a_kind_is_no_marker() {
+        assert_eq!(Marker::parse("kind=table"), None);
+        assert_eq!(Marker::parse("Built by rowgate: rows=1"), None);
     }
 }

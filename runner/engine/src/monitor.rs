@@ -41,12 +41,8 @@ impl Monitor {
         self.is_cancelled.store(true, Ordering::SeqCst);
         rowgate_extension::kernels::cancel();
         if let Ok(_no_commits) = self.commits.try_write() {
-            for stop in self
-                .stoppers
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .iter()
-            {
+            let stoppers = self.stoppers.lock().unwrap_or_else(PoisonError::into_inner);
+            for stop in stoppers.iter() {
                 stop();
             }
         }
@@ -56,7 +52,7 @@ impl Monitor {
         self.is_cancelled.load(Ordering::SeqCst)
     }
 
-    /// Lets a commit run to its end. One that is stopped gives an error whether or not it took effect.
+    /// Keeps [`Self::cancel`] from stopping the commit, which would then give an error whether or not it took effect.
     pub fn while_committing<T>(&self, commit: impl FnOnce() -> T) -> T {
         let _committing = self.commits.read();
         commit()

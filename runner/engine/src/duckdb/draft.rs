@@ -5,15 +5,15 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, TableName};
 
-use super::DuckDbEngine;
+use super::connection::Connection;
 use super::files::{Load, Target};
 use crate::{
-    Access, Alteration, Attachment, Draft, Engine, Existing, FileNotes, Marker, Published,
-    Replaced, SqlResult, Staged,
+    Access, Alteration, Attachment, Draft, Existing, FileNotes, Marker, Published, Replaced,
+    SqlResult, Staged,
 };
 
 pub struct Transaction<'a> {
-    duck: &'a DuckDbEngine,
+    duck: &'a Connection,
     table: TableName,
     /// Whether the name now stands for a view, or `None` if it is free.
     is_view: Option<bool>,
@@ -30,7 +30,7 @@ pub struct Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     pub fn begin(
-        duck: &'a DuckDbEngine,
+        duck: &'a Connection,
         table: &TableName,
         existing: Option<&Existing>,
     ) -> SqlResult<Self> {

@@ -1,4 +1,4 @@
-//! One connection, and its transaction.
+//! Runs statements on one DuckDB connection, and keeps its transaction usable after an error.
 //!
 //! DuckDB has no savepoints, and an error in a running query aborts the transaction with all that was staged in it. So
 //! that the other checks still get their verdicts, the transaction's statements are kept and run again when it is next
@@ -11,7 +11,8 @@ use duckdb::Connection;
 use duckdb::types::Value;
 use rowgate_extension::Database;
 
-use crate::{ErrorKind, Monitor, Row, SqlError, SqlResult};
+use super::errors::{from_duckdb, interrupted};
+use crate::{Monitor, Row, SqlError, SqlResult};
 
 pub struct Session {
     connection: Connection,
@@ -45,8 +46,18 @@ impl Session {
             is_aborted: Cell::new(false),
             was_rebuilt: Cell::new(false),
         };
-        session.execute("SET errors_as_json = true; SET default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")?;
+        session.execute(
+            "SET errors_as_json = true;
+             SET default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'",
+        )?;
         Ok(session)
+    }
+
+    /// A session on an empty database with one thread, which nothing cancels.
+    pub fn in_memory() -> SqlResult<Self> {
+        let settings = [("threads".to_owned(), "1".to_owned())];
+        let database = Database::open(":memory:", &settings).map_err(SqlError::new)?;
+        Self::new(Arc::new(database), Arc::default())
     }
 
     pub fn another(&self) -> SqlResult<Self> {
@@ -78,13 +89,13 @@ impl Session {
 
     pub fn execute(&self, sql: &str) -> SqlResult<()> {
         self.execute_once(sql)?;
-        self.journal
-            .borrow_mut()
-            .iter_mut()
-            .for_each(|journal| journal.push(sql.to_owned()));
+        if let Some(journal) = &mut *self.journal.borrow_mut() {
+            journal.push(sql.to_owned());
+        }
         Ok(())
     }
 
+    /// Does the work, after rebuilding the transaction if an earlier error aborted it.
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> duckdb::Result<T>) -> SqlResult<T> {
         if self.monitor.is_cancelled() {
             return Err(interrupted());
@@ -94,10 +105,11 @@ impl Session {
             self.rebuild()?;
         }
         work(&self.connection).map_err(|error| {
-            self.is_aborted.set(
-                self.journal.borrow().is_some()
-                    && self.connection.execute_batch("SELECT 1").is_err(),
-            );
+            // Only some errors abort a transaction, and DuckDB does not say which.
+            let is_in_transaction = self.journal.borrow().is_some();
+            let is_aborted =
+                is_in_transaction && self.connection.execute_batch("SELECT 1").is_err();
+            self.is_aborted.set(is_aborted);
             from_duckdb(error)
         })
     }
@@ -132,10 +144,9 @@ impl Session {
 
     /// Leaves the statements since the mark out of any rebuilding. It does not undo them.
     pub fn forget_since(&self, mark: usize) {
-        self.journal
-            .borrow_mut()
-            .iter_mut()
-            .for_each(|journal| journal.truncate(mark));
+        if let Some(journal) = &mut *self.journal.borrow_mut() {
+            journal.truncate(mark);
+        }
     }
 
     /// Runs the last statements of the transaction, each ending in a semicolon, and commits it.
@@ -146,7 +157,7 @@ impl Session {
             ));
         }
         match self.execute_once(&format!("{last} COMMIT")) {
-            // The rows are safe in the log. If the database is unfit for more, its next statement says why.
+            // Only the checkpoint failed, and the rows are safe in the write-ahead log. If the database cannot go on, its next statement says why.
             Err(error) if error.text.mentions("COMMIT succeeded") => self.is_aborted.set(false),
             committed => committed?,
         }
@@ -176,55 +187,4 @@ fn text(value: Value) -> Option<String> {
         Value::Double(number) => number.to_string(),
         other => format!("{other:?}"),
     })
-}
-
-fn interrupted() -> SqlError {
-    SqlError::of_kind(ErrorKind::Interrupted, "interrupted")
-}
-
-fn from_duckdb(error: duckdb::Error) -> SqlError {
-    let text = error.to_string();
-    let json = &text[text.find('{').unwrap_or(0)..];
-    let Ok(fields) = serde_json::from_str::<serde_json::Value>(json) else {
-        return SqlError::of_engine(ErrorKind::Other, "DuckDB raised an error", text);
-    };
-    let field = |name: &str| fields[name].as_str().unwrap_or_default();
-    let kind = match field("exception_type") {
-        "INTERRUPT" => return interrupted(),
-        "Parser" => ErrorKind::Syntax,
-        "Binder" if field("exception_message").contains("aggregate function calls cannot") => {
-            ErrorKind::NestedAggregate
-        }
-        "Binder" => ErrorKind::Binding,
-        "Catalog" => ErrorKind::Missing,
-        _ => ErrorKind::Other,
-    };
-    let title = format!("{} Error", field("exception_type"));
-    let message = format!(
-        "{title}: {}",
-        without_csv_advice(field("exception_message").trim())
-    );
-    SqlError {
-        offset: field("position").parse().ok(),
-        ..SqlError::of_engine(kind, &title, message)
-    }
-}
-
-/// The CSV reader advises options that drop rows.
-fn without_csv_advice(message: &str) -> String {
-    let advice = ["Possible fixes", "Possible Solution"]
-        .into_iter()
-        .filter_map(|start| message.find(start))
-        .min();
-    let Some(advice) = advice.filter(|_| message.contains("CSV")) else {
-        return message.to_owned();
-    };
-    let cause = message[..advice].trim();
-    match message
-        .lines()
-        .find_map(|line| line.strip_prefix("  file = "))
-    {
-        Some(file) => format!("{cause}\nin {file}"),
-        None => cause.to_owned(),
-    }
 }

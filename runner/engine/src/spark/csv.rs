@@ -9,24 +9,25 @@ use rowgate_constraints::file::{self, Description, Extent, Input, Options, witho
 use rowgate_constraints::source::{Format, Source, is_url, pattern};
 use rowgate_constraints::{Casting, Class, Dialect, Relation, Storage};
 
-use super::{SparkEngine, csv_lines};
+use super::connection::Connection;
+use super::csv_lines;
 use crate::{SqlError, SqlResult};
 
 const SAMPLE_LINES: usize = 3000;
 
-pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult<Relation> {
+pub fn describe(connection: &Connection, source: &Source, path: &str) -> SqlResult<Relation> {
     let reader = format!(r"text.{} WITH (lineSep = '\n')", Spark.identifier(path));
-    let lines = cluster.open_files("value, _metadata AS part", &reader)?;
-    let head = first_lines(cluster, &lines)?;
+    let lines = connection.open_files("value, _metadata AS part", &reader)?;
+    let head = first_lines(connection, &lines)?;
     let delimiter = file::separator_of(&String::from_utf8_lossy(&head));
-    csv_lines::refuse_misread(cluster, &lines, &delimiter)?;
-    let description = survey(source, path, &head, &cluster.file_options)?;
+    csv_lines::refuse_misread(connection, &lines, &delimiter)?;
+    let description = survey(source, path, &head, &connection.file_options)?;
     let mut columns = description.columns(Casting::Imitated);
-    // That leaves a quoted value which an earlier open quote runs into.
+    // `RAISE_ERROR` catches what the check of the lines cannot: an open quote that runs into a later quoted value.
     let options =
         format!(", escape = '\"', sep = '{delimiter}', unescapedQuoteHandling = 'RAISE_ERROR'");
-    let file = cluster.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;
-    let header = cluster.columns(&file)?;
+    let file = connection.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;
+    let header = connection.columns(&file)?;
     let is_header = header.len() == columns.len()
         && header.iter().zip(&columns).all(|(theirs, own)| {
             theirs.name.starts_with("_c")
@@ -38,9 +39,10 @@ pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult
         )));
     }
     if header.len() == 1 {
-        csv_lines::refuse_lost_values(cluster, &lines)?;
+        csv_lines::refuse_lost_values(connection, &lines)?;
     }
-    let (mut names, mut texts) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut texts = Vec::new();
     for (column, nulls) in columns.iter_mut().zip(description.nulls()) {
         let name = Spark.identifier(&column.name);
         texts.push(format!("{} AS {name}", without_nulls(&name, nulls, &Spark)));
@@ -59,10 +61,9 @@ pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult
         texts.join(", "),
         names.join(", ")
     );
-    let (name, alias) = (source.to_string(), source.alias().to_owned());
     Ok(Relation {
-        name,
-        alias,
+        name: source.to_string(),
+        alias: source.alias().to_owned(),
         from,
         columns,
         storage: Storage::Streamed,
@@ -71,38 +72,48 @@ pub fn describe(cluster: &SparkEngine, source: &Source, path: &str) -> SqlResult
 }
 
 /// The start of one of the files, as bytes, since Spark would replace any that are not UTF-8.
-fn first_lines(cluster: &SparkEngine, lines: &str) -> SqlResult<Vec<u8>> {
-    let file = cluster
+fn first_lines(connection: &Connection, lines: &str) -> SqlResult<Vec<u8>> {
+    let file = connection
         .session
         .value(&format!("SELECT part.file_path FROM {lines} LIMIT 1"))?
         .unwrap_or_default();
-    let batches = cluster.session.batches(&format!(
+    let batches = connection.session.batches(&format!(
         "SELECT CAST(value AS BINARY) FROM {lines}
          WHERE part.file_path = {} AND part.file_block_start = 0 LIMIT {SAMPLE_LINES}",
         Spark.string(&file)
     ))?;
-    let lines = batches
-        .iter()
-        .filter_map(|batch| batch.column(0).as_binary_opt::<i32>())
-        .flatten()
-        .flatten();
-    Ok(lines
-        .flat_map(|line| [line.strip_suffix(b"\r").unwrap_or(line), b"\n"])
-        .flatten()
-        .copied()
-        .collect())
+    let mut head = Vec::new();
+    for batch in &batches {
+        let Some(lines) = batch.column(0).as_binary_opt::<i32>() else {
+            continue;
+        };
+        for line in lines.iter().flatten() {
+            head.extend(line.strip_suffix(b"\r").unwrap_or(line));
+            head.push(b'\n');
+        }
+    }
+    Ok(head)
 }
 
-fn survey(source: &Source, path: &str, head: &[u8], options: &Options) -> SqlResult<Description> {
-    let matches = glob::glob(&pattern(path))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|_| !is_url(path));
-    let mut inputs: Vec<Input> = matches
+/// The files at `path` that this machine can see too.
+fn local_inputs(path: &str) -> Vec<Input> {
+    if is_url(path) {
+        return Vec::new();
+    }
+    let Ok(matches) = glob::glob(&pattern(path)) else {
+        return Vec::new();
+    };
+    // A folder that cannot be read here may still be readable on the cluster.
+    matches
+        .filter_map(Result::ok)
         .filter(|file| file.is_file())
         .map(|file| Input::local(file.display().to_string()))
-        .collect();
+        .collect()
+}
+
+/// Finds the columns and their types in the local files, or else in `head`.
+fn survey(source: &Source, path: &str, head: &[u8], options: &Options) -> SqlResult<Description> {
+    let mut inputs = local_inputs(path);
     let cannot_keep =
         |error: std::io::Error| SqlError::new(format!("cannot keep a sample of {source}: {error}"));
     let sample = tempfile::NamedTempFile::new().map_err(cannot_keep)?;

@@ -7,9 +7,10 @@
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::Spark;
 
-use super::SparkEngine;
+use super::connection::Connection;
 use crate::{SqlError, SqlResult};
 
+// The states that a line can end in. A bad one lasts to the end of the file.
 const OUTSIDE: usize = 0;
 const INSIDE: usize = 1;
 const BAD_QUOTE: usize = 2;
@@ -18,8 +19,8 @@ const BAD_BYTES: usize = 4;
 const BAD_BREAK: usize = 5;
 
 /// `lines` has each line's `value`, with any CR, and the `part` of a file that it is in.
-pub fn refuse_misread(cluster: &SparkEngine, lines: &str, delimiter: &str) -> SqlResult<()> {
-    let Some(row) = cluster.session.query(&query(lines, delimiter))?.pop() else {
+pub fn refuse_misread(connection: &Connection, lines: &str, delimiter: &str) -> SqlResult<()> {
+    let Some(row) = connection.session.query(&query(lines, delimiter))?.pop() else {
         return Ok(());
     };
     let cause = match row[1].as_deref().and_then(|state| state.parse().ok()) {
@@ -35,19 +36,20 @@ pub fn refuse_misread(cluster: &SparkEngine, lines: &str, delimiter: &str) -> Sq
     )))
 }
 
-/// With one column, no count of values shows that Spark has skipped an empty line, or joined two at an LF among CRLFs.
-pub fn refuse_lost_values(cluster: &SparkEngine, lines: &str) -> SqlResult<()> {
+/// Refuses a file of one column in which Spark would skip an empty line, or join two lines at an LF among CRLFs. In a wider file, the row would have the wrong number of values and be an error.
+pub fn refuse_lost_values(connection: &Connection, lines: &str) -> SqlResult<()> {
     let is_crlf = r"endswith(value, '\r')";
     let sql = format!(
         r"SELECT file FROM ({}) GROUP BY file HAVING bool_or(btrim(value, ' \r') = '')
           OR bool_or({is_crlf}) AND min(CASE WHEN NOT {is_crlf} THEN struct(block, id) END) < max(struct(block, id)) LIMIT 1",
         numbered(lines)
     );
-    cluster.session.value(&sql)?.map_or(Ok(()), |file| {
-        Err(SqlError::new(format!(
-            "{file} has one column, and empty values or mixed line endings, which Spark would lose"
-        )))
-    })
+    let Some(file) = connection.session.value(&sql)? else {
+        return Ok(());
+    };
+    Err(SqlError::new(format!(
+        "{file} has one column, and empty values or mixed line endings, which Spark would lose"
+    )))
 }
 
 /// The lines of each `file` are in the order of `block` and `id`.

@@ -4,9 +4,10 @@
 
 use chrono::Utc;
 use rowgate_constraints::dialect::Spark;
-use rowgate_constraints::{Dialect, TableId, TableName};
+use rowgate_constraints::{Column, Dialect, TableId, TableName};
 
-use super::SparkEngine;
+use super::catalog;
+use super::connection::Connection;
 use super::preview::Preview;
 use super::shadow::Shadow;
 use crate::{
@@ -18,29 +19,30 @@ use crate::{
 const VERSION: &str = "__rowgate_v";
 
 pub struct Version<'a> {
-    cluster: &'a SparkEngine,
+    connection: &'a Connection,
     table: TableName,
-    key: TableId,
+    id: TableId,
     /// Where the version and its view go.
     schema: String,
     made_schema: bool,
     /// The view's text when the draft began.
     published: Option<String>,
     number: i64,
-    /// What is to be dropped with the draft.
+    /// What is to be dropped with the draft, each with its keyword: `TABLE` or `VIEW`.
     written: Vec<(TableName, &'static str)>,
-    /// The columns and the query of the old rows that stay.
-    kept: (String, String),
+    /// The quoted columns of the old rows that stay, and the query that gives those rows.
+    kept_columns: String,
+    kept_query: String,
 }
 
 impl<'a> Version<'a> {
     pub fn begin(
-        cluster: &'a SparkEngine,
+        connection: &'a Connection,
         table: &TableName,
         existing: Option<&Existing>,
     ) -> SqlResult<Self> {
-        let key = cluster.search_path.resolve(table);
-        if !format!("{}{}", key.schema, key.table)
+        let id = connection.search_path.resolve(table);
+        if !format!("{}{}", id.schema, id.table)
             .chars()
             .all(|ch| ch.is_ascii_alphanumeric() || ch == '_')
         {
@@ -48,53 +50,52 @@ impl<'a> Version<'a> {
                 "on Spark, a model's name and folder may hold only A-Z, a-z, 0-9 and _",
             ));
         }
-        let has_schema = !cluster
+        let has_schema = !connection
             .session
-            .query(&format!("SHOW SCHEMAS LIKE '{}'", key.schema))?
+            .query(&format!("SHOW SCHEMAS LIKE '{}'", id.schema))?
             .is_empty();
         let published = if has_schema {
-            view_text(cluster, &key)?
+            view_text(connection, &id)?
         } else {
             None
         };
-        if published.as_deref().map(Marker::parse)
-            != existing.map(|existing| existing.marker.clone())
-        {
-            return Err(changed_meanwhile(&key));
+        let marker_now = published.as_deref().map(Marker::parse);
+        let marker_at_start = existing.map(|existing| existing.marker.clone());
+        if marker_now != marker_at_start {
+            return Err(changed_meanwhile(&id));
         }
-        let schema = cluster
-            .shadow
-            .as_ref()
-            .map_or(key.schema.clone(), |shadow| shadow.schema_for(&key.schema));
-        let made_schema = !has_schema || cluster.shadow.is_some();
+        let schema = match &connection.shadow {
+            Some(shadow) => shadow.schema_for(&id.schema),
+            None => id.schema.clone(),
+        };
+        let made_schema = !has_schema || connection.shadow.is_some();
         if made_schema {
-            cluster.session.execute(&format!(
+            connection.session.execute(&format!(
                 "CREATE SCHEMA IF NOT EXISTS {}",
                 Spark.identifier(&schema)
             ))?;
         }
         // Numbers rise even where the clocks of two machines disagree.
-        let number = Utc::now()
-            .timestamp_micros()
-            .max(published.as_deref().and_then(number_in).unwrap_or(0) + 1);
-        let (table, written, kept) = (table.clone(), Vec::new(), Default::default());
+        let previous = published.as_deref().and_then(number_in).unwrap_or(0);
+        let number = Utc::now().timestamp_micros().max(previous + 1);
         Ok(Self {
-            cluster,
-            table,
-            key,
+            connection,
+            table: table.clone(),
+            id,
             schema,
             made_schema,
             published,
             number,
-            written,
-            kept,
+            written: Vec::new(),
+            kept_columns: String::new(),
+            kept_query: String::new(),
         })
     }
 
     fn named(&self, table: String) -> TableName {
         TableName {
             parts: vec![
-                self.cluster.search_path.database.clone(),
+                self.connection.search_path.database.clone(),
                 self.schema.clone(),
                 table,
             ],
@@ -102,17 +103,13 @@ impl<'a> Version<'a> {
     }
 
     fn version(&self, suffix: &str) -> TableName {
-        self.named(format!(
-            "{}{VERSION}{}{suffix}",
-            self.key.table, self.number
-        ))
+        self.named(format!("{}{VERSION}{}{suffix}", self.id.table, self.number))
     }
 
     fn create(&mut self, object: &'static str, name: &TableName, query: &str) -> SqlResult<()> {
-        let (head, redirected) = (
-            format!("CREATE {object} {} AS ", name.sql(&Spark)),
-            self.cluster.redirected(query),
-        );
+        let head = format!("CREATE {object} {} AS ", name.sql(&Spark));
+        let redirected = self.connection.redirected(query);
+        // An offset into a redirected query would point at the wrong place in the user's text.
         let in_query = |error: SqlError| SqlError {
             offset: error
                 .offset
@@ -121,7 +118,7 @@ impl<'a> Version<'a> {
             ..error
         };
         self.written.push((name.clone(), object));
-        self.cluster
+        self.connection
             .session
             .execute(&format!("{head}{redirected}"))
             .map_err(in_query)
@@ -130,7 +127,7 @@ impl<'a> Version<'a> {
     fn write(&mut self, table: TableName, query: &str) -> SqlResult<Staged> {
         self.create("TABLE", &table, query)?;
         let count = self
-            .cluster
+            .connection
             .session
             .value(&format!("SELECT count(*) FROM {}", table.sql(&Spark)))?;
         Ok(Staged {
@@ -142,27 +139,24 @@ impl<'a> Version<'a> {
     fn remove(&self, name: &TableName, object: &str) {
         // What cannot be dropped now is dropped with the superseded versions later.
         let _ = self
-            .cluster
+            .connection
             .session
             .execute(&format!("DROP {object} IF EXISTS {}", name.sql(&Spark)));
     }
 
     /// Readers may still be on the previous version, and anything newer may be another run's draft.
     fn remove_older_than(&self, previous: i64) -> SqlResult<()> {
-        let prefix = format!("{}{VERSION}", self.key.table);
-        for (name, text) in self
-            .cluster
-            .definitions(&self.schema, &format!("{prefix}*"))?
-        {
-            if name
-                .strip_prefix(&prefix)
-                .and_then(leading_number)
-                .is_some_and(|number| number < previous)
-            {
-                self.remove(
-                    &self.named(name),
-                    if text.is_some() { "VIEW" } else { "TABLE" },
-                );
+        let prefix = format!("{}{VERSION}", self.id.table);
+        let session = &self.connection.session;
+        for entry in catalog::entries(session, &self.schema, &format!("{prefix}*"))? {
+            let number = entry.name.strip_prefix(&prefix).and_then(leading_number);
+            if number.is_some_and(|number| number < previous) {
+                let object = if entry.view_text.is_some() {
+                    "VIEW"
+                } else {
+                    "TABLE"
+                };
+                self.remove(&self.named(entry.name), object);
             }
         }
         Ok(())
@@ -170,21 +164,24 @@ impl<'a> Version<'a> {
 }
 
 /// The text of the view that has the name, or `None` if the name is free.
-fn view_text(cluster: &SparkEngine, key: &TableId) -> SqlResult<Option<String>> {
-    let name = format!("{}.{}", key.schema, key.table);
-    match cluster.definitions(&key.schema, &key.table)?.pop() {
-        Some((_, None)) => Err(SqlError::new(format!(
+fn view_text(connection: &Connection, id: &TableId) -> SqlResult<Option<String>> {
+    let name = format!("{}.{}", id.schema, id.table);
+    let Some(entry) = catalog::entries(&connection.session, &id.schema, &id.table)?.pop() else {
+        return Ok(None);
+    };
+    match entry.view_text {
+        None => Err(SqlError::new(format!(
             "{name} is a table, and Spark cannot put a view in its place without readers finding nothing there; \
              rename it, create a view of it called {name}, and run with --adopt"
         ))),
-        found => Ok(found.and_then(|(_, text)| text)),
+        text => Ok(text),
     }
 }
 
-fn changed_meanwhile(key: &TableId) -> SqlError {
+fn changed_meanwhile(id: &TableId) -> SqlError {
     SqlError::new(format!(
         "{}.{} was published by someone else during this run; run again",
-        key.schema, key.table
+        id.schema, id.table
     ))
 }
 
@@ -194,6 +191,50 @@ fn number_in(view_text: &str) -> Option<i64> {
 
 fn leading_number(text: &str) -> Option<i64> {
     text.split(['_', '`']).next()?.parse().ok()
+}
+
+/// Each column after the alterations: its quoted name, and its value in an old row.
+fn altered_columns(old: &[Column], alterations: &[Alteration]) -> Vec<(String, String)> {
+    let names = old.iter().map(|column| Spark.identifier(&column.name));
+    let mut columns: Vec<_> = names.map(|name| (name.clone(), name)).collect();
+    for alteration in alterations {
+        let altered = Spark.identifier(alteration.column());
+        match alteration {
+            Alteration::Add { sql_type, .. } => {
+                columns.push((altered, format!("CAST(NULL AS {sql_type})")))
+            }
+            Alteration::Drop { .. } => columns.retain(|(name, _)| *name != altered),
+            Alteration::Widen { sql_type, .. } => {
+                for (name, value) in columns.iter_mut().filter(|(name, _)| *name == altered) {
+                    *value = format!("CAST({name} AS {sql_type})");
+                }
+            }
+        }
+    }
+    columns
+}
+
+/// The clause after `FROM … AS __old` that leaves out the rows which the batch replaces.
+fn without_replaced(replaced: &Replaced, batch: &TableName) -> String {
+    match replaced {
+        Replaced::Nothing => String::new(),
+        Replaced::Where(condition) => format!(" WHERE ({condition}) IS NOT TRUE"),
+        Replaced::SameKey {
+            columns,
+            null_matches,
+        } => {
+            let equals = if *null_matches { "<=>" } else { "=" };
+            let conditions: Vec<String> = columns
+                .iter()
+                .map(|column| format!("__old.{0} {equals} __new.{0}", Spark.identifier(column)))
+                .collect();
+            format!(
+                " ANTI JOIN {} AS __new ON {}",
+                batch.sql(&Spark),
+                conditions.join(" AND ")
+            )
+        }
+    }
 }
 
 impl Draft for Version<'_> {
@@ -220,87 +261,43 @@ impl Draft for Version<'_> {
         batch: &TableName,
     ) -> SqlResult<String> {
         let old = self.table.sql(&Spark);
-        let as_it_is = |name: String| (Spark.identifier(&name), Spark.identifier(&name));
-        let mut columns: Vec<_> = self
-            .cluster
-            .columns(&old)?
-            .into_iter()
-            .map(|column| as_it_is(column.name))
-            .collect();
-        for alteration in alterations {
-            match alteration {
-                Alteration::Add { column, sql_type } => {
-                    columns.push((
-                        Spark.identifier(column),
-                        format!("CAST(NULL AS {sql_type})"),
-                    ));
-                }
-                Alteration::Drop { column } => {
-                    columns.retain(|(name, _)| *name != Spark.identifier(column))
-                }
-                Alteration::Widen { column, sql_type } => {
-                    for (name, value) in columns
-                        .iter_mut()
-                        .filter(|(name, _)| *name == Spark.identifier(column))
-                    {
-                        *value = format!("CAST({name} AS {sql_type})");
-                    }
-                }
-            }
-        }
-        let without = match replaced {
-            Replaced::Nothing => String::new(),
-            Replaced::Where(condition) => format!(" WHERE ({condition}) IS NOT TRUE"),
-            Replaced::SameKey {
-                columns,
-                null_matches,
-            } => {
-                let equals = if *null_matches { "<=>" } else { "=" };
-                let same = columns.iter().map(|column| {
-                    format!("__old.{0} {equals} __new.{0}", Spark.identifier(column))
-                });
-                format!(
-                    " ANTI JOIN {} AS __new ON {}",
-                    batch.sql(&Spark),
-                    same.collect::<Vec<_>>().join(" AND ")
-                )
-            }
-        };
-        let (names, values): (Vec<_>, Vec<_>) = columns
+        let columns = altered_columns(&self.connection.columns(&old)?, alterations);
+        let names: Vec<&str> = columns.iter().map(|(name, _)| name.as_str()).collect();
+        let values: Vec<String> = columns
             .iter()
-            .map(|(name, value)| (name.as_str(), format!("{value} AS {name}")))
-            .unzip();
-        let query = format!(
-            "SELECT * FROM (SELECT {} FROM {old}) AS __old{without}",
-            values.join(", ")
+            .map(|(name, value)| format!("{value} AS {name}"))
+            .collect();
+        self.kept_columns = names.join(", ");
+        self.kept_query = format!(
+            "SELECT * FROM (SELECT {} FROM {old}) AS __old{}",
+            values.join(", "),
+            without_replaced(replaced, batch)
         );
-        self.kept = (names.join(", "), query);
-        Ok(format!("({})", self.kept.1))
+        Ok(format!("({})", self.kept_query))
     }
 
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName> {
-        let (table, (columns, kept)) = (self.version(""), &self.kept);
-        self.create(
-            "TABLE",
-            &table,
-            &format!(
-                "({kept}) UNION ALL SELECT {columns} FROM {}",
-                batch.sql(&Spark)
-            ),
-        )?;
+        let table = self.version("");
+        let query = format!(
+            "({}) UNION ALL SELECT {} FROM {}",
+            self.kept_query,
+            self.kept_columns,
+            batch.sql(&Spark)
+        );
+        self.create("TABLE", &table, &query)?;
         Ok(table)
     }
 
     fn expose(&mut self, read: &[TableName]) -> SqlResult<()> {
-        let cluster = self.cluster;
-        cluster
+        let connection = self.connection;
+        connection
             .preview
             .borrow_mut()
             .get_or_insert_with(|| Shadow::new("draft"));
-        let Some(shadow) = &*cluster.preview.borrow() else {
+        let Some(shadow) = &*connection.preview.borrow() else {
             return Ok(());
         };
-        let mut preview = Preview::of(cluster, shadow, &self.key, &self.version(""))?;
+        let mut preview = Preview::of(connection, shadow, &self.id, &self.version(""))?;
         read.iter().try_for_each(|name| preview.follow(name))
     }
 
@@ -314,37 +311,36 @@ impl Draft for Version<'_> {
     }
 
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
-        let (cluster, version) = (self.cluster, self.version(""));
-        // Otherwise the rows that another run has added since would be lost.
-        if cluster.shadow.is_none() && view_text(cluster, &self.key)? != self.published {
-            return Err(changed_meanwhile(&self.key));
+        let connection = self.connection;
+        let version = self.version("");
+        // If another run has moved the view since the draft began, moving it again would lose that run's rows.
+        if connection.shadow.is_none() && view_text(connection, &self.id)? != self.published {
+            return Err(changed_meanwhile(&self.id));
         }
         // If the answer is lost, the view may have moved all the same, so the version must stay.
         self.written.retain(|(name, _)| *name != version);
-        let verb = if self.published.is_some() && cluster.shadow.is_none() {
+        let verb = if self.published.is_some() && connection.shadow.is_none() {
             "ALTER"
         } else {
             "CREATE"
         };
-        let view = self.named(self.key.table.clone()).sql(&Spark);
-        let moved = cluster.session.execute(&format!(
+        let view = self.named(self.id.table.clone()).sql(&Spark);
+        let moved = connection.session.execute(&format!(
             "{verb} VIEW {view} AS SELECT /* {marker} */ * FROM {}",
             version.sql(&Spark)
         ));
         match moved {
-            Err(error) if cluster.session.is_lost() && cluster.shadow.is_none() => {
+            Err(error) if connection.session.is_lost() && connection.shadow.is_none() => {
                 return Ok(Published::Perhaps(error));
             }
             moved => moved?,
         }
         self.made_schema = false;
-        match (
-            &cluster.shadow,
-            self.published.as_deref().and_then(number_in),
-        ) {
-            (Some(shadow), _) => shadow.add(self.key.clone()),
-            (None, Some(previous)) => drop(self.remove_older_than(previous)),
-            (None, None) => {}
+        if let Some(shadow) = &connection.shadow {
+            shadow.add(self.id.clone());
+        } else if let Some(previous) = self.published.as_deref().and_then(number_in) {
+            // The model is published whatever happens here, and the next publish tries again.
+            let _ = self.remove_older_than(previous);
         }
         Ok(Published::Surely)
     }
@@ -352,15 +348,15 @@ impl Draft for Version<'_> {
 
 impl Drop for Version<'_> {
     fn drop(&mut self) {
-        if let Some(preview) = self.cluster.preview.take() {
-            self.cluster.drop_schemas(&preview);
+        if let Some(preview) = self.connection.preview.take() {
+            self.connection.drop_schemas(&preview);
         }
-        self.written
-            .iter()
-            .for_each(|(name, object)| self.remove(name, object));
-        if self.made_schema && self.cluster.shadow.is_none() {
+        for (name, object) in &self.written {
+            self.remove(name, object);
+        }
+        if self.made_schema && self.connection.shadow.is_none() {
             // This fails, as it should, if anything has been put there.
-            let _ = self.cluster.session.execute(&format!(
+            let _ = self.connection.session.execute(&format!(
                 "DROP SCHEMA {} RESTRICT",
                 Spark.identifier(&self.schema)
             ));

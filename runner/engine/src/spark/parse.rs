@@ -36,11 +36,8 @@ impl Parser for SparkParser {
                 .code(query)
                 .map_err(|error| SyntaxError::new(error.message))?;
             let first = tokens.iter().find(|token| !token.is("("));
-            if !first.is_some_and(|first| {
-                ["select", "from", "with", "values", "table"]
-                    .iter()
-                    .any(|word| first.is(word))
-            }) {
+            let query_starts = ["select", "from", "with", "values", "table"];
+            if !first.is_some_and(|first| first.is_any(&query_starts)) {
                 return Err(SyntaxError::new(
                     "a model is one query, such as a SELECT; rowgate writes the table itself",
                 ));

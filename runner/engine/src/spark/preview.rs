@@ -7,12 +7,13 @@ use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::{Dialect, TableId, TableName};
 
-use super::SparkEngine;
+use super::catalog;
+use super::connection::Connection;
 use super::shadow::Shadow;
 use crate::SqlResult;
 
 pub struct Preview<'a> {
-    cluster: &'a SparkEngine,
+    connection: &'a Connection,
     shadow: &'a Shadow,
     seen: HashSet<TableId>,
 }
@@ -20,13 +21,13 @@ pub struct Preview<'a> {
 impl<'a> Preview<'a> {
     /// Makes `table` stand for `version`.
     pub fn of(
-        cluster: &'a SparkEngine,
+        connection: &'a Connection,
         shadow: &'a Shadow,
         table: &TableId,
         version: &TableName,
     ) -> SqlResult<Self> {
         let preview = Self {
-            cluster,
+            connection,
             shadow,
             seen: HashSet::new(),
         };
@@ -36,43 +37,38 @@ impl<'a> Preview<'a> {
 
     /// Gives the name a stand-in if it is a view that reads the draft, however far down.
     pub fn follow(&mut self, name: &TableName) -> SqlResult<()> {
-        let key = self.cluster.search_path.resolve(name);
-        if !self.cluster.search_path.is_own_database(&key.database)
-            || self.shadow.has(&key)
-            || !self.seen.insert(key.clone())
+        let id = self.connection.search_path.resolve(name);
+        if !self.connection.search_path.is_own_database(&id.database)
+            || self.shadow.has(&id)
+            || !self.seen.insert(id.clone())
         {
             return Ok(());
         }
         // A name that is not there is left for the check to report.
-        let found = self
-            .cluster
-            .definitions(&key.schema, &key.table)
-            .unwrap_or_default()
-            .pop();
-        let Some((_, Some(query))) = found else {
+        let entries = catalog::entries(&self.connection.session, &id.schema, &id.table);
+        let entry = entries.unwrap_or_default().pop();
+        let Some(query) = entry.and_then(|entry| entry.view_text) else {
             return Ok(());
         };
         for read in tables_in_tokens(&Spark.lexicon().code(&query).unwrap_or_default()) {
             self.follow(&read)?;
         }
-        let redirected = self.shadow.redirect(&query, &self.cluster.search_path);
+        let redirected = self.shadow.redirect(&query, &self.connection.search_path);
         if redirected == query {
             return Ok(());
         }
-        self.add(&key, &self.cluster.redirected(&redirected))
+        self.add(&id, &self.connection.redirected(&redirected))
     }
 
-    fn add(&self, key: &TableId, query: &str) -> SqlResult<()> {
-        let (session, schema) = (
-            &self.cluster.session,
-            Spark.identifier(&self.shadow.schema_for(&key.schema)),
-        );
+    fn add(&self, id: &TableId, query: &str) -> SqlResult<()> {
+        let session = &self.connection.session;
+        let schema = Spark.identifier(&self.shadow.schema_for(&id.schema));
         session.execute(&format!("CREATE SCHEMA IF NOT EXISTS {schema}"))?;
         session.execute(&format!(
             "CREATE OR REPLACE VIEW {schema}.{} AS {query}",
-            Spark.identifier(&key.table)
+            Spark.identifier(&id.table)
         ))?;
-        self.shadow.add(key.clone());
+        self.shadow.add(id.clone());
         Ok(())
     }
 }

@@ -154,7 +154,8 @@ impl Client {
             ..Default::default()
         };
         let mut stream = block_on(self.connection.execute_plan(request))?;
-        let (mut batches, mut rows_so_far) = (Vec::new(), 0);
+        let mut batches = Vec::new();
+        let mut rows_so_far = 0;
         while let Some(response) =
             block_on(stream.message()).map_err(SparkError::from_grpc_status)?
         {
@@ -166,7 +167,7 @@ impl Client {
         Ok(batches)
     }
 
-    /// Errors on Spark's other threads, one or several at once, come in a wrapper that says nothing.
+    /// Puts the root cause in place of a wrapper's message. Spark wraps errors from its other threads in one that says nothing of the cause.
     fn with_cause(&self, mut error: Box<SparkError>) -> Box<SparkError> {
         let is_wrapper =
             !error.message.contains("SQLSTATE") || error.message.contains("thrown in awaitResult");

@@ -12,6 +12,7 @@ use arrow::util::display::FormatOptions;
 use rowgate_constraints::problem::{Problem, Result};
 use spark_connect::SparkError;
 
+use super::address;
 use super::errors::{self, Failure};
 use super::requests::{Answer, Client};
 use crate::{EngineConfig, ErrorKind, Monitor, Row, SqlError, SqlResult};
@@ -20,9 +21,6 @@ use crate::{EngineConfig, ErrorKind, Monitor, Row, SqlError, SqlResult};
 const SILENCE: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(50);
-
-/// Any other would go to the server as a header, and could be a secret.
-const PARAMETERS: [&str; 3] = ["use_ssl", "user_id", "user_agent"];
 
 /// The planner's SQL and the verdicts rest on these, whatever the cluster's defaults are.
 const FIXED: [(&str, &str); 11] = [
@@ -39,11 +37,11 @@ const FIXED: [(&str, &str); 11] = [
     ("spark.sql.csv.parser.columnPruning.enabled", "false"),
     (WITNESS, "true"),
 ];
-/// A server that restarts makes a new session under the old name, without the settings. It lacks this one too.
+/// A setting that proves the session is still the one that was set up. A server that restarts makes a new session under the old name, without any of the settings.
 const WITNESS: &str = "rowgate.session";
 
 pub struct Session {
-    spark: Arc<Client>,
+    client: Arc<Client>,
     pub monitor: Arc<Monitor>,
     server: String,
     last_heard: Arc<Mutex<Instant>>,
@@ -52,27 +50,28 @@ pub struct Session {
 
 impl Session {
     pub fn open(address: &str, config: &EngineConfig, monitor: Arc<Monitor>) -> Result<Self> {
-        let server = server(address)?;
-        let spark = Arc::new(Client::new(address).map_err(|error| errors::explain(&error, ""))?);
+        let server = address::server(address)?;
+        let client = Arc::new(Client::new(address).map_err(|error| errors::explain(&error, ""))?);
         let session = Self {
-            spark,
+            client,
             monitor,
             server,
             last_heard: Arc::new(Mutex::new(Instant::now())),
             lost: OnceLock::new(),
         };
-        let (spark, last_heard) = (session.spark.clone(), Arc::downgrade(&session.last_heard));
-        std::thread::spawn(move || listen(&spark, &last_heard));
+        let client = session.client.clone();
+        let last_heard = Arc::downgrade(&session.last_heard);
+        std::thread::spawn(move || listen(&client, &last_heard));
         let own = config
             .settings
             .iter()
             .filter(|(name, _)| name.split('.').next() == Some("spark"));
         let mut settings: Vec<_> = own.cloned().collect();
         settings.extend(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let set = session.call(move |spark| {
+        let set = session.call(move |client| {
             settings
                 .iter()
-                .try_for_each(|(name, value)| spark.set(name, value))
+                .try_for_each(|(name, value)| client.set(name, value))
         });
         set.map_err(|error| Problem::from(error).prefixed("cannot start a session: "))?;
         Ok(session)
@@ -94,8 +93,9 @@ impl Session {
         if let Some(lost) = self.lost.get() {
             return Err(lost.clone());
         }
-        let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-        std::thread::spawn(move || sender.send(attempt(&spark, &sql, work)));
+        let client = self.client.clone();
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(attempt(&client, &sql, work)));
         let mut may_interrupt = !self.monitor.is_cancelled();
         let cause = loop {
             match receiver.recv_timeout(TICK) {
@@ -106,25 +106,23 @@ impl Session {
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self
-                .last_heard
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .elapsed()
-                > SILENCE
-            {
+            if self.silence() > SILENCE {
                 break format!("has not answered for {} seconds", SILENCE.as_secs());
             }
             if may_interrupt && self.monitor.is_cancelled() && !self.monitor.is_committing() {
                 may_interrupt = false;
-                let spark = self.spark.clone();
-                std::thread::spawn(move || drop(spark.interrupt()));
+                let client = self.client.clone();
+                std::thread::spawn(move || drop(client.interrupt()));
             }
         };
-        Err(self
-            .lost
-            .get_or_init(|| SqlError::new(format!("the Spark server {} {cause}", self.server)))
-            .clone())
+        let error = SqlError::new(format!("the Spark server {} {cause}", self.server));
+        Err(self.lost.get_or_init(|| error).clone())
+    }
+
+    /// How long ago the server last answered a heartbeat.
+    fn silence(&self) -> Duration {
+        let last_heard = self.last_heard.lock();
+        last_heard.unwrap_or_else(PoisonError::into_inner).elapsed()
     }
 
     pub fn is_lost(&self) -> bool {
@@ -133,7 +131,7 @@ impl Session {
 
     pub fn batches(&self, sql: &str) -> SqlResult<Vec<RecordBatch>> {
         let statement = sql.to_owned();
-        self.call_for(sql.to_owned(), move |spark| spark.run(statement))
+        self.call_for(sql.to_owned(), move |client| client.run(statement))
     }
 
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {
@@ -165,7 +163,8 @@ impl Session {
 
     /// The first value of the first row.
     pub fn value(&self, sql: &str) -> SqlResult<Option<String>> {
-        Ok(self.query(sql)?.into_iter().flatten().next().flatten())
+        let rows = self.query(sql)?;
+        Ok(rows.first().and_then(|row| row.first()?.clone()))
     }
 }
 
@@ -173,8 +172,9 @@ impl Drop for Session {
     fn drop(&mut self) {
         // A server may have outlived a lost connection, so it is asked even then. It ends an idle session by itself,
         // so this is not worth a long wait.
-        let (spark, (sender, receiver)) = (self.spark.clone(), mpsc::channel());
-        std::thread::spawn(move || sender.send(spark.release().is_ok()));
+        let client = self.client.clone();
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(client.release().is_ok()));
         let _ = receiver.recv_timeout(HEARTBEAT);
     }
 }
@@ -186,10 +186,10 @@ enum Attempt<T> {
     Lost(String),
 }
 
-fn attempt<T>(spark: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
+fn attempt<T>(client: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>) -> Attempt<T> {
     let unreachable =
         |error: &SparkError| format!("cannot be reached: {}", errors::first_line(error));
-    let answer = match work(spark) {
+    let answer = match work(client) {
         Ok(answer) => Ok(answer),
         Err(error) => match errors::failure(&error) {
             Failure::Refused => return Attempt::Answered(Err(errors::explain(&error, sql))),
@@ -200,61 +200,24 @@ fn attempt<T>(spark: &Client, sql: &str, work: impl FnOnce(&Client) -> Answer<T>
             Failure::Unreachable => return Attempt::Lost(unreachable(&error)),
         },
     };
-    match spark.is_set(WITNESS) {
+    match client.is_set(WITNESS) {
         Ok(true) => Attempt::Answered(answer),
         Ok(false) => Attempt::Lost("has restarted, or has lost the session".to_owned()),
         Err(error) => Attempt::Lost(unreachable(&error)),
     }
 }
 
-fn listen(spark: &Client, last_heard: &Weak<Mutex<Instant>>) {
+/// Sends heartbeats, and notes each answer, until the session is dropped.
+fn listen(client: &Client, last_heard: &Weak<Mutex<Instant>>) {
     loop {
         std::thread::sleep(HEARTBEAT);
         let Some(last_heard) = last_heard.upgrade() else {
             return;
         };
-        if spark.is_set(WITNESS).is_ok() {
+        if client.is_set(WITNESS).is_ok() {
             *last_heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
     }
-}
-
-/// The host and port of an address that holds nothing secret. No message here repeats the address.
-fn server(address: &str) -> Result<String> {
-    let Some(rest) = address.strip_prefix("sc://") else {
-        return Err(Problem::new(
-            "the engine must be `duckdb`, or an address such as sc://localhost:15002",
-        ));
-    };
-    let (server, parameters) = rest.split_once('/').unwrap_or((rest, ""));
-    let is_known = |pair: &str| {
-        pair.split_once('=')
-            .is_some_and(|(name, _)| PARAMETERS.contains(&name))
-    };
-    // The client takes any other word for false, and would send everything in the clear.
-    let mut ssl = parameters
-        .split(';')
-        .filter_map(|pair| pair.strip_prefix("use_ssl="));
-    if ssl.any(|value| !["true", "false"].contains(&value.to_lowercase().as_str())) {
-        return Err(Problem::new(
-            "`use_ssl` in the engine's address must be true or false",
-        ));
-    }
-    if server.contains(['@', ';', '?', '#', '='])
-        || !parameters
-            .split(';')
-            .all(|pair| pair.is_empty() || is_known(pair))
-    {
-        let problem = format!(
-            "the engine's address may hold only a host, a port, {}",
-            PARAMETERS.join(", ")
-        );
-        return Err(Problem::new(problem).help(format!(
-            "write it as sc://HOST:PORT/;use_ssl=true, and put a token in the environment as {}",
-            errors::TOKEN
-        )));
-    }
-    Ok(format!("sc://{server}"))
 }
 
 fn texts(column: &ArrayRef) -> std::result::Result<Vec<Option<String>>, ArrowError> {

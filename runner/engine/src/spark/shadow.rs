@@ -45,13 +45,12 @@ impl Shadow {
         self.built.borrow().contains(table)
     }
 
-    /// The table keeps its own name, by which the query may qualify its columns.
+    /// Points `sql` at the stand-ins. Only the schema changes: a table keeps its own name, by which the query may qualify its columns.
     pub fn redirect(&self, sql: &str, search_path: &SearchPath) -> String {
         let mut redirected = sql.to_owned();
-        for (name, span) in mentions(&Spark.lexicon().code(sql).unwrap_or_default())
-            .into_iter()
-            .rev()
-        {
+        let tokens = Spark.lexicon().code(sql).unwrap_or_default();
+        // Replacing from the end keeps the earlier spans true.
+        for (name, span) in mentions(&tokens).into_iter().rev() {
             let key = search_path.resolve(&name);
             if self.has(&key) {
                 let stand_in = TableName {
