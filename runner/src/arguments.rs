@@ -14,7 +14,8 @@ use crate::report::Format;
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
-    /// The project's folder [default: this one, or the nearest above it with a rowgate.toml or dbt_project.yml]
+    /// The project's folder [default: this one, or the nearest above it with a rowgate.toml or
+    /// dbt_project.yml]
     #[arg(long, global = true, value_name = "DIR")]
     pub project: Option<PathBuf>,
     /// The database [default: warehouse.duckdb in the project]
@@ -26,7 +27,8 @@ pub struct Common {
     /// Set a variable for `var()` in templates
     #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub vars: Vec<(String, String)>,
-    /// The encoding of text and JSON files that have no byte-order mark, such as windows-1252 [default: utf-8]
+    /// The encoding of text and JSON files that have no byte-order mark, such as windows-1252
+    /// [default: utf-8]
     #[arg(long, global = true, value_name = "NAME")]
     pub encoding: Option<String>,
     /// Read this text as NULL in every column of text and JSON files. May be given several times
@@ -60,39 +62,34 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 impl Common {
     /// The options that another command needs in order to see the same data.
     pub fn repeated(&self) -> Vec<String> {
-        let paths = [("--project", &self.project), ("--db", &self.db)];
-        let paths = paths.into_iter().filter_map(|(flag, path)| {
-            Some([flag.to_owned(), path.as_ref()?.display().to_string()])
-        });
-        let engine = self
-            .engine
-            .iter()
-            .map(|engine| ["--engine".to_owned(), engine.clone()]);
-        let vars = self
-            .vars
-            .iter()
-            .map(|(name, value)| ["--var".to_owned(), format!("{name}={value}")]);
-        let encoding = self
-            .encoding
-            .iter()
-            .map(|encoding| ["--encoding".to_owned(), encoding.clone()]);
-        let nulls = self
-            .nulls
-            .iter()
-            .map(|null| ["--null".to_owned(), null.clone()]);
-        paths
-            .chain(engine)
-            .chain(vars)
-            .chain(encoding)
-            .chain(nulls)
-            .flatten()
-            .collect()
+        let mut words = Vec::new();
+        let mut add = |flag: &str, value: String| words.extend([flag.to_owned(), value]);
+        if let Some(project) = &self.project {
+            add("--project", project.display().to_string());
+        }
+        if let Some(db) = &self.db {
+            add("--db", db.display().to_string());
+        }
+        if let Some(engine) = &self.engine {
+            add("--engine", engine.clone());
+        }
+        for (name, value) in &self.vars {
+            add("--var", format!("{name}={value}"));
+        }
+        if let Some(encoding) = &self.encoding {
+            add("--encoding", encoding.clone());
+        }
+        for null in &self.nulls {
+            add("--null", null.clone());
+        }
+        words
     }
 }
 
 #[derive(Args)]
 pub struct SelectorArgs {
-    /// Models to include: name, +name (with all that it reads), name+ (with all that read it), tag:x or a path
+    /// Models to include: name, +name (with all that it reads), name+ (with all that read it),
+    /// tag:x or a path
     #[arg(long, short, value_name = "SELECTOR", num_args = 1..)]
     pub select: Vec<String>,
     /// Models to leave out
@@ -140,7 +137,9 @@ impl EnforcementArgs {
     }
 }
 
-/// What `--failures` asks for. Without it, each failure offers the command `again` with that option added.
+/// What `--failures` asks for. Without that option, each failure offers a command that lists its
+/// rows: the words of `again`, with the model's selector after the subcommand and `--failures` at
+/// the end.
 pub fn listing(
     folder: Option<&Path>,
     again: Vec<String>,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::outcome::Outcome;
 
@@ -56,7 +56,9 @@ impl Cli {
             Command::Lint(options) => commands::lint::run(options, common, output),
             Command::Explain(options) => commands::explain::run(options, common, output),
             Command::Init(options) => commands::init::run(options, common, output),
-            Command::Completions(options) => commands::completions::run(options, output),
+            Command::Completions(options) => {
+                commands::completions::run(options, Self::command(), output)
+            }
         }
     }
 }
@@ -65,21 +67,24 @@ impl Cli {
 pub fn parse() -> Result<Cli, ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     Cli::try_parse_from(&arguments).map_err(|error| {
+        // Help and the version come as errors too, but go to standard output.
+        let is_mistake = error.use_stderr();
         let wants_json = arguments
             .windows(2)
             .any(|pair| pair[1] == "--format=json" || pair == ["--format", "json"]);
-        if error.use_stderr() && wants_json {
-            let (output, text) = (Output::new(Format::Json, None), error.render().to_string());
-            let cause = text
-                .trim_start_matches("error: ")
-                .split("\n\nUsage")
-                .next()
-                .unwrap_or_default()
-                .trim();
-            return output
-                .exit_code(output.finish(&Outcome::of_problems(Problem::new(cause).into())));
+        if is_mistake && wants_json {
+            return report_as_json(&error);
         }
         let _ = error.print();
-        ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+        ExitCode::from(if is_mistake { 2 } else { 0 })
     })
+}
+
+fn report_as_json(error: &clap::Error) -> ExitCode {
+    let text = error.render().to_string();
+    let message = text.trim_start_matches("error: ");
+    let without_usage = message.split("\n\nUsage").next().unwrap_or_default();
+    let outcome = Outcome::of_problems(Problem::new(without_usage.trim()).into());
+    let output = Output::new(Format::Json, None);
+    output.exit_code(output.finish(&outcome))
 }

@@ -1,4 +1,5 @@
-//! Ctrl-C: stops the running statements, so that the open transaction is rolled back, and ends with code 130.
+//! Ctrl-C: stops the running statements, so that the open transaction is rolled back, and ends with
+//! code 130.
 
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
@@ -10,10 +11,11 @@ use crate::progress;
 
 pub const EXIT_CODE: u8 = 130;
 
-/// How long the program has to stop in good order. Ending it there loses nothing either: what is not committed is
-/// never part of the database.
+/// How long the program has to stop in good order. Ending it after that loses nothing either: what
+/// is not committed is never part of the database.
 const GRACE: Duration = Duration::from_millis(800);
 pub const OUTCOME: &str = "interrupted; each table is as it was, or wholly new";
+/// How often the running statements are told to stop.
 const REPEAT: Duration = Duration::from_millis(20);
 
 static MONITOR: LazyLock<Arc<Monitor>> =

@@ -1,14 +1,16 @@
-//! The `rowgate` program. Each of `commands` opens a `workspace`, has the gate do the work, and gives the outcome to
-//! `report`.
+//! The `rowgate` program. Each of `commands` opens a `workspace`, has the gate do the work, and
+//! gives the outcome to `report`.
 
 mod arguments;
 mod cli;
 mod commands;
 mod interrupt;
+mod printable;
 mod progress;
 mod report;
 mod workspace;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
 use rowgate_constraints::problem::Problem;
@@ -25,8 +27,8 @@ fn main() -> ExitCode {
         Err(code) => return code,
     };
     let output = Output::new(cli.common.format, cli.common.notify.clone());
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| cli.run(&output)));
-    let outcome = outcome.unwrap_or_else(|panic| Err(Problem::of_panic(&*panic).into()));
-    let status = outcome.unwrap_or_else(|problems| output.finish(&Outcome::of_problems(problems)));
+    let result = catch_unwind(AssertUnwindSafe(|| cli.run(&output)))
+        .unwrap_or_else(|panic| Err(Problem::of_panic(&*panic).into()));
+    let status = result.unwrap_or_else(|problems| output.finish(&Outcome::of_problems(problems)));
     output.exit_code(status)
 }

@@ -1,4 +1,5 @@
-//! A line on the terminal that says what is taking time. It is hidden when standard error is no terminal.
+//! A line on the terminal that says what is taking time. It is hidden when standard error is no
+//! terminal.
 
 use std::io::IsTerminal;
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -7,13 +8,15 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use rowgate_engine::{Gauge, Progress};
 
+use crate::printable::printable;
+
 /// Work that is over sooner than this shows nothing.
-const PATIENCE: Duration = Duration::from_millis(300);
+const DELAY: Duration = Duration::from_millis(300);
 const TICK: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 struct State {
-    doing: Option<(String, Instant)>,
+    activity: Option<(String, Instant)>,
     gauges: Vec<Gauge>,
     line: Option<ProgressBar>,
 }
@@ -35,13 +38,12 @@ fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
 }
 
 fn draw(state: &mut State) {
-    let Some((doing, since)) = state
-        .doing
-        .as_ref()
-        .filter(|(_, since)| since.elapsed() > PATIENCE)
-    else {
+    let Some((activity, since)) = &state.activity else {
         return;
     };
+    if since.elapsed() <= DELAY {
+        return;
+    }
     let percent = state
         .gauges
         .iter()
@@ -57,7 +59,7 @@ fn draw(state: &mut State) {
         .get_or_insert_with(|| ProgressBar::new_spinner().with_style(style()));
     line.set_message(format!(
         "{}{percent} ({} s)",
-        crate::report::printable(doing),
+        printable(activity),
         since.elapsed().as_secs()
     ));
     line.tick();
@@ -75,7 +77,7 @@ struct Terminal;
 
 impl Progress for Terminal {
     fn show(&self, activity: String) {
-        with_state(|state| state.doing = Some((activity, Instant::now())));
+        with_state(|state| state.activity = Some((activity, Instant::now())));
     }
 
     fn watch(&self, gauge: Gauge) {
@@ -86,7 +88,9 @@ impl Progress for Terminal {
 /// Takes the line away, as must be done before anything else is printed.
 pub fn clear() {
     with_state(|state| {
-        state.doing = None;
-        state.line.take().inspect(|line| line.finish_and_clear());
+        state.activity = None;
+        if let Some(line) = state.line.take() {
+            line.finish_and_clear();
+        }
     });
 }

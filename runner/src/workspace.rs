@@ -1,4 +1,5 @@
-//! The folder that a command works in: its configuration, its project if it has one, and its engine.
+//! The folder that a command works in: its configuration, its project if it has one, and its
+//! engine.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -85,17 +86,16 @@ impl Workspace {
     /// The project, or every mistake in it that can be found without running anything.
     pub fn load_project(&self, output: &Output) -> std::result::Result<Project, Problems> {
         let (project, mut problems) = self.read_project(output)?;
-        problems.0.extend(
-            self.dbt
-                .iter()
-                .filter_map(|setup| setup.no_database.clone()),
-        );
+        if let Some(setup) = &self.dbt {
+            problems.0.extend(setup.no_database.clone());
+        }
         problems.or(project)
     }
 
     /// As much of the project as can be read, and what is wrong with the rest.
     pub fn read_project(&self, output: &Output) -> Result<(Project, Problems)> {
-        let (config, parser) = (&self.config, self.parser()?);
+        let config = &self.config;
+        let parser = self.parser()?;
         if !self.has_project() {
             let folder = absolute(&config.root)?;
             return Err(Problem::new(format!(
@@ -141,14 +141,12 @@ impl Workspace {
         // A target that is no file in the project is left to DuckDB, as `sqlite:a.db` must be.
         let attachment = |(name, target): (&String, &String)| {
             let in_project = config.root.join(target);
-            (
-                name.clone(),
-                if in_project.exists() {
-                    in_project.display().to_string()
-                } else {
-                    target.clone()
-                },
-            )
+            let target = if in_project.exists() {
+                in_project.display().to_string()
+            } else {
+                target.clone()
+            };
+            (name.clone(), target)
         };
         let for_engine = |Macro { name, sql, place }: &Macro| rowgate_engine::Macro {
             is_constraint: name.to_lowercase().contains(PREFIX),
@@ -169,7 +167,8 @@ impl Workspace {
     }
 }
 
-/// The project's folder: the one that was named, this one, or the nearest above that has a project's file.
+/// The project's folder: the one that was named, this one, or the nearest above that has a
+/// project's file.
 fn root(common: &Common) -> Result<PathBuf> {
     if let Some(folder) = &common.project {
         if !folder.is_dir() {
@@ -189,14 +188,9 @@ fn root(common: &Common) -> Result<PathBuf> {
             .iter()
             .any(|name| folder.join(name).is_file())
     };
-    Ok(
-        match std::env::current_dir()
-            .unwrap_or_default()
-            .ancestors()
-            .position(has_project_file)
-        {
-            Some(levels) if levels > 0 => std::iter::repeat_n("..", levels).collect(),
-            _ => here,
-        },
-    )
+    let working_folder = std::env::current_dir().unwrap_or_default();
+    match working_folder.ancestors().position(has_project_file) {
+        Some(levels @ 1..) => Ok(std::iter::repeat_n("..", levels).collect()),
+        _ => Ok(here),
+    }
 }

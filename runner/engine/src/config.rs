@@ -40,6 +40,7 @@ pub enum Access {
     Write,
     /// Writes are seen by later models of the run, and then all undone.
     DryRun,
-    /// Writes are seen by later models of the run, and by nobody else until [`crate::Engine::commit_run`].
+    /// Writes are seen by later models of the run, and by nobody else until
+    /// [`crate::Engine::commit_run`].
     Atomic,
 }

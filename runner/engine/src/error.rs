@@ -42,7 +42,8 @@ impl SqlError {
         }
     }
 
-    /// An error with the engine's message. One of kind [`ErrorKind::Other`] may quote a value from a row, so its redacted form is only the `title`. The other kinds are about the SQL itself.
+    /// An error with the engine's message. One of kind [`ErrorKind::Other`] may quote a value from
+    /// a row, so its redacted form is only the `title`. The other kinds are about the SQL itself.
     pub fn of_engine(kind: ErrorKind, title: &str, message: String) -> Self {
         match kind {
             ErrorKind::Other => Self {

@@ -44,12 +44,14 @@ pub trait Engine: Send {
     fn monitor(&self) -> &Monitor;
     /// False if the session's time zone is merely the machine's.
     fn time_zone_is_chosen(&self) -> bool;
-    /// Runs a query that changes nothing. After an error, the engine and its draft can still be read.
+    /// Runs a query that changes nothing. After an error, the engine and its draft can still be
+    /// read.
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
     /// Runs statements outside any draft.
     fn execute(&self, sql: &str) -> SqlResult<()>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
-    /// Describes a text file from its first rows only, if that is quicker. A query on the relation fails if a later row does not fit the types.
+    /// Describes a text file from its first rows only, if that is quicker. A query on the relation
+    /// fails if a later row does not fit the types.
     fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
     /// The same rows and columns, in a form that is cheap to read again and again.
     fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
@@ -65,7 +67,8 @@ pub trait Engine: Send {
         table: &TableName,
         existing: Option<&Existing>,
     ) -> SqlResult<Box<dyn Draft + '_>>;
-    /// Calls `read` with an engine that sees what other readers see, and none of this one's unpublished changes.
+    /// Calls `read` with an engine that sees what other readers see, and none of this one's
+    /// unpublished changes.
     fn as_published(&self, read: &mut dyn FnMut(&dyn Engine)) -> SqlResult<()>;
     /// Commits all that was published under [`crate::Access::Atomic`].
     fn commit_run(&self) -> SqlResult<()>;
@@ -138,17 +141,19 @@ pub trait Draft {
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged>;
     /// Runs the query into a table that lasts as long as the draft.
     fn stage(&mut self, query: &str) -> SqlResult<Staged>;
-    /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the rows that stay.
+    /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the
+    /// rows that stay.
     fn make_room(
         &mut self,
         alterations: &[Alteration],
         replaced: &Replaced,
         batch: &TableName,
     ) -> SqlResult<String>;
-    /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of the result.
+    /// Adds the batch, which has the table's columns, to the rows that stay. Returns the name of
+    /// the result.
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName>;
-    /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's queries, and to the
-    /// views among `read`.
+    /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's
+    /// queries, and to the views among `read`.
     fn expose(&mut self, read: &[TableName]) -> SqlResult<()>;
     /// The attachments that `replace` could not keep, as a message names them.
     fn dropped(&self) -> &[String];

@@ -1,7 +1,7 @@
 //! The seam between the gate and a database.
 //!
-//! An [`Engine`] is a connection, and a [`Draft`] is one table's change before it is published. `duckdb` and `spark`
-//! implement both.
+//! An [`Engine`] is a connection, and a [`Draft`] is one table's change before it is published.
+//! `duckdb` and `spark` implement both.
 
 mod config;
 mod connect;

@@ -1,7 +1,8 @@
 //! The comment by which rowgate knows a table as its own.
 //!
-//! It is written with the rows, and goes when the table does. A table that someone drops and makes again under the same
-//! name is therefore theirs, which a list of names kept elsewhere could not tell.
+//! It is written with the rows, and goes when the table does. A table that someone drops and makes
+//! again under the same name is therefore theirs, which a list of names kept elsewhere could not
+//! tell.
 
 use std::fmt;
 
@@ -17,9 +18,12 @@ pub struct Marker {
     pub rows: Option<u64>,
     /// The UTC time up to which a microbatch model has loaded its windows.
     pub loaded_at: Option<NaiveDateTime>,
-    /// When the table was last published without judging an incremental child, because that child was due for a full refresh. In microseconds since 1970.
+    /// When the table was last published without judging an incremental child, because that child
+    /// was due for a full refresh. In microseconds since 1970.
     pub children_skipped_at: Option<i64>,
-    /// When all the table's rows were last judged against its parents, in microseconds since 1970. While this is earlier than a parent's `children_skipped_at`, that judgement is still owed, even after a full refresh that failed or was killed.
+    /// When all the table's rows were last judged against its parents, in microseconds since 1970.
+    /// While this is earlier than a parent's `children_skipped_at`, that judgement is still owed,
+    /// even after a full refresh that failed or was killed.
     pub parents_judged_at: Option<i64>,
 }
 
@@ -36,7 +40,8 @@ impl Marker {
             .trim_end()
     }
 
-    /// Text before the marker is the user's, and fields that this release does not know are passed over.
+    /// Text before the marker is the user's, and fields that this release does not know are passed
+    /// over.
     pub fn parse(comment: &str) -> Option<Self> {
         let fields = comment.rsplit_once(PREFIX)?.1;
         let field = |name: &str| {

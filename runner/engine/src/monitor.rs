@@ -35,8 +35,8 @@ impl Monitor {
         }
     }
 
-    /// Stops the running statements, unless one is a commit. DuckDB forgets an interrupt when its next statement
-    /// starts, so this is to be called again and again until the work has ended.
+    /// Stops the running statements, unless one is a commit. DuckDB forgets an interrupt when its
+    /// next statement starts, so this is to be called again and again until the work has ended.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::SeqCst);
         rowgate_extension::kernels::cancel();
@@ -52,7 +52,8 @@ impl Monitor {
         self.is_cancelled.load(Ordering::SeqCst)
     }
 
-    /// Keeps [`Self::cancel`] from stopping the commit, which would then give an error whether or not it took effect.
+    /// Keeps [`Self::cancel`] from stopping the commit, which would then give an error whether or
+    /// not it took effect.
     pub fn while_committing<T>(&self, commit: impl FnOnce() -> T) -> T {
         let _committing = self.commits.read();
         commit()

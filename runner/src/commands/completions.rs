@@ -1,13 +1,11 @@
 //! `rowgate completions`
 
-use clap::CommandFactory;
 use clap::builder::PossibleValuesParser;
 use clap_complete::Shell;
 use rowgate_constraints::catalogue;
 use rowgate_gate::outcome::Status;
 
 use super::CommandResult;
-use crate::cli::Cli;
 use crate::report::Output;
 
 /// Print a shell's completion script
@@ -19,11 +17,12 @@ pub struct Options {
     shell: Shell,
 }
 
-pub fn run(options: &Options, output: &Output) -> CommandResult {
+/// `cli` describes the whole command line.
+pub fn run(options: &Options, cli: clap::Command, output: &Output) -> CommandResult {
     // Offered as completions only: the real parser takes any text there.
     let names =
         || PossibleValuesParser::new(catalogue::ALL.iter().map(|definition| definition.name));
-    let mut command = Cli::command()
+    let mut command = cli
         .mut_subcommand("explain", |explain| {
             explain.mut_arg("name", |name| name.value_parser(names()))
         })

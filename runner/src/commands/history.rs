@@ -63,91 +63,79 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
 /// The last records of each model and relation in the configured database.
 pub fn load(workspace: &Workspace, last: usize) -> Result<Vec<Recorded>> {
     workspace.require_history()?;
-    history::read(
-        workspace
-            .connect(&Macros::default(), Access::Read)?
-            .as_ref(),
-        last,
-    )
+    let engine = workspace.connect(&Macros::default(), Access::Read)?;
+    history::read(engine.as_ref(), last)
 }
 
-/// A table with a block of lines for the model itself, for each check, and for each profiled column.
+/// What a block of lines is about: its label, and a stage that tells equal labels apart.
+type Block<'a> = (&'a str, &'a str);
+/// The cells after the label.
+type Line = [String; 5];
+
+/// A table with a block of lines for the model itself, for each check, and for each profiled
+/// column.
 fn model(records: &[Recorded]) -> String {
-    let line = |record: &Recorded, status: &str, rows: Option<u64>, measure: String| {
-        let rows = rows.map(|rows| rows.to_string()).unwrap_or_default();
-        [
-            record.run_id.to_string(),
-            record.recorded_at.clone(),
-            status.to_owned(),
-            rows,
-            measure,
-        ]
-    };
-    let own = records.iter().map(|record| {
-        let entry = &record.entry;
-        let note = entry
-            .message
-            .as_deref()
-            .and_then(|message| message.lines().next());
-        let note = note.map_or_else(|| format!("rowgate {}", record.command), str::to_owned);
-        (
-            ("all", ""),
-            line(
-                record,
-                entry.status.name(),
-                entry.table_row_count.or(entry.row_count),
-                note,
-            ),
-        )
-    });
-    let checks = records.iter().flat_map(|record| {
-        record.entry.checks.iter().map(move |check| {
-            let cause = check
-                .cause
-                .as_ref()
-                .map(|cause| format!(", cause: {cause}"))
-                .unwrap_or_default();
-            let line = line(
-                record,
-                check.status.name(),
-                check.row_count,
-                measure(check) + &cause,
-            );
-            ((check.rule.as_str(), check.stage.as_str()), line)
-        })
-    });
-    let columns = records.iter().flat_map(|record| {
-        record.entry.columns.iter().map(move |column| {
-            let about = if column.is_estimate { "~" } else { "" };
-            let measure = format!(
-                "{} NULL, {about}{} distinct, uniqueness {about}{}",
-                column.null_count,
-                column.distinct_count,
-                ratio(column.uniqueness)
-            );
-            (
-                (column.column_name.as_str(), "profile"),
-                line(record, "profiled", Some(column.row_count), measure),
-            )
-        })
-    });
-    let mut rows = vec![
-        ["check", "run", "time (UTC)", "status", "rows", "measure"]
-            .map(str::to_owned)
-            .to_vec(),
-    ];
-    for ((label, _), lines) in grouped(own.chain(checks).chain(columns)) {
-        let labels = std::iter::once(label.to_owned()).chain(std::iter::repeat(String::new()));
-        rows.extend(
-            labels
-                .zip(lines)
-                .map(|(label, line)| [label].into_iter().chain(line).collect()),
-        );
+    let lines = records
+        .iter()
+        .map(model_line)
+        .chain(records.iter().flat_map(check_lines))
+        .chain(records.iter().flat_map(column_lines));
+    let heading = ["check", "run", "time (UTC)", "status", "rows", "measure"];
+    let mut rows = vec![heading.map(str::to_owned).to_vec()];
+    for ((label, _), lines) in grouped(lines) {
+        for (at, line) in lines.into_iter().enumerate() {
+            let label = if at == 0 { label } else { "" };
+            rows.push([label.to_owned()].into_iter().chain(line).collect());
+        }
     }
     let bold = Style::new().bold();
-    format!(
-        "{bold}{}{bold:#}\n{}",
-        printable(&records[0].entry.name),
-        table(&rows, |at| at == 1 || at == 4)
-    )
+    let name = printable(&records[0].entry.name);
+    let is_numeric = |at: usize| matches!(heading[at], "run" | "rows");
+    format!("{bold}{name}{bold:#}\n{}", table(&rows, is_numeric))
+}
+
+fn line(record: &Recorded, status: &str, rows: Option<u64>, measure: String) -> Line {
+    [
+        record.run_id.to_string(),
+        record.recorded_at.clone(),
+        status.to_owned(),
+        rows.map(|rows| rows.to_string()).unwrap_or_default(),
+        measure,
+    ]
+}
+
+fn model_line(record: &Recorded) -> (Block<'_>, Line) {
+    let entry = &record.entry;
+    let message = entry.message.as_deref().unwrap_or_default();
+    let note = match message.lines().next() {
+        Some(first_line) => first_line.to_owned(),
+        None => format!("rowgate {}", record.command),
+    };
+    let rows = entry.table_row_count.or(entry.row_count);
+    (("all", ""), line(record, entry.status.name(), rows, note))
+}
+
+fn check_lines(record: &Recorded) -> impl Iterator<Item = (Block<'_>, Line)> {
+    record.entry.checks.iter().map(|check| {
+        let mut measure = measure(check);
+        if let Some(cause) = &check.cause {
+            measure += &format!(", cause: {cause}");
+        }
+        let line = line(record, check.status.name(), check.row_count, measure);
+        ((check.rule.as_str(), check.stage.as_str()), line)
+    })
+}
+
+fn column_lines(record: &Recorded) -> impl Iterator<Item = (Block<'_>, Line)> {
+    record.entry.columns.iter().map(|column| {
+        let about = if column.is_estimate { "~" } else { "" };
+        let measure = format!(
+            "{} NULL, {about}{} distinct, uniqueness {about}{}",
+            column.null_count,
+            column.distinct_count,
+            ratio(column.uniqueness)
+        );
+        let line = line(record, "profiled", Some(column.row_count), measure);
+        ((column.column_name.as_str(), "profile"), line)
+    })
 }

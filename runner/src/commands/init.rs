@@ -47,12 +47,12 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
             .into());
     }
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        let write = || {
-            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, text))
-        };
-        if let Err(error) = write() {
-            // None of them was there before, and half a project would block the next try.
-            paths.iter().for_each(|path| drop(fs::remove_file(path)));
+        let parent = path.parent().unwrap_or(folder);
+        if let Err(error) = fs::create_dir_all(parent).and_then(|()| fs::write(path, text)) {
+            // None of the files was there before, and half a project would block the next try.
+            for written in &paths {
+                let _ = fs::remove_file(written);
+            }
             return Err(Problem::io("write", path, &error).into());
         }
     }
@@ -60,18 +60,20 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     if output.format == Format::Json {
         output.print_result("files", &names);
     } else {
-        let enter = folder
-            .to_str()
-            .filter(|name| !name.is_empty())
-            .and_then(|name| shlex::try_quote(name).ok());
-        let enter = enter
-            .map(|name| format!("cd {} && ", printable(&name)))
-            .unwrap_or_default();
-        let written: String = names
-            .iter()
-            .map(|name| format!("wrote {}\n", printable(name)))
-            .collect();
-        output.print(&format!("{written}\nNext: {enter}rowgate run\n"));
+        for name in &names {
+            output.print(&format!("wrote {}\n", printable(name)));
+        }
+        output.print(&format!("\nNext: {}\n", next_command(folder)));
     }
     Ok(Status::Passed)
+}
+
+fn next_command(folder: &Path) -> String {
+    if let Some(name) = folder.to_str()
+        && !name.is_empty()
+        && let Ok(quoted) = shlex::try_quote(name)
+    {
+        return format!("cd {} && rowgate run", printable(&quoted));
+    }
+    "rowgate run".to_owned()
 }

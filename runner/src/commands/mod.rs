@@ -9,10 +9,7 @@ pub mod lint;
 pub mod profile;
 mod recording;
 pub mod report;
+mod result;
 pub mod run;
 
-use rowgate_constraints::problem::Problems;
-use rowgate_gate::outcome::Status;
-
-/// How the command went, or what kept it from starting.
-pub type CommandResult = Result<Status, Problems>;
+pub use result::CommandResult;

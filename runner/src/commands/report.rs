@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use petgraph::graph::DiGraph;
+use petgraph::visit::DfsPostOrder;
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::history::Recorded;
 use rowgate_gate::outcome::Status;
@@ -35,7 +37,8 @@ pub struct Options {
 type Records<'a> = BTreeMap<&'a str, &'a [Recorded]>;
 
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let (workspace, path) = (Workspace::open(common)?, &options.output);
+    let workspace = Workspace::open(common)?;
+    let path = &options.output;
     let is_page = path.extension().is_some_and(|ending| {
         ["html", "htm"]
             .iter()
@@ -59,21 +62,21 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         .collect();
     // A project that is being edited, or is not at hand, is no reason to go without its history.
     let project = workspace.load_project(output).ok();
-    let subjects = project.as_ref().map_or_else(
-        || as_recorded(&records),
-        |project| of_project(project, &records),
-    );
+    let subjects = match &project {
+        Some(project) => of_project(project, &records),
+        None => as_recorded(&records),
+    };
     let root = absolute(&workspace.config.root)?;
     let root = root.canonicalize().unwrap_or(root);
     let page = html::page(
         &root.file_name().unwrap_or_default().to_string_lossy(),
         &subjects,
     )?;
-    let written = path
-        .parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(path, page));
-    written.map_err(|error| Problem::io("write", path, &error))?;
+    let cannot_write = |error| Problem::io("write", path, &error);
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(cannot_write)?;
+    }
+    std::fs::write(path, page).map_err(cannot_write)?;
     let path = path.display().to_string();
     match output.format {
         Format::Json => output.print_result("file", &path),
@@ -107,29 +110,45 @@ fn of_project<'a>(project: &'a Project, records: &Records<'a>) -> Vec<Subject<'a
 
 /// Everything in the history, each after what it read in its last run.
 fn as_recorded<'a>(records: &Records<'a>) -> Vec<Subject<'a>> {
-    let parents = |name: &str| -> Vec<&'a str> {
-        let last_run = records
-            .get(name)
-            .and_then(|records| records.iter().rfind(|record| record.command == "run"));
-        last_run
-            .iter()
-            .flat_map(|record| &record.entry.depends_on)
-            .map(String::as_str)
-            .collect()
-    };
-    let (mut subjects, mut seen) = (Vec::new(), BTreeSet::new());
-    let mut waiting: Vec<(&str, bool)> = records.keys().rev().map(|name| (*name, false)).collect();
-    while let Some((name, has_parents_placed)) = waiting.pop() {
-        if has_parents_placed {
-            subjects.extend(records.get(name).map(|records| Subject {
+    let mut graph = DiGraph::<&str, ()>::new();
+    let nodes: BTreeMap<&str, _> = records
+        .keys()
+        .map(|name| (*name, graph.add_node(*name)))
+        .collect();
+    for (name, node) in &nodes {
+        // petgraph lists the newest edge first.
+        for parent in recorded_parents(records[name]).into_iter().rev() {
+            if let Some(parent) = nodes.get(parent) {
+                graph.add_edge(*node, *parent, ());
+            }
+        }
+    }
+    // Records of different runs can form a cycle, which a topological sort would refuse.
+    let mut search = DfsPostOrder::empty(&graph);
+    let mut subjects = Vec::new();
+    for start in graph.node_indices() {
+        search.move_to(start);
+        while let Some(node) = search.next(&graph) {
+            let name = graph[node];
+            subjects.push(Subject {
                 name,
-                parents: parents(name),
-                records,
-            }));
-        } else if seen.insert(name) {
-            waiting.push((name, true));
-            waiting.extend(parents(name).into_iter().map(|parent| (parent, false)));
+                parents: recorded_parents(records[name]),
+                records: records[name],
+            });
         }
     }
     subjects
+}
+
+/// What a model read in its last run.
+fn recorded_parents(records: &[Recorded]) -> Vec<&str> {
+    let Some(last_run) = records.iter().rfind(|record| record.command == "run") else {
+        return Vec::new();
+    };
+    last_run
+        .entry
+        .depends_on
+        .iter()
+        .map(String::as_str)
+        .collect()
 }

@@ -1,10 +1,13 @@
 //! What the terminal and the web page both show of the history.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use rowgate_gate::history::CheckEntry;
 
 use super::table::ratio;
 
-/// The figure that best tells how the check went.
+/// The metrics that tell how the check went.
 pub fn measure(check: &CheckEntry) -> String {
     let violations = check
         .violations
@@ -21,10 +24,11 @@ pub fn measure(check: &CheckEntry) -> String {
 }
 
 /// The items under each key, with the keys in the order in which they first appear.
-pub fn grouped<K: Eq + std::hash::Hash + Copy, T>(
+pub fn grouped<K: Eq + Hash + Copy, T>(
     items: impl IntoIterator<Item = (K, T)>,
 ) -> Vec<(K, Vec<T>)> {
-    let (mut groups, mut positions) = (Vec::<(K, Vec<T>)>::new(), std::collections::HashMap::new());
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    let mut positions = HashMap::new();
     for (key, item) in items {
         let at = *positions.entry(key).or_insert_with(|| {
             groups.push((key, Vec::new()));

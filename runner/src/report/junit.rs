@@ -1,4 +1,5 @@
-//! The report as JUnit XML, which CI systems show as tests: a suite for each model, and a case for each check.
+//! The report as JUnit XML, which CI systems show as tests: a suite for each model, and a case for
+//! each check.
 
 use std::time::Duration;
 
@@ -6,22 +7,32 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::outcome::{CheckOutcome, ModelOutcome, Outcome, Status};
 
-use super::{printable, text};
+use super::renderer::{Rendered, Renderer};
+use super::text;
+use crate::printable::printable;
 
-pub fn document(report: &Outcome) -> String {
+pub struct Junit;
+
+impl Renderer for Junit {
+    fn outcome(&self, outcome: &Outcome) -> Rendered {
+        Rendered::document(document(outcome))
+    }
+}
+
+fn document(outcome: &Outcome) -> String {
     let mut document = quick_junit::Report::new("rowgate");
-    document.add_test_suites(report.models.iter().map(suite));
-    if !report.own_errors.is_empty() {
+    document.add_test_suites(outcome.models.iter().map(suite));
+    if !outcome.own_errors.is_empty() {
         let mut suite = TestSuite::new("rowgate");
         suite.add_test_cases(
-            report
+            outcome
                 .own_errors
                 .iter()
                 .map(|problem| case("rowgate", "start", in_error(problem))),
         );
         document.add_test_suite(suite);
     }
-    // XML has no way to hold these two.
+    // XML has no way to hold these two characters.
     document
         .to_string()
         .unwrap_or_default()
@@ -32,7 +43,7 @@ pub fn document(report: &Outcome) -> String {
 fn suite(model: &ModelOutcome) -> TestSuite {
     let mut suite = TestSuite::new(printable(&model.name));
     suite.set_time(Duration::from_secs_f64(model.seconds));
-    let own = match &model.problem {
+    let build = match &model.problem {
         Some(problem) => Some(in_error(problem)),
         None if model.status == Status::Skipped => {
             let mut skipped = TestCaseStatus::skipped();
@@ -41,7 +52,7 @@ fn suite(model: &ModelOutcome) -> TestSuite {
         }
         None => model.checks.is_empty().then(TestCaseStatus::success),
     };
-    suite.add_test_cases(own.map(|status| case(&model.name, "build", status)));
+    suite.add_test_cases(build.map(|status| case(&model.name, "build", status)));
     suite.add_test_cases(
         model
             .checks
@@ -52,7 +63,7 @@ fn suite(model: &ModelOutcome) -> TestSuite {
 }
 
 fn of_check(model: &str, check: &CheckOutcome) -> TestCase {
-    let details = text::check(check).concat();
+    let details = text::check(check);
     let message = check.message.as_deref().unwrap_or_default();
     let status = match check.status {
         Status::Failed => unsuccessful(NonSuccessKind::Failure, message, &details),

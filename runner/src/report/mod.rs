@@ -1,15 +1,22 @@
-//! Renders an outcome. Each format has a file of its own, but for JSON, which is the outcome itself.
+//! Renders an outcome.
+//!
+//! Each output format is a module that implements [`renderer::Renderer`], and a variant of
+//! [`Format`].
 
+mod format;
 mod history;
 pub mod html;
+mod json;
 mod junit;
 mod notify;
 mod output;
-mod profile;
+mod renderer;
 mod table;
 mod text;
 
+pub use crate::printable::printable;
+pub use format::Format;
 pub use history::{grouped, measure};
-pub use output::{Format, Output};
+pub use output::Output;
+pub use renderer::LintReport;
 pub use table::{ratio, table};
-pub use text::printable;

@@ -1,4 +1,5 @@
-//! Posts a summary of what failed to a webhook. It holds no row values, and the URL, a secret, is never shown.
+//! Posts a summary of what failed to a webhook. It holds no row values, and the URL, a secret, is
+//! never shown.
 
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use rowgate_gate::outcome::{Action, Cause, ModelOutcome, Outcome, Status};
 use serde::Serialize;
 use serde_json::json;
 
-use super::printable;
+use crate::printable::printable;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// These keep the text below the length at which Slack cuts a message.
@@ -26,8 +27,8 @@ struct Failure<'a> {
 }
 
 /// Does nothing if all held.
-pub fn post(url: &str, report: &Outcome) -> Result<()> {
-    if report.status < Status::Failed {
+pub fn post(url: &str, outcome: &Outcome) -> Result<()> {
+    if outcome.status < Status::Failed {
         return Ok(());
     }
     // This fails only if a provider is installed already.
@@ -45,7 +46,7 @@ pub fn post(url: &str, report: &Outcome) -> Result<()> {
     let cause = match agent
         .post(url)
         .content_type("application/json")
-        .send(payload(report))
+        .send(payload(outcome))
     {
         Ok(response) if response.status().is_success() => return Ok(()),
         Ok(response) => format!("the server answered {}", response.status().as_u16()),
@@ -65,33 +66,29 @@ pub fn post(url: &str, report: &Outcome) -> Result<()> {
     )))
 }
 
-fn payload(report: &Outcome) -> String {
-    let own = report
+fn payload(outcome: &Outcome) -> String {
+    let own = outcome
         .own_errors
         .iter()
         .map(|problem| of_problem(None, problem));
-    let mut failures: Vec<Failure> = own.chain(report.models.iter().flat_map(of_model)).collect();
+    let mut failures: Vec<Failure> = own
+        .chain(outcome.models.iter().flat_map(of_model))
+        .collect();
     let total = failures.len();
     failures.truncate(MAX_FAILURES);
-    let skipped = report
+    let skipped = outcome
         .models
         .iter()
         .filter(|model| model.status == Status::Skipped)
         .count() as u64;
-    let mut lines = vec![format!(
-        "rowgate: {}{}{}",
-        count(total as u64, "failure"),
-        if skipped > 0 {
-            format!(", {} skipped", count(skipped, "model"))
-        } else {
-            String::new()
-        },
-        if report.action == Action::DryRun {
-            " in a dry run"
-        } else {
-            ""
-        }
-    )];
+    let mut heading = format!("rowgate: {}", count(total as u64, "failure"));
+    if skipped > 0 {
+        heading += &format!(", {} skipped", count(skipped, "model"));
+    }
+    if outcome.action == Action::DryRun {
+        heading += " in a dry run";
+    }
+    let mut lines = vec![heading];
     lines.extend(failures.iter().map(line));
     lines.extend((total > MAX_FAILURES).then(|| format!("and {} more", total - MAX_FAILURES)));
     // Slack reads these as markup, with which a name could mention everyone.
@@ -100,7 +97,7 @@ fn payload(report: &Outcome) -> String {
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;");
-    json!({"text": text, "version": report.version, "status": report.status, "failures": failures})
+    json!({"text": text, "version": outcome.version, "status": outcome.status, "failures": failures})
         .to_string()
 }
 
@@ -145,13 +142,14 @@ fn line(failure: &Failure) -> String {
         .chars()
         .take(MAX_LINE_CHARS)
         .collect();
-    let cause = failure.cause.filter(|cause| *cause != Cause::Unknown);
-    let cause = cause
-        .map(|cause| format!(". Likely cause: {}", cause.name()))
-        .unwrap_or_default();
-    let owner = failure
-        .owner
-        .map(|owner| format!(" (owner: {})", printable(owner)))
-        .unwrap_or_default();
-    format!("• {text}{cause}{owner}")
+    let mut line = format!("• {text}");
+    if let Some(cause) = failure.cause
+        && cause != Cause::Unknown
+    {
+        line += &format!(". Likely cause: {}", cause.name());
+    }
+    if let Some(owner) = failure.owner {
+        line += &format!(" (owner: {})", printable(owner));
+    }
+    line
 }

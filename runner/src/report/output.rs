@@ -4,29 +4,22 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use regex::Captures;
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::outcome::{Action, ModelOutcome, Outcome, Status, VERSION};
-use rowgate_project::regex;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{junit, notify, text};
+use super::format::Format;
+use super::renderer::{LintReport, Rendered};
+use super::{json, notify, text};
 use crate::{interrupt, progress};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
-    Junit,
-}
 
 pub struct Output {
     pub format: Format,
     /// Where a summary of failures is posted.
     webhook: Option<String>,
-    /// The first write that failed. Work goes on without its output, so that a closed pipe leaves no run half done.
+    /// The first write that failed. Work goes on without its output, so that a closed pipe leaves
+    /// no run half done.
     failure: OnceLock<io::Error>,
 }
 
@@ -39,7 +32,8 @@ impl Output {
         }
     }
 
-    /// Prints text that may hold styles. Users' text in it must have been through [`text::printable`].
+    /// Prints text that may hold styles. Users' text in it must have been through
+    /// [`crate::printable::printable`].
     pub fn print(&self, text: &str) {
         progress::clear();
         let mut stdout = anstream::stdout().lock();
@@ -52,63 +46,49 @@ impl Output {
         }
     }
 
-    pub fn print_json(&self, document: &impl Serialize) {
-        // JSON leaves these as they are, and some terminals obey them.
-        let json = serde_json::to_string_pretty(document).unwrap_or_default() + "\n";
-        let escape = |found: &Captures| {
-            found[0]
-                .chars()
-                .map(|ch| format!("\\u{:04x}", u32::from(ch)))
-                .collect::<String>()
-        };
-        self.print(&regex(r"[\x7f-\x9f]").replace_all(&json, escape));
-    }
-
-    /// The document of a command that judges nothing, and went well.
+    /// Prints the JSON of a command that judges nothing and went well.
     pub fn print_result(&self, field: &str, value: &impl Serialize) {
-        self.print_json(
-            &json!({"version": VERSION, "status": Status::Passed, "errors": [], field: value}),
-        );
+        let document =
+            json!({"version": VERSION, "status": Status::Passed, "errors": [], field: value});
+        self.print(&json::document(&document));
     }
 
-    /// Tells of something on standard error, in every format.
+    /// Prints a warning on standard error, in every format.
     pub fn warn(&self, problem: &Problem) {
-        print_aside(&text::warning(problem));
+        print_to_stderr(&text::warning(problem));
     }
 
     /// Shows a model as soon as it is done, in the formats that are not one document.
     pub fn model(&self, action: Action, model: &ModelOutcome) {
-        if self.format == Format::Text {
-            self.print(&text::model(action, model));
+        if let Some(text) = self.format.renderer().model(action, model) {
+            self.print(&text);
         }
     }
 
-    pub fn finish(&self, report: &Outcome) -> Status {
-        self.show(report);
-        self.notify(report);
-        report.status
-    }
-
-    pub fn show(&self, report: &Outcome) {
-        match self.format {
-            Format::Json => self.print_json(report),
-            Format::Junit => self.print(&junit::document(report)),
-            Format::Text => {
-                report
-                    .own_errors
-                    .iter()
-                    .for_each(|problem| print_aside(&text::error(problem)));
-                self.print(&text::summary(report));
-            }
+    pub fn finish(&self, outcome: &Outcome) -> Status {
+        self.show(&self.format.renderer().outcome(outcome));
+        for warning in &outcome.warnings {
+            self.warn(warning);
         }
-        report
-            .warnings
-            .iter()
-            .for_each(|problem| self.warn(problem));
+        self.notify(outcome);
+        outcome.status
     }
 
-    pub fn notify(&self, report: &Outcome) {
-        if let Some(Err(problem)) = self.webhook.as_ref().map(|url| notify::post(url, report)) {
+    pub fn finish_lint(&self, report: &LintReport) -> Status {
+        self.show(&self.format.renderer().lint(report));
+        self.notify(&report.with_findings_as_errors());
+        report.outcome.status
+    }
+
+    fn show(&self, rendered: &Rendered) {
+        print_to_stderr(&rendered.stderr);
+        self.print(&rendered.stdout);
+    }
+
+    fn notify(&self, outcome: &Outcome) {
+        if let Some(url) = &self.webhook
+            && let Err(problem) = notify::post(url, outcome)
+        {
             self.warn(&problem);
         }
     }
@@ -121,7 +101,7 @@ impl Output {
                 ));
             }
             Some(error) => {
-                print_aside(&text::error(&Problem::new(format!(
+                print_to_stderr(&text::error(&Problem::new(format!(
                     "cannot write the output: {error}"
                 ))));
                 status = Status::Error;
@@ -137,7 +117,7 @@ impl Output {
     }
 }
 
-fn print_aside(text: &str) {
+fn print_to_stderr(text: &str) {
     progress::clear();
     // There is nowhere left to report a failure to.
     let _ = anstream::stderr().write_all(text.as_bytes());

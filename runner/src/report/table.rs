@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 
-use super::printable;
+use crate::printable::printable;
 
 /// The first row is the heading. `is_numeric` tells which columns are aligned to the right.
 pub fn table(rows: &[Vec<String>], is_numeric: impl Fn(usize) -> bool) -> String {
@@ -16,30 +16,31 @@ pub fn table(rows: &[Vec<String>], is_numeric: impl Fn(usize) -> bool) -> String
             .max()
             .unwrap_or_default()
     };
-    // Formatting takes no wider field.
+    // `format!` panics on a field wider than `u16::MAX`.
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len))
         .map(|at| width(at).min(u16::MAX.into()))
         .collect();
-    let line = |(number, row): (usize, &Vec<String>)| {
-        let cells =
-            row.iter()
-                .zip(&widths)
-                .enumerate()
-                .map(|(at, (cell, &width))| match is_numeric(at) {
-                    true => format!("  {cell:>width$}"),
-                    false => format!("  {cell:<width$}"),
-                });
+    let mut text = String::new();
+    for (number, row) in rows.iter().enumerate() {
+        let mut line = String::new();
+        for (at, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+            line += &if is_numeric(at) {
+                format!("  {cell:>width$}")
+            } else {
+                format!("  {cell:<width$}")
+            };
+        }
         let style = if number == 0 {
             Style::new().dimmed()
         } else {
             Style::new()
         };
-        format!("{style}{}{style:#}\n", cells.collect::<String>().trim_end())
-    };
-    rows.iter().enumerate().map(line).collect()
+        text += &format!("{style}{}{style:#}\n", line.trim_end());
+    }
+    text
 }
 
-/// A share from 0 to 1, with as many digits as it takes not to show a key that repeats as unique.
+/// A share from 0 to 1, with enough digits that a share below 1 is never rounded up to it.
 pub fn ratio(share: f64) -> String {
     let shown = (4..=15).map(|digits| format!("{share:.digits$}"));
     shown

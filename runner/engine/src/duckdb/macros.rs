@@ -8,7 +8,8 @@ use crate::{ErrorKind, Macro, SqlResult};
 
 pub struct Macros {
     all: Vec<Macro>,
-    /// Macros that read a table which does not exist yet. They are created when a statement needs them.
+    /// Macros that read a table which does not exist yet. They are created when a statement needs
+    /// them.
     waiting: Vec<Macro>,
 }
 

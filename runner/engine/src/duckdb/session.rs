@@ -1,8 +1,9 @@
 //! Runs statements on one DuckDB connection, and keeps its transaction usable after an error.
 //!
-//! DuckDB has no savepoints, and an error in a running query aborts the transaction with all that was staged in it. So
-//! that the other checks still get their verdicts, the transaction's statements are kept and run again when it is next
-//! read. A transaction that was rebuilt is never committed: its rows need not be those that were checked.
+//! DuckDB has no savepoints, and an error in a running query aborts the transaction with all that
+//! was staged in it. So that the other checks still get their verdicts, the transaction's
+//! statements are kept and run again when it is next read. A transaction that was rebuilt is never
+//! committed: its rows need not be those that were checked.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -27,7 +28,8 @@ pub struct Session {
 impl Session {
     pub fn new(database: Arc<Database>, monitor: Arc<Monitor>) -> SqlResult<Self> {
         #[allow(unsafe_code)]
-        // SAFETY: the handle is open, and the session keeps it so for as long as the connection lives.
+        // SAFETY: the handle is open, and the session keeps it so for as long as the connection
+        // lives.
         let connection =
             unsafe { Connection::open_from_raw(database.raw()) }.map_err(from_duckdb)?;
         let handle = connection.interrupt_handle();
@@ -114,8 +116,8 @@ impl Session {
         })
     }
 
-    /// Runs the statements of an aborted transaction again. Called before anything in it is judged, this leaves it fit
-    /// to commit.
+    /// Runs the statements of an aborted transaction again. Called before anything in it is judged,
+    /// this leaves it fit to commit.
     pub fn rebuild(&self) -> SqlResult<()> {
         if !self.is_aborted.get() {
             return Ok(());
@@ -157,7 +159,8 @@ impl Session {
             ));
         }
         match self.execute_once(&format!("{last} COMMIT")) {
-            // Only the checkpoint failed, and the rows are safe in the write-ahead log. If the database cannot go on, its next statement says why.
+            // Only the checkpoint failed, and the rows are safe in the write-ahead log. If the
+            // database cannot go on, its next statement says why.
             Err(error) if error.text.mentions("COMMIT succeeded") => self.is_aborted.set(false),
             committed => committed?,
         }

@@ -4,7 +4,8 @@ use rowgate_constraints::problem::{Problem, Result};
 
 use super::errors;
 
-/// The parameters that an address may have. Any other would go to the server as a header, and could be a secret.
+/// The parameters that an address may have. Any other would go to the server as a header, and could
+/// be a secret.
 const PARAMETERS: [&str; 3] = ["use_ssl", "user_id", "user_agent"];
 
 /// The scheme, host and port, which are safe to show.

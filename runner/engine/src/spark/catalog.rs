@@ -54,7 +54,8 @@ pub fn existing(
 
 fn describe(entry: Entry) -> Existing {
     let marker = entry.view_text.as_deref().and_then(Marker::parse);
-    // Every model is published as a view, so only the marker tells a view model from a table. An adopted view keeps its rows as a table would.
+    // Every model is published as a view, so only the marker tells a view model from a table. An
+    // adopted view keeps its rows as a table would.
     let is_view = marker.as_ref().is_some_and(Marker::is_of_view);
     let rows = match &marker {
         // Nothing writes to a version once it is published, so its count stays true.

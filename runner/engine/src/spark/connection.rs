@@ -66,7 +66,8 @@ impl Connection {
 
     pub fn drop_schemas(&self, shadow: &Shadow) {
         for schema in shadow.schemas() {
-            // This runs in `drop`, which cannot report an error. A leftover schema changes no published table.
+            // This runs in `drop`, which cannot report an error. A leftover schema changes no
+            // published table.
             let _ = self.session.execute(&format!(
                 "DROP SCHEMA IF EXISTS {} CASCADE",
                 Spark.identifier(&schema)
@@ -82,7 +83,8 @@ impl Connection {
         }
     }
 
-    /// A name for the files' rows, so that each mention in a query does not list and open the files again.
+    /// A name for the files' rows, so that each mention in a query does not list and open the files
+    /// again.
     pub fn open_files(&self, list: &str, reader: &str) -> SqlResult<String> {
         let number = self.opened_files.get();
         self.opened_files.set(number + 1);

@@ -1,7 +1,7 @@
 //! Describes a CSV file that the cluster reads, with the same reader as on DuckDB.
 //!
-//! If this machine has the file too, all its rows decide the types. Otherwise its first lines do, and a later value that
-//! does not fit is an error.
+//! If this machine has the file too, all its rows decide the types. Otherwise its first lines do,
+//! and a later value that does not fit is an error.
 
 use arrow::array::AsArray;
 use rowgate_constraints::dialect::Spark;
@@ -23,7 +23,8 @@ pub fn describe(connection: &Connection, source: &Source, path: &str) -> SqlResu
     csv_lines::refuse_misread(connection, &lines, &delimiter)?;
     let description = survey(source, path, &head, &connection.file_options)?;
     let mut columns = description.columns(Casting::Imitated);
-    // `RAISE_ERROR` catches what the check of the lines cannot: an open quote that runs into a later quoted value.
+    // `RAISE_ERROR` catches what the check of the lines cannot: an open quote that runs into a
+    // later quoted value.
     let options =
         format!(", escape = '\"', sep = '{delimiter}', unescapedQuoteHandling = 'RAISE_ERROR'");
     let file = connection.open_files("*", &Spark.read_file(path, Format::Csv, &options))?;

@@ -1,8 +1,10 @@
-//! Refuses a CSV file that Spark's reader would take in silence, but read otherwise than DuckDB's: it lets an open quote
-//! swallow the rest of the file, keeps a stray CR in a value or drops one from it, and replaces bytes that are not UTF-8.
+//! Refuses a CSV file that Spark's reader would take in silence, but read otherwise than DuckDB's:
+//! it lets an open quote swallow the rest of the file, keeps a stray CR in a value or drops one
+//! from it, and replaces bytes that are not UTF-8.
 //!
-//! Each line is judged twice, side by side on the executors: as if it began outside a quoted value, and as if inside. Only
-//! the few lines that can change that state are then followed in their order.
+//! Each line is judged twice, side by side on the executors: as if it began outside a quoted value,
+//! and as if inside. Only the few lines that can change that state are then followed in their
+//! order.
 
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::Spark;
@@ -36,7 +38,8 @@ pub fn refuse_misread(connection: &Connection, lines: &str, delimiter: &str) -> 
     )))
 }
 
-/// Refuses a file of one column in which Spark would skip an empty line, or join two lines at an LF among CRLFs. In a wider file, the row would have the wrong number of values and be an error.
+/// Refuses a file of one column in which Spark would skip an empty line, or join two lines at an LF
+/// among CRLFs. In a wider file, the row would have the wrong number of values and be an error.
 pub fn refuse_lost_values(connection: &Connection, lines: &str) -> SqlResult<()> {
     let is_crlf = r"endswith(value, '\r')";
     let sql = format!(

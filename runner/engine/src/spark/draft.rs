@@ -1,6 +1,6 @@
-//! A model's change as a new version. Each version is a table of its own that is written once, and the model's name is a
-//! view of one of them. `ALTER VIEW` is the only step that readers see, and the marker is in the view's text, so that
-//! it changes with the rows.
+//! A model's change as a new version. Each version is a table of its own that is written once, and
+//! the model's name is a view of one of them. `ALTER VIEW` is the only step that readers see, and
+//! the marker is in the view's text, so that it changes with the rows.
 
 use chrono::Utc;
 use rowgate_constraints::dialect::Spark;
@@ -313,7 +313,8 @@ impl Draft for Version<'_> {
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
         let connection = self.connection;
         let version = self.version("");
-        // If another run has moved the view since the draft began, moving it again would lose that run's rows.
+        // If another run has moved the view since the draft began, moving it again would lose that
+        // run's rows.
         if connection.shadow.is_none() && view_text(connection, &self.id)? != self.published {
             return Err(changed_meanwhile(&self.id));
         }

@@ -161,7 +161,8 @@ fn on_server(path: &str) -> SqlResult<String> {
     Ok(absolute.display().to_string())
 }
 
-/// `"email" IS NOT NULL` is true of every row on Spark, so a check that was written for DuckDB would always pass.
+/// `"email" IS NOT NULL` is true of every row on Spark, so a check that was written for DuckDB
+/// would always pass.
 fn refuse_double_quotes(sql: &str) -> SqlResult<()> {
     let tokens = Spark
         .lexicon()

@@ -31,7 +31,8 @@ const TRANSPORT_FAULTS: [&str; 4] = [
 pub enum Failure {
     /// Spark, or the client before it sent anything, refused the statement.
     Refused,
-    /// An error that the JVM counts as fatal, such as a stack overflow, ended the statement. The server may live on.
+    /// An error that the JVM counts as fatal, such as a stack overflow, ended the statement. The
+    /// server may live on.
     Fatal,
     DamagedResult,
     Unreachable,

@@ -1,4 +1,5 @@
-//! Apache Spark, through Spark Connect. Rows stay on the cluster; only counts and samples come back.
+//! Apache Spark, through Spark Connect. Rows stay on the cluster; only counts and samples come
+//! back.
 
 mod address;
 mod catalog;

@@ -1,4 +1,5 @@
-//! Finds the tables that Spark SQL reads. Its parser is on the server and gives no tree, so this goes by tokens.
+//! Finds the tables that Spark SQL reads. Its parser is on the server and gives no tree, so this
+//! goes by tokens.
 
 use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::dialect::Spark;

@@ -1,5 +1,5 @@
-//! Lets checks read a draft under its model's name, as they do in a DuckDB transaction. The name, and each view over
-//! it, gets a stand-in in schemas that last as long as the draft.
+//! Lets checks read a draft under its model's name, as they do in a DuckDB transaction. The name,
+//! and each view over it, gets a stand-in in schemas that last as long as the draft.
 
 use std::collections::HashSet;
 

@@ -1,8 +1,9 @@
 //! The requests that rowgate sends to a Spark Connect server.
 //!
-//! They do not go through the client's `DataFrame`, for two reasons. It asks for streams that the server ends after two
-//! minutes, and takes that end for the end of the result. And it leaves the user out, so that under a `user_id` its
-//! statements run in another session than the one that has the settings. Its shortcuts for settings leave out `client_type`.
+//! They do not go through the client's `DataFrame`, for two reasons. It asks for streams that the
+//! server ends after two minutes, and takes that end for the end of the result. And it leaves the
+//! user out, so that under a `user_id` its statements run in another session than the one that has
+//! the settings. Its shortcuts for settings leave out `client_type`.
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
@@ -20,7 +21,8 @@ pub type Answer<T> = Result<T, Box<SparkError>>;
 
 pub struct Client {
     connection: SparkConnectClient,
-    /// Names this program in the server's logs. It starts with the address's `user_agent`, if that has one.
+    /// Names this program in the server's logs. It starts with the address's `user_agent`, if that
+    /// has one.
     client_type: String,
 }
 
@@ -167,7 +169,8 @@ impl Client {
         Ok(batches)
     }
 
-    /// Puts the root cause in place of a wrapper's message. Spark wraps errors from its other threads in one that says nothing of the cause.
+    /// Puts the root cause in place of a wrapper's message. Spark wraps errors from its other
+    /// threads in one that says nothing of the cause.
     fn with_cause(&self, mut error: Box<SparkError>) -> Box<SparkError> {
         let is_wrapper =
             !error.message.contains("SQLSTATE") || error.message.contains("thrown in awaitResult");
@@ -200,8 +203,8 @@ impl Client {
     }
 }
 
-/// One part of a result, which must start where the last one ended and hold as many rows as it says. A part that is
-/// lost or repeated could otherwise turn a failure into a pass.
+/// One part of a result, which must start where the last one ended and hold as many rows as it
+/// says. A part that is lost or repeated could otherwise turn a failure into a pass.
 fn decode(
     part: &proto::execute_plan_response::ArrowBatch,
     rows_so_far: i64,

@@ -37,7 +37,8 @@ const FIXED: [(&str, &str); 11] = [
     ("spark.sql.csv.parser.columnPruning.enabled", "false"),
     (WITNESS, "true"),
 ];
-/// A setting that proves the session is still the one that was set up. A server that restarts makes a new session under the old name, without any of the settings.
+/// A setting that proves the session is still the one that was set up. A server that restarts makes
+/// a new session under the old name, without any of the settings.
 const WITNESS: &str = "rowgate.session";
 
 pub struct Session {
@@ -84,7 +85,8 @@ impl Session {
         self.call_for(String::new(), work)
     }
 
-    /// Does the work on a thread of its own, which is left behind if the server is lost. An error may point into `sql`.
+    /// Does the work on a thread of its own, which is left behind if the server is lost. An error
+    /// may point into `sql`.
     fn call_for<T: Send + 'static>(
         &self,
         sql: String,
@@ -170,8 +172,8 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // A server may have outlived a lost connection, so it is asked even then. It ends an idle session by itself,
-        // so this is not worth a long wait.
+        // A server may have outlived a lost connection, so it is asked even then. It ends an idle
+        // session by itself, so this is not worth a long wait.
         let client = self.client.clone();
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(client.release().is_ok()));

@@ -1,5 +1,6 @@
-//! Stand-ins for tables. Spark has no transaction to roll back, so a dry run builds its models in schemas of its own,
-//! which are dropped at its end, and the queries that read those models are pointed there.
+//! Stand-ins for tables. Spark has no transaction to roll back, so a dry run builds its models in
+//! schemas of its own, which are dropped at its end, and the queries that read those models are
+//! pointed there.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
@@ -45,7 +46,8 @@ impl Shadow {
         self.built.borrow().contains(table)
     }
 
-    /// Points `sql` at the stand-ins. Only the schema changes: a table keeps its own name, by which the query may qualify its columns.
+    /// Points `sql` at the stand-ins. Only the schema changes: a table keeps its own name, by which
+    /// the query may qualify its columns.
     pub fn redirect(&self, sql: &str, search_path: &SearchPath) -> String {
         let mut redirected = sql.to_owned();
         let tokens = Spark.lexicon().code(sql).unwrap_or_default();

@@ -63,11 +63,9 @@ pub fn draw<'a>(models: &[Model<'a>]) -> Drawing<'a> {
     let edges = models.iter().zip(&places).flat_map(|(model, &(x, y))| {
         let places = &places;
         model.parents.iter().map(move |&parent| {
-            let (from_x, from_y, to_y) = (
-                places[parent].0 + WIDTH,
-                places[parent].1 + HEIGHT / 2,
-                y + HEIGHT / 2,
-            );
+            let from_x = places[parent].0 + WIDTH;
+            let from_y = places[parent].1 + HEIGHT / 2;
+            let to_y = y + HEIGHT / 2;
             let middle = (from_x + x) / 2;
             Edge {
                 path: format!("M{from_x} {from_y}C{middle} {from_y} {middle} {to_y} {x} {to_y}"),
@@ -93,9 +91,11 @@ pub fn draw<'a>(models: &[Model<'a>]) -> Drawing<'a> {
     }
 }
 
-/// Each model's top left corner. Within a layer, models are in the order of their parents, so that few edges cross.
+/// Each model's top left corner. Within a layer, models are in the order of their parents, so that
+/// few edges cross.
 fn places(models: &[Model]) -> Vec<(usize, usize)> {
-    let (mut depths, mut layers) = (Vec::<usize>::new(), Vec::<Vec<usize>>::new());
+    let mut depths: Vec<usize> = Vec::new();
+    let mut layers: Vec<Vec<usize>> = Vec::new();
     for (id, model) in models.iter().enumerate() {
         let depth = model
             .parents
@@ -107,7 +107,8 @@ fn places(models: &[Model]) -> Vec<(usize, usize)> {
         layers[depth].push(id);
         depths.push(depth);
     }
-    let (mut places, mut column) = (vec![(0, 0); models.len()], 0);
+    let mut places = vec![(0, 0); models.len()];
+    let mut column = 0;
     for mut layer in layers {
         layer.sort_by_cached_key(|id| {
             let parents = &models[*id].parents;
@@ -117,10 +118,11 @@ fn places(models: &[Model]) -> Vec<(usize, usize)> {
                 .sum::<usize>()
                 / parents.len().max(1)
         });
-        for ids in layer.chunks(layer.len().div_ceil(layer.len().div_ceil(MAX_ROWS))) {
-            ids.iter()
-                .enumerate()
-                .for_each(|(row, id)| places[*id] = (column * COLUMN, row * ROW));
+        let columns = layer.len().div_ceil(MAX_ROWS);
+        for ids in layer.chunks(layer.len().div_ceil(columns)) {
+            for (row, id) in ids.iter().enumerate() {
+                places[*id] = (column * COLUMN, row * ROW);
+            }
             column += 1;
         }
     }

@@ -96,7 +96,8 @@ fn is_cte(name: &TableName, ctes: &[&str]) -> bool {
 }
 
 impl Reads {
-    /// `ctes` names the CTEs in scope. A CTE is in scope only after its own definition, unless it is recursive.
+    /// `ctes` names the CTEs in scope. A CTE is in scope only after its own definition, unless it
+    /// is recursive.
     fn walk<'a>(&mut self, node: &'a Value, ctes: &mut Vec<&'a str>) -> Result<(), Fault> {
         let Some(fields) = node.as_object() else {
             return items(node)

@@ -3,8 +3,9 @@
 use rowgate_constraints::display_name;
 use rowgate_gate::profile::{ColumnProfile, Profile};
 
-use super::text::values;
-use super::{printable, ratio, table};
+use super::check::values;
+use crate::printable::printable;
+use crate::report::table::{ratio, table};
 
 const MAX_VALUE_CHARS: usize = 32;
 
@@ -24,31 +25,7 @@ pub fn text(profile: &Profile) -> String {
         text += "\n  ~ is an estimate, with an error of about 0.8%; --exact counts it\n";
     }
     if let Some(search) = &profile.keys {
-        let spelt = |key: &Vec<String>| {
-            key.iter()
-                .map(|name| display_name(name))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let keys: Vec<String> = search
-            .keys
-            .iter()
-            .map(|key| format!("({})", printable(&spelt(key))))
-            .collect();
-        text += &match (keys.is_empty(), search.all_keys_tried) {
-            (true, true) => {
-                "\nNo key of up to three columns is unique and free of NULLs.\n".to_owned()
-            }
-            (true, false) => {
-                "\nNo key was found among the likeliest combinations; try others with --columns.\n"
-                    .to_owned()
-            }
-            (false, true) => format!("\nSmallest keys: {}\n", keys.join(", ")),
-            (false, false) => format!(
-                "\nSmallest keys: {}; there may be others\n",
-                keys.join(", ")
-            ),
-        };
+        text += &format!("\n{}\n", smallest_keys(&search.keys, search.all_keys_tried));
     }
     if !profile.suggestions.is_empty() {
         text += "\nThese hold today:\n\n";
@@ -60,6 +37,27 @@ pub fn text(profile: &Profile) -> String {
         );
     }
     text
+}
+
+fn smallest_keys(keys: &[Vec<String>], all_were_tried: bool) -> String {
+    if keys.is_empty() && all_were_tried {
+        return "No key of up to three columns is unique and free of NULLs.".to_owned();
+    }
+    if keys.is_empty() {
+        return "No key was found among the likeliest combinations; try others with --columns."
+            .to_owned();
+    }
+    let mut shown = Vec::new();
+    for key in keys {
+        let columns: Vec<_> = key.iter().map(|name| display_name(name)).collect();
+        shown.push(format!("({})", printable(&columns.join(", "))));
+    }
+    let caveat = if all_were_tried {
+        ""
+    } else {
+        "; there may be others"
+    };
+    format!("Smallest keys: {}{caveat}", shown.join(", "))
 }
 
 fn line(column: &ColumnProfile) -> Vec<String> {

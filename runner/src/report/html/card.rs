@@ -1,0 +1,109 @@
+//! The page's section for one model or relation.
+
+use rowgate_gate::history::{CheckEntry, ColumnEntry, Recorded};
+use rowgate_gate::outcome::Status;
+use serde::Serialize;
+
+use super::chart::{Chart, Point};
+use crate::report::history::{grouped, measure};
+use crate::report::table::ratio;
+
+pub const NOT_RUN: &str = "not run";
+
+/// A model or relation to show.
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub parents: Vec<&'a str>,
+    /// Oldest first. Empty for a model that has never run.
+    pub records: &'a [Recorded],
+}
+
+#[derive(Serialize)]
+pub struct Card<'a> {
+    pub id: usize,
+    pub name: &'a str,
+    pub status: &'static str,
+    /// The latest record with a verdict.
+    record: Option<&'a Recorded>,
+    /// When the checks last ran. That is before `record` if it ended in an error or a skip.
+    checked_at: Option<&'a str>,
+    checks: Vec<(&'a CheckEntry, String)>,
+    columns: Vec<(&'a ColumnEntry, String)>,
+    charts: Vec<Chart>,
+}
+
+pub fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
+    let latest_first = || subject.records.iter().rev();
+    // A profile of the old table must not hide that the load was blocked.
+    let record = latest_first()
+        .find(|record| record.command != "profile")
+        .or_else(|| latest_first().next());
+    let checked = match record.map(|record| record.entry.status) {
+        Some(Status::Skipped | Status::Error) => {
+            latest_first().find(|record| !record.entry.checks.is_empty())
+        }
+        _ => record,
+    };
+    let checks = checked.map_or(&[][..], |record| &record.entry.checks);
+    let columns = latest_first()
+        .map(|record| &record.entry.columns)
+        .find(|columns| !columns.is_empty());
+    let status = match record.map(|record| record.entry.status) {
+        Some(Status::Passed) if checks.iter().any(|check| check.status == Status::Warned) => {
+            Status::Warned.name()
+        }
+        status => status.map_or(NOT_RUN, Status::name),
+    };
+    Card {
+        id,
+        name: subject.name,
+        status,
+        record,
+        checked_at: checked.map(|record| record.recorded_at.as_str()),
+        checks: checks.iter().map(|check| (check, measure(check))).collect(),
+        columns: columns
+            .into_iter()
+            .flatten()
+            .map(|column| (column, ratio(column.uniqueness)))
+            .collect(),
+        charts: charts(subject.records),
+    }
+}
+
+fn charts(records: &[Recorded]) -> Vec<Chart> {
+    const MAX_CHARTS: usize = 9;
+    let rows = records.iter().filter_map(|record| {
+        let rows = record.entry.table_row_count.or(record.entry.row_count)?;
+        Some(Point {
+            value: rows as f64,
+            time: &record.recorded_at,
+            status: record.entry.status,
+        })
+    });
+    let keys = records.iter().flat_map(|record| {
+        let point = |value, status| Point {
+            value,
+            time: &record.recorded_at,
+            status,
+        };
+        let checks = record.entry.checks.iter();
+        let checks = checks.filter_map(move |check| {
+            Some((check.rule.as_str(), point(check.uniqueness?, check.status)))
+        });
+        let columns = record.entry.columns.iter();
+        let columns = columns.map(move |column| {
+            (
+                column.column_name.as_str(),
+                point(column.uniqueness, Status::Passed),
+            )
+        });
+        checks.chain(columns)
+    });
+    let rows = Chart::new("Rows".to_owned(), &rows.collect::<Vec<_>>(), |rows| {
+        rows.to_string()
+    });
+    let keys = grouped(keys)
+        .into_iter()
+        .filter_map(|(key, points)| Chart::new(format!("Uniqueness: {key}"), &points, ratio));
+    rows.into_iter().chain(keys).take(MAX_CHARTS).collect()
+}

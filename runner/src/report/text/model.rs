@@ -1,0 +1,88 @@
+//! One model: a line with its verdict, and below it the profile and each failure.
+
+use anstyle::{AnsiColor, Style};
+use rowgate_constraints::count;
+use rowgate_gate::outcome::{Action, ModelOutcome, Status};
+
+use super::check::check;
+use super::diagnostic::error;
+use super::profile;
+use crate::printable::printable;
+
+pub fn model(action: Action, model: &ModelOutcome) -> String {
+    let (mark, color) = match model.status {
+        Status::Passed | Status::Warned => ("✓", AnsiColor::Green),
+        Status::Skipped => ("-", AnsiColor::Yellow),
+        Status::Failed | Status::Error => ("✗", AnsiColor::Red),
+    };
+    let style = color.on_default().bold();
+    let bold = Style::new().bold();
+    let name = printable(&model.name);
+    let verdict = printable(&verdict(action, model));
+    let mut blocks = vec![format!(
+        "{style}{mark}{style:#} {bold}{name}{bold:#}  {verdict}\n"
+    )];
+    blocks.extend(model.profile.as_ref().map(profile::text));
+
+    let mut failures: String = model.checks.iter().map(check).collect();
+    failures.extend(model.problem.as_ref().map(error));
+    if !failures.is_empty() {
+        blocks.push(failures);
+    }
+    blocks.join("\n")
+}
+
+fn verdict(action: Action, model: &ModelOutcome) -> String {
+    let message = model.message.as_deref().unwrap_or_default();
+    let consequence = match action {
+        Action::Check | Action::Profile => String::new(),
+        _ if model.only_checked => format!("; {message}"),
+        _ => "; nothing was written".to_owned(),
+    };
+    match model.status {
+        Status::Passed | Status::Warned => success(model),
+        Status::Skipped if model.rolled_back => message.to_owned(),
+        Status::Skipped => format!("skipped: {message}"),
+        Status::Failed => {
+            let failed = checks_with(model, Status::Failed);
+            let checks = count(model.checks.len() as u64, "check");
+            format!("{failed} of {checks} failed{consequence}")
+        }
+        Status::Error if model.may_be_published => "may or may not be published".to_owned(),
+        Status::Error => format!("could not be evaluated{consequence}"),
+    }
+}
+
+fn success(model: &ModelOutcome) -> String {
+    let mut parts = Vec::new();
+    if let Some(rows) = model.row_count {
+        parts.push(match model.table_row_count {
+            Some(total) => format!("{} ({total} in all)", count(rows, "row")),
+            None => count(rows, "row"),
+        });
+    }
+    if let Some(removed @ 1..) = model.removed_row_count {
+        parts.push(format!("{} removed", count(removed, "old row")));
+    }
+    let held = checks_with(model, Status::Passed);
+    if held > 0 {
+        parts.push(format!("{} held", count(held, "check")));
+    }
+    let warned = checks_with(model, Status::Warned);
+    if warned > 0 {
+        parts.push(count(warned, "warning"));
+    }
+    parts.extend(model.message.clone());
+    if parts.is_empty() {
+        return model.kind.unwrap_or_default().to_owned();
+    }
+    parts.join(", ")
+}
+
+fn checks_with(model: &ModelOutcome, status: Status) -> u64 {
+    model
+        .checks
+        .iter()
+        .filter(|check| check.status == status)
+        .count() as u64
+}
