@@ -2,11 +2,13 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::support::{Sandbox, assert_mentions};
+
+const SIGKILL: i32 = 9;
 
 const KINDS: [&str; 7] = [
     "table",
@@ -18,7 +20,8 @@ const KINDS: [&str; 7] = [
     "microbatch\n-- @event_time: day\n-- @batch_size: year\n-- @begin: 2026-01-01\n-- @lookback: 99",
 ];
 
-/// More rows than a row group, so that DuckDB writes blocks before it commits. Each version has half new ids.
+/// More rows than a row group, so that DuckDB writes blocks before it commits. Each version has
+/// half new ids.
 fn write_version(project: &Sandbox, kind: &str, version: u32) {
     let query = format!(
         "SELECT i + {version} * 70000 AS id, {version} AS version, DATE '2026-01-01' + (id % 3)::INT AS day FROM range(140000) r(i)"
@@ -35,7 +38,7 @@ fn contents(project: &Sandbox) -> Vec<String> {
     project.rows("SELECT version, count(*), sum(id) FROM a GROUP BY version ORDER BY version")
 }
 
-/// `ROWGATE_KILLS` sets how many for each kind.
+/// `ROWGATE_KILLS` sets how many runs of each kind are killed.
 #[test]
 fn a_killed_run_leaves_its_table_wholly_old_or_wholly_new() {
     let kills: u32 = std::env::var("ROWGATE_KILLS").map_or(2, |kills| kills.parse().unwrap());
@@ -55,19 +58,28 @@ fn a_killed_run_leaves_its_table_wholly_old_or_wholly_new() {
         let (length, new) = (started.elapsed(), contents(&project));
         assert_ne!(old, new);
         for kill in 0..kills {
-            restore();
-            write_version(&project, kind, 2);
-            let mut run = project
-                .command(&["run"])
-                .stdout(Stdio::null())
-                .spawn()
-                .unwrap();
-            // Steps of the golden ratio spread any number of moments evenly over the run.
-            std::thread::sleep(
-                length.mul_f64((f64::from(kill * 7 + number as u32) * 0.618_034).fract() * 1.05),
-            );
-            run.kill().unwrap();
-            run.wait().unwrap();
+            // Steps of the golden ratio spread any number of kills evenly over the run.
+            let share = (f64::from(kill * 7 + number as u32) * 0.618_034).fract();
+            let mut delay = length.mul_f64(share * 1.05);
+            // A run that ends before its kill proves nothing, so it is repeated with an earlier
+            // one.
+            loop {
+                restore();
+                write_version(&project, kind, 2);
+                let mut run = project
+                    .command(&["run"])
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .unwrap();
+                std::thread::sleep(delay);
+                run.kill().unwrap();
+                let status = run.wait().unwrap();
+                if status.signal() == Some(SIGKILL) {
+                    break;
+                }
+                assert!(status.success() && !delay.is_zero(), "{kind}: {status}");
+                delay = delay * 3 / 4;
+            }
             let found = contents(&project);
             assert!(found == old || found == new, "{kind}: {found:?}");
             write_version(&project, kind, 3);
@@ -76,7 +88,8 @@ fn a_killed_run_leaves_its_table_wholly_old_or_wholly_new() {
     }
 }
 
-/// A project with `a` published, whose next run prints a line for `_first` and then works on `a` without end.
+/// A project with `a` published, whose next run prints a line for `_first` and then works on `a`
+/// without end.
 fn endless() -> Sandbox {
     let project = Sandbox::with_models(&[("a", "SELECT 1 AS id")]);
     project.text(&["run"], 0);
@@ -86,6 +99,13 @@ fn endless() -> Sandbox {
         "SELECT i AS id FROM range(1000000000000000) r(i), _first WHERE hash(i) < 1000",
     );
     project
+}
+
+fn send(signal: &str, run: &Child) {
+    let status = Command::new("kill")
+        .args([signal, &run.id().to_string()])
+        .status();
+    assert!(status.unwrap().success());
 }
 
 #[test]
@@ -108,13 +128,7 @@ fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
             ],
         );
     }
-    assert!(
-        Command::new("kill")
-            .args(["-INT", &first.id().to_string()])
-            .status()
-            .unwrap()
-            .success()
-    );
+    send("-INT", &first);
     assert_eq!(first.wait().unwrap().code(), Some(130));
     assert_eq!(project.rows("FROM a"), ["1"]);
 }
@@ -164,56 +178,76 @@ fn a_full_disk_leaves_no_stub_that_blocks_the_next_try() {
     project.text(&["run", "--project", "shop"], 0);
 }
 
-#[test]
-fn the_report_says_whether_a_commit_that_met_a_fault_went_through() {
+/// A project whose every run appends one batch to `a`, and checkpoints as it commits.
+fn appending() -> Sandbox {
     let project = Sandbox::with_models(&[(
         "a",
         "-- @kind: append\nSELECT hash(i) AS id FROM range(100000) r(i)",
     )]);
     project.write("rowgate.toml", "[settings]\ncheckpoint_threshold = '1KB'");
+    project
+}
+
+fn batches(project: &Sandbox) -> usize {
+    project.rows("SELECT count(*) // 100000 FROM a")[0]
+        .parse()
+        .unwrap()
+}
+
+/// Whether the write-ahead log holds something that no checkpoint has moved to the database.
+fn has_log(project: &Sandbox) -> bool {
+    let log = project.path("warehouse.duckdb.wal").metadata();
+    log.is_ok_and(|log| log.len() > 0)
+}
+
+#[test]
+fn the_report_says_whether_a_commit_on_a_full_disk_went_through() {
+    let project = appending();
     let mut published = 0;
+    let mut faults = 0;
     // The log has room for the batch, but sooner or later the database has none for its checkpoint.
     for _ in 0..8 {
-        published += usize::from(with_full_disk(&project, 6000, "run").1.contains("✓ a"));
-        assert_eq!(
-            project.rows("SELECT count(*) // 100000 FROM a"),
-            [published.to_string()]
-        );
+        let (_, text) = with_full_disk(&project, 6000, "run");
+        faults += usize::from(text.contains("File too large"));
+        published += usize::from(text.contains("✓ a"));
+        assert_eq!(batches(&project), published, "{text}");
     }
-    for _ in 0..8 {
+    assert!(faults > 0, "the disk was never full");
+}
+
+#[test]
+fn the_report_says_whether_an_interrupted_commit_went_through() {
+    let project = appending();
+    project.text(&["run"], 0);
+    let mut interrupted = 0;
+    for _ in 0..40 {
+        let before = batches(&project);
         let mut run = project
             .command(&["run"])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let has_log = || {
-            project
-                .path("warehouse.duckdb.wal")
-                .metadata()
-                .is_ok_and(|log| log.len() > 0)
-        };
-        while !has_log() && run.try_wait().unwrap().is_none() {}
+        // The log is written as the commit starts.
+        while !has_log(&project) && run.try_wait().unwrap().is_none() {}
         if run.try_wait().unwrap().is_none() {
-            Command::new("kill")
-                .args(["-INT", &run.id().to_string()])
-                .status()
-                .unwrap();
+            send("-INT", &run);
         }
-        let text = String::from_utf8(run.wait_with_output().unwrap().stdout).unwrap();
-        let batches: usize = project.rows("SELECT count(*) // 100000 FROM a")[0]
-            .parse()
-            .unwrap();
-        assert!(
-            !text.contains(if batches > published {
-                "rolled back"
-            } else {
-                "✓ a"
-            }),
-            "{text}"
-        );
-        published = batches;
+        let output = run.wait_with_output().unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        let untrue = if batches(&project) > before {
+            "rolled back"
+        } else {
+            "✓ a"
+        };
+        assert!(!text.contains(untrue), "{text}");
+        // The signal can come too late, and such a run does not count.
+        interrupted += usize::from(output.status.code() == Some(130));
+        if interrupted == 4 {
+            return;
+        }
     }
+    panic!("only {interrupted} runs were interrupted");
 }
 
 #[test]
@@ -340,13 +374,7 @@ fn an_atomic_run_that_is_stopped_keeps_no_model() {
             assert!(run.try_wait().unwrap().is_none());
             std::thread::sleep(Duration::from_millis(10));
         }
-        assert!(
-            Command::new("kill")
-                .args([signal, &run.id().to_string()])
-                .status()
-                .unwrap()
-                .success()
-        );
+        send(signal, &run);
         let printed = std::io::read_to_string(run.stdout.take().unwrap()).unwrap();
         assert!(!run.wait().unwrap().success());
         assert!(

@@ -8,7 +8,9 @@ fn a_chain_two_thousand_deep_is_ordered_and_skipped_to_its_end() {
         "m2000",
         "-- @constraint: not_null(id)\nSELECT NULL::INT AS id",
     )]);
-    (1..2000).for_each(|n| project.model(&format!("m{n}"), &format!("FROM m{}", n + 1)));
+    for n in 1..2000 {
+        project.model(&format!("m{n}"), &format!("FROM m{}", n + 1));
+    }
     let report = project.json(&["run"], 1);
     assert_eq!(
         model_statuses(&report)

@@ -47,7 +47,8 @@ fn relay(mut from: TcpStream, mut to: TcpStream, inspect: &impl Fn(&mut [u8]) ->
     }
 }
 
-/// The address of a proxy to the server, which passes on nothing once `trigger` has gone through it.
+/// The address of a proxy to the server, which passes on nothing once `trigger` has gone through
+/// it.
 fn failing_proxy(trigger: &'static str, hangs_up: bool) -> String {
     let failed = AtomicBool::new(false);
     proxy(move |bytes| {
@@ -110,7 +111,8 @@ fn a_request_for_tls_is_never_met_in_the_clear() {
     }
 }
 
-/// `make test-spark` has the server end a stream after 30 seconds, and not after its usual two minutes.
+/// `make test-spark` has the server end a stream after 30 seconds, and not after its usual two
+/// minutes.
 #[test]
 fn a_statement_may_outlast_the_server_s_limit_on_a_stream() {
     let client = Client::new();
@@ -225,7 +227,8 @@ fn statements_name_the_client() {
 fn a_batch_with_a_wrong_row_count_or_offset_is_an_error() {
     Client::new().clear("damaged");
     let sandbox = project(&[("damaged/t", "-- @constraint: not_null(v)\nSELECT 1 AS v")]);
-    // In protobuf, a batch's row count comes just before its Arrow stream, and its offset just after.
+    // In protobuf, a batch's row count comes just before its Arrow stream, and its offset just
+    // after.
     let row_count = r"(?s-u)\x08(\x01)\x12..\xff{4}";
     let start_offset = r"(?s-u)\xff{4}\x00{4}\x18(\x00)";
     for (field, cause) in [

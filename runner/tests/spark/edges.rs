@@ -123,7 +123,8 @@ pub const TABLES: &[(&str, &[&str])] = &[
             "check(k, 10 / k > 0) where k <> 0",
         ],
     ),
-    // Enough rows for many ranges, with outliers, an open end, and long intervals that reach across ranges.
+    // Enough rows for many ranges, with outliers, an open end, and long intervals that reach across
+    // ranges.
     (
         "SELECT n, n + CASE WHEN i % 997 = 0 THEN 300 WHEN i % 101 = 0 THEN -1 WHEN i <> 19000 THEN i % 2 END AS e,
             CASE WHEN i % 4 > 0 THEN 'hot' ELSE (i % 9000)::VARCHAR END AS s

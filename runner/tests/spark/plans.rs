@@ -5,7 +5,8 @@ use rowgate_constraints::{Baseline, Check, Column, Plan, Relation, Rule, Storage
 
 use super::Client;
 
-/// The steps whose rows all go to one executor, but for those that give a row or a few from each partition.
+/// The steps whose rows all go to one executor, but for those that give a row or a few from each
+/// partition.
 fn funnels(client: &Client, sql: &str) -> Vec<String> {
     let plan = client.sql(&format!("EXPLAIN {sql}")).concat();
     assert!(

@@ -166,7 +166,11 @@ fn a_dry_run_goes_through_the_graph_and_keeps_nothing() {
     assert_eq!(model_statuses(&sandbox.json(&["run"], 1)), expected.into());
     sandbox.model("graph/z", "SELECT id FROM range(5)");
     for _ in 0..2 {
-        sandbox.text(&["run", "graph.z"], 0);
+        // The table is published, and then the view over it is checked and fails.
+        assert_eq!(
+            model_statuses(&sandbox.json(&["run", "graph.z"], 1)),
+            [("graph.b", "failed"), ("graph.z", "passed")].into()
+        );
     }
     assert_eq!(
         check_statuses(&sandbox.json(&["check", "graph.b"], 1)),

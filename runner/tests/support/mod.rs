@@ -34,9 +34,9 @@ impl Sandbox {
     /// A project with these models, each given by its path under `models` without `.sql`.
     pub fn with_models(models: &[(&str, &str)]) -> Self {
         let sandbox = Self::new();
-        models
-            .iter()
-            .for_each(|(name, text)| sandbox.model(name, text));
+        for (name, text) in models {
+            sandbox.model(name, text);
+        }
         sandbox
     }
 
