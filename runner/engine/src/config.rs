@@ -34,12 +34,13 @@ pub struct Macro {
 pub enum Access {
     /// The database is not opened, so it may be locked or missing.
     FilesOnly,
-    /// For checks that may or may not read a table of the database.
+    /// Reads the database if it exists, and otherwise an empty one.
     ReadIfThere,
     Read,
     Write,
     /// Writes are seen by later models of the run, and then all undone.
     DryRun,
-    /// Writes are seen by later models of the run, and by nobody else until [`crate::Engine::commit_run`].
+    /// Writes are seen by later models of the run, and by nobody else until
+    /// [`crate::Engine::commit_run`].
     Atomic,
 }

@@ -1,4 +1,5 @@
-//! Finds the tables that Spark SQL reads. Its parser is on the server and gives no tree, so this goes by tokens.
+//! Finds the tables that Spark SQL reads. Its parser is on the server and gives no tree, so this
+//! goes by tokens.
 
 use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::dialect::Spark;
@@ -36,11 +37,8 @@ impl Parser for SparkParser {
                 .code(query)
                 .map_err(|error| SyntaxError::new(error.message))?;
             let first = tokens.iter().find(|token| !token.is("("));
-            if !first.is_some_and(|first| {
-                ["select", "from", "with", "values", "table"]
-                    .iter()
-                    .any(|word| first.is(word))
-            }) {
+            let query_starts = ["select", "from", "with", "values", "table"];
+            if !first.is_some_and(|first| first.is_any(&query_starts)) {
                 return Err(SyntaxError::new(
                     "a model is one query, such as a SELECT; rowgate writes the table itself",
                 ));
