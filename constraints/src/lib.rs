@@ -38,6 +38,7 @@ mod subject;
 mod table_id;
 mod text_file;
 mod value;
+mod written;
 
 pub use check::Check;
 pub use dialect::Dialect;
@@ -56,5 +57,5 @@ pub use sensitive::Sensitive;
 pub use sql::{Select, seal, unguessable_alias};
 pub use subject::{Baseline, Subject};
 pub use table_id::{SearchPath, TableId};
-pub use text_file::{Casting, Skipped, Spelling};
 pub use value::{Class, Value};
+pub use written::{Casting, Skipped, Spelling};

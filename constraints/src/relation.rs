@@ -1,6 +1,6 @@
 //! What the planner knows about the rows that it checks.
 
-use crate::text_file::Written;
+use crate::written::Written;
 use crate::{Class, Dialect, Error, Result, Value, display_name};
 
 #[derive(Debug, Clone)]

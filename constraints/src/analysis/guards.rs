@@ -100,7 +100,7 @@ fn refuse_text_order(ordering: &Ordering, relation: &Relation) -> Result<()> {
 mod tests {
     use super::*;
     use crate::dialect::{DuckDb, Spark};
-    use crate::text_file::Written;
+    use crate::written::Written;
     use crate::{Casting, Column, Spelling, Storage};
 
     /// A conjunct that DuckDB runs and the parser does not know.

@@ -6,7 +6,7 @@ use super::copy::CleanCopy;
 use super::survey::{Survey, SurveyedColumn};
 use crate::dialect::DuckDb;
 use crate::source::{Source, is_glob};
-use crate::text_file::{Casting, Written};
+use crate::written::{Casting, Written};
 use crate::{
     Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal,
 };
