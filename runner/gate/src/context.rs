@@ -1,29 +1,29 @@
-//! What a run knows before it builds its first model.
+//! What a run knows before it builds its first node.
 
 use std::collections::BTreeSet;
 
 use rowgate_constraints::problem::Result;
+use rowgate_constraints::{Baseline, Select, seal};
 use rowgate_engine::{Engine, Existing, Marker, SqlError, SqlResult};
 use rowgate_project::{Declared, Node, NodeKind, Project};
 
-use crate::Options;
-use crate::dependencies::Catalog;
-use crate::references::{self, Reference};
+use crate::reference::{self, Reference};
+use crate::{Catalog, Options, query};
 
 /// DuckDB's planning time grows faster than the number of tables in a query.
 const TABLES_PER_COUNT: usize = 100;
 
-/// Models are known by their index in the project.
+/// Nodes are known by their index in the project.
 pub struct Context<'a> {
     pub project: &'a Project,
     pub options: &'a Options,
-    /// The models to build.
+    /// The nodes to build.
     pub chosen: BTreeSet<usize>,
-    /// The views that those models read, directly or through other views.
+    /// The views that the chosen nodes read, directly or through other views.
     pub views_read: BTreeSet<usize>,
-    /// For each model, the foreign keys of published models that depend on its rows.
+    /// For each node, the foreign keys of published nodes that depend on its rows.
     pub references: Vec<Vec<Reference<'a>>>,
-    /// For each model, its table as the run found it.
+    /// For each node, its table as the run found it.
     existing: Vec<Option<Existing>>,
 }
 
@@ -38,15 +38,16 @@ impl<'a> Context<'a> {
         let existing: Vec<Option<Existing>> = project
             .nodes
             .iter()
-            .map(|model| catalog.remove(&model.id(engine.search_path())))
+            .map(|node| catalog.remove(&node.id(engine.search_path())))
             .collect();
         let views_read = views_read(project, chosen);
-        // Its readers hold its query itself, so the view that an earlier run checked may be out of date.
+        // Readers inline an ephemeral model's current query, which no earlier run may have
+        // checked. So it is built along with them.
         let ephemerals = views_read
             .iter()
             .filter(|view| project.nodes[**view].kind == NodeKind::Ephemeral);
         let chosen = chosen.iter().chain(ephemerals).copied().collect();
-        let references = references::by_parent(project, |child| existing[child].is_some());
+        let references = reference::by_parent(project, |child| existing[child].is_some());
         let mut context = Self {
             project,
             options,
@@ -55,118 +56,128 @@ impl<'a> Context<'a> {
             references,
             existing,
         };
-        context.count_old_rows(engine);
+        context.count_chosen_tables(engine);
+        context.count_baselines(engine);
         context.find_attachments(engine)?;
         Ok(context)
     }
 
-    pub fn model(&self, index: usize) -> &'a Node {
+    pub fn node(&self, index: usize) -> &'a Node {
         &self.project.nodes[index]
     }
 
-    pub fn existing(&self, model: usize) -> Option<&Existing> {
-        self.existing[model].as_ref()
+    pub fn existing(&self, node: usize) -> Option<&Existing> {
+        self.existing[node].as_ref()
     }
 
-    pub fn marker(&self, model: usize) -> Option<&Marker> {
-        self.existing(model)?.marker.as_ref()
+    pub fn marker(&self, node: usize) -> Option<&Marker> {
+        self.existing(node)?.marker.as_ref()
     }
 
-    /// The row count of the model's last published run. If none was noted then, the count at this run's start.
-    pub fn last_row_count(&self, model: usize) -> Option<u64> {
-        self.marker(model)
-            .and_then(|marker| marker.rows)
-            .or(self.existing(model)?.rows)
+    /// What a check on the change in the node's row count compares with.
+    pub fn baseline(&self, node: usize) -> Baseline {
+        self.last_row_count(node)
+            .map_or(Baseline::FirstRun, Baseline::Rows)
     }
 
-    pub fn is_full_refresh(&self, model: usize) -> bool {
-        self.model(model)
+    /// The row count of the node's last published run, or else the count at this run's start.
+    fn last_row_count(&self, node: usize) -> Option<u64> {
+        let noted = self.marker(node).and_then(|marker| marker.rows);
+        noted.or(self.existing(node)?.rows)
+    }
+
+    pub fn is_full_refresh(&self, node: usize) -> bool {
+        self.node(node)
             .write
             .full_refresh
             .unwrap_or(self.options.full_refresh)
     }
 
-    /// Whether a build of the model adds a batch to its old rows.
-    pub fn adds_to_table(&self, model: usize) -> bool {
-        self.model(model).write.kind.is_incremental()
-            && !self.is_full_refresh(model)
-            && self
-                .existing(model)
-                .is_some_and(|existing| !existing.is_view)
+    /// Whether a build of the node adds a batch to its old rows.
+    pub fn adds_to_table(&self, node: usize) -> bool {
+        self.node(node).write.kind.is_incremental()
+            && !self.is_full_refresh(node)
+            && self.existing(node).is_some_and(|old| !old.is_view)
     }
 
-    /// Whether this run is to replace all of the model's rows. Those of a view are the rows of the tables behind it.
-    pub fn rebuilds_whole(&self, model: usize) -> bool {
-        let mut tables = self.project.behind([model]);
-        tables.retain(|table| !self.model(*table).is_view());
+    /// Whether this run is to replace all of the node's rows. A view's rows are those of the
+    /// tables behind it.
+    pub fn rebuilds_whole(&self, node: usize) -> bool {
+        let mut tables = self.project.behind([node]);
+        tables.retain(|table| !self.node(*table).is_view());
         if tables.is_empty() {
-            return self.chosen.contains(&model);
+            return self.chosen.contains(&node);
         }
         tables
             .iter()
             .all(|table| self.chosen.contains(table) && !self.adds_to_table(*table))
     }
 
-    /// Counts before anything is built, since a view's rows change with the tables behind it.
-    fn count_old_rows(&mut self, engine: &dyn Engine) {
-        let is_table = |model: &usize| {
-            self.existing(*model)
+    /// Counts the old rows of many tables in one query, which is quicker than one for each build.
+    fn count_chosen_tables(&mut self, engine: &dyn Engine) {
+        let is_uncounted_table = |node: &usize| {
+            self.existing(*node)
                 .is_some_and(|old| !old.is_view && old.rows.is_none())
         };
-        let tables: Vec<usize> = self.chosen.iter().copied().filter(is_table).collect();
+        let tables: Vec<usize> = self
+            .chosen
+            .iter()
+            .copied()
+            .filter(is_uncounted_table)
+            .collect();
         for tables in tables.chunks(TABLES_PER_COUNT) {
-            // If one cannot be read, each is counted when it is built, and only that one's model fails.
+            // After an error each table is counted by its own build, so that only the unreadable
+            // one fails.
             let _ = self.count(tables, engine);
         }
-        for model in 0..self.existing.len() {
-            let needs_baseline = self
-                .model(model)
-                .published_checks()
-                .iter()
-                .any(Declared::needs_baseline);
-            if needs_baseline
-                && self.existing(model).is_some()
-                && self.last_row_count(model).is_none()
+    }
+
+    /// Counts before anything is built, since a view's rows change with the tables behind it.
+    fn count_baselines(&mut self, engine: &dyn Engine) {
+        for node in 0..self.existing.len() {
+            let checks = self.node(node).published_checks();
+            if checks.iter().any(Declared::needs_baseline)
+                && self.existing(node).is_some()
+                && self.last_row_count(node).is_none()
             {
-                // A view that can no longer be read has no rows to compare with, and its next build is like a first.
-                let _ = self.count(&[model], engine);
+                // A view that can no longer be read has no baseline, as on its first run.
+                let _ = self.count(&[node], engine);
             }
         }
     }
 
-    fn count(&mut self, models: &[usize], engine: &dyn Engine) -> SqlResult<()> {
-        let name = |model: usize| {
-            engine
-                .search_path()
-                .full_name(&self.model(model).table)
-                .sql(engine.dialect())
+    fn count(&mut self, nodes: &[usize], engine: &dyn Engine) -> SqlResult<()> {
+        let dialect = engine.dialect();
+        let count_of = |node: &usize| {
+            let table = engine.search_path().full_name(&self.node(*node).table);
+            Select::from(table.sql(dialect))
+                .list([node.to_string(), "count(*)".to_owned()])
+                .to_string()
         };
-        let counts: Vec<String> = models
-            .iter()
-            .map(|model| format!("SELECT {model}, count(*) FROM {}", name(*model)))
-            .collect();
-        for row in engine.query(&counts.join(" UNION ALL "))? {
-            let number = |at: usize| row.get(at)?.as_ref()?.parse::<u64>().ok();
-            if let Some(Some(existing)) =
-                number(0).and_then(|model| self.existing.get_mut(model as usize))
+        let counts: Vec<String> = nodes.iter().map(count_of).collect();
+        for row in engine.query(&seal(&counts.join(" UNION ALL "), &[], dialect))? {
+            if let [node, rows] = row.as_slice()
+                && let Some(node) = query::count_in(node)
+                && let Some(Some(existing)) = self.existing.get_mut(node as usize)
             {
-                existing.rows = number(1);
+                existing.rows = query::count_in(rows);
             }
         }
         Ok(())
     }
 
+    /// Notes the indexes and comments of the tables that are to be replaced.
     fn find_attachments(&mut self, engine: &dyn Engine) -> Result<()> {
         let is_replaced =
-            |model: &usize| self.existing(*model).is_some() && !self.adds_to_table(*model);
+            |node: &usize| self.existing(*node).is_some() && !self.adds_to_table(*node);
         let replaced: Vec<usize> = self.chosen.iter().copied().filter(is_replaced).collect();
         if replaced.is_empty() {
             return Ok(());
         }
         let mut attachments = engine.attachments().map_err(SqlError::into_public)?;
-        for model in replaced {
-            let found = attachments.remove(&self.model(model).id(engine.search_path()));
-            if let (Some(existing), Some(found)) = (&mut self.existing[model], found) {
+        for node in replaced {
+            let found = attachments.remove(&self.node(node).id(engine.search_path()));
+            if let (Some(existing), Some(found)) = (&mut self.existing[node], found) {
                 existing.attachments = found;
             }
         }
@@ -178,14 +189,11 @@ fn views_read(project: &Project, readers: &BTreeSet<usize>) -> BTreeSet<usize> {
     let mut views = BTreeSet::new();
     let mut waiting = Vec::from_iter(readers.iter().copied());
     while let Some(reader) = waiting.pop() {
-        let is_view = |parent: &usize| project.nodes[*parent].is_view();
-        waiting.extend(
-            project
-                .graph
-                .parents(reader)
-                .filter(is_view)
-                .filter(|view| views.insert(*view)),
-        );
+        for parent in project.graph.parents(reader) {
+            if project.nodes[parent].is_view() && views.insert(parent) {
+                waiting.push(parent);
+            }
+        }
     }
     views
 }

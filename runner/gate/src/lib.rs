@@ -1,32 +1,37 @@
-//! The gate: compiles and stages each node, judges its checks, and publishes it only if they hold.
+//! The gate: builds each node of a project, and publishes it only if its checks hold.
+//!
+//! `schedule` picks the next node, and `build` takes it through the other stages:
+//!
+//! | Stage | Produces |
+//! |---|---|
+//! | `schedule` | the next `Job`, and in the end the outcomes in the graph's order |
+//! | `compile` | `Compiled`: the node's SQL and checks for this run |
+//! | `stage` | `StagedRows`: the query's rows, in a draft that no one else sees |
+//! | `judge` | `JudgedWrite`: each check's outcome, and what the write would change |
+//! | `publish` | `Finished`: the node's outcome, and what did change |
+//!
+//! [`run`] does all of that. [`check`], [`profile`] and [`explain`] use `judge` without a write.
 
-mod atomic;
 mod build;
+mod change;
+pub mod check;
 mod compile;
-mod conform;
 mod context;
-mod dependencies;
-mod diagnosis;
-mod evidence;
-mod files;
+pub mod explain;
 pub mod history;
-mod increment;
 mod judge;
 mod listing;
-mod load;
-mod measure;
-mod old_rows;
 mod options;
 pub mod outcome;
 pub mod profile;
-mod recheck;
-mod references;
+mod publish;
+mod query;
+mod reference;
 mod run;
 mod schedule;
+mod stage;
 
-pub use compile::compile;
-pub use dependencies::{Catalog, complete_graph};
-pub use judge::{Judge, Rows};
+pub use compile::{Catalog, complete_graph};
 pub use listing::Listing;
 pub use options::Options;
 pub use run::run;

@@ -30,11 +30,12 @@ impl Listing {
         }
     }
 
-    /// Removes the files that earlier commands wrote for the models that this one judged, and warns of those that it
-    /// cannot. `was_judged` gets a model's name and the index of one of its checks.
+    /// Removes the files that earlier commands wrote for the models that this one judged, and warns
+    /// of those that it cannot. `was_judged` gets a model's name and the index of one of its
+    /// checks.
     pub fn remove_stale_files(
         &self,
-        report: &mut Outcome,
+        outcome: &mut Outcome,
         was_judged: impl Fn(&str, usize) -> bool,
     ) {
         let Self::Folder(folder) = self else { return };
@@ -42,12 +43,12 @@ impl Listing {
         let Ok(entries) = std::fs::read_dir(folder) else {
             return;
         };
-        let checks = report.models.iter().flat_map(|model| &model.checks);
+        let checks = outcome.models.iter().flat_map(|model| &model.checks);
         let fresh: Vec<&Path> = checks
             .filter_map(|check| check.failures_file.as_deref())
             .map(Path::new)
             .collect();
-        let judged: Vec<(String, &str)> = report
+        let judged: Vec<(String, &str)> = outcome
             .models
             .iter()
             .filter(|model| has_verdicts(model))
@@ -59,7 +60,7 @@ impl Listing {
             };
             // Only a run judges a child from its parent's end.
             let owner = match owner.rsplit_once(ORPHANED_BY) {
-                Some((_, parent)) if report.action != Action::Check => parent,
+                Some((_, parent)) if outcome.action != Action::Check => parent,
                 _ => owner,
             };
             let is_stale = judged
@@ -67,7 +68,7 @@ impl Listing {
                 .any(|(stem, name)| stem == owner && was_judged(name, index))
                 && !fresh.iter().any(|file| file.starts_with(&path));
             if is_stale && let Err(error) = remove(&path) {
-                report.warnings.push(Problem::io("remove", &path, &error));
+                outcome.warnings.push(Problem::io("remove", &path, &error));
             }
         }
     }
@@ -117,5 +118,41 @@ fn remove(path: &Path) -> std::io::Result<()> {
         std::fs::remove_dir_all(path)
     } else {
         std::fs::remove_file(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_name_gives_back_its_owner_and_its_check() {
+        let name = file_name(&name_of_orphans("mart.sales", "shops"), 2, "references");
+        assert_eq!(name, "mart.sales@shops.3.references.parquet");
+        assert_eq!(
+            parse_file_name(Path::new(&name)),
+            Some(("mart.sales@shops", 2))
+        );
+    }
+
+    #[test]
+    fn a_path_or_a_long_name_becomes_one_short_file_name() {
+        assert_eq!(
+            file_name("../data/*.csv", 0, "unique"),
+            "data__.csv.1.unique.parquet"
+        );
+        assert!(file_name(&"é".repeat(300), 0, "unique").len() < 255);
+    }
+
+    #[test]
+    fn a_users_own_file_is_never_taken_for_one_of_these() {
+        for name in [
+            "a.parquet",
+            "a.1.backup.parquet",
+            "a.0.unique.parquet",
+            "a.1.unique.csv",
+        ] {
+            assert_eq!(parse_file_name(Path::new(name)), None, "{name}");
+        }
     }
 }

@@ -8,62 +8,63 @@ use rowgate_project::Project;
 
 use crate::context::Context;
 use crate::outcome::{ModelOutcome, Outcome};
-use crate::references::Children;
-use crate::schedule::{self, Done};
-use crate::{Catalog, Options, atomic};
+use crate::publish::{self, Finished};
+use crate::{Catalog, Options, schedule};
 
-/// Builds the chosen models. Each report goes to `on_report` once it is final, in the graph's order.
+/// Builds the chosen nodes. Each one's outcome goes to `on_outcome` once it is final, in the
+/// graph's order.
 pub fn run(
     project: &Project,
     chosen: &BTreeSet<usize>,
     catalog: Catalog,
     engine: &dyn Engine,
     options: &Options,
-    on_report: &(dyn Fn(&ModelOutcome) + Sync),
+    on_outcome: &(dyn Fn(&ModelOutcome) + Sync),
 ) -> Result<Outcome> {
-    let schemas = catalog.keys().map(|key| key.schema.clone()).collect();
+    let schemas = catalog.keys().map(|table| table.schema.clone()).collect();
     let context = Context::new(project, chosen, catalog, engine, options)?;
-    let report_of = |done: Vec<Done>| {
-        Outcome::new(
-            options.action(),
-            done.into_iter().map(|done| done.report).collect(),
-        )
-    };
-    if !options.atomic {
-        let done = schedule::walk(&context, engine, schemas, on_report);
-        let warnings = stranded_children(&context, engine, &done);
-        let mut report = report_of(done);
-        report.warnings.extend(warnings);
-        return Ok(report);
+    if options.atomic {
+        // No outcome is final until the whole run is committed or rolled back.
+        let mut finished = schedule::run_all(&context, engine, schemas, &|_| {});
+        let committed = publish::commit_run(&context, engine, &mut finished);
+        let mut outcome = outcome_of(options, finished);
+        outcome.models.iter().for_each(on_outcome);
+        if let Err(problem) = committed {
+            outcome.add(problem);
+        }
+        return Ok(outcome);
     }
-    let mut done = schedule::walk(&context, engine, schemas, &|_| {});
-    let committed = atomic::finish(&context, engine, &mut done);
-    let mut report = report_of(done);
-    report.models.iter().for_each(on_report);
-    if let Err(problem) = committed {
-        report.add(problem);
-    }
-    Ok(report)
+    let finished = schedule::run_all(&context, engine, schemas, on_outcome);
+    let warnings = stranded_children(&context, engine, &finished);
+    let mut outcome = outcome_of(options, finished);
+    outcome.warnings.extend(warnings);
+    Ok(outcome)
 }
 
-/// A warning for each child that now holds orphans, because its parent was published and it was not.
-fn stranded_children(context: &Context, engine: &dyn Engine, done: &[Done]) -> Vec<Problem> {
-    let all_held = done.iter().all(|done| done.report.refusal().is_none());
+fn outcome_of(options: &Options, finished: Vec<Finished>) -> Outcome {
+    let nodes = finished.into_iter().map(|node| node.outcome);
+    Outcome::new(options.action(), nodes.collect())
+}
+
+/// A warning for each child that now holds orphans, because its parent was published and it was
+/// not.
+fn stranded_children(
+    context: &Context,
+    engine: &dyn Engine,
+    finished: &[Finished],
+) -> Vec<Problem> {
+    let all_held = finished.iter().all(|node| node.outcome.refusal().is_none());
     if all_held || context.options.dry_run || engine.monitor().is_cancelled() {
         return Vec::new();
     }
     let is_rebuilt = |child: usize| {
-        done.iter()
-            .any(|done| done.model == child && done.change.is_some())
+        finished
+            .iter()
+            .any(|other| other.node == child && other.change.is_some())
     };
-    let parents = done.iter().filter_map(|done| {
-        Some(Children {
-            context,
-            parent: done.model,
-            change: done.change?,
-        })
-    });
-    parents
-        .flat_map(|children| children.stranded(is_rebuilt, engine))
+    finished
+        .iter()
+        .filter_map(|parent| parent.referrers(context))
+        .flat_map(|referrers| referrers.stranded(is_rebuilt, engine))
         .collect()
 }

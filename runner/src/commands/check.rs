@@ -1,17 +1,16 @@
 //! `rowgate check`
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Privacy, Rule};
-use rowgate_engine::{Access, Engine};
-use rowgate_gate::outcome::{Action, ModelOutcome, Outcome};
-use rowgate_gate::{Judge, Listing};
+use rowgate_engine::Access;
+use rowgate_gate::check::Target;
+use rowgate_gate::outcome::{Action, Outcome};
 use rowgate_project::json_checks::{self, JsonCheck};
-use rowgate_project::{Declared, Macros, Stage, private_rules};
+use rowgate_project::{Declared, Macros, Stage};
 
 use super::CommandResult;
 use super::recording::Recording;
@@ -54,63 +53,13 @@ pub struct Options {
     recording: Recording,
 }
 
-/// A relation and its checks.
-struct Target {
-    report: ModelOutcome,
-    source: Source,
-    checks: Vec<Declared>,
-    /// What the project keeps private in it, besides what these checks do.
-    privacy: Privacy,
-}
-
-impl Target {
-    fn of_relation((name, checks): (String, Vec<Declared>)) -> Result<Self, Problem> {
-        let source = Source::parse(&name)?;
-        Ok(Self {
-            source,
-            report: ModelOutcome {
-                name,
-                ..ModelOutcome::default()
-            },
-            checks,
-            privacy: Privacy::Nothing,
-        })
-    }
-
-    fn reads_only_files(&self) -> bool {
-        let reads_table = |check: &Declared| {
-            let has_subquery = check
-                .rule
-                .expressions()
-                .any(|sql| sql.to_lowercase().contains("from"));
-            has_subquery
-                || matches!(check.rule.args.table, Some(Source::Table(_)))
-                || check.rule.definition.is_custom()
-        };
-        matches!(self.source, Source::File { .. }) && !self.checks.iter().any(reads_table)
-    }
-}
-
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let texts = options
-        .constraints
-        .iter()
-        .map(|text| ["-c".to_owned(), text.clone()]);
-    let files = options
-        .files
-        .iter()
-        .map(|path| ["--checks".to_owned(), path.display().to_string()]);
-    let again = ["check".to_owned()]
-        .into_iter()
-        .chain(texts.chain(files).flatten())
-        .chain(options.enforcement.repeated())
-        .chain(common.repeated())
-        .collect();
-    let listing = listing(options.failures.as_deref(), again, false)?;
+    let listing = listing(options.failures.as_deref(), options.repeated(common), false)?;
     let mut workspace = Workspace::open(common)?;
-    let (mut targets, macros) = match options.constraints.is_empty() && options.files.is_empty() {
-        true => built_models(options, &mut workspace, output)?,
-        false => relations(options, &mut workspace, output)?,
+    let (mut targets, macros) = if options.constraints.is_empty() && options.files.is_empty() {
+        built_models(options, &mut workspace, output)?
+    } else {
+        relations(options, &mut workspace, output)?
     };
     let is_wanted = |check: &Declared| {
         options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag))
@@ -125,50 +74,63 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         return Err(Problem::new(format!("no check has the tag {tag}")).into());
     }
     targets.retain(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted));
-    let has_table = targets
-        .iter()
-        .any(|target| matches!(target.source, Source::Table(_)));
-    let access = match targets.iter().all(Target::reads_only_files) {
-        true => Access::FilesOnly,
-        false if has_table && workspace.config.attach.is_empty() => Access::Read,
-        false => Access::ReadIfThere,
-    };
-    let engine = workspace.connect(&macros, options.recording.access(access, &workspace)?)?;
+    let access = options
+        .recording
+        .access(access_for(&targets, &workspace), &workspace)?;
+    let engine = workspace.connect(&macros, access)?;
+    let mut judged = Vec::new();
+    for target in &targets {
+        let outcome = target.judge(engine.as_ref(), &listing, is_wanted);
+        output.model(Action::Check, &outcome);
+        judged.push(outcome);
+    }
+    let mut outcome = Outcome::new(Action::Check, judged);
     // The files of the checks that --tag leaves out are as true as they were.
-    let left_out: HashSet<(String, usize)> = (targets.iter())
-        .flat_map(|target| {
-            target
-                .checks
-                .iter()
-                .enumerate()
-                .map(move |(index, check)| (target, index, check))
-        })
-        .filter(|(_, _, check)| !is_wanted(check))
-        .map(|(target, index, _)| (target.report.name.clone(), index))
-        .collect();
-    let reports = targets
-        .into_iter()
-        .map(|target| check(target, engine.as_ref(), &listing, is_wanted));
-    let mut report = Outcome::new(
-        Action::Check,
-        reports
-            .inspect(|report| output.model(Action::Check, report))
-            .collect(),
-    );
-    listing.remove_stale_files(&mut report, |name, index| {
-        !left_out.contains(&(name.to_owned(), index))
+    listing.remove_stale_files(&mut outcome, |name, index| {
+        let target = targets.iter().find(|target| target.name() == name);
+        target
+            .and_then(|target| target.checks.get(index))
+            .is_none_or(is_wanted)
     });
     if !options.files.is_empty()
-        && report
+        && outcome
             .models
             .iter()
             .all(|model| model.checks.is_empty() && model.problem.is_none())
     {
-        report.warnings.push(Problem::new(
+        outcome.warnings.push(Problem::new(
             "nothing was checked: no check has the status Active",
         ));
     }
-    Ok(output.finish(&options.recording.keep(report, engine.as_ref())))
+    Ok(output.finish(&options.recording.keep(outcome, engine.as_ref())))
+}
+
+impl Options {
+    /// The words of a command that finds the same failures, without its relation.
+    fn repeated(&self, common: &Common) -> Vec<String> {
+        let mut words = vec!["check".to_owned()];
+        for text in &self.constraints {
+            words.extend(["-c".to_owned(), text.clone()]);
+        }
+        for path in &self.files {
+            words.extend(["--checks".to_owned(), path.display().to_string()]);
+        }
+        [words, self.enforcement.repeated(), common.repeated()].concat()
+    }
+}
+
+fn access_for(targets: &[Target], workspace: &Workspace) -> Access {
+    if targets.iter().all(Target::reads_only_files) {
+        return Access::FilesOnly;
+    }
+    let has_table = targets
+        .iter()
+        .any(|target| matches!(target.source, Source::Table(_)));
+    if has_table && workspace.config.attach.is_empty() {
+        Access::Read
+    } else {
+        Access::ReadIfThere
+    }
 }
 
 /// The relation on the command line, or else those that the JSON checks' containers stand for.
@@ -231,7 +193,7 @@ fn relations(
     }
     let targets = relations
         .into_iter()
-        .filter_map(|relation| problems.note(Target::of_relation(relation)))
+        .filter_map(|(name, checks)| problems.note(Target::of_relation(name, checks)))
         .collect();
     let mut targets: Vec<Target> = problems.or(targets)?;
     options
@@ -271,9 +233,10 @@ fn add_privacy(
             continue;
         };
         // The mistake may have hidden the tag.
-        target.privacy = match faulty_files().any(|stem| stem.eq_ignore_ascii_case(table.table())) {
-            true => Privacy::Everything,
-            false => project.privacy_of(table, parser),
+        target.privacy = if faulty_files().any(|stem| stem.eq_ignore_ascii_case(table.table())) {
+            Privacy::Everything
+        } else {
+            project.privacy_of(table, parser)
         };
     }
     Ok(())
@@ -310,77 +273,20 @@ fn built_models(
     }
     let chosen = options.selectors.with(&options.targets).choose(&project)?;
     let lexicon = workspace.config.dialect().lexicon();
-    let models = project
+    let mut targets = Vec::new();
+    for index in project
         .graph
         .order
         .iter()
         .filter(|index| chosen.contains(index))
-        .map(|index| &project.nodes[*index]);
-    let models = models.map(|model| Target {
-        report: ModelOutcome::of_model(model),
-        source: Source::Table(model.table.clone()),
-        checks: model.published_checks().to_vec(),
-        privacy: model.privacy(lexicon),
-    });
-    let wants_all = options.targets.is_empty() && options.selectors.select.is_empty();
-    let others = others
-        .into_iter()
-        .filter(|_| wants_all)
-        .map(Target::of_relation);
-    Ok((
-        models.map(Ok).chain(others).collect::<Result<_, _>>()?,
-        project.macros,
-    ))
-}
-
-fn check(
-    target: Target,
-    engine: &dyn Engine,
-    listing: &Listing,
-    is_wanted: impl Fn(&Declared) -> bool,
-) -> ModelOutcome {
-    let (
-        Target {
-            mut report,
-            source,
-            checks,
-            privacy,
-        },
-        started,
-    ) = (target, Instant::now());
-    let privacy = privacy.with_rules(private_rules(&checks), engine.dialect().lexicon());
-    engine.monitor().show(format!("checking {}", report.name));
-    let source = match source {
-        // A model's schema may be called like a database.
-        Source::Table(table) if report.kind.is_some() => {
-            Source::Table(engine.search_path().full_name(&table))
-        }
-        other => other,
-    };
-    let own_table = if let Source::Table(name) = &source {
-        Some(engine.search_path().resolve(name))
-    } else {
-        None
-    };
-    let judge = Judge {
-        engine,
-        name: &report.name,
-        own_table,
-        declared: &checks,
-        privacy: privacy.clone(),
-        listing,
-    };
-    match judge.judge_source(&source, is_wanted) {
-        Ok((judged, warnings)) => {
-            report.warnings = warnings;
-            report.row_count = judged.table_rows;
-            report.checks = judged.into_reports();
-        }
-        Err(problem) if report.kind.is_some() => {
-            report.problem = Some(problem.help("build it with `rowgate run`"))
-        }
-        Err(problem) => report.problem = Some(problem),
+    {
+        let node = &project.nodes[*index];
+        targets.push(Target::of_node(node, node.privacy(lexicon)));
     }
-    report.settle(started, &privacy);
-    report
+    if options.targets.is_empty() && options.selectors.select.is_empty() {
+        for (name, checks) in others {
+            targets.push(Target::of_relation(name, checks)?);
+        }
+    }
+    Ok((targets, project.macros))
 }

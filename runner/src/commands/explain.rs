@@ -2,13 +2,10 @@
 
 use petgraph::Direction::Incoming;
 use rowgate_constraints::problem::{Problem, Problems};
-use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Relation, catalogue, manual};
-use rowgate_engine::{Access, Engine};
+use rowgate_constraints::{catalogue, manual};
+use rowgate_engine::Access;
+use rowgate_gate::explain::{self, NodePlan};
 use rowgate_gate::outcome::Status;
-use rowgate_gate::{Judge, Listing, Rows};
-use rowgate_project::window::{END_MARK, START_MARK};
-use rowgate_project::{Body, Node};
 
 use super::CommandResult;
 use crate::arguments::Common;
@@ -86,74 +83,26 @@ fn models(
     })?;
     workspace.enter()?;
     let engine = workspace.connect(&project.macros, Access::DryRun)?;
-    let existing =
-        rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
+    let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = project.select(selector)?;
     let needed = project.graph.reach(&chosen, Incoming);
-    let mut plans = Vec::new();
-    // The plan depends on the columns' types. Empty tables, which the dry run undoes, give them without running anything.
-    for index in project
-        .graph
-        .order
-        .iter()
-        .filter(|index| needed.contains(index))
-    {
-        let model = &project.nodes[*index];
-        let table = engine.search_path().full_name(&model.table);
-        let mut draft = engine.draft(&table, existing.get(&model.id(engine.search_path())))?;
-        let privacy = model.privacy(engine.dialect().lexicon());
-        let body = rowgate_gate::compile(model, false, engine.as_ref())
-            .map_err(|problem| problem.revealed(&privacy))?;
-        let query = [START_MARK, END_MARK]
-            .iter()
-            .fold(body.query().to_owned(), |query, mark| {
-                query.replace(mark, "NULL")
-            });
-        let staged = draft.replace(
-            &format!("SELECT * FROM ({query}\n) AS __model LIMIT 0"),
-            false,
-        );
-        let staged =
-            staged.map_err(|error| Problem::from(error).at(body.place(None)).revealed(&privacy))?;
-        if chosen.contains(index) {
-            let relation = Relation {
-                name: model.table.to_string(),
-                ..engine.describe(&Source::Table(staged.table))?
-            };
-            plans.push(
-                plan(model, &body, &relation, engine.as_ref())
-                    .map_err(|problem| problem.revealed(&privacy))?,
-            );
-        }
-    }
-    Ok(plans.join("\n"))
+    let plans = explain::plans(&project, &chosen, &needed, &catalog, engine.as_ref())?;
+    Ok(plans.iter().map(plan_text).collect::<Vec<_>>().join("\n"))
 }
 
-fn plan(
-    model: &Node,
-    body: &Body,
-    relation: &Relation,
-    engine: &dyn Engine,
-) -> Result<String, Problem> {
-    let checks = &body.checks;
+fn plan_text(plan: &NodePlan) -> String {
     let mut text = format!(
         "-- {}, of kind {}, is staged from:\n{};\n",
-        printable(&model.name),
-        model.write.kind.name(),
-        body.query()
+        printable(&plan.node.name),
+        plan.node.write.kind.name(),
+        plan.query
     );
-    if checks.is_empty() {
-        return Ok(text + "\n-- It has no checks.\n");
-    }
-    let judge = Judge::of_model(engine, model, checks, &Listing::NotOffered);
+    let Some(sql) = &plan.checks_query else {
+        return text + "\n-- It has no checks.\n";
+    };
     text += "\n-- One query judges:\n";
-    text.extend(
-        checks
-            .iter()
-            .map(|check| format!("--   {}\n", printable(&check.rule.text))),
-    );
-    Ok(format!(
-        "{text}{};\n",
-        judge.sql(Rows::all_of(relation, Baseline::FirstRun))?
-    ))
+    for rule in &plan.rules {
+        text += &format!("--   {}\n", printable(rule));
+    }
+    format!("{text}{sql};\n")
 }

@@ -1,16 +1,12 @@
 //! `rowgate profile`
 
-use std::time::Instant;
-
-use rowgate_constraints::catalogue::Family;
-use rowgate_constraints::problem::{Problem, Problems, Result};
-use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
+use rowgate_constraints::problem::Problems;
+use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Privacy, Relation, Rule, column_list};
+use rowgate_constraints::{Privacy, Rule, column_list};
 use rowgate_engine::Access;
 use rowgate_gate::outcome::{Action, ModelOutcome, Outcome};
-use rowgate_gate::profile::{self, Key, Profile, Profiler};
-use rowgate_gate::{Judge, Listing, Rows};
+use rowgate_gate::profile::Request;
 use rowgate_project::{Declared, Macros, Stage};
 
 use super::CommandResult;
@@ -55,7 +51,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let (started, source) = (Instant::now(), Source::parse(&options.relation)?);
+    let source = Source::parse(&options.relation)?;
     let mut workspace = Workspace::open(common)?;
     let Known {
         model,
@@ -63,10 +59,6 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         privacy,
         macros,
     } = known(&source, &mut workspace, output)?;
-    let mut report = model.unwrap_or_else(|| ModelOutcome {
-        name: options.relation.clone(),
-        ..Default::default()
-    });
     for key in &options.keys {
         declared.push(Declared::new(
             Rule::unique(column_list(key)?),
@@ -80,51 +72,21 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         Source::Table(_) => Access::ReadIfThere,
     };
     let engine = workspace.connect(&macros, options.recording.access(access, &workspace)?)?;
-    engine.monitor().show(format!("profiling {}", report.name));
-    let relation = engine
-        .describe(&source)
-        .map_err(|error| Problem::from(error).revealed(&privacy))?;
-    let (engine, listing) = (engine.as_ref(), &Listing::NotOffered);
-    let judge = Judge {
-        engine,
-        name: &report.name,
-        own_table: None,
-        declared: &declared,
-        privacy: privacy.clone(),
-        listing,
+    let columns = options.columns.iter().map(|list| column_list(list));
+    let request = Request {
+        source,
+        declared,
+        privacy,
+        columns: columns.collect::<Result<_, _>>()?,
+        accuracy: options.accuracy(),
+        top: options.top.into(),
+        suggest: options.suggest,
     };
-    let (rows, is_key) = (
-        Rows::all_of(&relation, Baseline::Unknown),
-        |check: &Declared| check.rule.definition.family == Family::Key,
-    );
-    let keys = declared
-        .iter()
-        .filter(|check| is_key(check))
-        .map(|check| positions(&check.rule.args.columns, &relation));
-    let keys = keys.collect::<Result<Vec<Key>>>()?;
-    let profile = Profiler::new(engine, &source, &relation, &judge.privacy)
-        .and_then(|profiler| options.profile(&profiler, &relation, &keys))
-        .map_err(|problem| problem.revealed(&judge.privacy))?;
-    if !keys.is_empty() {
-        report.checks = judge
-            .judge(rows, is_key)
-            .reports
-            .into_iter()
-            .map(|(_, check)| check)
-            .collect();
-    }
-    report.row_count = profile.columns.first().map(|column| column.row_count);
-    report.profile = Some(profile);
-    report.settle(started, &privacy);
-    output.model(Action::Profile, &report);
-    let mut report = Outcome::new(Action::Profile, vec![report]);
-    report.warnings.extend(
-        relation
-            .skipped()
-            .iter()
-            .map(|lines| Problem::new(&lines.note)),
-    );
-    Ok(output.finish(&options.recording.keep(report, engine)))
+    let named = model.unwrap_or_else(|| ModelOutcome::of_relation(options.relation.clone()));
+    let profiled = request.run(engine.as_ref(), named)?;
+    output.model(Action::Profile, &profiled);
+    let outcome = Outcome::new(Action::Profile, vec![profiled]);
+    Ok(output.finish(&options.recording.keep(outcome, engine.as_ref())))
 }
 
 /// What the project says about the relation.
@@ -136,11 +98,7 @@ struct Known {
     macros: Macros,
 }
 
-fn known(
-    source: &Source,
-    workspace: &mut Workspace,
-    output: &Output,
-) -> std::result::Result<Known, Problems> {
+fn known(source: &Source, workspace: &mut Workspace, output: &Output) -> Result<Known, Problems> {
     let (Source::Table(table), true) = (source, workspace.has_project()) else {
         return Ok(Known::default());
     };
@@ -168,62 +126,14 @@ fn known(
     })
 }
 
-fn positions(names: &[String], relation: &Relation) -> Result<Key> {
-    let position = |name: &String| {
-        let column = relation.column(name)?;
-        Ok(relation
-            .columns
-            .iter()
-            .take_while(|other| other.name != column.name)
-            .count())
-    };
-    names.iter().map(position).collect()
-}
-
 impl Options {
-    fn profile(
-        &self,
-        profiler: &Profiler,
-        relation: &Relation,
-        declared: &[Key],
-    ) -> Result<Profile> {
-        let chosen = self
-            .columns
-            .iter()
-            .map(|list| positions(&column_list(list)?, relation));
-        let chosen = chosen.collect::<Result<Vec<Key>>>()?;
-        let width = relation.columns.len();
-        let mut keys = if chosen.is_empty() {
-            (0..width).map(|at| vec![at]).collect()
+    fn accuracy(&self) -> Accuracy {
+        if self.exact {
+            Accuracy::Exact
+        } else if self.approx {
+            Accuracy::Estimate
         } else {
-            chosen.clone()
-        };
-        for key in declared {
-            keys.extend((!keys.contains(key)).then(|| key.clone()));
+            Accuracy::AsNeeded
         }
-        let accuracy = match (self.exact, self.approx) {
-            (true, _) => Accuracy::Exact,
-            (_, true) => Accuracy::Estimate,
-            _ => Accuracy::AsNeeded,
-        };
-        let mut profile = Profile {
-            columns: profiler.measure(&keys, declared, accuracy)?,
-            ..Profile::default()
-        };
-        for (key, column) in keys.iter().zip(&mut profile.columns) {
-            // Listing them means grouping every row, which is what an estimate is there to avoid.
-            let is_affordable =
-                !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
-            if self.top > 0 && column.uniqueness < 1.0 && is_affordable {
-                column.duplicates = profiler.duplicates(key, self.top.into())?;
-            }
-        }
-        if chosen.is_empty() {
-            profile.keys = Some(profile::find_keys(profiler, &profile.columns[..width])?);
-        }
-        if self.suggest {
-            profile.suggestions = profile::suggest(profiler, &profile)?;
-        }
-        Ok(profile)
     }
 }

@@ -83,7 +83,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = options.selectors.with(&options.models).choose(&project)?;
     let show = |model: &_| output.model(gate_options.action(), model);
-    let mut report = rowgate_gate::run(
+    let mut outcome = rowgate_gate::run(
         &project,
         &chosen,
         catalog,
@@ -93,22 +93,22 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     )?;
     gate_options
         .listing
-        .remove_stale_files(&mut report, |_, _| true);
+        .remove_stale_files(&mut outcome, |_, _| true);
     if crate::interrupt::is_requested() {
-        report.add(Problem::new(crate::interrupt::OUTCOME));
+        outcome.add(Problem::new(crate::interrupt::OUTCOME));
     } else if !options.dry_run && !workspace.config.is_on_spark() {
         // The tables are published by now, so this must not look like a failed run.
-        report
+        outcome
             .warnings
-            .extend(history::record(engine.as_ref(), &report).err());
+            .extend(history::record(engine.as_ref(), &outcome).err());
     }
-    report
+    outcome
         .warnings
         .extend(project.other_checks.keys().map(|name| {
             Problem::new(format!("{name} has JSON checks, but is no model"))
                 .help("`rowgate check` runs them")
         }));
-    Ok(output.finish(&report))
+    Ok(output.finish(&outcome))
 }
 
 impl Options {

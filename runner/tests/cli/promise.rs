@@ -1,8 +1,8 @@
-//! The promise, on random projects and batches: `check` passes after a run that passed, and each table holds the rows
-//! that a list in memory does.
+//! The promise, on random projects and batches: `check` passes after a run that passed, and each
+//! table holds the rows that a list in memory does.
 //!
-//! `shops` and `sales` load `raw_shops` and `raw_sales`. Each sale refers to a shop, perhaps through the view
-//! `open_shops`. The view `recent` checks `sales`, and `totals` reads it.
+//! `shops` and `sales` load `raw_shops` and `raw_sales`. Each sale refers to a shop, perhaps
+//! through the view `open_shops`. The view `recent` checks `sales`, and `totals` reads it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -200,7 +200,8 @@ fn check_passes_after_every_good_run_and_no_row_is_lost() {
                 match ran.code {
                     Some(0) => {
                         assert_eq!(after, written, "{said}");
-                        // A run of a part cannot answer for what an earlier one, which failed, left elsewhere.
+                        // A run of a part cannot answer for what an earlier one, which failed, left
+                        // elsewhere.
                         if before.hold() || step.selector == "models" {
                             assert!(after.hold(), "{said}");
                             project.text(&["check"], 0);

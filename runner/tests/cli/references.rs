@@ -1,4 +1,5 @@
-//! Foreign keys, judged from the parent's end. `shops` is built from `raw_shops`, and `sales` from `raw_sales`.
+//! Foreign keys, judged from the parent's end. `shops` is built from `raw_shops`, and `sales` from
+//! `raw_sales`.
 
 use serde_json::json;
 

@@ -63,7 +63,8 @@ impl Row {
     }
 }
 
-/// The table after the run, or `None` if the run must be refused. A microbatch run loads the window `day`.
+/// The table after the run, or `None` if the run must be refused. A microbatch run loads the window
+/// `day`.
 fn expected(
     kind: &Kind,
     table: &[Row],

@@ -1,5 +1,6 @@
-//! The tables that hold the history. Users query them, and later releases must read them: add to them, change nothing
-//! that is there, and raise [`FORMAT`] if an older release could no longer write to them.
+//! The tables that hold the history. Users query them, and later releases must read them: add to
+//! them, change nothing that is there, and raise [`FORMAT`] if an older release could no longer
+//! write to them.
 
 use std::collections::HashMap;
 
@@ -10,8 +11,9 @@ use rowgate_project::OWN_SCHEMA;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Recorded};
-use crate::outcome::{Action, Outcome};
+use super::entry::{Entry, Recorded};
+use crate::outcome::{Action, Outcome, Status};
+use crate::query;
 
 const FORMAT: u64 = 1;
 
@@ -82,14 +84,12 @@ impl<'a> Store<'a> {
 
     /// Whether there is a history. One in a format that this release does not know is a problem.
     fn exists(&self) -> Result<bool> {
-        let rows = match self
-            .engine
-            .query(&format!("SELECT max(version) FROM {}.format", self.schema))
-        {
+        let sql = format!("SELECT max(version) FROM {}.format", self.schema);
+        let version = match query::value(self.engine, &sql) {
             Err(error) if error.kind == ErrorKind::Missing => return Ok(false),
-            rows => rows.map_err(SqlError::into_public)?,
+            version => version.map_err(SqlError::into_public)?,
         };
-        match rows.concat().pop().flatten() {
+        match version {
             Some(version) if version == FORMAT.to_string() => Ok(true),
             version => Err(Problem::new(format!(
                 "the history in this database has format {}, and this rowgate knows format {FORMAT}",
@@ -110,7 +110,8 @@ impl<'a> Store<'a> {
         )
     }
 
-    /// Those that the first release of this format lacked. It still reads and writes a table that has them.
+    /// Adds the columns that the first release of this format lacked. That release still reads and
+    /// writes a table that has them.
     fn add_new_columns(&self) -> String {
         format!(
             "ALTER TABLE {}.checks ADD COLUMN IF NOT EXISTS waived BOOLEAN;",
@@ -144,9 +145,8 @@ impl<'a> Store<'a> {
             .map_err(SqlError::into_public)?;
         let rows = rows
             .iter()
-            .flatten()
-            .flatten()
-            .map(|json| serde_json::from_str(json));
+            .filter_map(|row| row[0].as_deref())
+            .map(serde_json::from_str);
         rows.collect::<serde_json::Result<_>>().map_err(|error| {
             Problem::new(format!(
                 "the history in {OWN_SCHEMA} cannot be read: {error}"
@@ -175,22 +175,22 @@ impl<'a> Store<'a> {
     }
 }
 
-/// Adds the report to the history, in one transaction.
-pub fn record(engine: &dyn Engine, report: &Outcome) -> Result<()> {
+/// Adds the outcome to the history, in one transaction.
+pub fn record(engine: &dyn Engine, outcome: &Outcome) -> Result<()> {
     #[derive(Serialize)]
     struct Run {
         recorded_at: String,
         command: Action,
-        status: crate::outcome::Status,
+        status: Status,
         rowgate_version: &'static str,
     }
     let store = Store::new(engine);
     let write = || {
-        let mut entries: Vec<Entry> = report.models.iter().map(Entry::of).collect();
+        let mut entries: Vec<Entry> = outcome.models.iter().map(Entry::of).collect();
         let run = Run {
             recorded_at: chrono::Utc::now().naive_utc().to_string(),
-            command: report.action,
-            status: report.status,
+            command: outcome.action,
+            status: outcome.status,
             rowgate_version: env!("CARGO_PKG_VERSION"),
         };
         let statements = [
@@ -225,10 +225,8 @@ pub fn read(engine: &dyn Engine, last: usize) -> Result<Vec<Recorded>> {
     let entries = format!(
         "FROM {schema}.models QUALIFY row_number() OVER (PARTITION BY name ORDER BY run_id DESC) <= {last}"
     );
-    let (mut checks, mut columns) = (
-        store.select_parts(CHECKS, &entries)?,
-        store.select_parts(PROFILES, &entries)?,
-    );
+    let mut checks = store.select_parts(CHECKS, &entries)?;
+    let mut columns = store.select_parts(PROFILES, &entries)?;
     let mut recorded: Vec<Recorded> = store.select(&format!(
         "SELECT entry.*, strftime(recorded_at, '%Y-%m-%d %H:%M:%S') AS recorded_at, command
          FROM ({entries}) AS entry JOIN {schema}.runs USING (run_id) ORDER BY name, run_id"

@@ -1,11 +1,12 @@
-//! Finds the smallest keys. A repeat in a sample rules a candidate out; only a count of all rows rules it in.
+//! Finds the smallest keys. A repeat in a sample rules a candidate out; only a count of all rows
+//! rules it in.
 
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::profile::{Accuracy, COULD_BE_KEY, EXACT_ROWS};
-use rowgate_constraints::{Class, Relation, Storage};
-use serde::Serialize;
+use rowgate_constraints::{Class, Relation, Select, Storage};
 
-use super::{ColumnProfile, Key, Profiler};
+use super::profiler::Profiler;
+use crate::outcome::{ColumnProfile, Key, Keys};
 
 const MAX_PARTS: usize = 3;
 /// Of a wide table, only so many columns are combined.
@@ -17,16 +18,6 @@ const MAX_COMPOSITE_KEYS: usize = 5;
 /// How many rows the search may read to confirm candidates, though it always tries a few.
 const MAX_CONFIRMED_ROWS: u64 = 200_000_000;
 const MIN_CONFIRMATIONS: u64 = 4;
-
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Keys {
-    /// Each key's columns. They hold no NULL.
-    pub keys: Vec<Vec<String>>,
-    /// False if the search stopped at a limit, so that there may be other keys, or smaller ones.
-    pub all_keys_tried: bool,
-    #[serde(skip)]
-    pub positions: Vec<Key>,
-}
 
 /// `columns` has the counts of each column of the relation.
 pub fn find_keys(profiler: &Profiler, columns: &[ColumnProfile]) -> Result<Keys> {
@@ -139,16 +130,18 @@ impl Search<'_> {
                 left = self.unique(left, Some(sample))?;
             }
             untried -= round.len() - left.len();
-            for batch in left.chunks(if self.rows > EXACT_ROWS {
+            let batch_size = if self.rows > EXACT_ROWS {
                 1
             } else {
                 CANDIDATES_IN_ROUND
-            }) {
+            };
+            for batch in left.chunks(batch_size) {
                 let Some(confirmations) = self.confirmations.checked_sub(batch.len()) else {
                     self.is_complete = false;
                     return Ok(Vec::new());
                 };
-                (self.confirmations, untried) = (confirmations, untried - batch.len());
+                self.confirmations = confirmations;
+                untried -= batch.len();
                 let found = self.unique(batch.to_vec(), None)?;
                 if !found.is_empty() {
                     self.is_complete &= untried == 0 && found.len() <= MAX_COMPOSITE_KEYS;
@@ -163,7 +156,7 @@ impl Search<'_> {
     fn unique(&self, candidates: Vec<Key>, sample: Option<u64>) -> Result<Vec<Key>> {
         let all = &self.profiler.rows;
         let sample = sample.map(|rows| Relation {
-            from: format!("(SELECT * FROM {} LIMIT {rows})", all.from),
+            from: format!("({})", Select::from(&all.from).limit(Some(rows))),
             storage: Storage::Small,
             ..all.clone()
         });

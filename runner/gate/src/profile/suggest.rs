@@ -1,13 +1,15 @@
 //! Proposes annotations from a profile, and keeps those that the gate itself finds to hold.
 
+use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::{Baseline, Class, Dialect, Rule};
 use rowgate_project::{Declared, Stage};
 
 use super::keys::unlikeliness;
-use super::{ColumnProfile, Profile, Profiler};
-use crate::{Judge, Listing, Rows};
+use super::profiler::Profiler;
+use crate::judge::{Judge, Scope};
+use crate::outcome::{ColumnProfile, Profile};
 
 /// A column is taken for a list of categories if it has no more values than this, and they repeat.
 const MAX_CATEGORIES: u64 = 10;
@@ -52,22 +54,11 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
     let declared: Vec<Declared> = rules
         .map(|rule| Declared::new(rule, Stage::Constraint, None))
         .collect();
-    let (engine, privacy, listing) = (
-        profiler.engine,
-        profiler.privacy.clone(),
-        &Listing::NotOffered,
-    );
-    let judge = Judge {
-        engine,
-        name: &profiler.original.name,
-        own_table: None,
-        declared: &declared,
-        privacy,
-        listing,
-    };
-    let holding = judge.holding(Rows::all_of(&profiler.original, Baseline::Unknown));
+    let relation = &profiler.original;
+    let judge = Judge::of_relation(profiler.engine, &relation.name, &declared, profiler.privacy);
+    let holding = judge.holding(Scope::whole(relation, Baseline::Unknown));
     let annotation = |check: &Declared| {
-        let stage = if check.rule.definition.name == "row_count" {
+        let stage = if check.rule.definition.family == Family::Measure {
             "audit"
         } else {
             "constraint"

@@ -7,7 +7,7 @@ use rowgate_constraints::problem::Result;
 use rowgate_engine::{Engine, Row};
 use rowgate_project::{Body, Database, Node};
 
-pub fn compile<'a>(
+pub fn compile_body<'a>(
     node: &'a Node,
     is_incremental: bool,
     engine: &dyn Engine,

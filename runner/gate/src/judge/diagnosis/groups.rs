@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use rowgate_constraints::{Check, Class, Column, Plan, seal};
 use rowgate_engine::{Engine, Row};
 
+use crate::query;
+
 const MAX_GROUPS: u64 = 200;
 const MAX_ROWS_IN_GROUP: usize = 20;
 /// Keys that repeat very often are first looked at in only so many rows.
@@ -19,7 +21,8 @@ pub struct Groups<'a> {
     pub picked: String,
     /// The columns outside the key.
     others: Vec<&'a Column>,
-    /// Each is its group's number, whether all rows of that are alike (NULL if not all were read), and then its values.
+    /// Each is its group's number, whether all rows of that are alike (NULL if not all were read),
+    /// and then its values.
     rows: Vec<Row>,
 }
 
@@ -30,24 +33,25 @@ pub struct Cells<'a> {
 }
 
 impl<'a> Groups<'a> {
-    /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count found them.
+    /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count
+    /// found them.
     pub fn fetch(
         engine: &dyn Engine,
         check: &Check<'a>,
         repeats: Option<(&Check, u64)>,
     ) -> Option<Self> {
-        let (relation, dialect, key) = (check.subject.relation, engine.dialect(), check.columns());
+        let relation = check.subject.relation;
+        let dialect = engine.dialect();
+        let key = check.columns();
         let others: Vec<&Column> = relation
             .columns
             .iter()
             .filter(|column| key.iter().all(|part| part.name != column.name))
             .collect();
-        let (picked, examined) = (
-            check.rows_with_a_key(),
-            repeats
-                .map_or(check, |(narrowed, _)| narrowed)
-                .rows_with_a_key(),
-        );
+        let picked = check.rows_with_a_key();
+        let examined = repeats
+            .map_or(check, |(narrowed, _)| narrowed)
+            .rows_with_a_key();
 
         let stored = |column: &Column| relation.value(column, dialect);
         let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
@@ -56,19 +60,14 @@ impl<'a> Groups<'a> {
             let repeated_keys = plan
                 .key_counts(relation, &values, Some(&picked))
                 .repeated_keys;
-            engine
-                .query(&plan.select(&repeated_keys))
-                .ok()?
-                .concat()
-                .pop()??
-                .parse()
-                .ok()
+            query::number(engine, &plan.select(&repeated_keys)).ok()
         };
         let total = repeats
             .map(|(_, total)| total)
             .or_else(count)
             .filter(|total| *total > 0)?;
-        // Where many keys repeat, a slice of the table has enough of them, and is much quicker to group.
+        // Where many keys repeat, a slice of the table has enough of them, and is much quicker to
+        // group.
         let hashes_agree = values
             .iter()
             .all(|part| !part.collated && part.class != Class::Other);
@@ -115,7 +114,8 @@ impl<'a> Groups<'a> {
                {in_slice} GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}
              ) AS __chosen"
         );
-        let (texts, has_no_values) = (texts.concat(), others.is_empty());
+        let texts = texts.concat();
+        let has_no_values = others.is_empty();
         let fetch = |limit: &str| {
             let sql = format!(
                 "SELECT __group, CASE WHEN __differ THEN false WHEN __read = __size OR {has_no_values} THEN true END{texts} FROM (

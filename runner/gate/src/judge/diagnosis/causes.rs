@@ -1,16 +1,11 @@
-//! Says why a key repeats, from a bounded number of its groups.
-//!
-//! A query that fails inside a draft would block publishing, even for a warning. So the database only picks rows and
-//! casts them to text, and they are compared here.
-
-mod clues;
-mod groups;
+//! Tries each known cause of a repeated key against the examined rows, the surest first.
 
 use rowgate_constraints::{Check, Column, Plan, Privacy, count, display_name};
 use rowgate_engine::Engine;
 
+use super::clues;
+use super::groups::{Cells, Groups};
 use crate::outcome::{Cause, Diagnosis};
-use groups::Groups;
 
 /// `None` if no key repeats but the NULL one, which the check's message explains.
 pub fn diagnose(
@@ -63,9 +58,12 @@ impl<'a> Case<'a> {
     fn reload(&self) -> Option<Finding<'a>> {
         (self.groups.identical() == self.groups.len()).then(|| Finding {
             cause: Cause::Reload,
-            evidence: format!("the rows are identical for {}", self.share(self.groups.len())),
-            fix: "clear the earlier load first or merge on the key; if a join repeats the rows, mend it or \
-                  SELECT DISTINCT"
+            evidence: format!(
+                "the rows are identical for {}",
+                self.share(self.groups.len())
+            ),
+            fix: "clear the earlier load first or merge on the key; if a join repeats the rows, \
+                  mend it or SELECT DISTINCT"
                 .to_owned(),
             column: None,
             constraint: None,
@@ -93,7 +91,7 @@ impl<'a> Case<'a> {
         })
     }
 
-    fn id_collision(&self, is_source: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
+    fn id_collision(&self, is_source: fn(&Cells) -> bool) -> Option<Finding<'a>> {
         let mut sources = self
             .groups
             .columns()
@@ -132,12 +130,12 @@ impl<'a> Case<'a> {
         })
     }
 
-    fn versions(&self, is_version: fn(&groups::Cells) -> bool) -> Option<Finding<'a>> {
+    fn versions(&self, is_version: fn(&Cells) -> bool) -> Option<Finding<'a>> {
         let mut versions = self
             .groups
             .columns()
             .filter(|cells| is_version(cells) && !cells.has_nulls());
-        let column = versions.find(groups::Cells::tell_all_rows_apart)?.column;
+        let column = versions.find(Cells::tell_all_rows_apart)?.column;
         let dialect = self.engine.dialect();
         let key: Vec<String> = self
             .check
@@ -145,7 +143,8 @@ impl<'a> Case<'a> {
             .iter()
             .map(|part| clues::in_sql(&part.name, dialect))
             .collect();
-        let (key, name) = (key.join(", "), clues::in_sql(&column.name, dialect));
+        let key = key.join(", ");
+        let name = clues::in_sql(&column.name, dialect);
         Some(Finding {
             cause: Cause::WrongMergeKey,
             evidence: format!(
@@ -173,18 +172,25 @@ impl<'a> Case<'a> {
         let columns: Vec<String> = (differing.iter().take(SHOWN))
             .map(|(groups, column)| format!("{} ({groups})", display_name(&column.name)))
             .collect();
-        let identical = match self.groups.identical() {
-            0 => String::new(),
-            groups => format!("; for the other {groups} they are identical"),
-        };
-        let share = self.share(self.groups.len() - self.groups.identical());
+        let identical = self.groups.identical();
+        let mut evidence = format!(
+            "the rows differ for {}",
+            self.share(self.groups.len() - identical)
+        );
+        if columns.is_empty() {
+            evidence += ", though not the first ones";
+        } else {
+            evidence += &format!(", in {}", columns.join(", "));
+        }
+        if identical > 0 {
+            evidence += &format!("; for the other {identical} they are identical");
+        }
         Finding {
             cause: Cause::Unknown,
-            evidence: match columns.is_empty() {
-                true => format!("the rows differ for {share}, though not the first ones{identical}"),
-                false => format!("the rows differ for {share}, in {}{identical}", columns.join(", ")),
-            },
-            fix: "look at the rows; if they are all meant to be there, `rowgate profile` finds their key".to_owned(),
+            evidence,
+            fix: "look at the rows; if they are all meant to be there, `rowgate profile` finds \
+                  their key"
+                .to_owned(),
             column: None,
             constraint: None,
         }
@@ -192,7 +198,8 @@ impl<'a> Case<'a> {
 
     /// Whether no key repeats in the whole relation, once it has a further part or condition.
     fn is_unique(&self, part: Option<&Column>, condition: Option<&str>) -> bool {
-        let (relation, dialect) = (self.check.subject.relation, self.engine.dialect());
+        let relation = self.check.subject.relation;
+        let dialect = self.engine.dialect();
         let key: Vec<_> = self
             .check
             .columns()

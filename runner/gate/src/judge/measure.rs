@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use rowgate_constraints::{Check, Dialect, Outputs, Plan, Reading, Relation};
-use rowgate_engine::{Engine, Row, SqlError, SqlResult};
+use rowgate_engine::{Engine, Row, SqlResult};
+
+use crate::query;
 
 #[derive(Clone)]
 pub struct Measured {
@@ -12,7 +14,8 @@ pub struct Measured {
     pub repeats: Option<Repeats>,
 }
 
-/// What the native count of a key has found out about its repeats, so that nothing has to group all rows again.
+/// What the native count of a key has found out about its repeats, so that nothing has to group all
+/// rows again.
 #[derive(Clone)]
 pub struct Repeats {
     pub hashes: String,
@@ -20,7 +23,8 @@ pub struct Repeats {
     pub distinct_keys: u64,
 }
 
-/// For a key with groups, whose verdict does not find them. `None` if no kernel suits.
+/// Finds the repeats of a key that has `per` groups, which its verdict does not. `None` if no
+/// kernel suits the key.
 pub fn repeats_in_groups(engine: &dyn Engine, check: &Check) -> Option<Repeats> {
     let mut plan = Plan::new(engine.dialect());
     let counts = plan.key_counts(
@@ -29,20 +33,18 @@ pub fn repeats_in_groups(engine: &dyn Engine, check: &Check) -> Option<Repeats> 
         Some(&check.rows_with_a_key()),
     );
     let sql = plan.select(&[counts.distinct_keys, counts.repeated_keys, counts.hashes?].join(", "));
-    Columns::repeats(
-        [Some(0), Some(1), Some(2)],
-        &engine.query(&sql).ok()?.pop()?,
-    )
+    Columns::repeats([Some(0), Some(1), Some(2)], &query::row(engine, &sql).ok()?)
 }
 
-/// Each check's measures, and the table's row count. A query that fails is halved until the checks at fault stand alone.
-/// So is one too large to plan.
+/// Each check's metrics, and the table's row count. A query that fails is halved until the checks
+/// at fault stand alone. So is one too large to plan.
 pub fn all<'c>(
     engine: &dyn Engine,
     checks: &[&Check<'c>],
     table: &'c Relation,
 ) -> (Vec<SqlResult<Measured>>, Option<u64>) {
-    let (query, may_split) = (Query::plan(engine, checks, table), checks.len() > 1);
+    let query = Query::plan(engine, checks, table);
+    let may_split = checks.len() > 1;
     if !(query.is_unwieldy && may_split) {
         match query.run(engine) {
             Ok((measured, rows)) => return (measured.into_iter().map(Ok).collect(), rows),
@@ -53,9 +55,15 @@ pub fn all<'c>(
         }
     }
     let (first, second) = checks.split_at(checks.len() / 2);
-    let ((first, rows), (second, rows_again)) =
-        (all(engine, first, table), all(engine, second, table));
+    let (first, rows) = all(engine, first, table);
+    let (second, rows_again) = all(engine, second, table);
     ([first, second].concat(), rows.or(rows_again))
+}
+
+pub fn one<'c>(engine: &dyn Engine, check: &Check<'c>, table: &'c Relation) -> SqlResult<Reading> {
+    let query = Query::plan(engine, &[check], table);
+    let row = query::row(engine, &query.sql)?;
+    Ok(query.columns[0].read(&row).reading)
 }
 
 /// As [`all`], if one query gives it all.
@@ -79,7 +87,7 @@ pub struct Query {
     is_unwieldy: bool,
 }
 
-/// Where one check's measures are in the result.
+/// Where one check's metrics are in the result.
 struct Columns {
     reading: [Option<usize>; 6],
     /// As [`key_counts`] lists them.
@@ -118,10 +126,7 @@ impl Query {
     }
 
     fn run(&self, engine: &dyn Engine) -> SqlResult<(Vec<Measured>, Option<u64>)> {
-        let row = engine
-            .query(&self.sql)?
-            .pop()
-            .ok_or(SqlError::new("the query gave no row"))?;
+        let row = query::row(engine, &self.sql)?;
         Ok((
             self.columns
                 .iter()
@@ -132,8 +137,8 @@ impl Query {
     }
 }
 
-/// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes. The verdict needs these
-/// counts anyway.
+/// SQL for a key's distinct values and, from a native count, its repeated ones and their hashes.
+/// The verdict needs these counts anyway.
 fn key_counts<'c>(
     plan: &mut Plan<'c>,
     check: &Check<'c>,
@@ -182,5 +187,5 @@ impl Columns {
 }
 
 fn count(row: &Row, at: Option<usize>) -> Option<u64> {
-    row[at?].as_ref()?.parse().ok()
+    query::count_in(&row[at?])
 }

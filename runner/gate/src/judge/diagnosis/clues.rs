@@ -41,7 +41,7 @@ fn is_among(value: &str, words: &str) -> bool {
         .any(|word| word.eq_ignore_ascii_case(value))
 }
 
-fn holds_moments(cells: &Cells) -> bool {
+fn holds_timestamps(cells: &Cells) -> bool {
     static DATE: LazyLock<Regex> = LazyLock::new(|| regex(r"^\d{4}-\d\d-\d\d"));
     cells.column.class().is_temporal() || cells.values().all(|value| DATE.is_match(value))
 }
@@ -56,7 +56,7 @@ pub fn may_name_a_source(cells: &Cells) -> bool {
             cells.column.class(),
             Class::Text | Class::Enum | Class::Integer | Class::Uuid
         )
-        && !holds_moments(cells)
+        && !holds_timestamps(cells)
         && !is_named(cells, LOAD)
         && !is_named(cells, VERSION)
 }
@@ -64,17 +64,19 @@ pub fn may_name_a_source(cells: &Cells) -> bool {
 pub fn dates_a_version(cells: &Cells) -> bool {
     is_named(cells, VERSION)
         && !is_named(cells, "by")
-        && (holds_moments(cells) || cells.column.class() == Class::Integer)
+        && (holds_timestamps(cells) || cells.column.class() == Class::Integer)
 }
 
-/// A time of day is taken for the time of a version. A bare date is as likely a fact about the thing itself.
+/// A time of day is taken for the time of a version. A bare date is as likely a fact about the
+/// thing itself.
 pub fn may_date_a_version(cells: &Cells) -> bool {
-    holds_moments(cells)
+    holds_timestamps(cells)
         && cells.values().all(|value| value.contains(':'))
         && !is_named(cells, "birth|born")
 }
 
-/// What follows the column's name in a condition that leaves out the deleted rows, if the column marks them.
+/// What follows the column's name in a condition that leaves out the deleted rows, if the column
+/// marks them.
 pub fn live_rows(cells: &Cells, is_private: bool, dialect: &dyn Dialect) -> Option<String> {
     cells.values().next()?;
     let (marks_gone, marks_live) = (is_named(cells, GONE), is_named(cells, LIVE));

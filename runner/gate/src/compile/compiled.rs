@@ -1,0 +1,107 @@
+//! A node that is ready to be built, which all later stages work from.
+
+use std::borrow::Cow;
+
+use rowgate_constraints::problem::Result;
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Baseline, Privacy, Relation, Select, Storage, TableName};
+use rowgate_engine::{Engine, Staged};
+use rowgate_project::{Body, Declared, Node};
+
+use super::body::compile_body;
+use crate::context::Context;
+use crate::query;
+
+/// Below this, planning a further scan takes longer than reading the rows.
+const SMALL_ROWS: u64 = 200_000;
+
+pub struct Compiled<'a> {
+    pub context: &'a Context<'a>,
+    pub engine: &'a dyn Engine,
+    /// The node's index in the project.
+    pub index: usize,
+    pub node: &'a Node,
+    pub body: Cow<'a, Body>,
+    /// The node's table, with all three parts of its name.
+    pub table: TableName,
+    /// The rows in the table before this build. A view has none of its own.
+    pub old_rows: u64,
+    /// What `is_incremental()` returned in the node's template.
+    pub is_incremental: bool,
+}
+
+impl<'a> Compiled<'a> {
+    pub fn new(context: &'a Context, engine: &'a dyn Engine, index: usize) -> Result<Self> {
+        let node = context.node(index);
+        if let Some(refusal) = &node.refusal {
+            return Err(refusal.clone());
+        }
+        let table = engine.search_path().full_name(&node.table);
+        let old_rows = match context.existing(index) {
+            Some(old) if !old.is_view => match old.rows {
+                Some(rows) => rows,
+                None => query::count_rows(engine, Select::from(table.sql(engine.dialect())), &[])?,
+            },
+            _ => 0,
+        };
+        let is_incremental = context.adds_to_table(index) && old_rows > 0;
+        let body = compile_body(node, is_incremental, engine)?;
+        Ok(Self {
+            context,
+            engine,
+            index,
+            node,
+            body,
+            table,
+            old_rows,
+            is_incremental,
+        })
+    }
+
+    pub fn baseline(&self) -> Baseline {
+        self.context.baseline(self.index)
+    }
+
+    pub fn privacy(&self) -> Privacy {
+        self.node.privacy(self.engine.dialect().lexicon())
+    }
+
+    /// Describes staged rows under the node's own name, which is what its checks call them.
+    pub fn describe(&self, staged: &Staged) -> Result<Relation> {
+        let mut relation = self.engine.describe(&Source::Table(staged.table.clone()))?;
+        relation.name = self.node.table.to_string();
+        relation.alias = self.table.table().to_owned();
+        if staged.rows.is_some_and(|rows| rows < SMALL_ROWS) {
+            relation.storage = Storage::Small;
+        }
+        Ok(relation)
+    }
+
+    /// Whether the check reaches the node's own table through SQL or a view, so that the engine
+    /// looks it up by name. A table argument is bound to the staged rows without the engine.
+    pub fn reads_own_table_by_name(&self, check: &Declared) -> bool {
+        let project = self.context.project;
+        project
+            .behind_check(self.index, check)
+            .contains(&self.index)
+            && !project.graph.reads_only(self.index, check, self.index)
+    }
+
+    /// A parent that was published without judging this reference, if this node has not made up
+    /// for that since.
+    pub fn parent_that_skipped(&self, reference: &Declared) -> Option<usize> {
+        let context = self.context;
+        let judged_at = context
+            .marker(self.index)
+            .and_then(|marker| marker.parents_judged_at);
+        let has_skipped = |parent: usize| {
+            context
+                .marker(parent)
+                .is_some_and(|marker| marker.children_skipped_at > judged_at)
+        };
+        let parents = context.project.behind_check(self.index, reference);
+        parents
+            .into_iter()
+            .find(|parent| *parent != self.index && has_skipped(*parent))
+    }
+}

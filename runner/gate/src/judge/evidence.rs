@@ -1,0 +1,147 @@
+//! What a failed check shows besides its counts: samples, a diagnosis, and a way to all its rows.
+//!
+//! The verdict stands without these, so a query that fails here only leaves its part out.
+
+use std::path::Path;
+
+use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::{Check, Column, Privacy, Select, count};
+use rowgate_engine::{Engine, KEY_EXAMPLES};
+use serde_json::{Map, Value};
+
+use super::diagnosis::diagnose;
+use super::mask::Mask;
+use super::measure::{self, Repeats};
+use crate::outcome::CheckOutcome;
+use crate::{Listing, listing, query};
+
+const SAMPLES: u64 = 5;
+/// Up to so many distinct keys, grouping all rows is quicker than picking out the repeated ones.
+const FEW_KEYS: u64 = 20_000;
+
+/// Gathers the evidence on one failed check.
+pub struct Evidence<'a> {
+    pub engine: &'a dyn Engine,
+    pub privacy: &'a Privacy,
+    pub listing: &'a Listing,
+    /// The node or relation, as a command line names it.
+    pub name: &'a str,
+    /// The check's index among those of its relation.
+    pub index: usize,
+    pub check: &'a Check<'a>,
+}
+
+impl Evidence<'_> {
+    pub fn add_to(&self, outcome: &mut CheckOutcome, mut repeats: Option<Repeats>) {
+        let check = self.check;
+        let is_key = !check.key().is_empty();
+        if is_key && !check.rule.per.is_empty() {
+            repeats = measure::repeats_in_groups(self.engine, check);
+        }
+        // The same check, on only the rows whose keys are known to repeat.
+        let narrowed = match &repeats {
+            Some(repeats) if repeats.distinct_keys > FEW_KEYS => check.among(&repeats.hashes).ok(),
+            _ => None,
+        };
+        let narrowed = narrowed.as_ref().unwrap_or(check);
+        let repeated_keys = repeats.map(|repeats| repeats.keys);
+
+        // Whether a group fails shows only in all its rows.
+        self.add_samples(
+            if check.judges_each_group() {
+                check
+            } else {
+                narrowed
+            },
+            outcome,
+        );
+        let is_all_null = |sample: &Map<String, Value>| sample.values().all(Value::is_null);
+        if (outcome.samples.is_empty() || outcome.samples.iter().any(is_all_null))
+            && let Some(note) = self.note_on_empty_rows()
+        {
+            outcome.append(&note);
+        }
+        if is_key {
+            let repeats = repeated_keys.map(|keys| (narrowed, keys));
+            outcome.diagnosis = diagnose(self.engine, check, repeats, self.privacy);
+        }
+        match self.listing {
+            Listing::NotOffered => {}
+            Listing::Command(_) => outcome.list_command = self.listing.command(self.name),
+            Listing::Folder(folder) => {
+                // The kernel keeps the hashes of only so many keys.
+                let has_all_hashes = repeated_keys.is_some_and(|keys| keys <= KEY_EXAMPLES as u64);
+                match self.export(if has_all_hashes { narrowed } else { check }, folder) {
+                    Ok(path) => outcome.failures_file = Some(path),
+                    Err(problem) => outcome.problem = Some(problem),
+                }
+            }
+        }
+    }
+
+    fn add_samples(&self, check: &Check, outcome: &mut CheckOutcome) {
+        let Some(samples) = check.samples(SAMPLES) else {
+            return;
+        };
+        outcome.samples_are_groups =
+            !self.check.rule.per.is_empty() && self.check.judges_each_group() && !samples.counted;
+        for mut row in self.engine.query(&samples.sql).unwrap_or_default() {
+            if samples.counted
+                && let Some(occurrences) = row.pop()
+            {
+                outcome.sample_counts.extend(query::count_in(&occurrences));
+            }
+            let mut sample = Map::new();
+            for (column, text) in samples.columns.iter().zip(row) {
+                sample.insert(column.name.clone(), Mask(self.privacy).value(column, text));
+            }
+            outcome.samples.push(sample);
+        }
+    }
+
+    /// Spreadsheets leave rows of bare separators. They are judged like any other, so a failure has
+    /// to point them out.
+    fn note_on_empty_rows(&self) -> Option<String> {
+        let relation = self.check.subject.relation;
+        if !relation
+            .columns
+            .first()
+            .is_some_and(Column::is_from_text_file)
+        {
+            return None;
+        }
+        let dialect = self.engine.dialect();
+        let mut empty = Select::from(relation.aliased(dialect));
+        for column in &relation.columns {
+            empty = empty.filter(format!("{} IS NULL", relation.value(column, dialect).sql));
+        }
+        let empty = empty.filter_if_some(self.check.filter());
+        let rows = query::count_rows(self.engine, empty, &[relation]).ok()?;
+        (rows > 0).then(|| {
+            format!(
+                ". The file has {} with no value at all, which count as NULLs; delete such rows",
+                count(rows, "row")
+            )
+        })
+    }
+
+    /// Writes the offending rows, and returns the path or glob that reads them.
+    fn export(&self, check: &Check, folder: &Path) -> Result<String> {
+        let mut path = folder.join(listing::file_name(
+            self.name,
+            self.index,
+            check.rule.definition.name,
+        ));
+        std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
+        if let Err(error) = self.engine.export(&check.offenders_sql(), &path) {
+            let problem =
+                Problem::from(error).prefixed(&format!("cannot write {}: ", path.display()));
+            return Err(problem.revealed(self.privacy));
+        }
+        // Spark writes a folder of parts.
+        if path.is_dir() {
+            path.push("*.parquet");
+        }
+        Ok(path.display().to_string())
+    }
+}

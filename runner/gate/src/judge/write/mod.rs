@@ -1,0 +1,11 @@
+//! Judges staged rows: the table as it would be after the write, and the children that refer to it.
+
+mod increment;
+mod judged;
+mod old_rows;
+mod orphans;
+mod own_checks;
+mod staged;
+
+pub use orphans::Referrers;
+pub use staged::judge_write;

@@ -1,0 +1,97 @@
+//! Judges a table's old rows against the row constraints that they may no longer meet. All other
+//! row constraints judge only the batch.
+
+use rowgate_constraints::Relation;
+use rowgate_constraints::catalogue::Family;
+use rowgate_engine::Alteration;
+use rowgate_project::{Declared, Stage};
+
+use super::own_checks::judge_for;
+use crate::change::Change;
+use crate::compile::Compiled;
+use crate::judge::scope::Scope;
+use crate::judge::verdicts::Verdicts;
+use crate::outcome::Status;
+
+/// Where such a constraint fails on the whole table, that outcome replaces the batch's. The batch
+/// has been judged on its own first, so that it cannot hide in the table's `coverage`.
+pub fn judge_old_rows(
+    compiled: &Compiled,
+    table: &Relation,
+    change: Change,
+    alterations: &[Alteration],
+    verdicts: &mut Verdicts,
+) {
+    let checks = &compiled.body.checks;
+    let reason = |check: &Declared| reason(compiled, check, change, alterations);
+    let is_in_doubt = |check: &Declared| reason(check).is_some();
+    if !checks.iter().any(is_in_doubt) {
+        return;
+    }
+    let whole = judge_for(compiled).judge(Scope::whole(table, compiled.baseline()), is_in_doubt);
+    for (index, mut outcome) in whole.outcomes {
+        if outcome.status == Status::Passed {
+            continue;
+        }
+        outcome.help = reason(&checks[index])
+            .map(|reason| format!("the old rows were judged too, because {reason}"));
+        verdicts.outcomes.retain(|(of_batch, _)| *of_batch != index);
+        verdicts.outcomes.push((index, outcome));
+    }
+}
+
+/// Why the check must judge the rows that stay, or `None` if it need not.
+fn reason(
+    compiled: &Compiled,
+    check: &Declared,
+    change: Change,
+    alterations: &[Alteration],
+) -> Option<String> {
+    if check.stage != Stage::Constraint || check.rule.definition.family != Family::Row {
+        return None;
+    }
+    let Compiled {
+        context,
+        index,
+        node,
+        ..
+    } = *compiled;
+    if let Some(alteration) = alterations
+        .iter()
+        .find(|alteration| may_read(compiled, check, alteration.column()))
+    {
+        return Some(format!("of this change to the table ({alteration})"));
+    }
+    let read = context.project.behind_check(index, check);
+    if read.contains(&index) && change != Change::Nothing {
+        let keeps_parents = context.project.graph.reads_only(index, check, index)
+            && change.keeps_values_of(&check.rule.args.parent_columns, &node.write.key);
+        if !keeps_parents {
+            return Some("the check reads the table that the batch changes".to_owned());
+        }
+    }
+    if !check.is_reference() {
+        let other = read.into_iter().find(|other| *other != index)?;
+        return Some(format!(
+            "the check reads {}, which may have changed",
+            context.node(other).name
+        ));
+    }
+    // A parent judges its children's old rows itself, unless it expected them to be replaced.
+    let parent = compiled.parent_that_skipped(check)?;
+    Some(format!(
+        "{} was published in a full refresh that did not reach this table",
+        context.node(parent).name
+    ))
+}
+
+fn may_read(compiled: &Compiled, check: &Declared, column: &str) -> bool {
+    let Some(names) = check.rule.column_names(compiled.engine.dialect().lexicon()) else {
+        return true;
+    };
+    // In SQL, the table's own name stands for a whole row.
+    let wanted = [column.to_lowercase(), compiled.table.table().to_lowercase()];
+    names
+        .iter()
+        .any(|name| wanted.contains(&name.to_lowercase()))
+}

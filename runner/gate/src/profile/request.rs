@@ -1,0 +1,118 @@
+//! Profiles one relation, and judges the keys that are declared for it.
+
+use std::time::Instant;
+
+use rowgate_constraints::catalogue::Family;
+use rowgate_constraints::problem::Result;
+use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
+use rowgate_constraints::source::Source;
+use rowgate_constraints::{Baseline, Privacy, Relation};
+use rowgate_engine::Engine;
+use rowgate_project::Declared;
+
+use super::keys::find_keys;
+use super::profiler::Profiler;
+use super::suggest::suggest;
+use crate::check::skipped_lines;
+use crate::judge::{Judge, Scope};
+use crate::outcome::{Key, ModelOutcome, Profile};
+
+pub struct Request {
+    pub source: Source,
+    /// The relation's checks. The keys among them are counted exactly, and judged.
+    pub declared: Vec<Declared>,
+    pub privacy: Privacy,
+    /// Each list of columns to profile together. If there is none, every column is profiled, and
+    /// keys are searched for.
+    pub columns: Vec<Vec<String>>,
+    pub accuracy: Accuracy,
+    /// How many of each column's most frequent duplicates to list.
+    pub top: u64,
+    /// Whether to propose annotations. That needs the profile of every column.
+    pub suggest: bool,
+}
+
+impl Request {
+    /// Fills in an outcome that so far only names the relation.
+    pub fn run(&self, engine: &dyn Engine, mut outcome: ModelOutcome) -> Result<ModelOutcome> {
+        let started = Instant::now();
+        engine.monitor().show(format!("profiling {}", outcome.name));
+        self.fill(engine, &mut outcome)
+            .map_err(|problem| problem.revealed(&self.privacy))?;
+        outcome.settle(started, &self.privacy);
+        Ok(outcome)
+    }
+
+    fn fill(&self, engine: &dyn Engine, outcome: &mut ModelOutcome) -> Result<()> {
+        let relation = engine.describe(&self.source)?;
+        let is_key = |check: &Declared| check.rule.definition.family == Family::Key;
+        let mut keys = Vec::new();
+        for check in self.declared.iter().filter(|check| is_key(check)) {
+            keys.push(positions(&check.rule.args.columns, &relation)?);
+        }
+        let profiler = Profiler::new(engine, &self.source, &relation, &self.privacy)?;
+        let profile = self.profile(&profiler, &relation, &keys)?;
+        if !keys.is_empty() {
+            let judge = Judge::of_relation(engine, &outcome.name, &self.declared, &self.privacy);
+            outcome.checks = judge
+                .judge(Scope::whole(&relation, Baseline::Unknown), is_key)
+                .into_outcomes();
+        }
+        outcome.row_count = profile.columns.first().map(|column| column.row_count);
+        outcome.profile = Some(profile);
+        outcome.warnings = skipped_lines(&relation);
+        Ok(())
+    }
+
+    fn profile(
+        &self,
+        profiler: &Profiler,
+        relation: &Relation,
+        declared: &[Key],
+    ) -> Result<Profile> {
+        let chosen = self.columns.iter().map(|names| positions(names, relation));
+        let chosen = chosen.collect::<Result<Vec<Key>>>()?;
+        let width = relation.columns.len();
+        let mut keys = if chosen.is_empty() {
+            (0..width).map(|at| vec![at]).collect()
+        } else {
+            chosen.clone()
+        };
+        for key in declared {
+            if !keys.contains(key) {
+                keys.push(key.clone());
+            }
+        }
+        let mut profile = Profile {
+            columns: profiler.measure(&keys, declared, self.accuracy)?,
+            ..Profile::default()
+        };
+        for (key, column) in keys.iter().zip(&mut profile.columns) {
+            // Listing them means grouping every row, which is what an estimate is there to avoid.
+            let is_affordable =
+                !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
+            if self.top > 0 && column.uniqueness < 1.0 && is_affordable {
+                column.duplicates = profiler.duplicates(key, self.top)?;
+            }
+        }
+        if chosen.is_empty() {
+            profile.keys = Some(find_keys(profiler, &profile.columns[..width])?);
+        }
+        if self.suggest {
+            profile.suggestions = suggest(profiler, &profile)?;
+        }
+        Ok(profile)
+    }
+}
+
+fn positions(names: &[String], relation: &Relation) -> Result<Key> {
+    let position = |name: &String| {
+        let column = relation.column(name)?;
+        Ok(relation
+            .columns
+            .iter()
+            .take_while(|other| other.name != column.name)
+            .count())
+    };
+    names.iter().map(position).collect()
+}

@@ -1,0 +1,10 @@
+//! The publish stage: commits a judged draft, or a whole atomic run, and gives what is
+//! [`Finished`].
+
+mod atomic;
+mod commit;
+mod finished;
+
+pub use atomic::commit_run;
+pub use commit::{commit, next_marker};
+pub use finished::Finished;

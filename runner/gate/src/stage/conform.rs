@@ -1,0 +1,255 @@
+//! Gives a batch the columns and types of its table, so that what is checked is what is written.
+
+use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::{Class, Column, Dialect, Relation, Select, Value, seal};
+use rowgate_engine::{Alteration, ErrorKind};
+use rowgate_project::write::OnSchemaChange;
+
+use super::batch_query::key_column;
+use crate::compile::Compiled;
+use crate::query;
+
+const ALLOW: &str = "add `-- @on_schema_change: append_new_columns` or `sync_all_columns`";
+
+pub struct Conformed {
+    /// Gives the batch in the table's form. `None` if it has that form already.
+    pub batch_query: Option<String>,
+    pub alterations: Vec<Alteration>,
+    /// A table expression for the old rows as the alterations would leave them.
+    pub old_rows: String,
+}
+
+/// A column that the table will have, and the expressions that fill it.
+struct Target<'a> {
+    column: &'a Column,
+    in_old_rows: Value,
+    in_batch: Value,
+}
+
+pub fn conform(compiled: &Compiled, table: &Relation, batch: &Relation) -> Result<Conformed> {
+    let write = &compiled.node.write;
+    let dialect = compiled.engine.dialect();
+    // A key that the batch lacks would otherwise be filled with NULLs.
+    let event_time = write.windows.as_ref().map(|windows| &windows.event_time);
+    for name in write.key.iter().chain(event_time) {
+        key_column(compiled, batch, name)?;
+    }
+    let added = columns_only_in(batch, table);
+    let lacking = columns_only_in(table, batch);
+    if write.on_schema_change == OnSchemaChange::Fail && added.len() + lacking.len() > 0 {
+        return Err(changed_columns(table, &added, &lacking));
+    }
+
+    let mut alterations: Vec<Alteration> = added
+        .iter()
+        .map(|column| Alteration::Add {
+            column: column.name.clone(),
+            sql_type: column.sql_type.clone(),
+        })
+        .collect();
+    let mut targets = Vec::new();
+    for column in &table.columns {
+        let mut in_old_rows = table.value(column, dialect);
+        let in_batch = match batch.find(&column.name) {
+            None if write.on_schema_change == OnSchemaChange::SyncAllColumns => {
+                alterations.push(Alteration::Drop {
+                    column: column.name.clone(),
+                });
+                continue;
+            }
+            None => null(&column.sql_type),
+            Some(found) => {
+                let value = batch.value(found, dialect);
+                let mut sql_type = column.sql_type.clone();
+                if !is_lossless(compiled, batch, &value, &sql_type)? {
+                    sql_type = wider_type(compiled, table, batch, column, &value)?;
+                    in_old_rows = in_old_rows.cast(&sql_type);
+                    alterations.push(Alteration::Widen {
+                        column: column.name.clone(),
+                        sql_type: sql_type.clone(),
+                    });
+                }
+                value.cast(&sql_type)
+            }
+        };
+        targets.push(Target::new(column, in_old_rows, in_batch, dialect));
+    }
+    for column in added {
+        let in_batch = batch.value(column, dialect);
+        targets.push(Target::new(
+            column,
+            null(&column.sql_type),
+            in_batch,
+            dialect,
+        ));
+    }
+
+    let old = Select::from(table.aliased(dialect)).list(targets.iter().map(|target| {
+        format!(
+            "{} AS {}",
+            target.in_old_rows.sql,
+            dialect.identifier(&target.column.name)
+        )
+    }));
+    let old_rows = if alterations.is_empty() {
+        table.from.clone()
+    } else {
+        format!("({old})")
+    };
+    let mut batch_query = None;
+    if !targets
+        .iter()
+        .all(|target| target.is_as_staged(batch, dialect))
+    {
+        let new = Select::from(batch.aliased(dialect))
+            .list(targets.iter().map(|target| &target.in_batch.sql));
+        // The empty first half lends the table's collations to the second.
+        let sql = format!("{} UNION ALL {new}", old.filter("false"));
+        batch_query = Some(seal(&sql, &[table, batch], dialect));
+    }
+    Ok(Conformed {
+        batch_query,
+        alterations,
+        old_rows,
+    })
+}
+
+impl<'a> Target<'a> {
+    fn new(
+        column: &'a Column,
+        in_old_rows: Value,
+        mut in_batch: Value,
+        dialect: &dyn Dialect,
+    ) -> Self {
+        // The table decides how values compare, so a collation that only the batch has is undone.
+        if in_batch.collated && !column.collated {
+            in_batch.sql += &format!(" COLLATE {}", dialect.binary_collation());
+        }
+        Self {
+            column,
+            in_old_rows,
+            in_batch,
+        }
+    }
+
+    fn is_as_staged(&self, batch: &Relation, dialect: &dyn Dialect) -> bool {
+        batch.find(&self.column.name).is_some_and(|staged| {
+            staged.collated == self.column.collated
+                && batch.value(staged, dialect).sql == self.in_batch.sql
+        })
+    }
+}
+
+fn columns_only_in<'r>(relation: &'r Relation, other: &Relation) -> Vec<&'r Column> {
+    relation
+        .columns
+        .iter()
+        .filter(|column| other.find(&column.name).is_none())
+        .collect()
+}
+
+fn changed_columns(table: &Relation, added: &[&Column], lacking: &[&Column]) -> Problem {
+    let mut changes = Vec::new();
+    if !added.is_empty() {
+        changes.push(format!("adds {}", names(added)));
+    }
+    if !lacking.is_empty() {
+        changes.push(format!("lacks {}", names(lacking)));
+    }
+    let changes = changes.join(" and ");
+    Problem::new(format!(
+        "the columns of {} have changed: the batch {changes}",
+        table.name
+    ))
+    .help(ALLOW)
+}
+
+fn names(columns: &[&Column]) -> String {
+    let names: Vec<String> = columns
+        .iter()
+        .map(|column| format!("`{}`", column.name))
+        .collect();
+    names.join(", ")
+}
+
+fn null(sql_type: &str) -> Value {
+    Value::new(format!("CAST(NULL AS {sql_type})"), sql_type)
+}
+
+/// Whether every value comes back unchanged from a cast to the type.
+fn is_lossless(
+    compiled: &Compiled,
+    relation: &Relation,
+    value: &Value,
+    sql_type: &str,
+) -> Result<bool> {
+    if value.sql_type == sql_type {
+        return Ok(true);
+    }
+    let round_trip = format!(
+        "TRY_CAST(TRY_CAST({} AS {sql_type}) AS {})",
+        value.sql, value.sql_type
+    );
+    let changed = Select::from(relation.aliased(compiled.engine.dialect()))
+        .filter(format!("{round_trip} IS DISTINCT FROM {}", value.sql));
+    match query::has_rows(compiled.engine, changed, &[relation]) {
+        Ok(is_lossy) => Ok(!is_lossy),
+        // There is no cast between these types at all.
+        Err(error) if error.kind == ErrorKind::Binding => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A type for the column that holds both its old values and the batch's.
+fn wider_type(
+    compiled: &Compiled,
+    table: &Relation,
+    batch: &Relation,
+    column: &Column,
+    value: &Value,
+) -> Result<String> {
+    let write = &compiled.node.write;
+    let lossy = Problem::new(format!(
+        "`{}` is {} in {}, but {} in the batch, and the cast would change its values",
+        column.name, column.sql_type, table.name, value.sql_type
+    ));
+    if write.on_schema_change == OnSchemaChange::Fail {
+        return Err(lossy.help(format!("cast it in the model, or {ALLOW}")));
+    }
+    let old = table.value(column, compiled.engine.dialect());
+    let is_key = write
+        .key
+        .iter()
+        .any(|part| part.eq_ignore_ascii_case(&column.name));
+    let mut candidates = Vec::from_iter(common_type(compiled, &column.sql_type, &value.sql_type)?);
+    candidates.push(value.sql_type.clone());
+    for candidate in candidates {
+        // As text, the old key 1.0 would no longer equal the new key 1.
+        if is_key && Class::of(&candidate) == Class::Text && old.class != Class::Integer {
+            continue;
+        }
+        if is_lossless(compiled, batch, value, &candidate)?
+            && is_lossless(compiled, table, &old, &candidate)?
+        {
+            return Ok(candidate);
+        }
+    }
+    let help = "no type holds both the old values and the new; cast it in the model, or give it a \
+                new column";
+    Err(lossy.help(help))
+}
+
+/// The type that the engine itself gives to a mix of the two, if it has one.
+fn common_type(compiled: &Compiled, first: &str, second: &str) -> Result<Option<String>> {
+    let sql = format!(
+        "SELECT typeof(coalesce({}, {}))",
+        null(first).sql,
+        null(second).sql
+    );
+    match query::value(compiled.engine, &seal(&sql, &[], compiled.engine.dialect())) {
+        Ok(sql_type) => Ok(sql_type),
+        Err(error) if error.kind == ErrorKind::Interrupted => Err(error.into()),
+        // Engines refuse types that do not mix with errors of several kinds.
+        Err(_) => Ok(None),
+    }
+}

@@ -1,0 +1,12 @@
+//! Staging: runs a node's query into a draft, and gives the [`StagedRows`].
+
+mod batch_query;
+mod conform;
+mod draft;
+mod files;
+mod rows;
+mod window;
+
+pub use draft::open_draft;
+pub use files::file_warnings;
+pub use rows::{Increment, Replacement, StagedRows, stage};
