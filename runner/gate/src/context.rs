@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rowgate_constraints::problem::Result;
-use rowgate_constraints::{Baseline, Select, seal};
+use rowgate_constraints::{Baseline, Select, TableId, seal};
 use rowgate_engine::{Engine, Existing, Marker, SqlError, SqlResult};
 use rowgate_project::{Declared, Node, NodeKind, Project};
 
@@ -25,6 +25,8 @@ pub struct Context<'a> {
     pub references: Vec<Vec<Reference<'a>>>,
     /// For each node, its table as the run found it.
     existing: Vec<Option<Existing>>,
+    /// The tables and views that belong to no node.
+    others: Catalog,
 }
 
 impl<'a> Context<'a> {
@@ -55,6 +57,7 @@ impl<'a> Context<'a> {
             views_read,
             references,
             existing,
+            others: catalog,
         };
         context.count_chosen_tables(engine);
         context.count_baselines(engine);
@@ -68,6 +71,11 @@ impl<'a> Context<'a> {
 
     pub fn existing(&self, node: usize) -> Option<&Existing> {
         self.existing[node].as_ref()
+    }
+
+    /// The query of a view that rowgate did not build.
+    pub fn hand_made_view(&self, view: &TableId) -> Option<&str> {
+        self.others.get(view)?.query.as_deref()
     }
 
     pub fn marker(&self, node: usize) -> Option<&Marker> {

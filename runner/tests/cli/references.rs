@@ -310,3 +310,28 @@ fn a_macro_that_names_a_model_in_text_depends_on_it() {
         );
     }
 }
+
+#[test]
+fn old_rows_are_judged_when_their_parent_is_read_from_a_file() {
+    for parent in ["'c.csv'", "direct", "nested", "by_hand"] {
+        let child =
+            format!("-- @kind: append\n-- @constraint: references(cid, {parent}, id)\nFROM src");
+        let project = Sandbox::with_models(&[
+            ("direct", "-- @kind: view\nFROM 'c.csv'"),
+            ("nested", "-- @kind: view\nFROM direct"),
+            ("child", &child),
+        ]);
+        project.write("c.csv", "id,name\n1,a\n2,b\n");
+        project.execute(&format!(
+            "CREATE TABLE src AS SELECT 2 AS cid; CREATE VIEW by_hand AS FROM read_csv('{}')",
+            project.path("c.csv").display()
+        ));
+        project.text(&["run"], 0);
+        project.write("c.csv", "id,name\n1,a\n3,c\n");
+        for next_batch in ["UPDATE src SET cid = 1", "DELETE FROM src"] {
+            project.execute(next_batch);
+            assert_mentions(&project.text(&["run"], 1), &["come from a file"]);
+        }
+        assert_eq!(project.rows("FROM child"), ["2"], "{parent}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Judges staged rows: the table as it would be after the write, and the children that refer to it.
 
+mod file_parents;
 mod increment;
 mod judged;
 mod old_rows;

@@ -6,6 +6,7 @@ use rowgate_constraints::catalogue::Family;
 use rowgate_engine::Alteration;
 use rowgate_project::{Declared, Stage};
 
+use super::file_parents::parent_reads_a_file;
 use super::own_checks::judge_for;
 use crate::change::Change;
 use crate::compile::Compiled;
@@ -77,7 +78,11 @@ fn reason(
             context.node(other).name
         ));
     }
-    // A parent judges its children's old rows itself, unless it expected them to be replaced.
+    if parent_reads_a_file(compiled, check) {
+        return Some("the parent's rows come from a file, which may have changed".to_owned());
+    }
+    // Any other parent judges its children's old rows itself, unless it expected them to be
+    // replaced.
     let parent = compiled.parent_that_skipped(check)?;
     Some(format!(
         "{} was published in a full refresh that did not reach this table",
