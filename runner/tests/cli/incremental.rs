@@ -525,3 +525,30 @@ fn the_windows_after_a_first_load_of_chosen_ones_are_not_skipped() {
         (&3.into(), &6.into())
     );
 }
+
+#[test]
+fn the_help_for_changed_columns_says_what_would_be_deleted() {
+    let project = loaded("-- @kind: append", "SELECT 1 AS id, 'x' AS name");
+    let help = |batch: &str| {
+        let report = load(&project, batch, &[], 2);
+        report["errors"][0]["help"].as_str().unwrap().to_owned()
+    };
+    assert_mentions(
+        &help("SELECT 2 AS id"),
+        &["would delete that column and all its old values"],
+    );
+    assert!(help("SELECT 2 AS id, 'y' AS label").starts_with("if a column was renamed"));
+    assert!(!help("SELECT 2 AS id, 'y' AS name, 3 AS more").contains("sync_all_columns"));
+}
+
+#[test]
+fn the_names_that_a_private_batch_adds_are_hidden() {
+    for kind in ["append", "merge\n-- @unique_key: email"] {
+        let directives =
+            format!("-- @kind: {kind}\n-- @constraint: not_null(email)\n-- @tags: pii");
+        let project = loaded(&directives, "SELECT 'a@example.com' AS email");
+        let report = load(&project, "SELECT 'b' AS \"secret@example.com\"", &[], 2).to_string();
+        assert_mentions(&report, &["`email`"]);
+        assert!(!report.contains("secret"), "{report}");
+    }
+}

@@ -41,9 +41,14 @@ pub fn event_time<'r>(compiled: &Compiled, relation: &'r Relation) -> Option<&'r
 /// A column of the batch that the node's kind writes by: a part of its key, or its event time.
 pub fn key_column<'r>(compiled: &Compiled, batch: &'r Relation, name: &str) -> Result<&'r Column> {
     let place = compiled.node.write.key_place.as_ref();
-    batch
-        .column(name)
-        .map_err(|error| Problem::in_rule(error, place))
+    batch.column(name).map_err(|error| {
+        let mut problem = Problem::in_rule(error, place);
+        // The help lists the batch's columns, which are a row's values if a file lost its header.
+        if compiled.privacy() != Privacy::Nothing {
+            problem.help = None;
+        }
+        problem
+    })
 }
 
 /// Whether an hourly model must load whole days, because its event time is a date and so has no

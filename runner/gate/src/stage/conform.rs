@@ -1,7 +1,9 @@
 //! Gives a batch the columns and types of its table, so that what is checked is what is written.
 
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_constraints::{Class, Column, Dialect, Relation, Select, Value, seal};
+use rowgate_constraints::{
+    Class, Column, Dialect, Relation, Select, Sensitive, Value, count, seal,
+};
 use rowgate_engine::{Alteration, ErrorKind};
 use rowgate_project::write::OnSchemaChange;
 
@@ -9,7 +11,7 @@ use super::batch_query::key_column;
 use crate::compile::Compiled;
 use crate::query;
 
-const ALLOW: &str = "add `-- @on_schema_change: append_new_columns` or `sync_all_columns`";
+const ALLOW: &str = "add `-- @on_schema_change: append_new_columns`";
 
 pub struct Conformed {
     /// Gives the batch in the table's form. `None` if it has that form already.
@@ -149,19 +151,35 @@ fn columns_only_in<'r>(relation: &'r Relation, other: &Relation) -> Vec<&'r Colu
 }
 
 fn changed_columns(table: &Relation, added: &[&Column], lacking: &[&Column]) -> Problem {
-    let mut changes = Vec::new();
-    if !added.is_empty() {
-        changes.push(format!("adds {}", names(added)));
+    let message = |what_is_added: String| {
+        let mut changes = Vec::new();
+        if !added.is_empty() {
+            changes.push(format!("adds {what_is_added}"));
+        }
+        if !lacking.is_empty() {
+            changes.push(format!("lacks {}", names(lacking)));
+        }
+        format!(
+            "the columns of {} have changed: the batch {}",
+            table.name,
+            changes.join(" and ")
+        )
+    };
+    // If a file has lost its header, the new names are the values of its first row.
+    let redacted = message(count(added.len() as u64, "column"));
+    let problem = Problem::sensitive(Sensitive::new(redacted, message(names(added))));
+    if lacking.is_empty() {
+        return problem.help(ALLOW);
     }
-    if !lacking.is_empty() {
-        changes.push(format!("lacks {}", names(lacking)));
-    }
-    let changes = changes.join(" and ");
-    Problem::new(format!(
-        "the columns of {} have changed: the batch {changes}",
-        table.name
+    let in_model = if added.is_empty() {
+        "select what is lacking in the model"
+    } else {
+        "if a column was renamed, give it its old name in the model, with AS"
+    };
+    problem.help(format!(
+        "{in_model}; or {ALLOW}, which leaves a lacking column NULL in the new rows; \
+         `sync_all_columns` would delete that column and all its old values"
     ))
-    .help(ALLOW)
 }
 
 fn names(columns: &[&Column]) -> String {
