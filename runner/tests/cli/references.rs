@@ -199,6 +199,7 @@ fn a_parent_cannot_drop_its_key_but_a_child_may_gain_one() {
         &[
             "sales could no longer be checked against shops",
             "no column `id`",
+            "keep the name and type of `id` in shops",
         ],
     );
     project.model("shops", "FROM raw_shops");

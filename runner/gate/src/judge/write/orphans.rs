@@ -113,7 +113,7 @@ impl<'a> Referrers<'a> {
             ));
             outcome.problem = outcome
                 .problem
-                .map(|problem| problem.help(self.way_on(reference)));
+                .map(|problem| problem.help(self.way_on_after_error(reference)));
         } else if old_orphans.is_some_and(|old| self.has_only(&old, reference, engine)) {
             outcome.introduce(&format!("{child} had these orphans before this run. "));
             if !self.context.options.strict {
@@ -201,6 +201,18 @@ impl<'a> Referrers<'a> {
                  run `{parent}+` with --atomic"
             )
         };
+        or_waive(&remedy, reference)
+    }
+
+    /// The help for a parent whose key columns no longer fit the child's rule.
+    fn way_on_after_error(&self, reference: &Reference) -> String {
+        let parent = &self.context.node(self.parent).name;
+        let child = &self.context.node(reference.child).name;
+        let key = reference.check.rule.args.parent_columns.join("`, `");
+        let remedy = format!(
+            "keep the name and type of `{key}` in {parent}; or change {child} and its rule to \
+             fit, and run `{parent}+` with --atomic"
+        );
         or_waive(&remedy, reference)
     }
 
