@@ -114,3 +114,22 @@ fn row_count_delta_starts_from_the_rows_before_the_run() {
         &["from 100 to 5", "from 40 to 4"],
     );
 }
+
+#[test]
+fn the_headline_of_a_broken_view_says_why_it_was_checked() {
+    let project = Sandbox::with_models(&[
+        ("base", "SELECT 1 AS id"),
+        (
+            "shown",
+            "-- @kind: view\n-- @constraint: unique(id)\nSELECT id FROM base",
+        ),
+    ]);
+    project.text(&["run"], 0);
+    project.model("base", "SELECT 1 AS code");
+    let text = project.text(&["run", "base"], 2);
+    assert_mentions(
+        &text,
+        &["shown  could not be evaluated; not built, but checked because this run changed base\n"],
+    );
+    assert!(!text.contains("\\n"), "{text}");
+}

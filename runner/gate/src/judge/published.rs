@@ -98,8 +98,9 @@ impl<'a> PublishedChecks<'a> {
                 outcome.problem = Some(Problem::from(error).help("build it with `rowgate run`"))
             }
         }
-        self.say_why_checked(context, &mut outcome);
         outcome.settle(started, &judge.privacy);
+        // This comes last, since settling makes an error the message.
+        self.say_why_checked(context, &mut outcome);
         Some(outcome)
     }
 
