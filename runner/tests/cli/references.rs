@@ -336,3 +336,16 @@ fn old_rows_are_judged_when_their_parent_is_read_from_a_file() {
         assert_eq!(project.rows("FROM child"), ["2"], "{parent}");
     }
 }
+
+#[test]
+fn a_reference_that_warns_refuses_its_parent_only_under_strict() {
+    let project = published(
+        "",
+        "-- @kind: append\n-- @warning: references(shop, shops, id)",
+    );
+    close(&project, 2);
+    project.text(&["run", "shops", "--strict"], 1);
+    assert_eq!(shops(&project), "123");
+    project.text(&["run", "shops"], 0);
+    assert_eq!(shops(&project), "13");
+}
