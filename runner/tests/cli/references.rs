@@ -1,4 +1,5 @@
-//! Foreign keys, judged from the parent's end. `shops` is built from `raw_shops`, and `sales` from `raw_sales`.
+//! Foreign keys, judged from the parent's end. `shops` is built from `raw_shops`, and `sales` from
+//! `raw_sales`.
 
 use serde_json::json;
 
@@ -198,6 +199,7 @@ fn a_parent_cannot_drop_its_key_but_a_child_may_gain_one() {
         &[
             "sales could no longer be checked against shops",
             "no column `id`",
+            "keep the name and type of `id` in shops",
         ],
     );
     project.model("shops", "FROM raw_shops");
@@ -308,4 +310,42 @@ fn a_macro_that_names_a_model_in_text_depends_on_it() {
             "{rule}"
         );
     }
+}
+
+#[test]
+fn old_rows_are_judged_when_their_parent_is_read_from_a_file() {
+    for parent in ["'c.csv'", "direct", "nested", "by_hand"] {
+        let child =
+            format!("-- @kind: append\n-- @constraint: references(cid, {parent}, id)\nFROM src");
+        let project = Sandbox::with_models(&[
+            ("direct", "-- @kind: view\nFROM 'c.csv'"),
+            ("nested", "-- @kind: view\nFROM direct"),
+            ("child", &child),
+        ]);
+        project.write("c.csv", "id,name\n1,a\n2,b\n");
+        project.execute(&format!(
+            "CREATE TABLE src AS SELECT 2 AS cid; CREATE VIEW by_hand AS FROM read_csv('{}')",
+            project.path("c.csv").display()
+        ));
+        project.text(&["run"], 0);
+        project.write("c.csv", "id,name\n1,a\n3,c\n");
+        for next_batch in ["UPDATE src SET cid = 1", "DELETE FROM src"] {
+            project.execute(next_batch);
+            assert_mentions(&project.text(&["run"], 1), &["come from a file"]);
+        }
+        assert_eq!(project.rows("FROM child"), ["2"], "{parent}");
+    }
+}
+
+#[test]
+fn a_reference_that_warns_refuses_its_parent_only_under_strict() {
+    let project = published(
+        "",
+        "-- @kind: append\n-- @warning: references(shop, shops, id)",
+    );
+    close(&project, 2);
+    project.text(&["run", "shops", "--strict"], 1);
+    assert_eq!(shops(&project), "123");
+    project.text(&["run", "shops"], 0);
+    assert_eq!(shops(&project), "13");
 }
