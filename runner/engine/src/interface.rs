@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Dialect, Relation, SearchPath, Skipped, TableId, TableName};
+use rowgate_constraints::{Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName};
 
 use crate::{Marker, Monitor, SqlError, SqlResult};
 
@@ -55,6 +55,8 @@ pub trait Engine: Send {
     fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
     /// The same rows and columns, in a form that is cheap to read again and again.
     fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
+    /// The pseudo-column that numbers the rows of a staged table, if it has one.
+    fn row_id(&self, staged: &Relation) -> Option<&'static str>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
     /// The tables and views in these schemas. Those of other schemas may be listed too.
@@ -79,6 +81,7 @@ pub trait Engine: Send {
 }
 
 /// Rows that a draft holds and that can be queried by name.
+#[derive(Clone)]
 pub struct Staged {
     pub table: TableName,
     pub rows: Option<u64>,
@@ -129,6 +132,37 @@ pub enum Replaced {
     Where(String),
 }
 
+impl Replaced {
+    /// A query for the old rows that stay. Both arguments are what may follow `FROM`.
+    pub fn remaining(&self, old_rows: &str, batch: &str, dialect: &dyn Dialect) -> Select {
+        let old = Select::from(format!("{old_rows} AS __old"));
+        match self {
+            Self::Nothing => old,
+            Self::Where(condition) => old.filter(format!("({condition}) IS NOT TRUE")),
+            Self::SameKey {
+                columns,
+                null_matches,
+            } => old.join(
+                "ANTI",
+                &format!("{batch} AS __new"),
+                &same_key(columns, *null_matches, dialect),
+            ),
+        }
+    }
+}
+
+/// The condition that the rows `__old` and `__new` are equal in these columns.
+pub(crate) fn same_key(columns: &[String], null_matches: bool, dialect: &dyn Dialect) -> String {
+    let equals = if null_matches {
+        "IS NOT DISTINCT FROM"
+    } else {
+        "="
+    };
+    let same =
+        |column: &String| format!("__old.{0} {equals} __new.{0}", dialect.identifier(column));
+    columns.iter().map(same).collect::<Vec<_>>().join(" AND ")
+}
+
 pub enum Published {
     Surely,
     /// The server was lost before it answered.
@@ -141,6 +175,8 @@ pub trait Draft {
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged>;
     /// Runs the query into a table that lasts as long as the draft.
     fn stage(&mut self, query: &str) -> SqlResult<Staged>;
+    /// As [`Self::stage`], for a user's query whose rows are to join the table's old ones.
+    fn stage_batch(&mut self, query: &str) -> SqlResult<Staged>;
     /// Alters the table and takes out the replaced rows. Returns what follows `FROM` to give the
     /// rows that stay.
     fn make_room(
@@ -155,6 +191,12 @@ pub trait Draft {
     /// After `replace` or `add`, makes the table's name give the draft's rows to this engine's
     /// queries, and to the views among `read`.
     fn expose(&mut self, read: &[TableName]) -> SqlResult<()>;
+    /// Where the rows are that were set aside when the table was last published. `listed` is the
+    /// quarantine table, if the catalog had it.
+    fn waiting_rows(&self, listed: Option<&TableName>) -> SqlResult<Option<TableName>>;
+    /// Makes the query's rows the whole of the quarantine table, to be published with the draft.
+    /// Without a query, that table is dropped.
+    fn replace_quarantine(&mut self, table: &TableName, query: Option<&str>) -> SqlResult<()>;
     /// The attachments that `replace` could not keep, as a message names them.
     fn dropped(&self) -> &[String];
     fn take_file_notes(&mut self) -> FileNotes;

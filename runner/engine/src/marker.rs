@@ -28,6 +28,17 @@ pub struct Marker {
 }
 
 impl Marker {
+    /// The marker of a table that holds the rows which a model has set aside.
+    pub fn of_quarantine() -> Self {
+        Self {
+            kind: "quarantine".to_owned(),
+            rows: None,
+            loaded_at: None,
+            children_skipped_at: None,
+            parents_judged_at: None,
+        }
+    }
+
     pub fn is_of_view(&self) -> bool {
         self.kind == "view"
     }

@@ -1,4 +1,4 @@
-//! Takes one node through the stages: compile, stage, judge, publish.
+//! Takes one node through the stages: compile, stage, quarantine, judge, publish.
 
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::judge::{Referrers, judge_write};
 use crate::outcome::ModelOutcome;
 use crate::publish::{self, Finished};
-use crate::stage;
+use crate::{quarantine, stage};
 
 pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
     let started = Instant::now();
@@ -49,17 +49,28 @@ fn run_stages(
     let compiled = Compiled::new(context, engine, index)?;
 
     let mut draft = stage::open_draft(&compiled)?;
-    let staged = stage::stage(&compiled, draft.as_mut())?;
-
-    // A step that changes which rows are written belongs here: it gets every kind of node, and no
-    // check has seen the rows yet.
-
-    let write = judge_write(&compiled, draft.as_mut(), staged)?;
+    let mut staged = stage::stage(&compiled, draft.as_mut())?;
     outcome.warnings = stage::file_warnings(&compiled, draft.as_mut())?;
+
+    let set_aside = quarantine::set_aside(&compiled, draft.as_mut(), &mut staged)?;
+    if set_aside.is_past_limit() {
+        outcome.row_count = set_aside.batch_rows;
+        outcome.checks = set_aside
+            .outcomes
+            .into_iter()
+            .map(|(_, check)| check)
+            .collect();
+        return Ok(None);
+    }
+
+    let mut write = judge_write(&compiled, draft.as_mut(), staged)?;
+    write.verdicts.add_unjudged(set_aside.outcomes);
+    write.remarks.extend(set_aside.remark);
     let table_rows = write.verdicts.table_rows;
-    outcome.row_count = write.batch_rows.or(table_rows);
+    outcome.row_count = set_aside.batch_rows.or(write.batch_rows).or(table_rows);
     outcome.checks = write.verdicts.into_outcomes();
     if outcome.is_blocked() {
+        quarantine::suggest(&compiled, outcome);
         return Ok(None);
     }
     let referrers = Referrers {
@@ -85,6 +96,8 @@ fn run_stages(
         outcome.table_row_count = table_rows;
     }
     outcome.removed_row_count = write.removed_rows;
+    outcome.quarantine = set_aside.counts;
+    quarantine::add_queries(&compiled, outcome);
     if !write.remarks.is_empty() {
         outcome.message = Some(write.remarks.join(", "));
     }

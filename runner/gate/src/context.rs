@@ -78,6 +78,11 @@ impl<'a> Context<'a> {
         self.others.get(view)?.query.as_deref()
     }
 
+    /// A table or view that is no node's own.
+    pub fn other_table(&self, table: &TableId) -> Option<&Existing> {
+        self.others.get(table)
+    }
+
     pub fn marker(&self, node: usize) -> Option<&Marker> {
         self.existing(node)?.marker.as_ref()
     }

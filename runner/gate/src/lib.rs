@@ -7,6 +7,7 @@
 //! | `schedule` | the next `Job`, and in the end the outcomes in the graph's order |
 //! | `compile` | `Compiled`: the node's SQL and checks for this run |
 //! | `stage` | `StagedRows`: the query's rows, in a draft that no one else sees |
+//! | `quarantine` | `StagedRows` without the rows that were set aside, and with those released |
 //! | `judge` | `JudgedWrite`: each check's outcome, and what the write would change |
 //! | `publish` | `Finished`: the node's outcome, and what did change |
 //!
@@ -25,6 +26,7 @@ mod options;
 pub mod outcome;
 pub mod profile;
 mod publish;
+mod quarantine;
 mod query;
 mod reference;
 mod run;

@@ -1,6 +1,6 @@
 //! Runs the queries that the gate writes itself, as opposed to those of the planner.
 
-use rowgate_constraints::{Relation, Select, seal};
+use rowgate_constraints::{Dialect, Relation, Select, Storage, seal};
 use rowgate_engine::{Engine, Row, SqlError, SqlResult};
 
 /// The query's rows. `relations` are those that it reads, whose columns its aliases must avoid.
@@ -43,4 +43,25 @@ pub fn row(engine: &dyn Engine, sql: &str) -> SqlResult<Row> {
 /// The count in one cell of a result. `None` if the cell is NULL or holds something else.
 pub fn count_in(cell: &Option<String>) -> Option<u64> {
     cell.as_ref()?.parse().ok()
+}
+
+/// The rows of both as one relation, with the batch's columns.
+pub fn union_all(kept: &Relation, batch: &Relation, dialect: &dyn Dialect) -> Relation {
+    let rows_of = |relation: &Relation| {
+        Select::from(&relation.from).list(
+            batch
+                .columns
+                .iter()
+                .map(|column| dialect.identifier(&column.name)),
+        )
+    };
+    Relation {
+        from: format!("({} UNION ALL {})", rows_of(kept), rows_of(batch)),
+        storage: if batch.storage == Storage::Small {
+            kept.storage
+        } else {
+            batch.storage
+        },
+        ..batch.clone()
+    }
 }

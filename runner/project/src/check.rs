@@ -17,6 +17,8 @@ pub enum Stage {
     Constraint,
     Audit,
     Warning,
+    /// The rows that break it are set aside before the constraints are judged.
+    Quarantine,
 }
 
 /// What a check's failure does in this command.
@@ -26,6 +28,8 @@ pub enum Severity {
     Warns,
     /// It only warns, because of --waive.
     Waived,
+    /// A build sets the offending rows aside. On published rows, it blocks.
+    Quarantines,
 }
 
 /// What a check's descriptive lines say. None of it changes a verdict.
@@ -70,10 +74,10 @@ pub struct Declared {
 
 impl Declared {
     pub fn new(rule: Rule, stage: Stage, place: Option<Place>) -> Self {
-        let severity = if stage == Stage::Warning {
-            Severity::Warns
-        } else {
-            Severity::Blocks
+        let severity = match stage {
+            Stage::Constraint | Stage::Audit => Severity::Blocks,
+            Stage::Warning => Severity::Warns,
+            Stage::Quarantine => Severity::Quarantines,
         };
         Self {
             rule,
@@ -83,6 +87,15 @@ impl Declared {
             notes: Notes::default(),
             place,
         }
+    }
+
+    pub fn quarantines(&self) -> bool {
+        self.severity == Severity::Quarantines
+    }
+
+    /// Whether it is judged on the batch before the write, and not on the table after it.
+    pub fn guards_batch(&self) -> bool {
+        matches!(self.stage, Stage::Constraint | Stage::Quarantine)
     }
 
     /// The table that it names as an argument.

@@ -8,7 +8,7 @@ use crate::{Declared, Severity, Stage};
 pub struct Enforcement {
     /// The checks whose rule starts with one of these only warn.
     pub waive: Vec<String>,
-    /// Warnings block.
+    /// Warnings and quarantine rules block.
     pub strict: bool,
 }
 
@@ -19,10 +19,9 @@ impl Enforcement {
         checks: impl IntoIterator<Item = &'a mut Declared>,
     ) -> Result<(), Problems> {
         let mut checks: Vec<&mut Declared> = checks.into_iter().collect();
-        for check in checks
-            .iter_mut()
-            .filter(|check| self.strict && check.stage == Stage::Warning)
-        {
+        for check in checks.iter_mut().filter(|check| {
+            self.strict && matches!(check.stage, Stage::Warning | Stage::Quarantine)
+        }) {
             check.severity = Severity::Blocks;
         }
         let mut problems = Problems::default();

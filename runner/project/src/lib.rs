@@ -23,6 +23,7 @@ mod own_schema;
 mod pattern;
 mod pii;
 mod project;
+pub mod quarantine;
 mod select;
 pub mod template;
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::template::{
 use crate::write::{ModelKind, Write, WriteSettings};
 use crate::{
     Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage,
-    annotations, view_for_checks,
+    annotations, quarantine, view_for_checks,
 };
 
 pub struct Loader<'a> {
@@ -271,6 +271,19 @@ impl Loader<'_> {
         };
         for body in node.bodies_mut() {
             imply_key(&write, &mut body.checks);
+        }
+        for body in node.bodies() {
+            quarantine::refuse_misuse(&body.checks, node.is_view(), problems);
+        }
+        if let Some(place) = settings
+            .places
+            .get("quarantine_limit")
+            .filter(|_| !node.has_quarantine_rules())
+        {
+            let problem = Problem::new(
+                "`quarantine_limit` does nothing for a model with no `@quarantine` rule",
+            );
+            problems.push(problem.help("remove it").at(place.clone()));
         }
         for check in node.checks_mut() {
             check.notes.inherit_privacy(&settings.tags);

@@ -9,7 +9,7 @@ use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Privacy, SearchPath, TableId, TableName};
 
 use crate::write::{ModelKind, Write};
-use crate::{Body, Compile, Database, Declared, privacy_of_tags, private_rules};
+use crate::{Body, Compile, Database, Declared, Stage, privacy_of_tags, private_rules, quarantine};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NodeKind {
@@ -65,6 +65,17 @@ impl Node {
     /// The checks that its table must meet once it is built.
     pub fn published_checks(&self) -> &[Declared] {
         &self.body_when(true).checks
+    }
+
+    pub fn has_quarantine_rules(&self) -> bool {
+        self.bodies()
+            .flat_map(|body| &body.checks)
+            .any(|check| check.stage == Stage::Quarantine)
+    }
+
+    /// Its quarantine table, which it need not have.
+    pub fn quarantine_id(&self, search_path: &SearchPath) -> TableId {
+        search_path.resolve(&search_path.full_name(&quarantine::table_of(&self.table)))
     }
 
     pub fn is_view(&self) -> bool {

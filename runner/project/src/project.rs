@@ -88,6 +88,13 @@ impl Project {
         self.nodes.iter_mut().flat_map(Node::checks_mut)
     }
 
+    /// The node whose own table this is. The graph also finds a node by its quarantine table.
+    pub fn node_of(&self, table: &TableName, parser: &dyn Parser) -> Option<usize> {
+        let node = self.graph.find(table, parser)?;
+        let search_path = parser.search_path();
+        (self.nodes[node].id(search_path) == search_path.resolve(table)).then_some(node)
+    }
+
     /// What the project keeps private in a table.
     pub fn privacy_of(&self, table: &TableName, parser: &dyn Parser) -> Privacy {
         let privacy = match self.graph.find(table, parser) {

@@ -7,10 +7,11 @@ use chrono::NaiveDateTime;
 use rowgate_constraints::column_list;
 use rowgate_constraints::problem::{Place, Problem, Result};
 
+use crate::quarantine::Limit;
 use crate::window::{BatchSize, Windows, parse_timestamp};
 
 /// The directives that set something, besides those that declare a check.
-pub const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 10] = [
     "kind",
     "unique_key",
     "partition_by",
@@ -19,6 +20,7 @@ pub const NAMES: [&str; 9] = [
     "begin",
     "lookback",
     "on_schema_change",
+    "quarantine_limit",
     "tags",
 ];
 
@@ -86,6 +88,7 @@ pub struct Write {
     pub key_place: Option<Place>,
     pub windows: Option<Windows>,
     pub on_schema_change: OnSchemaChange,
+    pub quarantine_limit: Limit,
     /// Overrides --full-refresh, either way.
     pub full_refresh: Option<bool>,
 }
@@ -100,6 +103,7 @@ pub struct WriteSettings {
     pub begin: Option<NaiveDateTime>,
     pub lookback: Option<u32>,
     pub on_schema_change: Option<OnSchemaChange>,
+    pub quarantine_limit: Option<Limit>,
     pub full_refresh: Option<bool>,
     pub tags: Vec<String>,
     /// Where each setting was given, by its name.
@@ -147,6 +151,7 @@ impl WriteSettings {
                 ];
                 self.on_schema_change = Some(one_of(name, &word, &policies)?);
             }
+            "quarantine_limit" => self.quarantine_limit = Some(Limit::parse(&word)?),
             _ => self.tags.extend(tags(text)),
         }
         Ok(())
@@ -174,6 +179,7 @@ impl WriteSettings {
                 .find_map(|name| self.places.get(name).cloned()),
             windows,
             on_schema_change: self.on_schema_change.unwrap_or_default(),
+            quarantine_limit: self.quarantine_limit.unwrap_or_default(),
             full_refresh: self.full_refresh,
         })
     }

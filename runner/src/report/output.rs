@@ -112,7 +112,7 @@ impl Output {
             _ if interrupt::is_requested() => interrupt::EXIT_CODE,
             Status::Error => 2,
             Status::Failed => 1,
-            Status::Passed | Status::Warned | Status::Skipped => 0,
+            Status::Passed | Status::Warned | Status::Quarantined | Status::Skipped => 0,
         })
     }
 }

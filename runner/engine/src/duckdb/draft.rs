@@ -7,13 +7,14 @@ use rowgate_constraints::{Dialect, TableName};
 
 use super::connection::Connection;
 use super::files::{Load, Target};
+use crate::interface::same_key;
 use crate::{
     Access, Alteration, Attachment, Draft, Existing, FileNotes, Marker, Published, Replaced,
     SqlResult, Staged,
 };
 
 pub struct Transaction<'a> {
-    duck: &'a Connection,
+    connection: &'a Connection,
     table: TableName,
     /// Whether the name now stands for a view, or `None` if it is free.
     is_view: Option<bool>,
@@ -30,13 +31,13 @@ pub struct Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     pub fn begin(
-        duck: &'a Connection,
+        connection: &'a Connection,
         table: &TableName,
         existing: Option<&Existing>,
     ) -> SqlResult<Self> {
-        let mark = duck.session.begin()?;
+        let mark = connection.session.begin()?;
         let draft = Self {
-            duck,
+            connection,
             table: table.clone(),
             is_view: existing.map(|existing| existing.is_view),
             note: existing
@@ -53,12 +54,12 @@ impl<'a> Transaction<'a> {
             is_published: false,
         };
         if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
-            && *schema != duck.search_path.schema
+            && *schema != connection.search_path.schema
         {
             let schema = TableName {
                 parts: vec![database.clone(), schema.clone()],
             };
-            duck.session.execute(&format!(
+            connection.session.execute(&format!(
                 "CREATE SCHEMA IF NOT EXISTS {}",
                 schema.sql(&DuckDb)
             ))?;
@@ -72,12 +73,12 @@ impl<'a> Transaction<'a> {
 
     /// Runs `head` followed by a user's query.
     fn run(&mut self, head: &str, query: &str, target: Target) -> SqlResult<()> {
-        self.duck.make_macros_for(query)?;
+        self.connection.make_macros_for(query)?;
         // Starting again would run the earlier models of this transaction again, after they were judged.
         let may_start_again = self.mark == 0 && target != Target::View;
         let load = Load {
-            session: &self.duck.session,
-            files: &self.duck.files,
+            session: &self.connection.session,
+            files: &self.connection.files,
             query,
             target,
         };
@@ -89,12 +90,28 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    fn stage_for(&mut self, query: &str, target: Target) -> SqlResult<Staged> {
+        let name = format!("__rowgate_batch{}", self.staged.len());
+        self.run(
+            &format!("CREATE OR REPLACE TEMP TABLE {name} AS "),
+            query,
+            target,
+        )?;
+        let table = TableName {
+            parts: vec!["temp".to_owned(), "main".to_owned(), name],
+        };
+        self.staged.push(table.clone());
+        self.counted(table)
+    }
+
     /// Keeps the comments of the columns that the rebuilt table still has, and notes all else as dropped.
     fn carry_over_attachments(&mut self) -> SqlResult<()> {
         if self.attachments.is_empty() {
             return Ok(());
         }
-        let rebuilt = self.duck.describe(&Source::Table(self.table.clone()))?;
+        let rebuilt = self
+            .connection
+            .describe(&Source::Table(self.table.clone()))?;
         for attachment in std::mem::take(&mut self.attachments) {
             match attachment {
                 Attachment::Comment { column, text } => match rebuilt.find(&column) {
@@ -129,7 +146,7 @@ impl<'a> Transaction<'a> {
 
     fn counted(&self, table: TableName) -> SqlResult<Staged> {
         let count = self
-            .duck
+            .connection
             .session
             .query(&format!("SELECT count(*) FROM {}", table.sql(&DuckDb)))?
             .concat()
@@ -148,9 +165,11 @@ fn object(is_view: bool) -> &'static str {
 impl Draft for Transaction<'_> {
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged> {
         if self.is_view == Some(!as_view) {
-            self.duck
-                .session
-                .execute(&format!("DROP {} {}", object(!as_view), self.name()))?;
+            self.connection.session.execute(&format!(
+                "DROP {} {}",
+                object(!as_view),
+                self.name()
+            ))?;
         }
         self.is_view = Some(as_view);
         let target = if as_view { Target::View } else { Target::Table };
@@ -171,24 +190,11 @@ impl Draft for Transaction<'_> {
     }
 
     fn stage(&mut self, query: &str) -> SqlResult<Staged> {
-        let table = TableName {
-            parts: vec![
-                "temp".to_owned(),
-                "main".to_owned(),
-                format!("__rowgate_batch{}", self.staged.len()),
-            ],
-        };
-        let target = match self.is_view {
-            Some(false) => Target::BatchFor(self.table.clone()),
-            Some(true) | None => Target::Table,
-        };
-        self.run(
-            &format!("CREATE OR REPLACE TEMP TABLE {} AS ", table.table()),
-            query,
-            target,
-        )?;
-        self.staged.push(table.clone());
-        self.counted(table)
+        self.stage_for(query, Target::Table)
+    }
+
+    fn stage_batch(&mut self, query: &str) -> SqlResult<Staged> {
+        self.stage_for(query, Target::BatchFor(self.table.clone()))
     }
 
     fn make_room(
@@ -197,7 +203,7 @@ impl Draft for Transaction<'_> {
         replaced: &Replaced,
         batch: &TableName,
     ) -> SqlResult<String> {
-        let (session, name) = (&self.duck.session, self.name());
+        let (session, name) = (&self.connection.session, self.name());
         for alteration in alterations {
             let change = match alteration {
                 Alteration::Add { column, sql_type } => {
@@ -219,18 +225,10 @@ impl Draft for Transaction<'_> {
                 columns,
                 null_matches,
             } => {
+                let same = same_key(columns, *null_matches, &DuckDb);
                 let columns: Vec<String> = columns
                     .iter()
                     .map(|column| DuckDb.identifier(column))
-                    .collect();
-                let equals = if *null_matches {
-                    "IS NOT DISTINCT FROM"
-                } else {
-                    "="
-                };
-                let same: Vec<String> = columns
-                    .iter()
-                    .map(|column| format!("__old.{column} {equals} __new.{column}"))
                     .collect();
                 let keys = format!(
                     "SELECT {0} FROM {1} GROUP BY {0}",
@@ -238,8 +236,7 @@ impl Draft for Transaction<'_> {
                     batch.sql(&DuckDb)
                 );
                 session.execute(&format!(
-                    "DELETE FROM {name} AS __old USING ({keys}) AS __new WHERE {}",
-                    same.join(" AND ")
+                    "DELETE FROM {name} AS __old USING ({keys}) AS __new WHERE {same}"
                 ))?;
             }
         }
@@ -247,7 +244,7 @@ impl Draft for Transaction<'_> {
     }
 
     fn add(&mut self, batch: &TableName) -> SqlResult<TableName> {
-        self.duck.session.execute(&format!(
+        self.connection.session.execute(&format!(
             "INSERT INTO {} BY NAME FROM {}",
             self.name(),
             batch.sql(&DuckDb)
@@ -260,6 +257,21 @@ impl Draft for Transaction<'_> {
         Ok(())
     }
 
+    fn waiting_rows(&self, listed: Option<&TableName>) -> SqlResult<Option<TableName>> {
+        Ok(listed.cloned())
+    }
+
+    fn replace_quarantine(&mut self, table: &TableName, query: Option<&str>) -> SqlResult<()> {
+        let name = table.sql(&DuckDb);
+        let marker = DuckDb.string(&Marker::of_quarantine().to_string());
+        self.connection.session.execute(&match query {
+            Some(query) => format!(
+                "CREATE OR REPLACE TABLE {name} AS {query}; COMMENT ON TABLE {name} IS {marker}"
+            ),
+            None => format!("DROP TABLE IF EXISTS {name}"),
+        })
+    }
+
     fn dropped(&self) -> &[String] {
         &self.dropped
     }
@@ -269,10 +281,16 @@ impl Draft for Transaction<'_> {
     }
 
     fn publish(mut self: Box<Self>, marker: &Marker) -> SqlResult<Published> {
-        match self.duck.access {
+        match self.connection.access {
             Access::DryRun => {}
-            Access::Atomic => self.duck.session.execute(&self.last_statements(marker))?,
-            _ => self.duck.session.commit(&self.last_statements(marker))?,
+            Access::Atomic => self
+                .connection
+                .session
+                .execute(&self.last_statements(marker))?,
+            _ => self
+                .connection
+                .session
+                .commit(&self.last_statements(marker))?,
         }
         self.is_published = true;
         Ok(Published::Surely)
@@ -281,11 +299,11 @@ impl Draft for Transaction<'_> {
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
-        match (self.is_published, self.duck.is_one_transaction()) {
+        match (self.is_published, self.connection.is_one_transaction()) {
             (true, _) => {}
             // Whatever reads this model is skipped, so its rows can stay until the whole run is undone.
-            (false, true) => self.duck.session.forget_since(self.mark),
-            (false, false) => self.duck.session.roll_back(),
+            (false, true) => self.connection.session.forget_since(self.mark),
+            (false, false) => self.connection.session.roll_back(),
         }
     }
 }

@@ -89,6 +89,11 @@ impl Engine for DuckDbEngine {
         self.describe(&Source::Table(table))
     }
 
+    fn row_id(&self, staged: &Relation) -> Option<&'static str> {
+        // A user's column of that name hides it.
+        staged.find("rowid").is_none().then_some("rowid")
+    }
+
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
         self.connection.make_macros_for(sql)?;
         let path = DuckDb.string(&path.display().to_string());

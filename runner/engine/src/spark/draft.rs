@@ -1,10 +1,13 @@
 //! A model's change as a new version. Each version is a table of its own that is written once, and
 //! the model's name is a view of one of them. `ALTER VIEW` is the only step that readers see, and
 //! the marker is in the view's text, so that it changes with the rows.
+//!
+//! A version's quarantined rows are a second table with the same number, so that moving the model's
+//! view decides for both. The quarantine's own view is moved after it, and only readers use that.
 
 use chrono::Utc;
 use rowgate_constraints::dialect::Spark;
-use rowgate_constraints::{Column, Dialect, TableId, TableName};
+use rowgate_constraints::{Column, Dialect, Select, TableId, TableName};
 
 use super::catalog;
 use super::connection::Connection;
@@ -17,6 +20,8 @@ use crate::{
 
 /// Stands between the model's name and the number of a version.
 const VERSION: &str = "__rowgate_v";
+/// Follows the number in the name of a version's quarantined rows.
+const QUARANTINE: &str = "_quarantine";
 
 pub struct Version<'a> {
     connection: &'a Connection,
@@ -33,6 +38,13 @@ pub struct Version<'a> {
     /// The quoted columns of the old rows that stay, and the query that gives those rows.
     kept_columns: String,
     kept_query: String,
+    quarantine: Option<QuarantineView>,
+}
+
+/// What is to become of the quarantine's view once the version is published.
+struct QuarantineView {
+    id: TableId,
+    is_dropped: bool,
 }
 
 impl<'a> Version<'a> {
@@ -89,6 +101,7 @@ impl<'a> Version<'a> {
             written: Vec::new(),
             kept_columns: String::new(),
             kept_query: String::new(),
+            quarantine: None,
         })
     }
 
@@ -142,6 +155,30 @@ impl<'a> Version<'a> {
             .connection
             .session
             .execute(&format!("DROP {object} IF EXISTS {}", name.sql(&Spark)));
+    }
+
+    fn move_quarantine_view(&self) -> SqlResult<()> {
+        let Some(QuarantineView { id, is_dropped }) = &self.quarantine else {
+            return Ok(());
+        };
+        let session = &self.connection.session;
+        let view = self.named(id.table.clone()).sql(&Spark);
+        if *is_dropped {
+            return session.execute(&format!("DROP VIEW IF EXISTS {view}"));
+        }
+        let is_there = !catalog::entries(session, &self.schema, &id.table)?.is_empty();
+        let verb = if is_there { "ALTER" } else { "CREATE" };
+        let (marker, rows) = (
+            Marker::of_quarantine(),
+            self.version(QUARANTINE).sql(&Spark),
+        );
+        session.execute(&format!(
+            "{verb} VIEW {view} AS SELECT /* {marker} */ * FROM {rows}"
+        ))?;
+        if let Some(shadow) = &self.connection.shadow {
+            shadow.add(id.clone());
+        }
+        Ok(())
     }
 
     /// Readers may still be on the previous version, and anything newer may be another run's draft.
@@ -214,29 +251,6 @@ fn altered_columns(old: &[Column], alterations: &[Alteration]) -> Vec<(String, S
     columns
 }
 
-/// The clause after `FROM … AS __old` that leaves out the rows which the batch replaces.
-fn without_replaced(replaced: &Replaced, batch: &TableName) -> String {
-    match replaced {
-        Replaced::Nothing => String::new(),
-        Replaced::Where(condition) => format!(" WHERE ({condition}) IS NOT TRUE"),
-        Replaced::SameKey {
-            columns,
-            null_matches,
-        } => {
-            let equals = if *null_matches { "<=>" } else { "=" };
-            let conditions: Vec<String> = columns
-                .iter()
-                .map(|column| format!("__old.{0} {equals} __new.{0}", Spark.identifier(column)))
-                .collect();
-            format!(
-                " ANTI JOIN {} AS __new ON {}",
-                batch.sql(&Spark),
-                conditions.join(" AND ")
-            )
-        }
-    }
-}
-
 impl Draft for Version<'_> {
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged> {
         let table = self.version("");
@@ -254,6 +268,10 @@ impl Draft for Version<'_> {
         )
     }
 
+    fn stage_batch(&mut self, query: &str) -> SqlResult<Staged> {
+        self.stage(query)
+    }
+
     fn make_room(
         &mut self,
         alterations: &[Alteration],
@@ -268,11 +286,10 @@ impl Draft for Version<'_> {
             .map(|(name, value)| format!("{value} AS {name}"))
             .collect();
         self.kept_columns = names.join(", ");
-        self.kept_query = format!(
-            "SELECT * FROM (SELECT {} FROM {old}) AS __old{}",
-            values.join(", "),
-            without_replaced(replaced, batch)
-        );
+        let altered = format!("({})", Select::from(old).list(values));
+        self.kept_query = replaced
+            .remaining(&altered, &batch.sql(&Spark), &Spark)
+            .to_string();
         Ok(format!("({})", self.kept_query))
     }
 
@@ -301,6 +318,31 @@ impl Draft for Version<'_> {
         read.iter().try_for_each(|name| preview.follow(name))
     }
 
+    /// After a crash, the quarantine's view may be a version behind, or not be there yet.
+    fn waiting_rows(&self, listed: Option<&TableName>) -> SqlResult<Option<TableName>> {
+        let Some(number) = self.published.as_deref().and_then(number_in) else {
+            return Ok(listed.cloned());
+        };
+        let table = format!("{}{VERSION}{number}{QUARANTINE}", self.id.table);
+        let is_there =
+            !catalog::entries(&self.connection.session, &self.id.schema, &table)?.is_empty();
+        Ok(is_there.then(|| TableName {
+            parts: vec![self.id.schema.clone(), table],
+        }))
+    }
+
+    fn replace_quarantine(&mut self, table: &TableName, query: Option<&str>) -> SqlResult<()> {
+        if let Some(query) = query {
+            self.create("TABLE", &self.version(QUARANTINE), query)?;
+        }
+        let id = self.connection.search_path.resolve(table);
+        self.quarantine = Some(QuarantineView {
+            id,
+            is_dropped: query.is_none(),
+        });
+        Ok(())
+    }
+
     fn dropped(&self) -> &[String] {
         &[]
     }
@@ -319,7 +361,9 @@ impl Draft for Version<'_> {
             return Err(changed_meanwhile(&self.id));
         }
         // If the answer is lost, the view may have moved all the same, so the version must stay.
-        self.written.retain(|(name, _)| *name != version);
+        let quarantined = self.version(QUARANTINE);
+        self.written
+            .retain(|(name, _)| *name != version && *name != quarantined);
         let verb = if self.published.is_some() && connection.shadow.is_none() {
             "ALTER"
         } else {
@@ -337,6 +381,10 @@ impl Draft for Version<'_> {
             moved => moved?,
         }
         self.made_schema = false;
+        if let Err(error) = self.move_quarantine_view() {
+            let cause = "the model is published, but its quarantine shows the rows of the run before until the next one: ";
+            return Ok(Published::Perhaps(error.prefixed(cause)));
+        }
         if let Some(shadow) = &connection.shadow {
             shadow.add(self.id.clone());
         } else if let Some(previous) = self.published.as_deref().and_then(number_in) {

@@ -99,6 +99,10 @@ impl Engine for SparkEngine {
         Ok(relation.clone())
     }
 
+    fn row_id(&self, _: &Relation) -> Option<&'static str> {
+        None
+    }
+
     /// The executors write the rows, so the file is a folder of parts.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
         let sql = self.connection.redirected(sql);

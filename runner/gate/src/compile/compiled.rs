@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Privacy, Relation, Select, Storage, TableName};
-use rowgate_engine::{Engine, Staged};
+use rowgate_engine::{Engine, Existing, Marker, Staged};
 use rowgate_project::{Body, Declared, Node};
 
 use super::body::compile_body;
@@ -64,6 +64,20 @@ impl<'a> Compiled<'a> {
 
     pub fn privacy(&self) -> Privacy {
         self.node.privacy(self.engine.dialect().lexicon())
+    }
+
+    /// Whether rows may be set aside, or may still wait from when the node had such a rule.
+    pub fn has_quarantine(&self) -> bool {
+        let has_own_table = self
+            .quarantine_table()
+            .is_some_and(|table| table.marker == Some(Marker::of_quarantine()));
+        !self.node.is_view() && (self.node.has_quarantine_rules() || has_own_table)
+    }
+
+    /// Whatever had the name of the node's quarantine table when the run began.
+    pub fn quarantine_table(&self) -> Option<&Existing> {
+        self.context
+            .other_table(&self.node.quarantine_id(self.engine.search_path()))
     }
 
     /// Describes staged rows under the node's own name, which is what its checks call them.

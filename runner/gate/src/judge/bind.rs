@@ -5,7 +5,7 @@ use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Check, Relation, Rule, Subject, TableId};
 use rowgate_engine::{Engine, SqlResult};
-use rowgate_project::{Declared, Stage};
+use rowgate_project::Declared;
 
 use super::scope::Scope;
 
@@ -87,8 +87,7 @@ impl<'a> Binder<'a> {
     fn bind_one<'c>(&'c self, declared: &'c Declared, scope: Scope<'c>) -> Result<Check<'c>> {
         let rule = &declared.rule;
         let parent = self.parent_of(declared)?.unwrap_or(scope.table);
-        let judges_batch =
-            declared.stage == Stage::Constraint && rule.definition.family == Family::Row;
+        let judges_batch = declared.guards_batch() && rule.definition.family == Family::Row;
         let subject = Subject {
             relation: if judges_batch {
                 scope.batch

@@ -15,7 +15,7 @@ use super::measure::{self, Repeats};
 use crate::outcome::CheckOutcome;
 use crate::{Listing, listing, query};
 
-const SAMPLES: u64 = 5;
+pub const SAMPLES: u64 = 5;
 /// Up to so many distinct keys, grouping all rows is quicker than picking out the repeated ones.
 const FEW_KEYS: u64 = 20_000;
 
@@ -125,23 +125,23 @@ impl Evidence<'_> {
         })
     }
 
-    /// Writes the offending rows, and returns the path or glob that reads them.
     fn export(&self, check: &Check, folder: &Path) -> Result<String> {
-        let mut path = folder.join(listing::file_name(
-            self.name,
-            self.index,
-            check.rule.definition.name,
-        ));
-        std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
-        if let Err(error) = self.engine.export(&check.offenders_sql(), &path) {
-            let problem =
-                Problem::from(error).prefixed(&format!("cannot write {}: ", path.display()));
-            return Err(problem.revealed(self.privacy));
-        }
-        // Spark writes a folder of parts.
-        if path.is_dir() {
-            path.push("*.parquet");
-        }
-        Ok(path.display().to_string())
+        let file = listing::file_name(self.name, self.index, check.rule.definition.name);
+        export_rows(self.engine, &check.offenders_sql(), folder, &file)
+            .map_err(|problem| problem.revealed(self.privacy))
     }
+}
+
+/// Writes a query's rows to a file in the folder, and returns the path or glob that reads them.
+pub fn export_rows(engine: &dyn Engine, sql: &str, folder: &Path, file: &str) -> Result<String> {
+    let mut path = folder.join(file);
+    std::fs::create_dir_all(folder).map_err(|error| Problem::io("make", folder, &error))?;
+    if let Err(error) = engine.export(sql, &path) {
+        return Err(Problem::from(error).prefixed(&format!("cannot write {}: ", path.display())));
+    }
+    // Spark writes a folder of parts.
+    if path.is_dir() {
+        path.push("*.parquet");
+    }
+    Ok(path.display().to_string())
 }

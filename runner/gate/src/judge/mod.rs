@@ -12,8 +12,9 @@ mod scope;
 mod verdicts;
 mod write;
 
-pub use mask::Mask;
+pub use evidence::{SAMPLES, export_rows};
+pub use mask::{Mask, shareable};
 pub use published::PublishedChecks;
 pub use scope::Scope;
 pub use verdicts::Judge;
-pub use write::{Referrers, judge_write};
+pub use write::{Referrers, judge_for, judge_write};

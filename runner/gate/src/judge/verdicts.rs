@@ -37,6 +37,12 @@ impl Verdicts {
         self.outcomes.iter().any(|(_, outcome)| outcome.blocks())
     }
 
+    /// Adds the outcomes of the checks that have none yet.
+    pub fn add_unjudged(&mut self, mut outcomes: Vec<(usize, CheckOutcome)>) {
+        outcomes.retain(|(index, _)| self.outcomes.iter().all(|(judged, _)| judged != index));
+        self.outcomes.extend(outcomes);
+    }
+
     /// In the order in which the checks were written.
     pub fn into_outcomes(mut self) -> Vec<CheckOutcome> {
         self.outcomes.sort_by_key(|(index, _)| *index);
@@ -125,8 +131,12 @@ impl<'a> Judge<'a> {
     }
 
     /// The checks that hold. No evidence is gathered on the others.
-    pub fn holding(&self, scope: Scope) -> Vec<&'a Declared> {
-        let binder = self.binder(|_| true);
+    pub fn holding(
+        &self,
+        scope: Scope,
+        is_wanted: impl Fn(&Declared) -> bool,
+    ) -> Vec<&'a Declared> {
+        let binder = self.binder(is_wanted);
         let bindings = binder.bind(scope);
         let (results, _) = measure::all(self.engine, &bindings.checks(), scope.table);
         let mut holding = Vec::new();
@@ -171,7 +181,7 @@ impl<'a> Judge<'a> {
         Ok(Query::plan(self.engine, &bindings.checks(), scope.table).sql)
     }
 
-    fn binder(&self, is_wanted: impl Fn(&Declared) -> bool) -> Binder<'a> {
+    pub fn binder(&self, is_wanted: impl Fn(&Declared) -> bool) -> Binder<'a> {
         Binder::new(
             self.engine,
             self.declared,

@@ -45,6 +45,9 @@ pub struct CheckOutcome {
     pub list_command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failures_file: Option<String>,
+    /// SQL that lists the rows which wait because of this rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quarantine_query: Option<String>,
     #[serde(flatten)]
     pub place: Option<Place>,
     #[serde(flatten)]
@@ -83,6 +86,7 @@ impl CheckOutcome {
             sample_counts: Vec::new(),
             list_command: None,
             failures_file: None,
+            quarantine_query: None,
             place: declared.place.clone(),
             notes: declared.notes.clone(),
             problem: None,
@@ -93,7 +97,7 @@ impl CheckOutcome {
         let status = match declared.severity {
             _ if reading.passed => Status::Passed,
             Severity::Warns | Severity::Waived => Status::Warned,
-            Severity::Blocks => Status::Failed,
+            Severity::Blocks | Severity::Quarantines => Status::Failed,
         };
         Self {
             row_count: Some(reading.rows),

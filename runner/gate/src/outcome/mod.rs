@@ -10,6 +10,6 @@ mod status;
 pub use check::{CheckOutcome, Shareable};
 pub use command::{Action, Outcome, VERSION};
 pub use diagnosis::{Cause, Diagnosis};
-pub use model::ModelOutcome;
+pub use model::{ModelOutcome, QuarantineCounts};
 pub use profile::{ColumnProfile, Duplicate, Key, Keys, Profile};
 pub use status::Status;

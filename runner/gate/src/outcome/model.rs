@@ -25,6 +25,9 @@ pub struct ModelOutcome {
     /// The old rows that its write took out. All of them, if the table was rebuilt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed_row_count: Option<u64>,
+    /// Present if it was published, and has a quarantine.
+    #[serde(flatten)]
+    pub quarantine: Option<QuarantineCounts>,
     /// Set if the run did not build it, and only judged its published rows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_checked: bool,
@@ -46,6 +49,16 @@ pub struct ModelOutcome {
     pub problem: Option<Problem>,
     #[serde(skip)]
     pub warnings: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct QuarantineCounts {
+    /// The batch's rows that were set aside.
+    pub quarantined_row_count: u64,
+    /// The rows of earlier batches that were published now.
+    pub released_row_count: u64,
+    /// The rows in the quarantine table after the run.
+    pub waiting_row_count: u64,
 }
 
 impl ModelOutcome {
@@ -90,7 +103,7 @@ impl ModelOutcome {
         match self.status {
             Status::Failed => Some(format!("{} failed its checks", self.name)),
             Status::Error => Some(format!("{} had an error", self.name)),
-            Status::Passed | Status::Warned | Status::Skipped => None,
+            Status::Passed | Status::Warned | Status::Quarantined | Status::Skipped => None,
         }
     }
 
@@ -98,6 +111,10 @@ impl ModelOutcome {
     pub fn forget_write(&mut self) {
         self.table_row_count = None;
         self.removed_row_count = None;
+        self.quarantine = None;
+        for check in &mut self.checks {
+            check.quarantine_query = None;
+        }
         self.message = None;
     }
 

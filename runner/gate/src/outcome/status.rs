@@ -9,6 +9,8 @@ pub enum Status {
     #[default]
     Passed,
     Warned,
+    /// A rule that set rows aside.
+    Quarantined,
     Skipped,
     Failed,
     Error,
@@ -19,6 +21,7 @@ impl Status {
         match self {
             Self::Passed => "passed",
             Self::Warned => "warned",
+            Self::Quarantined => "quarantined",
             Self::Skipped => "skipped",
             Self::Failed => "failed",
             Self::Error => "error",

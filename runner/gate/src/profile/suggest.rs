@@ -56,7 +56,7 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
         .collect();
     let relation = &profiler.original;
     let judge = Judge::of_relation(profiler.engine, &relation.name, &declared, profiler.privacy);
-    let holding = judge.holding(Scope::whole(relation, Baseline::Unknown));
+    let holding = judge.holding(Scope::whole(relation, Baseline::Unknown), |_| true);
     let annotation = |check: &Declared| {
         let stage = if check.rule.definition.family == Family::Measure {
             "audit"

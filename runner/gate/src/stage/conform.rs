@@ -195,7 +195,7 @@ fn null(sql_type: &str) -> Value {
 }
 
 /// Whether every value comes back unchanged from a cast to the type.
-fn is_lossless(
+pub fn is_lossless(
     compiled: &Compiled,
     relation: &Relation,
     value: &Value,

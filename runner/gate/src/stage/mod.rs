@@ -7,6 +7,7 @@ mod files;
 mod rows;
 mod window;
 
+pub use conform::is_lossless;
 pub use draft::open_draft;
 pub use files::file_warnings;
 pub use rows::{Increment, Replacement, StagedRows, stage};

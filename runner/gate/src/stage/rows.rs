@@ -1,7 +1,7 @@
 //! Stages a node's rows: all of its table, or a batch to add to the old rows.
 
-use rowgate_constraints::Relation;
 use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::{Relation, TableName, Value};
 use rowgate_engine::{Alteration, Draft, Staged};
 use rowgate_project::window::START_MARK;
 
@@ -19,6 +19,7 @@ pub enum StagedRows {
 /// The whole of a table or view.
 pub struct Replacement {
     pub query: BatchQuery,
+    /// If rows may yet be set aside, this is a temporary table and not the draft's own.
     pub staged: Staged,
 }
 
@@ -30,6 +31,12 @@ pub struct Increment {
     /// The table's old rows, as the alterations would leave them.
     pub old: Relation,
     pub alterations: Vec<Alteration>,
+    /// The rows whose keys or partitions decide which old rows are replaced.
+    pub replacing: TableName,
+    /// Each row's microbatch window.
+    pub window: Option<Value>,
+    /// False if there is nothing to add or to replace.
+    pub changes_table: bool,
 }
 
 pub fn stage(compiled: &Compiled, draft: &mut dyn Draft) -> Result<StagedRows> {
@@ -38,9 +45,13 @@ pub fn stage(compiled: &Compiled, draft: &mut dyn Draft) -> Result<StagedRows> {
     }
     let whole_days = fills_whole_days(compiled, draft, None)?;
     let query = BatchQuery::plan(compiled, whole_days, None)?;
-    let staged = draft
-        .replace(&query.sql, compiled.node.is_view())
-        .map_err(|error| query.locate(compiled, error))?;
+    // Deleting rows from a new table would make the commit write all the others again.
+    let staged = if compiled.has_quarantine() {
+        draft.stage(&query.sql)
+    } else {
+        draft.replace(&query.sql, compiled.node.is_view())
+    };
+    let staged = staged.map_err(|error| query.locate(compiled, error))?;
     Ok(StagedRows::Replacement(Box::new(Replacement {
         query,
         staged,
@@ -62,7 +73,7 @@ fn increment(compiled: &Compiled, draft: &mut dyn Draft) -> Result<Increment> {
         let increment = stage_and_conform(compiled, draft, &table, query)?;
         let staged_as = time_type(&increment.batch);
         if staged_as.is_none() || staged_as == cut_by {
-            return Ok(increment);
+            return with_windows(compiled, increment);
         }
         cut_by = staged_as;
     }
@@ -76,7 +87,7 @@ fn stage_and_conform(
     query: BatchQuery,
 ) -> Result<Increment> {
     let mut staged = draft
-        .stage(&query.sql)
+        .stage_batch(&query.sql)
         .map_err(|error| query.locate(compiled, error))?;
     let mut batch = compiled.describe(&staged)?;
     let Conformed {
@@ -104,12 +115,25 @@ fn stage_and_conform(
         ..batch.clone()
     };
     Ok(Increment {
+        replacing: staged.table.clone(),
+        window: None,
+        changes_table: staged.rows != Some(0),
         query,
         staged,
         batch,
         old,
         alterations,
     })
+}
+
+/// Finds each row's window, and whether the batch empties any.
+fn with_windows(compiled: &Compiled, mut increment: Increment) -> Result<Increment> {
+    let Increment {
+        query, old, batch, ..
+    } = &increment;
+    increment.window = query.validate(compiled, batch)?;
+    increment.changes_table |= query.empties_windows(compiled, old, batch)?;
+    Ok(increment)
 }
 
 fn changed_time_type(compiled: &Compiled) -> Problem {

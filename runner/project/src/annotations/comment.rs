@@ -8,10 +8,11 @@ use rowgate_constraints::lexer::Token;
 
 use crate::{Stage, regex};
 
-pub const STAGES: [(&str, Stage); 3] = [
+pub const STAGES: [(&str, Stage); 4] = [
     ("constraint", Stage::Constraint),
     ("audit", Stage::Audit),
     ("warning", Stage::Warning),
+    ("quarantine", Stage::Quarantine),
 ];
 /// The words that start a descriptive line below a check.
 pub const NOTES: [&str; 5] = ["description", "tags", "owner", "assignee", "meta"];
@@ -20,7 +21,7 @@ pub const NOTES: [&str; 5] = ["description", "tags", "owner", "assignee", "meta"
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"^(@*)\s*([\w-]*)\s*(:?)\s*(.*?)\s*$"));
 /// A check's directive that is not at the start of a `--` comment.
 pub static STRAY: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?i)@\s*(?:constraint|audit|warning)\s*:?\s*\w+\s*\("));
+    LazyLock::new(|| regex(r"(?i)@\s*(?:constraint|audit|warning|quarantine)\s*:?\s*\w+\s*\("));
 
 /// A `--` comment, split as if it were `@word: value`.
 pub struct Comment<'a> {

@@ -9,7 +9,7 @@ use rowgate_constraints::{Parser, TableId, TableName};
 
 use super::algorithms::{cycles, reachable, topological_order};
 use super::inputs::{self, Inputs, NodeInputs};
-use crate::{Body, Declared, Macros, Node};
+use crate::{Body, Declared, Macros, Node, quarantine};
 
 /// Nodes are known by their index in the project. An edge leads from a node to one that reads it.
 pub struct Graph {
@@ -36,16 +36,23 @@ impl Graph {
         for (index, node) in nodes.iter().enumerate() {
             graph.edges.add_node(());
             graph.inputs.push(NodeInputs::default());
-            if let Some(first) = graph.by_table.insert(node.id(parser.search_path()), index) {
-                let problem = Problem::new(format!(
-                    "{} builds {} too",
-                    nodes[first].body.file.path, node.table
+            let mut tables = vec![(node.id(parser.search_path()), node.table.clone())];
+            if node.has_quarantine_rules() {
+                tables.push((
+                    node.quarantine_id(parser.search_path()),
+                    quarantine::table_of(&node.table),
                 ));
-                problems.push(
-                    problem
-                        .help("rename one of the two")
-                        .at(node.body.place(None)),
-                );
+            }
+            for (id, name) in tables {
+                if let Some(first) = graph.by_table.insert(id, index) {
+                    let problem =
+                        Problem::new(format!("{} builds {name} too", nodes[first].body.file.path));
+                    problems.push(
+                        problem
+                            .help("rename one of the two")
+                            .at(node.body.place(None)),
+                    );
+                }
             }
         }
         let queries: Vec<&str> = nodes

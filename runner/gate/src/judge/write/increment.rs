@@ -1,9 +1,8 @@
 //! Judges a batch for a table that keeps its rows, and the table as it would be with the batch.
 
 use rowgate_constraints::problem::Result;
-use rowgate_constraints::{Dialect, Relation, Select, Storage};
 use rowgate_engine::Draft;
-use rowgate_project::{Declared, Stage};
+use rowgate_project::Declared;
 
 use super::judged::JudgedWrite;
 use super::old_rows::judge_old_rows;
@@ -11,6 +10,7 @@ use super::own_checks::{expose_table, judge_for};
 use crate::change::Change;
 use crate::compile::Compiled;
 use crate::judge::scope::Scope;
+use crate::query::union_all;
 use crate::stage::Increment;
 
 pub fn judge_increment(
@@ -24,23 +24,24 @@ pub fn judge_increment(
         batch,
         old: mut kept,
         mut alterations,
+        replacing,
+        window,
+        changes_table,
     } = increment;
     let dialect = compiled.engine.dialect();
     let checks = &compiled.body.checks;
-    let window = query.validate(compiled, &batch)?;
     let is_altered = !alterations.is_empty();
-    let empties_windows = query.empties_windows(compiled, &kept, &batch)?;
-    let change = if staged.rows == Some(0) && !empties_windows {
+    let change = if !changes_table {
         alterations.clear();
         Change::Nothing
     } else {
         let replaced = query.replaced(compiled);
-        kept.from = draft.make_room(&alterations, &replaced, &staged.table)?;
+        kept.from = draft.make_room(&alterations, &replaced, &replacing)?;
         Change::of_batch(&replaced, &alterations)
     };
 
     // Constraints come before the write, so that a refused batch is seldom written at all.
-    let table = union(&kept, &batch, dialect);
+    let table = union_all(&kept, &batch, dialect);
     let scope = Scope {
         batch: &batch,
         table: &table,
@@ -55,7 +56,8 @@ pub fn judge_increment(
     let needs_write =
         |check: &Declared| check.may_query_tables() || compiled.reads_own_table_by_name(check);
     let comes_before_write =
-        |check: &Declared| check.stage == Stage::Constraint && !needs_write(check);
+        |check: &Declared| !check.quarantines() && check.guards_batch() && !needs_write(check);
+    let comes_after_write = |check: &Declared| !check.quarantines() && !comes_before_write(check);
     let mut verdicts = judge.judge(scope, comes_before_write);
 
     let mut written = table.clone();
@@ -70,14 +72,14 @@ pub fn judge_increment(
             Err(error) => return Err(error.into()),
         }
     }
-    if !checks.iter().all(comes_before_write) {
+    if checks.iter().any(comes_after_write) {
         // The old rows can no longer be told from the batch's.
         let scope = Scope {
             table: &written,
             kept: None,
             ..scope
         };
-        let after_write = judge.judge(scope, |check| !comes_before_write(check));
+        let after_write = judge.judge(scope, comes_after_write);
         verdicts.outcomes.extend(after_write.outcomes);
     }
     if !verdicts.block() {
@@ -96,25 +98,4 @@ pub fn judge_increment(
         remarks: alterations.iter().map(ToString::to_string).collect(),
         loaded_at: query.loaded_at,
     })
-}
-
-/// The old rows that stay and the batch, as one relation.
-fn union(kept: &Relation, batch: &Relation, dialect: &dyn Dialect) -> Relation {
-    let rows_of = |relation: &Relation| {
-        Select::from(&relation.from).list(
-            batch
-                .columns
-                .iter()
-                .map(|column| dialect.identifier(&column.name)),
-        )
-    };
-    Relation {
-        from: format!("({} UNION ALL {})", rows_of(kept), rows_of(batch)),
-        storage: if batch.storage == Storage::Small {
-            kept.storage
-        } else {
-            batch.storage
-        },
-        ..batch.clone()
-    }
 }

@@ -9,4 +9,5 @@ mod own_checks;
 mod staged;
 
 pub use orphans::Referrers;
+pub use own_checks::judge_for;
 pub use staged::judge_write;

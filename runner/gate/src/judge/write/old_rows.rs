@@ -4,7 +4,7 @@
 use rowgate_constraints::Relation;
 use rowgate_constraints::catalogue::Family;
 use rowgate_engine::Alteration;
-use rowgate_project::{Declared, Stage};
+use rowgate_project::Declared;
 
 use super::file_parents::parent_reads_a_file;
 use super::own_checks::judge_for;
@@ -48,7 +48,7 @@ fn reason(
     change: Change,
     alterations: &[Alteration],
 ) -> Option<String> {
-    if check.stage != Stage::Constraint || check.rule.definition.family != Family::Row {
+    if !check.guards_batch() || check.rule.definition.family != Family::Row {
         return None;
     }
     let Compiled {

@@ -2,6 +2,7 @@
 
 use rowgate_constraints::problem::Result;
 use rowgate_engine::Draft;
+use rowgate_project::Declared;
 
 use super::increment::judge_increment;
 use super::judged::JudgedWrite;
@@ -30,7 +31,7 @@ fn judge_replacement(
     replacement: &Replacement,
 ) -> Result<JudgedWrite> {
     let Replacement { query, staged } = replacement;
-    let needs_no_query = compiled.body.checks.is_empty()
+    let needs_no_query = compiled.body.checks.iter().all(Declared::quarantines)
         && !compiled.node.write.kind.is_incremental()
         && (compiled.node.is_view() || staged.rows.is_some());
     let verdicts = if needs_no_query {
@@ -47,7 +48,7 @@ fn judge_replacement(
             window: window.as_ref(),
             ..Scope::whole(&relation, compiled.baseline())
         };
-        judge_for(compiled).judge(scope, |_| true)
+        judge_for(compiled).judge(scope, |check| !check.quarantines())
     };
     Ok(JudgedWrite {
         verdicts,
