@@ -19,7 +19,7 @@ fn report(sandbox: &Sandbox, engine: &str, relation: &str, rules: &[&str]) -> Va
 
 /// Each check on which the engines differ, or which either could not evaluate.
 fn differences(sandbox: &Sandbox, relation: &str, rules: &[&str]) -> Vec<String> {
-    let (duck, spark) = (
+    let (duckdb, spark) = (
         report(sandbox, "duckdb", relation, rules),
         report(sandbox, &address(), relation, rules),
     );
@@ -41,14 +41,14 @@ fn differences(sandbox: &Sandbox, relation: &str, rules: &[&str]) -> Vec<String>
             check["samples"]
         )
     };
-    let pairs = checks(&duck).into_iter().zip(checks(&spark));
+    let pairs = checks(&duckdb).into_iter().zip(checks(&spark));
     pairs
-        .filter(|(duck, spark)| counts(duck) != counts(spark) || duck["status"] == "error")
-        .map(|(duck, spark)| {
+        .filter(|(duckdb, spark)| counts(duckdb) != counts(spark) || duckdb["status"] == "error")
+        .map(|(duckdb, spark)| {
             format!(
                 "{}\n{}\n{}\n\n",
-                duck["rule"],
-                described(duck),
+                duckdb["rule"],
+                described(duckdb),
                 described(spark)
             )
         })
@@ -146,7 +146,7 @@ fn profiles_and_diagnoses_agree() {
     let sandbox = with_rows(
         "SELECT i % 7 AS id, i // 7 AS source, nullif(i % 3, 0)::VARCHAR AS s FROM range(14) AS r(i)",
     );
-    let [duck, spark] = ["duckdb", &address()].map(|engine| {
+    let [duckdb, spark] = ["duckdb", &address()].map(|engine| {
         let profile = sandbox.json(
             &[
                 "profile",
@@ -169,7 +169,7 @@ fn profiles_and_diagnoses_agree() {
         model
     });
     assert_eq!(spark["checks"][0]["diagnosis"]["cause"], "id_collision");
-    assert_eq!(duck, spark);
+    assert_eq!(duckdb, spark);
 }
 
 #[test]
