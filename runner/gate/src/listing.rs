@@ -12,6 +12,9 @@ const MAX_NAME_BYTES: usize = 150;
 /// Stands between a child's name and that of the parent whose write would orphan its rows.
 const ORPHANED_BY: char = '@';
 
+/// Gets the name of a node or relation.
+type CommandFor = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
 #[derive(Default)]
 pub enum Listing {
     #[default]
@@ -19,7 +22,7 @@ pub enum Listing {
     /// They are written to Parquet files in this folder.
     Folder(PathBuf),
     /// Gives the command that would write them, for a model or relation.
-    Command(Box<dyn Fn(&str) -> Option<String> + Send + Sync>),
+    Command(CommandFor),
 }
 
 impl Listing {

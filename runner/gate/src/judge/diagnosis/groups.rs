@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rowgate_constraints::{Check, Class, Column, Plan, seal};
+use rowgate_constraints::{Check, Class, Column, Dialect, Plan, Select, Value, seal};
 use rowgate_engine::{Engine, Row};
 
 use crate::query;
@@ -49,26 +49,23 @@ impl<'a> Groups<'a> {
             .filter(|column| key.iter().all(|part| part.name != column.name))
             .collect();
         let picked = check.rows_with_a_key();
-        let examined = repeats
-            .map_or(check, |(narrowed, _)| narrowed)
-            .rows_with_a_key();
-
-        let stored = |column: &Column| relation.value(column, dialect);
-        let values: Vec<_> = key.iter().map(|column| stored(column)).collect();
-        let count = || {
-            let mut plan = Plan::new(dialect);
-            let repeated_keys = plan
-                .key_counts(relation, &values, Some(&picked))
-                .repeated_keys;
-            query::number(engine, &plan.select(&repeated_keys)).ok()
+        let stored = |column: &&Column| relation.value(column, dialect);
+        let key: Vec<Value> = key.iter().map(stored).collect();
+        let (examined, total) = match repeats {
+            Some((narrowed, total)) => (narrowed.rows_with_a_key(), total),
+            None => {
+                let mut plan = Plan::new(dialect);
+                let counts = plan.key_counts(relation, &key, Some(&picked));
+                let total = query::number(engine, &plan.select(&counts.repeated_keys)).ok()?;
+                (picked.clone(), total)
+            }
         };
-        let total = repeats
-            .map(|(_, total)| total)
-            .or_else(count)
-            .filter(|total| *total > 0)?;
+        if total == 0 {
+            return None;
+        }
         // Where many keys repeat, a slice of the table has enough of them, and is much quicker to
-        // group.
-        let hashes_agree = values
+        // group. That needs equal keys to have equal hashes.
+        let hashes_agree = key
             .iter()
             .all(|part| !part.collated && part.class != Class::Other);
         let slices = if hashes_agree && repeats.is_none() {
@@ -77,65 +74,30 @@ impl<'a> Groups<'a> {
             1
         };
 
-        let each =
-            |count: usize, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>();
-        let parts = each(key.len(), &|at| format!("__k{at}")).join(", ");
-        let list = [
-            each(key.len(), &|at| format!("{} AS __k{at}", values[at].sql)),
-            each(others.len(), &|at| {
-                format!("{} AS __v{at}", stored(others[at]).sql)
-            }),
-        ];
-        let rows = format!(
-            "(SELECT {} FROM {} WHERE {examined})",
-            list.concat().join(", "),
-            relation.aliased(dialect)
-        );
-        let same = each(key.len(), &|at| {
-            format!("__rows.__k{at} IS NOT DISTINCT FROM __keys.__k{at}")
-        })
-        .join(" AND ");
-        let texts = each(others.len(), &|at| {
-            let text = format!("CAST(__v{at} AS {})", dialect.text_type());
-            format!(", CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
-        });
-        // It covers all rows of a group that are read, of which only the first are fetched.
-        let row_hash = format!("hash(0{})", texts.concat());
-        // The order of a hash picks the same groups each time, from all over the table.
-        let slice = dialect.operator(&format!("hash({parts})"), "%", &slices.to_string());
-        let in_slice = if slices > 1 {
-            format!("WHERE {slice} = 0")
-        } else {
-            String::new()
+        let values: Vec<Value> = others.iter().map(stored).collect();
+        let key_names = numbered("__k", key.len());
+        let value_names = numbered("__v", values.len());
+        let named = key
+            .iter()
+            .zip(&key_names)
+            .chain(values.iter().zip(&value_names));
+        let groups_query = GroupsQuery {
+            dialect,
+            rows: Select::from(relation.aliased(dialect))
+                .list(named.map(|(value, name)| format!("{} AS {name}", value.sql)))
+                .filter(examined),
+            key: &key_names,
+            values: &value_names,
+            slices,
         };
-        let chosen = format!(
-            "SELECT *, row_number() OVER (ORDER BY __hash) AS __group FROM (
-               SELECT {parts}, hash({parts}) AS __hash, count(*) AS __size FROM {rows} AS __all
-               {in_slice} GROUP BY {parts} HAVING count(*) > 1 ORDER BY __hash LIMIT {MAX_GROUPS}
-             ) AS __chosen"
-        );
-        let texts = texts.concat();
-        let has_no_values = others.is_empty();
-        let fetch = |limit: &str| {
-            let sql = format!(
-                "SELECT __group, CASE WHEN __differ THEN false WHEN __read = __size OR {has_no_values} THEN true END{texts} FROM (
-                   SELECT *, row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth, count(*) OVER __own AS __read,
-                     min({row_hash}) OVER __own <> max({row_hash}) OVER __own AS __differ
-                   FROM (SELECT __rows.*, __group, __size FROM {rows} AS __rows JOIN ({chosen}) AS __keys ON {same}{limit}) AS __joined
-                   WINDOW __own AS (PARTITION BY __group)
-                 ) AS __examined WHERE __nth <= {MAX_ROWS_IN_GROUP} AND __read > 1 ORDER BY __group"
-            );
-            engine
-                .query(&seal(&sql, &[relation], dialect))
-                .ok()
-                .filter(|rows| !rows.is_empty())
+        let fetch = |limit: Option<u64>| {
+            let sql = seal(&groups_query.sql(limit), &[relation], dialect);
+            engine.query(&sql).ok().filter(|rows| !rows.is_empty())
         };
-        let first = fetch(&format!(" LIMIT {FIRST_ROWS}"))?;
-        let rows = if first.iter().all(|row| row[1].is_some()) {
-            first
-        } else {
-            fetch("")?
-        };
+        let mut rows = fetch(Some(FIRST_ROWS))?;
+        if rows.iter().any(|row| row[1].is_none()) {
+            rows = fetch(None)?;
+        }
         Some(Self {
             total,
             picked,
@@ -170,6 +132,97 @@ impl<'a> Groups<'a> {
                 .collect(),
         })
     }
+}
+
+/// The query that gives [`Groups::rows`].
+struct GroupsQuery<'a> {
+    dialect: &'a dyn Dialect,
+    /// The rows to examine, with the columns that `key` and `values` name.
+    rows: Select,
+    key: &'a [String],
+    values: &'a [String],
+    /// Only one in so many keys is looked at.
+    slices: u64,
+}
+
+impl GroupsQuery<'_> {
+    /// `limit` bounds the rows that are read of all groups together.
+    fn sql(&self, limit: Option<u64>) -> String {
+        let same_key: Vec<String> = self
+            .key
+            .iter()
+            .map(|part| format!("__rows.{part} IS NOT DISTINCT FROM __keys.{part}"))
+            .collect();
+        let joined = self
+            .rows
+            .nested("__rows")
+            .list(["__rows.*", "__group", "__size"])
+            .join(
+                "INNER",
+                &self.chosen_keys().aliased("__keys"),
+                &same_key.join(" AND "),
+            )
+            .limit(limit);
+        let texts: Vec<String> = self
+            .values
+            .iter()
+            .map(|value| self.as_text(value))
+            .collect();
+        // The hash covers all rows of a group that are read, of which only the first are fetched.
+        let row_hash = format!(
+            "hash({})",
+            [vec!["0".to_owned()], texts.clone()].concat().join(", ")
+        );
+        let in_group = "OVER (PARTITION BY __group)";
+        let examined = joined.nested("__joined").list([
+            "*".to_owned(),
+            "row_number() OVER (PARTITION BY __group ORDER BY __group) AS __nth".to_owned(),
+            format!("count(*) {in_group} AS __read"),
+            format!("min({row_hash}) {in_group} <> max({row_hash}) {in_group} AS __differ"),
+        ]);
+        let are_alike = format!(
+            "CASE WHEN __differ THEN false WHEN __read = __size OR {} THEN true END",
+            self.values.is_empty()
+        );
+        examined
+            .nested("__examined")
+            .list(["__group", &are_alike])
+            .list(texts)
+            .filter(format!("__nth <= {MAX_ROWS_IN_GROUP} AND __read > 1"))
+            .order_by(["__group"])
+            .to_string()
+    }
+
+    /// Some of the repeated keys, each with its group's number and size. Ordering by a hash picks
+    /// the same ones each time, from all over the table.
+    fn chosen_keys(&self) -> Select {
+        let hash = format!("hash({})", self.key.join(", "));
+        let mut repeated = self
+            .rows
+            .nested("__all")
+            .list(self.key)
+            .list([format!("{hash} AS __hash"), "count(*) AS __size".to_owned()])
+            .group_by(self.key.to_vec())
+            .having("count(*) > 1")
+            .order_by(["__hash"])
+            .limit(Some(MAX_GROUPS));
+        if self.slices > 1 {
+            let slice = self.dialect.operator(&hash, "%", &self.slices.to_string());
+            repeated = repeated.filter(format!("{slice} = 0"));
+        }
+        repeated
+            .nested("__chosen")
+            .list(["*", "row_number() OVER (ORDER BY __hash) AS __group"])
+    }
+
+    fn as_text(&self, value: &str) -> String {
+        let text = format!("CAST({value} AS {})", self.dialect.text_type());
+        format!("CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
+    }
+}
+
+fn numbered(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|at| format!("{prefix}{at}")).collect()
 }
 
 impl Cells<'_> {
