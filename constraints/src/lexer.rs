@@ -18,8 +18,6 @@ pub enum TokenKind {
     Symbol,
 }
 
-pub use TokenKind as Kind;
-
 #[derive(Debug, Clone)]
 pub struct Token<'a> {
     pub kind: TokenKind,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rowgate_constraints::problem::Problem;
-use rowgate_gate::Listing;
+use rowgate_gate::FailureOutput;
 use rowgate_project::config::absolute;
 use rowgate_project::{Enforcement, Selectors};
 
@@ -140,15 +140,15 @@ impl EnforcementArgs {
 /// What `--failures` asks for. Without that option, each failure offers a command that lists its
 /// rows: the words of `again`, with the model's selector after the subcommand and `--failures` at
 /// the end.
-pub fn listing(
+pub fn failure_output(
     folder: Option<&Path>,
     again: Vec<String>,
     with_upstream: bool,
-) -> Result<Listing, Problem> {
+) -> Result<FailureOutput, Problem> {
     if let Some(folder) = folder {
-        return absolute(folder).map(Listing::Folder);
+        return absolute(folder).map(FailureOutput::Folder);
     }
-    Ok(Listing::Command(Box::new(move |name| {
+    Ok(FailureOutput::Command(Box::new(move |name| {
         let selector = if with_upstream {
             format!("+{name}")
         } else {

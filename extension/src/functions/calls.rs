@@ -207,7 +207,7 @@ fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
         } = profile::counts(
             &mut plan,
             relation,
-            &[relation.value(column, &DuckDb)],
+            &[relation.key(column, &DuckDb)],
             accuracy,
             &DuckDb,
         );

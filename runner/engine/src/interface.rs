@@ -53,7 +53,7 @@ pub trait Engine: Send {
     /// Describes a text file from its first rows only, if that is quicker. A query on the relation
     /// fails if a later row does not fit the types.
     fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
-    /// The same rows and columns, in a form that is cheap to read again and again.
+    /// The same rows, with their values as keys compare them, in a form that is cheap to read again and again.
     fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;

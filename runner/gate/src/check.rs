@@ -8,7 +8,7 @@ use rowgate_constraints::{Baseline, Privacy, Relation, TableId};
 use rowgate_engine::Engine;
 use rowgate_project::{Declared, Node, private_rules};
 
-use crate::Listing;
+use crate::FailureOutput;
 use crate::judge::{Judge, Scope};
 use crate::outcome::ModelOutcome;
 
@@ -65,7 +65,7 @@ impl Target {
     pub fn judge(
         &self,
         engine: &dyn Engine,
-        listing: &Listing,
+        failure_output: &FailureOutput,
         is_wanted: impl Fn(&Declared) -> bool,
     ) -> ModelOutcome {
         let started = Instant::now();
@@ -91,7 +91,7 @@ impl Target {
             own_table,
             declared: &self.checks,
             privacy,
-            listing,
+            failure_output,
         };
         let mut outcome = self.outcome.clone();
         match judge_source(&judge, &source, is_wanted, &mut outcome) {

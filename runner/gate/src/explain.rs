@@ -11,7 +11,7 @@ use rowgate_project::{Node, Project};
 
 use crate::compile::compile_body;
 use crate::judge::{Judge, Scope};
-use crate::{Catalog, Listing};
+use crate::{Catalog, FailureOutput};
 
 pub struct NodePlan<'a> {
     pub node: &'a Node,
@@ -75,7 +75,7 @@ fn plan<'a>(
             name: node.table.to_string(),
             ..engine.describe(&Source::Table(staged.table))?
         };
-        let judge = Judge::of_node(engine, node, &body.checks, &Listing::NotOffered);
+        let judge = Judge::of_node(engine, node, &body.checks, &FailureOutput::NotOffered);
         checks_query = Some(judge.sql(Scope::whole(&relation, Baseline::FirstRun))?);
     }
     Ok(Some(NodePlan {

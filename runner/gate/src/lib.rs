@@ -18,9 +18,9 @@ pub mod check;
 mod compile;
 mod context;
 pub mod explain;
+mod failure_output;
 pub mod history;
 mod judge;
-mod listing;
 mod options;
 pub mod outcome;
 pub mod profile;
@@ -32,6 +32,6 @@ mod schedule;
 mod stage;
 
 pub use compile::{Catalog, complete_graph};
-pub use listing::Listing;
+pub use failure_output::FailureOutput;
 pub use options::Options;
 pub use run::run;

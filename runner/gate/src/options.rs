@@ -2,7 +2,7 @@
 
 use chrono::NaiveDateTime;
 
-use crate::Listing;
+use crate::FailureOutput;
 use crate::outcome::Action;
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub struct Options {
     pub allow_empty_windows: bool,
     pub event_time_start: Option<NaiveDateTime>,
     pub event_time_end: Option<NaiveDateTime>,
-    pub listing: Listing,
+    pub failure_output: FailureOutput,
 }
 
 impl Options {

@@ -19,8 +19,6 @@ pub enum LintSeverity {
     High,
 }
 
-pub use LintSeverity as Severity;
-
 /// What the lint found in a project.
 #[derive(Default)]
 pub struct Linted {

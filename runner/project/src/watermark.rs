@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use rowgate_constraints::brackets;
-use rowgate_constraints::lexer::{Kind, Token};
+use rowgate_constraints::lexer::{Token, TokenKind};
 
 /// Stands for `{{ this }}` in the SQL that the rule reads.
 pub const THIS: &str = "__rowgate_this";
@@ -179,8 +179,9 @@ impl<'a> Query<'a> {
             let tokens = &self.tokens[part];
             takes_maximum |= tokens.iter().any(|token| token.is_any(&["max", "desc"]));
             for [token, next] in tokens.array_windows() {
-                let is_other_call =
-                    token.kind == Kind::Word && next.is("(") && !token.is_any(&KEEPS_THE_WATERMARK);
+                let is_other_call = token.kind == TokenKind::Word
+                    && next.is("(")
+                    && !token.is_any(&KEEPS_THE_WATERMARK);
                 // After a comma, a minus is the sign of the default for an empty table.
                 let subtracts = next.is("-") && !token.is(",");
                 if is_other_call || subtracts {

@@ -14,7 +14,7 @@ use rowgate_project::{Declared, Macros, Stage};
 
 use super::CommandResult;
 use super::recording::Recording;
-use crate::arguments::{Common, EnforcementArgs, SelectorArgs, listing};
+use crate::arguments::{Common, EnforcementArgs, SelectorArgs, failure_output};
 use crate::report::Output;
 use crate::workspace::Workspace;
 
@@ -54,7 +54,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
-    let listing = listing(options.failures.as_deref(), options.repeated(common), false)?;
+    let failure_output =
+        failure_output(options.failures.as_deref(), options.repeated(common), false)?;
     let mut workspace = Workspace::open(common)?;
     let (mut targets, macros) = if options.constraints.is_empty() && options.files.is_empty() {
         built_models(options, &mut workspace, output)?
@@ -80,13 +81,13 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let engine = workspace.connect(&macros, access)?;
     let mut judged = Vec::new();
     for target in &targets {
-        let outcome = target.judge(engine.as_ref(), &listing, is_wanted);
+        let outcome = target.judge(engine.as_ref(), &failure_output, is_wanted);
         output.model(Action::Check, &outcome);
         judged.push(outcome);
     }
     let mut outcome = Outcome::new(Action::Check, judged);
     // The files of the checks that --tag leaves out are as true as they were.
-    listing.remove_stale_files(&mut outcome, |name, index| {
+    failure_output.remove_stale_files(&mut outcome, |name, index| {
         let target = targets.iter().find(|target| target.name() == name);
         target
             .and_then(|target| target.checks.get(index))

@@ -9,7 +9,7 @@ use rowgate_gate::history;
 use rowgate_project::window::parse_timestamp;
 
 use super::CommandResult;
-use crate::arguments::{Common, EnforcementArgs, SelectorArgs, listing};
+use crate::arguments::{Common, EnforcementArgs, SelectorArgs, failure_output};
 use crate::report::Output;
 use crate::workspace::Workspace;
 
@@ -92,7 +92,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         &show,
     )?;
     gate_options
-        .listing
+        .failure_output
         .remove_stale_files(&mut outcome, |_, _| true);
     if crate::interrupt::is_requested() {
         outcome.add(Problem::new(crate::interrupt::OUTCOME));
@@ -144,7 +144,7 @@ impl Options {
             allow_empty_windows: self.allow_empty_windows,
             event_time_start: self.event_time_start,
             event_time_end: self.event_time_end,
-            listing: listing(
+            failure_output: failure_output(
                 self.failures.as_deref(),
                 self.as_dry_run(common),
                 with_upstream,

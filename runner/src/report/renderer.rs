@@ -2,7 +2,7 @@
 
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_gate::outcome::{Action, ModelOutcome, Outcome, Status};
-use rowgate_project::keyless::{Finding, Linted, Severity};
+use rowgate_project::keyless::{Finding, LintSeverity, Linted};
 
 /// Turns outcomes into text, and prints nothing itself. Users' text must be escaped, by
 /// [`crate::printable::printable`] or by the format's own rules.
@@ -74,7 +74,7 @@ impl LintReport {
 }
 
 fn titled(finding: &Finding) -> Problem {
-    let severity = if finding.severity == Severity::High {
+    let severity = if finding.severity == LintSeverity::High {
         "high"
     } else {
         "medium"

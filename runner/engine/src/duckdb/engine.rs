@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Dialect, Relation, SearchPath, Select, TableId, TableName, seal};
+use rowgate_constraints::{
+    Column, Dialect, Relation, SearchPath, Select, TableId, TableName, seal,
+};
 
 use super::catalog;
 use super::connection::Connection;
@@ -82,8 +84,15 @@ impl Engine for DuckDbEngine {
                 .map(str::to_owned)
                 .to_vec(),
         };
-        let rows = Select::from(relation.aliased(&DuckDb))
-            .list([relation.select_list(&relation.columns, &DuckDb)]);
+        let as_key = |column: &Column| {
+            format!(
+                "{} AS {}",
+                relation.key(column, &DuckDb).sql,
+                DuckDb.identifier(&column.name)
+            )
+        };
+        let rows =
+            Select::from(relation.aliased(&DuckDb)).list(relation.columns.iter().map(as_key));
         let statement = format!("CREATE TEMP TABLE {} AS {rows}", table.sql(&DuckDb));
         self.execute(&seal(&statement, &[relation], &DuckDb))?;
         self.describe(&Source::Table(table))

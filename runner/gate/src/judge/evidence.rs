@@ -13,7 +13,7 @@ use super::diagnosis::diagnose;
 use super::mask::Mask;
 use super::measure::{self, Repeats};
 use crate::outcome::CheckOutcome;
-use crate::{Listing, listing, query};
+use crate::{FailureOutput, failure_output, query};
 
 const SAMPLES: u64 = 5;
 /// Up to so many distinct keys, grouping all rows is quicker than picking out the repeated ones.
@@ -23,7 +23,7 @@ const FEW_KEYS: u64 = 20_000;
 pub struct Evidence<'a> {
     pub engine: &'a dyn Engine,
     pub privacy: &'a Privacy,
-    pub listing: &'a Listing,
+    pub failure_output: &'a FailureOutput,
     /// The node or relation, as a command line names it.
     pub name: &'a str,
     /// The check's index among those of its relation.
@@ -65,10 +65,12 @@ impl Evidence<'_> {
             let repeats = repeated_keys.map(|keys| (narrowed, keys));
             outcome.diagnosis = diagnose(self.engine, check, repeats, self.privacy);
         }
-        match self.listing {
-            Listing::NotOffered => {}
-            Listing::Command(_) => outcome.list_command = self.listing.command(self.name),
-            Listing::Folder(folder) => {
+        match self.failure_output {
+            FailureOutput::NotOffered => {}
+            FailureOutput::Command(_) => {
+                outcome.list_command = self.failure_output.command(self.name)
+            }
+            FailureOutput::Folder(folder) => {
                 // The kernel keeps the hashes of only so many keys.
                 let has_all_hashes = repeated_keys.is_some_and(|keys| keys <= KEY_EXAMPLES as u64);
                 match self.export(if has_all_hashes { narrowed } else { check }, folder) {
@@ -127,7 +129,7 @@ impl Evidence<'_> {
 
     /// Writes the offending rows, and returns the path or glob that reads them.
     fn export(&self, check: &Check, folder: &Path) -> Result<String> {
-        let mut path = folder.join(listing::file_name(
+        let mut path = folder.join(failure_output::file_name(
             self.name,
             self.index,
             check.rule.definition.name,

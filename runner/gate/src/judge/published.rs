@@ -72,7 +72,7 @@ impl<'a> PublishedChecks<'a> {
             engine,
             node,
             node.published_checks(),
-            &context.options.listing,
+            &context.options.failure_output,
         );
         let mut outcome = ModelOutcome {
             only_checked: true,

@@ -12,7 +12,7 @@ use super::mask::{self, Mask};
 use super::measure::{self, Measured, Query};
 use super::scope::Scope;
 use crate::outcome::CheckOutcome;
-use crate::{Listing, query};
+use crate::{FailureOutput, query};
 
 pub struct Judge<'a> {
     pub engine: &'a dyn Engine,
@@ -23,7 +23,7 @@ pub struct Judge<'a> {
     /// All its checks, of which a call may judge some.
     pub declared: &'a [Declared],
     pub privacy: Privacy,
-    pub listing: &'a Listing,
+    pub failure_output: &'a FailureOutput,
 }
 
 pub struct Verdicts {
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
         engine: &'a dyn Engine,
         node: &'a Node,
         declared: &'a [Declared],
-        listing: &'a Listing,
+        failure_output: &'a FailureOutput,
     ) -> Self {
         Self {
             engine,
@@ -60,7 +60,7 @@ impl<'a> Judge<'a> {
             own_table: Some(node.id(engine.search_path())),
             declared,
             privacy: node.privacy(engine.dialect().lexicon()),
-            listing,
+            failure_output,
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> Judge<'a> {
             own_table: None,
             declared,
             privacy: privacy.clone(),
-            listing: &Listing::NotOffered,
+            failure_output: &FailureOutput::NotOffered,
         }
     }
 
@@ -212,7 +212,7 @@ impl<'a> Judge<'a> {
         let evidence = Evidence {
             engine: self.engine,
             privacy: &self.privacy,
-            listing: self.listing,
+            failure_output: self.failure_output,
             name: self.name,
             index,
             check,

@@ -92,7 +92,7 @@ impl<'a> Profiler<'a> {
             let list = keys.iter().flat_map(|key| {
                 let values: Vec<_> = key
                     .iter()
-                    .map(|at| rows.value(&rows.columns[*at], dialect))
+                    .map(|at| rows.key(&rows.columns[*at], dialect))
                     .collect();
                 let counts = profile::counts(&mut plan, rows, &values, accuracy(key), dialect);
                 [
@@ -151,7 +151,7 @@ impl<'a> Profiler<'a> {
         let dialect = self.engine.dialect();
         let parts: Vec<String> = key
             .iter()
-            .map(|at| self.rows.value(&self.rows.columns[*at], dialect).sql)
+            .map(|at| self.rows.key(&self.rows.columns[*at], dialect).sql)
             .collect();
         let texts: Vec<String> = parts
             .iter()

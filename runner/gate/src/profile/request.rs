@@ -88,7 +88,7 @@ impl Request {
             ..Profile::default()
         };
         for (key, column) in keys.iter().zip(&mut profile.columns) {
-            // Listing them means grouping every row, which is what an estimate is there to avoid.
+            // FailureOutput them means grouping every row, which is what an estimate is there to avoid.
             let is_affordable =
                 !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
             if self.top > 0 && column.uniqueness < 1.0 && is_affordable {

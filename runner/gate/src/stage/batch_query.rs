@@ -1,7 +1,7 @@
 //! The query that gives a node's batch: its own, cut down to the due windows for a microbatch.
 
 use chrono::{NaiveDateTime, Utc};
-use rowgate_constraints::lexer::{Kind, unquote};
+use rowgate_constraints::lexer::{TokenKind, unquote};
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Class, Column, Privacy, Relation, Select, Sensitive, Value, count};
 use rowgate_engine::{Draft, Replaced, SqlError};
@@ -279,7 +279,8 @@ fn offset_of_file(compiled: &Compiled, error: &SqlError) -> Option<usize> {
         .code(compiled.body.query())
         .ok()?;
     let path = tokens.iter().find(|token| {
-        token.kind == Kind::String && error.text.mentions(&format!("\"{}\"", unquote(token.text)))
+        token.kind == TokenKind::String
+            && error.text.mentions(&format!("\"{}\"", unquote(token.text)))
     })?;
     Some(path.span.start + 1)
 }

@@ -1,7 +1,7 @@
 //! Turns directives into checks and write settings.
 
 use rowgate_constraints::catalogue::Custom;
-use rowgate_constraints::lexer::{Kind, Lexicon, Token};
+use rowgate_constraints::lexer::{Lexicon, Token, TokenKind};
 use rowgate_constraints::problem::{Problem, Problems, Result};
 use rowgate_constraints::{Rule, closest};
 
@@ -34,7 +34,7 @@ impl Reader<'_> {
         // An unclosed string is reported with the query.
         let tokens = self.lexicon.tokens(&self.file.text).unwrap_or_default();
         for token in tokens.iter().filter(|token| token.is_comment()) {
-            if token.kind == Kind::BlockComment {
+            if token.kind == TokenKind::BlockComment {
                 problems.note(self.lookalikes().refuse_in_block(token));
                 continue;
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use rowgate_constraints::analysis::tables_in_tokens;
-use rowgate_constraints::lexer::{Kind as TokenKind, Lexicon, unquote};
+use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::{Parser, TableName};
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::lexer::{Kind, Token, unquote};
+use rowgate_constraints::lexer::{Token, TokenKind, unquote};
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Dialect, brackets};
 
@@ -77,10 +77,10 @@ fn code_tokens(filter: &str) -> Vec<Token<'_>> {
     for piece in TOKEN.find_iter(filter) {
         let text = piece.as_str();
         let kind = match text.chars().next() {
-            Some('\'' | '"') => Kind::String,
-            Some('`') => Kind::QuotedName,
-            Some(first) if first.is_alphabetic() => Kind::Word,
-            _ => Kind::Symbol,
+            Some('\'' | '"') => TokenKind::String,
+            Some('`') => TokenKind::QuotedName,
+            Some(first) if first.is_alphabetic() => TokenKind::Word,
+            _ => TokenKind::Symbol,
         };
         if is_code(text) {
             tokens.push(Token {
@@ -99,11 +99,11 @@ fn translate(before: &[Token], token: &Token, after: &[Token]) -> Result<String>
     // A quote that is never closed is a token on its own.
     let is_closed = text.len() > 1;
     match token.kind {
-        Kind::String if text.contains('\\') => Err(differs(
+        TokenKind::String if text.contains('\\') => Err(differs(
             &format!("the backslash of {text}"),
             "write a quote as '', and use chr() for others",
         )),
-        Kind::String if text.starts_with('"') => {
+        TokenKind::String if text.starts_with('"') => {
             if !is_closed || !expects_value(before) {
                 return Err(differs(
                     text,
@@ -112,8 +112,8 @@ fn translate(before: &[Token], token: &Token, after: &[Token]) -> Result<String>
             }
             Ok(DuckDb.string(&unquote(text)))
         }
-        Kind::QuotedName if is_closed => Ok(DuckDb.identifier(&unquote(text))),
-        Kind::Word => {
+        TokenKind::QuotedName if is_closed => Ok(DuckDb.identifier(&unquote(text))),
+        TokenKind::Word => {
             refuse_different_word(before, token, after)?;
             Ok(text.to_owned())
         }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rowgate_constraints::lexer::{Kind, Lexicon, Token};
+use rowgate_constraints::lexer::{Lexicon, Token, TokenKind};
 use rowgate_constraints::problem::{Problem, Result};
 
 use crate::{SourceFile, regex};
@@ -43,7 +43,7 @@ pub fn has_tags_in_code(text: &str, lexicon: Lexicon) -> bool {
 /// none does.
 pub fn is_template(text: &str, lexicon: Lexicon, is_known: impl Fn(&str) -> bool) -> bool {
     let uses_known_name = |token: &Token| {
-        let is_directive = token.kind == Kind::LineComment
+        let is_directive = token.kind == TokenKind::LineComment
             && token
                 .text
                 .trim_start_matches(['-', ' ', '\t'])

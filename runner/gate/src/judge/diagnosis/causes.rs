@@ -205,7 +205,7 @@ impl<'a> Case<'a> {
             .columns()
             .into_iter()
             .chain(part)
-            .map(|column| relation.value(column, dialect))
+            .map(|column| relation.key(column, dialect))
             .collect();
         let filter = [Some(self.groups.picked.as_str()), condition]
             .into_iter()

@@ -50,7 +50,10 @@ impl<'a> Groups<'a> {
             .collect();
         let picked = check.rows_with_a_key();
         let stored = |column: &&Column| relation.value(column, dialect);
-        let key: Vec<Value> = key.iter().map(stored).collect();
+        let key: Vec<Value> = key
+            .iter()
+            .map(|column| relation.key(column, dialect))
+            .collect();
         let (examined, total) = match repeats {
             Some((narrowed, total)) => (narrowed.rows_with_a_key(), total),
             None => {

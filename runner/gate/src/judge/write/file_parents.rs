@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use rowgate_constraints::TableName;
 use rowgate_constraints::analysis::tables_in_tokens;
-use rowgate_constraints::lexer::{Kind, Token, unquote};
+use rowgate_constraints::lexer::{Token, TokenKind, unquote};
 use rowgate_constraints::source::Source;
 use rowgate_project::Declared;
 
@@ -59,7 +59,8 @@ fn may_read_a_file(query: &[Token]) -> bool {
         name.starts_with("read_") || name.ends_with("_scan") || name.ends_with("_read")
     };
     let quotes_path = query.iter().any(|token| {
-        matches!(token.kind, Kind::String | Kind::QuotedName) && is_path(&unquote(token.text))
+        matches!(token.kind, TokenKind::String | TokenKind::QuotedName)
+            && is_path(&unquote(token.text))
     });
     let calls_reader = query
         .windows(2)

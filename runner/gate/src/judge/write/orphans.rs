@@ -14,7 +14,7 @@ use crate::judge::scope::Scope;
 use crate::judge::verdicts::Judge;
 use crate::outcome::{CheckOutcome, Status};
 use crate::reference::Reference;
-use crate::{Listing, listing};
+use crate::{FailureOutput, failure_output};
 
 /// Past so many, orphans that were there already are no longer told apart from new ones.
 const MAX_OLD_ORPHAN_KEYS: usize = 1_000_000;
@@ -92,7 +92,7 @@ impl<'a> Referrers<'a> {
     fn judge_one(&self, reference: &Reference, engine: &dyn Engine) -> Option<CheckOutcome> {
         let parent = &self.context.node(self.parent).name;
         let child = &self.context.node(reference.child).name;
-        let mut outcome = self.measure(reference, engine, &self.context.options.listing);
+        let mut outcome = self.measure(reference, engine, &self.context.options.failure_output);
         if outcome.status == Status::Passed {
             return None;
         }
@@ -102,7 +102,7 @@ impl<'a> Referrers<'a> {
             old_orphans = self.orphan_keys(reference, published).ok()
         });
         outcome.child = Some(child.clone());
-        outcome.list_command = self.context.options.listing.command(parent);
+        outcome.list_command = self.context.options.failure_output.command(parent);
         if outcome.status == Status::Error {
             // If it could not be evaluated before either, the rule is newer than the child's table.
             if old_orphans.is_none() || outcome.waived || self.reads_view_to_be_rebuilt(reference) {
@@ -138,7 +138,7 @@ impl<'a> Referrers<'a> {
     ) -> Vec<Problem> {
         let parent = &self.context.node(self.parent).name;
         let notice = |reference: &Reference| {
-            let outcome = self.measure(reference, engine, &Listing::NotOffered);
+            let outcome = self.measure(reference, engine, &FailureOutput::NotOffered);
             if outcome.status != Status::Failed {
                 return None;
             }
@@ -220,9 +220,9 @@ impl<'a> Referrers<'a> {
         &self,
         reference: &Reference,
         engine: &dyn Engine,
-        listing: &Listing,
+        failure_output: &FailureOutput,
     ) -> CheckOutcome {
-        let judged = self.with_child(reference, engine, listing, |judge, scope| {
+        let judged = self.with_child(reference, engine, failure_output, |judge, scope| {
             let verdicts = judge.judge(scope, |check| std::ptr::eq(check, reference.check));
             verdicts
                 .into_outcomes()
@@ -243,27 +243,33 @@ impl<'a> Referrers<'a> {
 
     /// Empty if the reference holds, although its `coverage` may allow some orphans.
     fn orphan_keys(&self, reference: &Reference, engine: &dyn Engine) -> Result<HashSet<Row>> {
-        self.with_child(reference, engine, &Listing::NotOffered, |judge, scope| {
-            let keys = judge.offending_keys(reference.position, scope, MAX_OLD_ORPHAN_KEYS)?;
-            Ok(keys.into_iter().collect())
-        })
+        self.with_child(
+            reference,
+            engine,
+            &FailureOutput::NotOffered,
+            |judge, scope| {
+                let keys = judge.offending_keys(reference.position, scope, MAX_OLD_ORPHAN_KEYS)?;
+                Ok(keys.into_iter().collect())
+            },
+        )
     }
 
     fn with_child<T>(
         &self,
         reference: &Reference,
         engine: &dyn Engine,
-        listing: &Listing,
+        failure_output: &FailureOutput,
         work: impl FnOnce(&Judge, Scope) -> Result<T>,
     ) -> Result<T> {
         let child = self.context.node(reference.child);
         let relation =
             engine.describe(&Source::Table(engine.search_path().full_name(&child.table)))?;
-        let name = listing::name_of_orphans(&child.name, &self.context.node(self.parent).name);
+        let name =
+            failure_output::name_of_orphans(&child.name, &self.context.node(self.parent).name);
         let judge = Judge {
             name: &name,
             privacy: self.privacy(reference, engine),
-            ..Judge::of_node(engine, child, child.published_checks(), listing)
+            ..Judge::of_node(engine, child, child.published_checks(), failure_output)
         };
         work(&judge, Scope::whole(&relation, Baseline::Unknown))
     }

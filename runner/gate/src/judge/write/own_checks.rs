@@ -15,7 +15,7 @@ pub fn judge_for<'a>(compiled: &'a Compiled) -> Judge<'a> {
         ..
     } = compiled;
     engine.monitor().show(format!("checking {}", node.name));
-    Judge::of_node(*engine, node, &body.checks, &context.options.listing)
+    Judge::of_node(*engine, node, &body.checks, &context.options.failure_output)
 }
 
 /// Lets the node's checks read its table as it would be published.

@@ -16,7 +16,7 @@ const ORPHANED_BY: char = '@';
 type CommandFor = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 #[derive(Default)]
-pub enum Listing {
+pub enum FailureOutput {
     #[default]
     NotOffered,
     /// They are written to Parquet files in this folder.
@@ -25,7 +25,7 @@ pub enum Listing {
     Command(CommandFor),
 }
 
-impl Listing {
+impl FailureOutput {
     pub(super) fn command(&self, name: &str) -> Option<String> {
         match self {
             Self::Command(command) => command(name),
