@@ -13,6 +13,8 @@ pub struct Check<'a> {
     pub(crate) dialect: &'a dyn Dialect,
     pub(crate) criterion: Criterion,
     pub(crate) groups: Vec<Value>,
+    /// The columns of `keep`, in their types: in a text file, 10 comes after 9.
+    pub(crate) keep_by: Vec<Value>,
     /// The user's `where`, and any further condition that keeps or drops each key whole.
     conditions: Vec<String>,
     /// The same check in UTC, if its verdict could rest on a time zone that nobody chose. The two
@@ -56,12 +58,20 @@ impl<'a> Check<'a> {
             .iter()
             .map(|name| context.key_part(name))
             .collect::<Result<_>>()?;
+        let alias = dialect.identifier(&subject.relation.alias);
+        let keep_by = rule
+            .keep
+            .iter()
+            .flat_map(|keep| &keep.by)
+            .map(|name| Ok(subject.relation.column(name)?.typed_value(&alias, dialect)))
+            .collect::<Result<_>>()?;
         Ok(Self {
             rule,
             subject,
             dialect,
             criterion,
             groups,
+            keep_by,
             conditions,
             in_utc: None,
         })
@@ -77,9 +87,10 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// The columns that the rule names: its groups, its arguments, and those in its expression.
+    /// The columns that the verdict is about: the groups, the arguments, and those in the
+    /// expression. Those of `keep` are only in [`Rule::named_columns`].
     pub fn columns(&self) -> Vec<&'a Column> {
-        let names = self.rule.named_columns(self.dialect.lexicon());
+        let names = self.rule.judged_columns(self.dialect.lexicon());
         let mut columns: Vec<&Column> = Vec::new();
         for column in names
             .iter()

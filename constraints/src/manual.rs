@@ -42,7 +42,7 @@ pub fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static Definition
 pub fn entry(definition: &Definition) -> String {
     let clauses = match definition.family {
         Family::Row => " [coverage N%] [where SQL]",
-        Family::Key => " [per columns] [coverage N%] [where SQL]",
+        Family::Key => " [per columns] [keep first|last by columns] [coverage N%] [where SQL]",
         Family::Set | Family::Measure => " [per columns] [where SQL]",
         Family::Whole => "",
     };

@@ -140,6 +140,13 @@ impl Relation {
         column.key(&dialect.identifier(&self.alias), dialect)
     }
 
+    /// Every column in its type, which in a text file is not how it is stored.
+    pub fn typed_columns(&self, dialect: &dyn Dialect) -> Vec<String> {
+        let alias = dialect.identifier(&self.alias);
+        let typed = |column: &Column| column.typed_value(&alias, dialect).sql;
+        self.columns.iter().map(typed).collect()
+    }
+
     /// A select list of the given columns, as they are stored and under their own names.
     pub fn select_list<'a>(
         &self,

@@ -70,6 +70,22 @@ impl Dialect for DuckDb {
             .then(|| format!("cardinality({})", value.sql))
     }
 
+    fn text_list(&self, texts: &[String]) -> String {
+        if texts.is_empty() {
+            return "CAST(list_value() AS VARCHAR[])".to_owned();
+        }
+        let texts = texts.join(", ");
+        format!("list_filter(list_value({texts}), lambda __text: __text IS NOT NULL)")
+    }
+
+    fn exact_form(&self, value: &Value) -> String {
+        if value.collated {
+            format!("encode({})", value.sql)
+        } else {
+            value.sql.clone()
+        }
+    }
+
     fn raise(&self, message: &str) -> String {
         format!("error({message})")
     }

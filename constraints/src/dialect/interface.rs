@@ -41,6 +41,11 @@ pub trait Dialect: Sync {
     fn column_of_any_table(&self, name: &str) -> Option<String>;
     /// How many elements the value has, if it is a list or a map.
     fn element_count(&self, value: &Value) -> Option<String>;
+    /// A list of those of the `texts` that are not NULL, in order.
+    fn text_list(&self, texts: &[String]) -> String;
+    /// The value in a form that a window can partition by, and that no collation makes equal to
+    /// another.
+    fn exact_form(&self, value: &Value) -> String;
     /// An expression that stops the query with a message.
     fn raise(&self, message: &str) -> String;
     /// The head of a CTE that is computed once, however often it is read.

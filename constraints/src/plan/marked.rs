@@ -151,13 +151,23 @@ pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Sc
         .parent
         .map(|parent| scans.lookup(parent))
         .unwrap_or_default();
-    let equal = pairs
+    is_missing_from(&parent, pairs)
+}
+
+/// Whether the row's key has no NULL, and no row of the table expression `parent` has it.
+pub fn is_missing_from(parent: &str, pairs: &[(Value, Value)]) -> String {
+    let equal = matches_parent(pairs);
+    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
+    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
+}
+
+/// The condition that joins a row to its parent.
+pub fn matches_parent(pairs: &[(Value, Value)]) -> String {
+    pairs
         .iter()
         .map(|(own, parent)| exactly_equal(own, parent))
         .collect::<Vec<_>>()
-        .join(" AND ");
-    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
-    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
+        .join(" AND ")
 }
 
 /// SQL compares an exact number with a float as floats, in which 2⁵³ + 1 equals 2⁵³.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `query` | [`Plan`], the query of verdicts |
 //! | `offenders` | the queries that run after a failure |
+//! | `row_verdicts` | [`RowVerdicts`], the rules that each row fails |
 //! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
 //! | `ranges` | ordering rows that lie on many machines |
@@ -17,6 +18,7 @@ mod metrics;
 mod offenders;
 mod query;
 mod ranges;
+mod row_verdicts;
 mod scans;
 pub(crate) mod strategy;
 #[cfg(test)]
@@ -25,3 +27,4 @@ mod tests;
 pub use key_counts::KeyCounts;
 pub use offenders::Samples;
 pub use query::{Outputs, Plan};
+pub use row_verdicts::{FAILED_RULES, ROW_ID, RowVerdicts};

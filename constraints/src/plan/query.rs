@@ -7,7 +7,7 @@ use super::scans::Scans;
 use super::{keys, strategy};
 use crate::{Check, Dialect, Reading, Relation, Value};
 
-const RESTS_ON_TIME_ZONE: &str = "the verdict is not the same in UTC as in this machine's time zone; \
+pub(super) const RESTS_ON_TIME_ZONE: &str = "the verdict is not the same in UTC as in this machine's time zone; \
                                   choose a zone with `TimeZone` under `[settings]` in rowgate.toml";
 
 /// SQL for each field of a [`Reading`], over the plan's measurements.

@@ -6,9 +6,17 @@ use crate::grammar::Param;
 use crate::lexer::Lexicon;
 
 impl Rule {
-    /// The names whose values a failure shows: the groups, the arguments, and those in the
-    /// expression, but not those in `where`. Some may be no column's, such as a label or a keyword.
+    /// The names whose values a failure shows: the groups, the arguments, those in the expression
+    /// and those of `keep`, but not those in `where`. Some may be no column's, such as a label or a
+    /// keyword.
     pub fn named_columns(&self, lexicon: Lexicon) -> Vec<String> {
+        let mut names = self.judged_columns(lexicon);
+        names.extend(self.keep.iter().flat_map(|keep| keep.by.clone()));
+        names
+    }
+
+    /// As [`Self::named_columns`], without those of `keep`, on which no verdict rests.
+    pub(crate) fn judged_columns(&self, lexicon: Lexicon) -> Vec<String> {
         let mut names = [&self.per[..], &self.args.columns].concat();
         names.extend(self.args.label.clone());
         if let Some(expression) = &self.args.expression {

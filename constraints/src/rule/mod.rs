@@ -6,4 +6,4 @@ mod parsed;
 #[cfg(test)]
 mod tests;
 
-pub use parsed::Rule;
+pub use parsed::{Keep, Rule};

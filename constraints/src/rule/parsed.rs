@@ -1,4 +1,4 @@
-//! The grammar `name(args) [per col, …] [coverage N%] [where SQL]`.
+//! The grammar `name(args) [per col, …] [keep first|last by col, …] [coverage N%] [where SQL]`.
 
 use crate::catalogue::{self, Custom, Definition, Family};
 use crate::grammar::{Args, Cursor, Param, Signature, fragment};
@@ -18,6 +18,15 @@ pub struct Rule {
     /// The share of rows that may violate, from `coverage` or from a limit among the arguments.
     pub tolerance: Ratio,
     pub filter: Option<String>,
+    pub keep: Option<Keep>,
+}
+
+/// Which row of a repeated key is not flagged. A verdict ignores it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Keep {
+    /// `keep last`, and not `keep first`.
+    pub last: bool,
+    pub by: Vec<String>,
 }
 
 impl Rule {
@@ -31,6 +40,7 @@ impl Rule {
             per: Vec::new(),
             tolerance,
             filter: None,
+            keep: None,
         }
     }
 
@@ -74,6 +84,11 @@ impl Rule {
         Ok(rule)
     }
 
+    /// Whether a failure is the fault of certain rows, so that the rest would pass without them.
+    pub fn names_rows(&self) -> bool {
+        matches!(self.definition.family, Family::Row | Family::Key)
+    }
+
     /// The SQL expressions that the user wrote into this rule.
     pub fn expressions(&self) -> impl Iterator<Item = &str> {
         self.args
@@ -96,6 +111,8 @@ impl Rule {
             } else if keyword.is("coverage") && !has_coverage {
                 has_coverage = true;
                 self.read_coverage(after, name)?
+            } else if keyword.is("keep") && self.keep.is_none() {
+                self.read_keep(after, name)?
             } else if keyword.is("where") {
                 if self.definition.params.contains(&Param::MaxChange) {
                     return Err(Error::new(format!(
@@ -109,43 +126,44 @@ impl Rule {
                 return Err(Error::new(format!("unexpected `{}` after `{name}(…)`", keyword.text))
                     .at(&text[keyword.span.start..])
                     .help("a line holds one constraint: `name(args) [per col, …] [coverage N%] [where SQL]`")
-                    .suggest(keyword.text, ["per", "coverage", "where"].into_iter().filter(|word| !keyword.is(word))));
+                    .suggest(keyword.text, ["per", "keep", "coverage", "where"].into_iter().filter(|word| !keyword.is(word))));
             };
         }
         Ok(())
     }
 
-    fn read_per<'t, 'a>(
-        &mut self,
-        mut tokens: &'t [Token<'a>],
-        name: &str,
-    ) -> Result<&'t [Token<'a>]> {
+    fn read_per<'t, 'a>(&mut self, tokens: &'t [Token<'a>], name: &str) -> Result<&'t [Token<'a>]> {
         if matches!(self.definition.family, Family::Row | Family::Whole) {
             return Err(Error::new(format!("`{name}` does not take `per`"))
                 .at("per")
                 .help("`per` judges a set constraint, such as `unique` or `sequential`, inside each group"));
         }
-        loop {
-            let [column, rest @ ..] = tokens else {
-                return Err(Error::new("`per` needs a column").at("per"));
-            };
-            match column.name() {
-                Some(name) => self.per.push(name),
-                None if column.text.starts_with('\'') => {
-                    self.per.extend(crate::column_list(&unquote(column.text))?)
-                }
-                None => {
-                    return Err(
-                        Error::new(format!("`per` needs a column, not `{}`", column.text))
-                            .at("per"),
-                    );
-                }
-            }
-            match rest {
-                [comma, more @ ..] if comma.is(",") => tokens = more,
-                _ => return Ok(rest),
-            }
+        let (columns, rest) = read_columns(tokens, "per")?;
+        self.per = columns;
+        Ok(rest)
+    }
+
+    fn read_keep<'t, 'a>(
+        &mut self,
+        tokens: &'t [Token<'a>],
+        name: &str,
+    ) -> Result<&'t [Token<'a>]> {
+        if self.definition.family != Family::Key {
+            return Err(Error::new(format!("`{name}` does not take `keep`"))
+                .at("keep")
+                .help("it applies to `unique`, `composite_unique` and `primary_key`"));
         }
+        if !starts_keep(tokens) {
+            return Err(
+                Error::new("`keep` needs `first by` or `last by`, and columns")
+                    .at("keep")
+                    .help("write `keep last by updated_at`"),
+            );
+        }
+        let (by, rest) = read_columns(&tokens[2..], "keep")?;
+        let last = tokens[0].is("last");
+        self.keep = Some(Keep { last, by });
+        Ok(rest)
     }
 
     fn read_coverage<'t, 'a>(
@@ -174,6 +192,38 @@ impl Rule {
     }
 }
 
+/// Whether these are the words that follow `keep`.
+fn starts_keep(tokens: &[Token]) -> bool {
+    matches!(tokens, [end, by, ..] if end.is_any(&["first", "last"]) && by.is("by"))
+}
+
+/// The columns of a `clause`, and the tokens after them.
+fn read_columns<'t, 'a>(
+    mut tokens: &'t [Token<'a>],
+    clause: &str,
+) -> Result<(Vec<String>, &'t [Token<'a>])> {
+    let mut columns = Vec::new();
+    loop {
+        let [column, rest @ ..] = tokens else {
+            return Err(Error::new(format!("`{clause}` needs a column")).at(clause));
+        };
+        match column.name() {
+            Some(name) => columns.push(name),
+            None if column.text.starts_with('\'') => {
+                columns.extend(crate::column_list(&unquote(column.text))?)
+            }
+            None => {
+                let message = format!("`{clause}` needs a column, not `{}`", column.text);
+                return Err(Error::new(message).at(clause));
+            }
+        }
+        match rest {
+            [comma, more @ ..] if comma.is(",") => tokens = more,
+            _ => return Ok((columns, rest)),
+        }
+    }
+}
+
 fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String> {
     let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
         return Err(Error::new("`where` needs a condition").at("where"));
@@ -192,6 +242,12 @@ fn read_filter(text: &str, tokens: &[Token], lexicon: Lexicon) -> Result<String>
         && !fragment::needs_operand(before)
     {
         return Err(Error::new("`per` must come before `where`").at(&text[keyword.span.start..]));
+    }
+    let is_keep = |at: &usize| tokens[*at].is("keep") && starts_keep(&tokens[at + 1..]);
+    if let Some(at) = (0..tokens.len()).find(is_keep) {
+        return Err(
+            Error::new("`keep` must come before `where`").at(&text[tokens[at].span.start..])
+        );
     }
     fragment::checked(&text[first.span.start..last.span.end], lexicon)
 }

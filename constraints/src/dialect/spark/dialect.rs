@@ -86,6 +86,23 @@ impl Dialect for Spark {
             .then(|| format!("cardinality({})", value.sql))
     }
 
+    fn text_list(&self, texts: &[String]) -> String {
+        let texts = texts.join(", ");
+        format!("CAST(array_compact(array({texts})) AS ARRAY<STRING>)")
+    }
+
+    fn exact_form(&self, value: &Value) -> String {
+        let sql_type = value.sql_type.to_uppercase();
+        // Spark cannot sort these.
+        if sql_type.contains("MAP<") || sql_type.contains("VARIANT") {
+            format!("to_json(array({}))", value.sql)
+        } else if value.collated && value.class == Class::Text {
+            bytewise(&value.sql)
+        } else {
+            value.sql.clone()
+        }
+    }
+
     fn raise(&self, message: &str) -> String {
         syntax::raise(message)
     }

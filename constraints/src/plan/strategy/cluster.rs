@@ -20,6 +20,10 @@ impl Strategy for Cluster {
     }
 
     /// Spark keeps the least text in a slow kind of aggregate.
+    fn has_recursion(&self) -> bool {
+        false
+    }
+
     fn has_slow_extremes(&self, value: &Value) -> bool {
         value.class == Class::Text
     }

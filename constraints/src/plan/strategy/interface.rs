@@ -8,6 +8,9 @@ pub trait Strategy: Sync {
     /// Whether the native aggregates are there.
     fn has_kernels(&self) -> bool;
 
+    /// Whether a recursive CTE can repeat a step until it changes nothing.
+    fn has_recursion(&self) -> bool;
+
     /// Whether `min` and `max` of this value would hold up the whole scan that they share.
     fn has_slow_extremes(&self, value: &Value) -> bool;
 

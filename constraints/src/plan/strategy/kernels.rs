@@ -13,6 +13,10 @@ impl Strategy for Kernels {
         true
     }
 
+    fn has_recursion(&self) -> bool {
+        true
+    }
+
     fn has_slow_extremes(&self, _: &Value) -> bool {
         false
     }

@@ -1,0 +1,16 @@
+//! A verdict for each row. Each step passes the rows on under the relation's alias, with one more
+//! column, a flag, for each rule that it judges.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `query` | [`RowVerdicts`], which puts the steps in order |
+//! | `steps` | what the steps share: the rules, their flags and the CTEs |
+//! | `rows`, `keys`, `self_references` | the step for each kind of rule |
+
+mod keys;
+mod query;
+mod rows;
+mod self_references;
+mod steps;
+
+pub use query::{FAILED_RULES, ROW_ID, RowVerdicts};
