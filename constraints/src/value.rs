@@ -101,6 +101,11 @@ impl Value {
             && !WITHOUT_KERNELS.contains(&self.sql_type.as_str())
     }
 
+    /// Whether a kernel can compare the two.
+    pub(crate) fn has_same_bytes_as(&self, other: &Self) -> bool {
+        self.sql_type == other.sql_type && self.is_native() && other.is_native()
+    }
+
     /// Whether it is a timestamp that names an instant, whatever the session's time zone.
     pub(crate) fn has_time_zone(&self) -> bool {
         ZONED_TIMESTAMPS.contains(&self.sql_type.as_str())

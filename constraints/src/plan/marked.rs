@@ -3,6 +3,7 @@
 
 use super::ranges::in_ranges;
 use super::scans::Scans;
+use super::suspects;
 use crate::criterion::{CURRENT, Counted, Criterion, Failures, PARENT, PREVIOUS};
 use crate::sql::{Select, has_null, sql_of, unused_name};
 use crate::{Check, Class, Storage, Value};
@@ -24,7 +25,9 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
             _ => rows.filter(&predicate.violates),
         },
         Criterion::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
-        Criterion::Keys { key, counted } => repeats(check, rows, key, *counted),
+        Criterion::Keys { key, counted } => {
+            repeats(check, suspects_among(check, rows), key, *counted)
+        }
         Criterion::Gaps {
             value,
             follows,
@@ -57,6 +60,17 @@ fn partition(check: &Check, key: &[Value]) -> String {
         String::new()
     } else {
         format!("PARTITION BY {} ", parts.join(", "))
+    }
+}
+
+/// The rows whose key may repeat or has a NULL. Only a large table is worth reading twice.
+fn suspects_among(check: &Check, rows: Select) -> Select {
+    let relation = check.subject.relation;
+    match suspects::repeat_filter(check, &[&relation.from]) {
+        Some(filter) if relation.storage == Storage::Columnar => rows
+            .filter(suspects::is_suspect(&filter, &check.key_in_groups()))
+            .nested(&alias(check)),
+        _ => rows,
     }
 }
 

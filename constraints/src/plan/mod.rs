@@ -7,6 +7,7 @@
 //! | `row_verdicts` | [`RowVerdicts`], the rules that each row fails |
 //! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
+//! | `suspects` | narrowing rows down with the kernels |
 //! | `ranges` | ordering rows that lie on many machines |
 //! | `strategy` | the choices that differ between engines |
 //! | `scans` | the scans of one query, which checks share |
@@ -21,6 +22,7 @@ mod ranges;
 mod row_verdicts;
 mod scans;
 pub(crate) mod strategy;
+mod suspects;
 #[cfg(test)]
 mod tests;
 

@@ -148,3 +148,20 @@ fn a_rule_lists_the_columns_that_it_may_read() {
         );
     }
 }
+
+#[test]
+fn keep_is_a_clause_of_keys_before_where() {
+    let rule = Rule::parse("unique(a) per g keep last by b, c coverage 90% where keep").unwrap();
+    let keep = rule.keep.as_ref().unwrap();
+    assert!(keep.last && keep.by == ["b", "c"]);
+    assert_eq!(rule.named_columns(Lexicon::default()), ["g", "a", "b", "c"]);
+    for (text, message) in [
+        ("not_null(a) keep last by b", "does not take `keep`"),
+        ("unique(a) keep b", "`first by` or `last by`"),
+        ("unique(a) keep first by", "needs a column"),
+        ("unique(a) where c keep last by b", "before `where`"),
+    ] {
+        let error = Rule::parse(text).unwrap_err().to_string();
+        assert!(error.contains(message), "{text}: {error}");
+    }
+}

@@ -47,6 +47,12 @@ pub(super) unsafe fn write(
                 sys::duckdb_list_vector_set_size(result, offset + length);
                 write_value(result, row, sys::duckdb_list_entry { offset, length });
             }
+            Type::Blob => sys::duckdb_vector_assign_string_element_len(
+                result,
+                row,
+                values.as_ptr().cast(),
+                size_of_val(values) as u64,
+            ),
             Type::Count => write_value(result, row, values[0]),
             Type::Any | Type::Boolean | Type::Text => {
                 unreachable!("no aggregate returns this type")

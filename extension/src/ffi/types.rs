@@ -10,6 +10,8 @@ pub enum Type {
     Boolean,
     Count,
     Text,
+    /// As an aggregate's result, the bytes of its values.
+    Blob,
     Counts(&'static [&'static str]),
     /// As `Counts`, with a last field `hashes` that holds any further values as 16 hex digits each.
     CountsAndHashes(&'static [&'static str]),
@@ -26,6 +28,7 @@ impl Type {
             Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
+            Self::Blob => sys::DUCKDB_TYPE_DUCKDB_TYPE_BLOB,
             Self::Counts(counts) => return structure(counts, None),
             Self::CountsAndHashes(counts) => {
                 return structure(counts, Some(("hashes", Self::Text)));

@@ -22,6 +22,10 @@ pub enum Request {
     Verdicts,
     /// The verdicts, or an error if any is a failure.
     EnforcedVerdicts,
+    /// Every row, with the rules that it fails.
+    FlaggedRows,
+    /// Every row, or an error if any verdict is a failure.
+    CheckedRows,
     Violations,
     RepeatedKeys {
         top: Option<u64>,
@@ -75,6 +79,8 @@ impl Arguments<'_> {
             "profile" => Ok((Request::Profile(self.accuracy()), Vec::new())),
             "validate" => Ok((Request::Verdicts, self.constraints()?)),
             "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
+            "flag" => Ok((Request::FlaggedRows, self.constraints()?)),
+            "checked" => Ok((Request::CheckedRows, self.constraints()?)),
             "violations" => Ok((Request::Violations, self.constraints()?)),
             "duplicates" => {
                 let rule = format!("composite_unique({})", self.key()?);

@@ -8,7 +8,7 @@ use rowgate_constraints::{
 };
 
 use super::arguments::{Call, Request};
-use super::files;
+use super::{files, rows};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
@@ -63,11 +63,21 @@ fn sources(call: &Call) -> Vec<&Source> {
         .iter()
         .filter_map(|rule| rule.args.table.as_ref())
     {
-        if !sources.contains(&parent) {
+        if !sources.iter().any(|source| is_same(source, parent)) {
             sources.push(parent);
         }
     }
     sources
+}
+
+/// DuckDB ignores the case of a table's name.
+fn is_same(left: &Source, right: &Source) -> bool {
+    match (left, right) {
+        (Source::Table(left), Source::Table(right)) => {
+            left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
+        }
+        _ => left == right,
+    }
 }
 
 fn probe(call: &Call) -> String {
@@ -88,12 +98,15 @@ fn plan(call: &Call) -> Result<String> {
     let described = sources
         .iter()
         .map(|source| files::take(source, &call.rules));
-    let relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    let pinned = match call.request {
+        Request::CheckedRows => rows::pin(&mut relations[0]),
+        _ => None,
+    };
     let bind = |rule| {
         let parent = |rule: &Rule| {
-            sources
-                .iter()
-                .position(|source| Some(*source) == rule.args.table.as_ref())
+            let table = rule.args.table.as_ref()?;
+            sources.iter().position(|source| is_same(source, table))
         };
         let subject = Subject {
             relation: &relations[0],
@@ -108,6 +121,8 @@ fn plan(call: &Call) -> Result<String> {
         (Request::Profile(accuracy), _) => column_profiles(&relations[0], accuracy),
         (Request::Verdicts, _) => verdicts(&checks, false),
         (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
+        (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
+        (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(&checks, true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
         (Request::KeySummary, [check]) => key_summary(check),

@@ -14,11 +14,12 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn new(budget: &'static Budget) -> Self {
-        let fingerprints = Counter::new(budget);
-        let partial = Counter::new(budget);
+    /// `examples` is how many repeated keys they must be able to name.
+    pub fn new(budget: &'static Budget, examples: usize) -> Self {
+        let fingerprints = Counter::new(budget, examples);
+        let partial = Counter::new(budget, examples);
         Self {
-            integers: IntegerCounter::new(budget),
+            integers: IntegerCounter::new(budget, examples),
             fingerprints,
             partial,
             nulls: 0,

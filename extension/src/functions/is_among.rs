@@ -31,30 +31,39 @@ impl HashFilter {
         Self(words)
     }
 
-    /// A flag for each key that has no NULL, in the order of the rows. `None` if the keys are a mix
-    /// of integers and fingerprints, since the encoder then gives them in another order.
-    fn test(&self, key: &[Column], encoder: &mut Encoder) -> Option<Vec<bool>> {
-        let holds = |hash: u64| self.0[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1;
-        let keys = encoder.keys(key, key.len());
-        match (keys.integers, keys.fingerprints) {
-            (integers, []) => Some(integers.iter().map(|key| holds(key.hash())).collect()),
-            ([], fingerprints) => Some(fingerprints.iter().map(|key| holds(key.hash())).collect()),
-            _ => None,
-        }
+    fn contains(&self, hash: u64) -> bool {
+        self.0[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1
     }
 }
 
 fn is_among(columns: &[Column]) -> Result<Output> {
     let (hashes, key) = columns.split_first().ok_or("an argument is missing")?;
     let filter = HashFilter::parse(hashes.text(0).map(Text::bytes).unwrap_or_default());
+    Ok(Output::Flags(test_hashes(key, hashes.len, |hash| {
+        filter.contains(hash)
+    })))
+}
+
+/// For each of the rows, whether its key has a NULL or a hash that passes the `test`.
+pub fn test_hashes(key: &[Column], rows: usize, test: impl Fn(u64) -> bool) -> Vec<bool> {
     let mut encoder = Encoder::default();
-    let rows = 0..hashes.len;
-    let flags = match filter.test(key, &mut encoder) {
-        Some(flags) if flags.len() == rows.len() => flags,
+    // A flag for each key that has no NULL, in the order of the rows. `None` if the keys are a mix
+    // of integers and fingerprints, since the encoder then gives them in another order.
+    let mut test_whole_keys = |key: &[Column]| -> Option<Vec<bool>> {
+        let keys = encoder.keys(key, key.len());
+        match (keys.integers, keys.fingerprints) {
+            (integers, []) => Some(integers.iter().map(|key| test(key.hash())).collect()),
+            ([], fingerprints) => Some(fingerprints.iter().map(|key| test(key.hash())).collect()),
+            _ => None,
+        }
+    };
+    match test_whole_keys(key) {
+        Some(flags) if flags.len() == rows => flags,
         Some(flags) => {
             let has_null = |row: usize| key.iter().any(|column| !column.is_valid(row));
             let mut flags = flags.into_iter();
-            rows.map(|row| has_null(row) || flags.next().unwrap_or(true))
+            (0..rows)
+                .map(|row| has_null(row) || flags.next().unwrap_or(true))
                 .collect()
         }
         None => {
@@ -63,12 +72,9 @@ fn is_among(columns: &[Column]) -> Result<Output> {
                     .iter()
                     .map(|column| column.slice(row..row + 1))
                     .collect();
-                filter
-                    .test(&key, &mut encoder)
-                    .is_none_or(|flags| flags != [false])
+                test_whole_keys(&key).is_none_or(|flags| flags != [false])
             };
-            rows.map(test_alone).collect()
+            (0..rows).map(test_alone).collect()
         }
-    };
-    Ok(Output::Flags(flags))
+    }
 }

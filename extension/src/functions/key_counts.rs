@@ -5,7 +5,7 @@ use super::encode::{Encoder, integer_at};
 use super::parts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
-use crate::kernels::Budget;
+use crate::kernels::{Budget, EXAMPLES};
 
 pub const COUNTS: &[&str] = &[
     "row_count",
@@ -43,7 +43,7 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
     fn new(budget: &'static Budget) -> Self {
         Self {
             encoder: Encoder::thinning(),
-            counters: Counters::new(budget),
+            counters: Counters::new(budget, EXAMPLES),
         }
     }
 
@@ -64,7 +64,8 @@ impl<const GROUPED: bool> Aggregate for KeyCounts<GROUPED> {
             with_null.distinct,
             with_null.repeated_rows(),
         ];
-        let all = whole + with_null;
+        let mut all = whole + with_null;
+        all.examples.truncate(2 * EXAMPLES);
         Ok([
             &[
                 all.rows,

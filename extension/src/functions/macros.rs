@@ -8,7 +8,7 @@ use crate::ffi::Connection;
 
 /// Each function's name, its parameters after `relation`, and which of them are its subject, filter
 /// and amount.
-const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
+const FUNCTIONS: [(&str, &str, [&str; 3]); 10] = [
     (
         "unique",
         r#""column", "filter" := NULL, coverage := 100"#,
@@ -31,6 +31,8 @@ const FUNCTIONS: [(&str, &str, [&str; 3]); 8] = [
     ),
     ("validate", "rules", ["rules", "NULL", "NULL"]),
     ("violations", "rule", ["rule", "NULL", "NULL"]),
+    ("flag", "rules", ["rules", "NULL", "NULL"]),
+    ("checked", "rules", ["rules", "NULL", "NULL"]),
     ("enforce", "rules", ["rules", "NULL", "NULL"]),
     (
         "profile",

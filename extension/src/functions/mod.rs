@@ -19,6 +19,8 @@ mod predicates;
 mod profile;
 mod register;
 mod repeated_texts;
+mod rows;
+mod suspects;
 mod tallies;
 mod verify;
 pub use register::{register_natives, register_table_functions};

@@ -5,6 +5,7 @@ use super::encode::Encoder;
 use super::parts::each;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type, Values};
+use crate::kernels::suspects::Collector;
 use crate::kernels::{Budget, Fingerprint, Orphans};
 
 /// The first column is true for the parent's rows. The others are the key, which is left out if any
@@ -13,6 +14,14 @@ pub struct OrphanCount {
     encoder: Encoder,
     integers: Orphans<i64>,
     fingerprints: Orphans<Fingerprint>,
+}
+
+impl OrphanCount {
+    pub fn count(parts: &mut [&mut Self], collector: &Collector) -> Result<u64> {
+        let integers = Orphans::finish(&mut each(parts, |part| &mut part.integers), collector)?;
+        let others = Orphans::finish(&mut each(parts, |part| &mut part.fingerprints), collector)?;
+        Ok(integers + others)
+    }
 }
 
 impl Aggregate for OrphanCount {
@@ -64,9 +73,6 @@ impl Aggregate for OrphanCount {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
-        let of_integers = Orphans::finish(&mut each(parts, |part| &mut part.integers))?;
-        Ok(vec![
-            of_integers + Orphans::finish(&mut each(parts, |part| &mut part.fingerprints))?,
-        ])
+        Ok(vec![Self::count(parts, &Collector::new(0))?])
     }
 }

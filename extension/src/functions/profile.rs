@@ -8,6 +8,7 @@ use super::encode::Encoder;
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type};
 use crate::kernels::Budget;
+use crate::kernels::EXAMPLES;
 use crate::kernels::sketch::Sketch;
 
 /// How often to decide whether the exact count can stop.
@@ -46,7 +47,7 @@ impl<const ONLY_SKETCH: bool> Aggregate for ProfileCounts<ONLY_SKETCH> {
     const FIXED_HEAP_BYTES: usize = 2 * Sketch::BYTES;
 
     fn new(budget: &'static Budget) -> Self {
-        let exact = (!ONLY_SKETCH).then(|| Counters::new(budget));
+        let exact = (!ONLY_SKETCH).then(|| Counters::new(budget, EXAMPLES));
         let (whole, partial) = Default::default();
         Self {
             encoder: Encoder::thinning(),

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use super::budget::Budget;
 use super::buffer::Buffer;
-use super::counts::EXAMPLES;
 use super::simd::vectorised;
 use super::{Counts, Key};
 
@@ -226,7 +225,7 @@ impl Bitmap {
 
     /// Counts the keys that the bitmaps hold between them in `words`, a cache-sized stripe at a
     /// time.
-    pub fn count_together(bitmaps: &[&Self], words: Words) -> Counts {
+    pub fn count_together(bitmaps: &[&Self], words: Words, examples: usize) -> Counts {
         const STRIPE: usize = 1024;
         let (mut counts, last) = (Counts::default(), *words.end());
         let (mut passed, mut stride) = (0_u64, 1);
@@ -285,7 +284,7 @@ impl Bitmap {
                 };
                 counts.examples.extend(keys.take(wanted));
                 passed += 1;
-                if counts.examples.len() >= 2 * EXAMPLES {
+                if counts.examples.len() >= 2 * examples {
                     counts.examples = counts.examples.iter().copied().step_by(2).collect();
                     stride *= 2;
                 }

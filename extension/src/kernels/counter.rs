@@ -15,14 +15,17 @@ pub struct Counter<K> {
     rows: u64,
     store: Store<K>,
     frequent: Frequent<K>,
+    examples: usize,
 }
 
 impl<K: Key> Counter<K> {
-    pub fn new(budget: &'static Budget) -> Self {
+    /// `examples` is how many repeated keys it must be able to name.
+    pub fn new(budget: &'static Budget, examples: usize) -> Self {
         Self {
             rows: 0,
             store: Store::new(budget),
             frequent: Frequent::new(budget),
+            examples,
         }
     }
 
@@ -41,6 +44,7 @@ impl<K: Key> Counter<K> {
         else {
             return Ok(Counts::default());
         };
+        let max_examples = parts[0].examples;
         let examples = commonest(parts.iter().flat_map(|part| part.frequent.held()));
         for part in parts.iter_mut() {
             for (key, rows) in std::mem::replace(&mut part.frequent, Frequent::new(budget)).held() {
@@ -67,6 +71,7 @@ impl<K: Key> Counter<K> {
                         partition,
                     },
                     budget.working_bytes(),
+                    max_examples,
                 )
             },
         )?;

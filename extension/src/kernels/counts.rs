@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-/// How many repeated keys a count names.
+/// How many repeated keys a verdict names.
 pub const EXAMPLES: usize = 256;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -10,8 +10,8 @@ pub struct Counts {
     pub rows: u64,
     pub distinct: u64,
     pub repeated_keys: u64,
-    /// The hashes of all repeated keys or, if there are more than [`EXAMPLES`], of at least that
-    /// many.
+    /// The hashes of all repeated keys or, if there are more than the counter was asked to name, of
+    /// at least that many.
     pub examples: Vec<u64>,
 }
 
@@ -30,12 +30,7 @@ impl Add for Counts {
         self.rows += other.rows;
         self.distinct += other.distinct;
         self.repeated_keys += other.repeated_keys;
-        self.examples.extend(
-            other
-                .examples
-                .into_iter()
-                .take(2 * EXAMPLES - self.examples.len()),
-        );
+        self.examples.extend(other.examples);
         self
     }
 }

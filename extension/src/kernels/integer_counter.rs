@@ -26,15 +26,18 @@ pub struct IntegerCounter {
     rows: u64,
     keys: Keys,
     counter: Counter<i64>,
+    examples: usize,
 }
 
 impl IntegerCounter {
-    pub fn new(budget: &'static Budget) -> Self {
+    /// `examples` is how many repeated keys it must be able to name.
+    pub fn new(budget: &'static Budget, examples: usize) -> Self {
         Self {
             budget,
             rows: 0,
             keys: Keys::Waiting(Vec::new()),
-            counter: Counter::new(budget),
+            counter: Counter::new(budget, examples),
+            examples,
         }
     }
 
@@ -141,7 +144,7 @@ impl IntegerCounter {
     fn make_sparse(&mut self) -> Result<()> {
         match std::mem::replace(
             &mut self.keys,
-            Keys::Sorted(Box::new(Runs::new(self.budget))),
+            Keys::Sorted(Box::new(Runs::new(self.budget, self.examples))),
         ) {
             Keys::Waiting(waiting) => waiting.chunks(BATCH).try_for_each(|keys| self.add(keys))?,
             Keys::Dense(bitmap) => {
@@ -237,13 +240,13 @@ impl IntegerCounter {
             }
         }
         bitmaps.extend(&late);
-        Some(Bitmap::count_together(&bitmaps, words))
+        Some(Bitmap::count_together(&bitmaps, words, parts[0].examples))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashMap;
+    use std::collections::{HashMap, HashSet};
 
     use super::*;
 
@@ -253,7 +256,7 @@ mod tests {
     /// kept them in.
     fn path_of(key: fn(i64) -> i64) -> Vec<&'static str> {
         let keys: Vec<i64> = (0..ROWS).map(key).collect();
-        let mut counter = IntegerCounter::new(Budget::shared(usize::MAX, 1, None));
+        let mut counter = IntegerCounter::new(Budget::shared(usize::MAX, 1, None), ROWS as usize);
         let mut path = Vec::new();
         for batch in keys.chunks(BATCH) {
             counter.push(batch).unwrap();
@@ -274,6 +277,13 @@ mod tests {
         let repeated = rows_of.values().filter(|rows| **rows > 1).count();
         assert_eq!(counts.distinct, rows_of.len() as u64);
         assert_eq!(counts.repeated_keys, repeated as u64);
+        let repeated = rows_of.iter().filter(|(_, rows)| **rows > 1);
+        assert!(
+            HashSet::<u64>::from_iter(counts.examples)
+                == repeated
+                    .map(|(key, _)| crate::kernels::Key::hash(*key))
+                    .collect()
+        );
         path
     }
 

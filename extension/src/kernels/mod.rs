@@ -25,6 +25,7 @@ mod simd;
 pub mod sketch;
 mod sorter;
 mod store;
+pub mod suspects;
 pub mod tallies;
 pub mod text;
 

@@ -9,6 +9,7 @@ use super::frequent::Frequent;
 use super::packed::Packed;
 use super::repeats::{is_in_pass, passes};
 use super::store::{PARTITIONS, Selection, Store};
+use super::suspects::Collector;
 use super::{Key, parallel};
 use crate::Result;
 
@@ -43,7 +44,7 @@ impl<K: Key> Orphans<K> {
         }
     }
 
-    pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
+    pub fn finish(parts: &mut [&mut Self], collector: &Collector) -> Result<u64> {
         let Some(budget) = parts.first().map(|part| part.parents.budget) else {
             return Ok(0);
         };
@@ -54,17 +55,19 @@ impl<K: Key> Orphans<K> {
         };
         if let Some(bitmap) = dense(&parents, budget)? {
             return count_unpartitioned(parts, budget, |keys| {
-                bitmap.count_missing(bytemuck::cast_slice(keys))
+                collector.count(keys, |keys| {
+                    bitmap.count_missing(bytemuck::cast_slice(keys))
+                })
             });
         }
         if parents.len() < 2 * FEW {
             let mut set = KeySet::default();
             set.fill(&parents, |_| true)?;
             return count_unpartitioned(parts, budget, |keys| {
-                set.count_missing(keys.iter().copied())
+                collector.count(keys, |keys| set.count_missing(keys.iter().copied()))
             });
         }
-        count_by_partition(parts, budget)
+        count_by_partition(parts, budget, collector)
     }
 }
 
@@ -128,7 +131,11 @@ fn count_unpartitioned<K: Key>(
     Ok(totals.iter().map(|(total, _)| *total).chain(frequent).sum())
 }
 
-fn count_by_partition<K: Key>(parts: &mut [&mut Orphans<K>], budget: &Budget) -> Result<u64> {
+fn count_by_partition<K: Key>(
+    parts: &mut [&mut Orphans<K>],
+    budget: &Budget,
+    collector: &Collector,
+) -> Result<u64> {
     parallel::each(
         budget.threads,
         parts.iter_mut(),
@@ -182,12 +189,15 @@ fn count_by_partition<K: Key>(parts: &mut [&mut Orphans<K>], budget: &Budget) ->
                     stores: &children,
                     partition: Some(partition),
                 };
-                children.for_each(|keys| {
-                    *total += set.count_missing(keys.iter().copied().filter(in_pass))
-                })?;
+                let missing = |keys: &[K]| {
+                    collector.count(keys, |keys| {
+                        set.count_missing(keys.iter().copied().filter(in_pass))
+                    })
+                };
+                children.for_each(|keys| *total += missing(keys))?;
                 let frequent = frequent[partition].iter().filter(|(key, _)| in_pass(key));
                 *total += frequent
-                    .map(|&(key, rows)| rows * set.count_missing([key].into_iter()))
+                    .map(|&(key, rows)| rows * missing(&[key]))
                     .sum::<u64>();
             }
             Ok(())

@@ -3,7 +3,6 @@
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::counts::EXAMPLES;
 use super::store::Selection;
 use super::{Counts, Key};
 use crate::Result;
@@ -46,7 +45,12 @@ pub fn is_in_pass<K: Key>(key: K, pass: u64, passes: u64) -> bool {
 }
 
 impl<K: Key> RepeatFinder<K> {
-    pub fn add(&mut self, keys: &Selection<K>, working_bytes: usize) -> Result<()> {
+    pub fn add(
+        &mut self,
+        keys: &Selection<K>,
+        working_bytes: usize,
+        max_examples: usize,
+    ) -> Result<()> {
         let len = keys.len();
         let sieve_bits = (len * 12)
             .min(working_bytes * 2)
@@ -116,7 +120,7 @@ impl<K: Key> RepeatFinder<K> {
                             surplus += 1;
                             let is_second = !std::mem::replace(&mut slot.into_mut().1, true);
                             repeated_keys += u64::from(is_second);
-                            if examples.len() < EXAMPLES && is_second {
+                            if examples.len() < max_examples && is_second {
                                 examples.push(key.hash());
                             }
                         }

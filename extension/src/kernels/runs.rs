@@ -2,7 +2,6 @@
 //! ones break the order.
 
 use super::budget::Budget;
-use super::counts::EXAMPLES;
 use super::packed::Packed;
 use super::simd::vectorised;
 use super::{Counts, Key};
@@ -17,15 +16,17 @@ pub struct Runs {
     inner: Counts,
     /// Examples are the lowest hashes, so that they come from the whole range.
     highest_example: u64,
+    examples: usize,
 }
 
 impl Runs {
-    pub fn new(budget: &'static Budget) -> Self {
+    pub fn new(budget: &'static Budget, examples: usize) -> Self {
         Self {
             keys: Packed::new(budget),
             ends: Vec::new(),
             inner: Counts::default(),
             highest_example: u64::MAX,
+            examples,
         }
     }
 
@@ -66,9 +67,9 @@ impl Runs {
             }
         }
         self.inner.distinct += keys.len() as u64 - surplus;
-        if self.inner.examples.len() > 2 * EXAMPLES {
-            self.highest_example = *self.inner.examples.select_nth_unstable(EXAMPLES).1;
-            self.inner.examples.truncate(EXAMPLES);
+        if self.inner.examples.len() > 2 * self.examples {
+            self.highest_example = *self.inner.examples.select_nth_unstable(self.examples).1;
+            self.inner.examples.truncate(self.examples);
         }
     }
 

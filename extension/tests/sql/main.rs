@@ -9,6 +9,7 @@ mod order;
 mod profile;
 mod random;
 mod references;
+mod row_verdicts;
 mod text;
 mod text_files;
 mod zones;

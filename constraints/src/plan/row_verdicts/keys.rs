@@ -3,6 +3,7 @@
 use super::steps::{Flag, Kind, Steps, any};
 use crate::Relation;
 use crate::criterion::{Counted, Criterion};
+use crate::plan::suspects;
 use crate::sql::{Select, has_null, named, sql_of};
 
 /// Adds the flag of each key. `rows` must have all the rows of any key that it has, and
@@ -45,6 +46,15 @@ pub fn flagged(steps: &Steps, rows: Select, has_failed: &str) -> Select {
     steps.with_columns(rows, columns.collect())
 }
 
+/// As [`flagged`], for rows that every filter has cleared.
+pub fn cleared(steps: &Steps, rows: Select) -> Select {
+    let flags = steps.of_kind(Kind::Key);
+    let columns = flags
+        .iter()
+        .map(|flag| format!("false AS {}", flag.fails()));
+    steps.with_columns(rows, columns.collect())
+}
+
 /// Whether the row's key repeats, and the row is not the one to keep.
 fn repeats(steps: &Steps, flag: &Flag) -> String {
     let check = flag.check;
@@ -75,13 +85,17 @@ fn whole_row(steps: &Steps) -> String {
 }
 
 fn is_published(steps: &Steps, flag: &Flag, published: &Relation) -> String {
-    let key = sql_of(&flag.check.key_in_groups());
+    let values = flag.check.key_in_groups();
+    let is_suspect = |filter| suspects::is_suspect(filter, &values);
+    let key = sql_of(&values);
     let equal = key
         .iter()
         .enumerate()
         .map(|(at, part)| format!("__published.__part{at} IS NOT DISTINCT FROM {part}"));
     let matches = steps
         .read(&published.from)
+        .filter_if_some(flag.filter.as_ref().map(is_suspect))
+        .nested(&steps.alias())
         .filter_if_some(flag.check.filter())
         .list(named("__part", &key))
         .nested("__published")

@@ -5,12 +5,14 @@
 //! |---|---|
 //! | `query` | [`RowVerdicts`], which puts the steps in order |
 //! | `steps` | what the steps share: the rules, their flags and the CTEs |
+//! | `split` | lets the rows that the kernels clear skip joins and windows |
 //! | `rows`, `keys`, `self_references` | the step for each kind of rule |
 
 mod keys;
 mod query;
 mod rows;
 mod self_references;
+mod split;
 mod steps;
 
 pub use query::{FAILED_RULES, ROW_ID, RowVerdicts};

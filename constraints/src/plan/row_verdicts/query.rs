@@ -1,10 +1,11 @@
 //! Puts the steps in order: row rules, self-references, keys, and self-references again.
 
+use super::split::{self, Split};
 use super::steps::{Flag, Kind, Steps, any};
 use super::{keys, rows, self_references};
 use crate::plan::query::RESTS_ON_TIME_ZONE;
 use crate::sql::{Select, seal};
-use crate::{Check, Dialect, Relation};
+use crate::{Check, Dialect, Relation, Storage};
 
 /// The column that lists the text of each rule that a row fails.
 pub const FAILED_RULES: &str = "_failed_rules";
@@ -123,27 +124,41 @@ impl<'c, 'a> RowVerdicts<'c, 'a> {
 
 /// The rows of the table expression `source`, with every flag.
 fn flagged(steps: &mut Steps, source: &str) -> Select {
-    let has_keys = !steps.of_kind(Kind::Key).is_empty();
-    let self_references = steps.of_kind(Kind::SelfReference);
+    if !steps.of_kind(Kind::SelfReference).is_empty() {
+        return with_self_references(steps, source);
+    }
+    let has_failed = any(&steps.failures(Kind::Row));
+    let judge = |steps: &Steps, rows| keys::flagged(steps, rows::flagged(steps, rows), &has_failed);
+    let is_stable = steps.relation.storage != Storage::Streamed;
+    match split::of(steps, source, is_stable, &[Kind::Row, Kind::Key]) {
+        Some(Split { suspects, cleared }) => {
+            let cleared = keys::cleared(steps, rows::cleared(steps, cleared));
+            split::rejoined(steps, &judge(steps, suspects), &cleared)
+        }
+        None => judge(steps, steps.read(source)),
+    }
+}
+
+/// Any row's fate may rest on any other's here, so only the keys' step can be narrowed.
+fn with_self_references(steps: &mut Steps, source: &str) -> Select {
     let mut failures = steps.failures(Kind::Row);
     let mut rows = rows::flagged(steps, steps.read(source));
-    if has_keys && !self_references.is_empty() {
+    if !steps.of_kind(Kind::Key).is_empty() {
         // An orphan must not take a key from a row that has a parent.
         let early = |flag: &Flag| format!("{}_early", flag.fails());
         rows = self_references::flagged(steps, rows, &any(&failures), early);
-        failures.extend(
-            self_references
-                .iter()
-                .filter(|flag| !flag.is_twin)
-                .map(early),
-        );
-    }
-    if has_keys {
-        rows = keys::flagged(steps, rows, &any(&failures));
+        let references = steps.of_kind(Kind::SelfReference);
+        failures.extend(references.iter().filter(|flag| !flag.is_twin).map(early));
+
+        let has_failed = any(&failures);
+        rows = match split::of(steps, &format!("({rows})"), false, &[Kind::Key]) {
+            Some(Split { suspects, cleared }) => {
+                let suspects = keys::flagged(steps, suspects, &has_failed);
+                split::rejoined(steps, &suspects, &keys::cleared(steps, cleared))
+            }
+            None => keys::flagged(steps, rows, &has_failed),
+        };
         failures.extend(steps.failures(Kind::Key));
     }
-    if !self_references.is_empty() {
-        rows = self_references::flagged(steps, rows, &any(&failures), |flag| flag.fails());
-    }
-    rows
+    self_references::flagged(steps, rows, &any(&failures), |flag| flag.fails())
 }

@@ -1,35 +1,53 @@
 //! The first step, which alone evaluates users' expressions, so that a volatile one gives each row
 //! one answer.
 
-use super::steps::{Kind, Steps};
-use crate::Check;
-use crate::criterion::Criterion;
-use crate::plan::marked;
+use super::steps::{Flag, Kind, Steps};
+use crate::criterion::{Criterion, PARENT};
+use crate::plan::{marked, suspects};
 use crate::sql::Select;
 
 /// Adds the flag of each row rule, and whether each other rule picks the row.
 pub fn flagged(steps: &Steps, rows: Select) -> Select {
-    let columns = steps.flags.iter().map(|flag| {
-        let filter = flag.check.filter();
-        if flag.kind != Kind::Row {
-            let filter = filter.as_deref().unwrap_or("true");
-            return format!("({filter}) IS TRUE AS {}", flag.is_picked());
-        }
-        let violates = violates(flag.check);
-        // The predicate may raise an error outside the filter.
-        let fails = match filter {
-            Some(filter) => format!("CASE WHEN {filter} THEN {violates} END"),
-            None => violates,
-        };
-        format!("({fails}) IS TRUE AS {}", flag.fails())
+    steps.with_columns(rows, steps.flags.iter().map(column).collect())
+}
+
+/// As [`flagged`], for rows that every filter has cleared.
+pub fn cleared(steps: &Steps, rows: Select) -> Select {
+    let columns = steps.flags.iter().map(|flag| match flag.kind {
+        Kind::Row if flag.filter.is_some() => format!("false AS {}", flag.fails()),
+        _ => column(flag),
     });
     steps.with_columns(rows, columns.collect())
 }
 
-fn violates(check: &Check) -> String {
-    match (&check.criterion, check.subject.parent) {
-        (Criterion::Rows(predicate), _) => predicate.violates.clone(),
-        (Criterion::Orphans(pairs), Some(parent)) => marked::is_missing_from(&parent.from, pairs),
+fn column(flag: &Flag) -> String {
+    let condition = flag.check.filter();
+    if flag.kind != Kind::Row {
+        let condition = condition.as_deref().unwrap_or("true");
+        return format!("({condition}) IS TRUE AS {}", flag.is_picked());
+    }
+    // The predicate may raise an error outside the rule's `where`.
+    let fails = match condition {
+        Some(condition) => format!("CASE WHEN {condition} THEN {} END", violates(flag)),
+        None => violates(flag),
+    };
+    format!("({fails}) IS TRUE AS {}", flag.fails())
+}
+
+fn violates(flag: &Flag) -> String {
+    let check = flag.check;
+    match (&check.criterion, check.subject.parent, &flag.filter) {
+        (Criterion::Rows(predicate), ..) => predicate.violates.clone(),
+        (Criterion::Orphans(pairs), Some(parent), None) => {
+            marked::is_missing_from(&parent.from, pairs)
+        }
+        // A suspect's parent has the same key, so the join needs no other parents.
+        (Criterion::Orphans(pairs), Some(parent), Some(filter)) => {
+            let is_suspect = suspects::is_suspect(filter, pairs.iter().map(|(_, theirs)| theirs));
+            let parents = Select::from(format!("{} AS {PARENT}", parent.from)).filter(is_suspect);
+            let is_missing = marked::is_missing_from(&format!("({parents})"), pairs);
+            format!("{} AND {is_missing}", flag.is_suspect())
+        }
         _ => {
             let message = format!("{} cannot name rows", check.rule.text);
             check.dialect.raise(&check.dialect.string(&message))

@@ -20,6 +20,8 @@ pub struct Flag<'c, 'a> {
     pub id: String,
     /// Whether it is a check's twin in UTC, which is only compared with that check.
     pub is_twin: bool,
+    /// A query for the filter of its suspects, once the rows are split by it.
+    pub filter: Option<Select>,
 }
 
 impl<'c, 'a> Flag<'c, 'a> {
@@ -38,6 +40,7 @@ impl<'c, 'a> Flag<'c, 'a> {
             kind,
             id: position.to_string(),
             is_twin: false,
+            filter: None,
         }
     }
 
@@ -47,12 +50,18 @@ impl<'c, 'a> Flag<'c, 'a> {
             kind: self.kind,
             id: format!("{}_in_utc", self.id),
             is_twin: true,
+            filter: None,
         })
     }
 
     /// The column that is true if the row fails the check. It is never NULL.
     pub fn fails(&self) -> String {
         format!("__fails{}", self.id)
+    }
+
+    /// The column that is true if the row's key is in the [`Self::filter`].
+    pub fn is_suspect(&self) -> String {
+        format!("__is_suspect{}", self.id)
     }
 
     /// The column that is true if the `where` of a key or a self-reference picks the row.

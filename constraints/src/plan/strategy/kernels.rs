@@ -27,9 +27,10 @@ impl Strategy for Kernels {
         pairs: &[(Value, Value)],
         scans: &mut Scans<'a>,
     ) -> Option<(Select, String)> {
-        if !pairs.iter().all(|(own, theirs)| {
-            own.sql_type == theirs.sql_type && own.is_native() && theirs.is_native()
-        }) {
+        if !pairs
+            .iter()
+            .all(|(own, theirs)| own.has_same_bytes_as(theirs))
+        {
             return None;
         }
         let mut arguments = vec![Value::new("__is_parent".to_owned(), "BOOLEAN")];

@@ -1,0 +1,67 @@
+//! Plans the functions that return a relation's own rows: `flag` and `checked`.
+
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::{
+    Check, Dialect, FAILED_RULES, Relation, RowVerdicts, Select, Storage, seal, unguessable_alias,
+};
+
+use crate::Result;
+
+pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
+    if let Some(check) = checks.iter().find(|check| !check.rule.names_rows()) {
+        return Err(format!(
+            "{}: this rule judges the rows together, so it cannot name rows to flag; \
+             use rowgate.validate or rowgate.checked",
+            check.rule.text
+        ));
+    }
+    if rows.find(FAILED_RULES).is_some() {
+        return Err(format!(
+            "{} already has a column {FAILED_RULES}, which rowgate.flag would add; \
+             flag a view that leaves it out or renames it",
+            rows.name
+        ));
+    }
+    let verdicts = RowVerdicts {
+        dialect: &DuckDb,
+        rows,
+        checks,
+        published: None,
+    };
+    Ok(verdicts.all_rows_sql())
+}
+
+/// If a second read of the relation could give other rows, this makes it read a CTE instead, and
+/// returns that CTE.
+pub fn pin(relation: &mut Relation) -> Option<String> {
+    if relation.storage != Storage::Streamed {
+        return None;
+    }
+    let name = unguessable_alias("rows");
+    let from = std::mem::replace(&mut relation.from, name.clone());
+    relation.storage = Storage::Small;
+    Some(format!(
+        "{} (SELECT * FROM {from})",
+        DuckDb.computed_once(&name)
+    ))
+}
+
+/// All rows, once the query `enforced` has returned its verdicts without an error. `pinned` is what
+/// [`pin`] gave.
+pub fn checked(rows: &Relation, pinned: Option<String>, enforced: &str) -> String {
+    let gate = unguessable_alias("gate");
+    let mut ctes = Vec::from_iter(pinned);
+    ctes.push(format!(
+        "{} (SELECT count(*) AS __verdicts FROM ({enforced}))",
+        DuckDb.computed_once(&gate)
+    ));
+    let passed = Select::from(rows.aliased(&DuckDb))
+        .list(rows.typed_columns(&DuckDb))
+        .filter(format!("(SELECT __verdicts > 0 FROM {gate})"));
+    // DuckDB skips that filter if there are no rows. This branch adds none, but is always run.
+    let nothing = Select::from(gate)
+        .list(rows.columns.iter().map(|_| "NULL"))
+        .filter("__verdicts = 0");
+    let sql = format!("WITH {} {passed} UNION ALL {nothing}", ctes.join(", "));
+    seal(&sql, &[rows], &DuckDb)
+}
