@@ -3,6 +3,7 @@
 
 use super::ranges::in_ranges;
 use super::scans::Scans;
+use super::suspects;
 use crate::criterion::{CURRENT, Counted, Criterion, Failures, PARENT, PREVIOUS};
 use crate::sql::{Select, has_null, sql_of, unused_name};
 use crate::{Check, Class, Storage, Value};
@@ -24,7 +25,9 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
             _ => rows.filter(&predicate.violates),
         },
         Criterion::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
-        Criterion::Keys { key, counted } => repeats(check, rows, key, *counted),
+        Criterion::Keys { key, counted } => {
+            repeats(check, suspects_among(check, rows), key, *counted)
+        }
         Criterion::Gaps {
             value,
             follows,
@@ -57,6 +60,17 @@ fn partition(check: &Check, key: &[Value]) -> String {
         String::new()
     } else {
         format!("PARTITION BY {} ", parts.join(", "))
+    }
+}
+
+/// The rows whose key may repeat or has a NULL. Only a large table is worth reading twice.
+fn suspects_among(check: &Check, rows: Select) -> Select {
+    let relation = check.subject.relation;
+    match suspects::repeat_filter(check, &[&relation.from]) {
+        Some(filter) if relation.storage == Storage::Columnar => rows
+            .filter(suspects::is_suspect(&filter, &check.key_in_groups()))
+            .nested(&alias(check)),
+        _ => rows,
     }
 }
 
@@ -151,13 +165,23 @@ pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Sc
         .parent
         .map(|parent| scans.lookup(parent))
         .unwrap_or_default();
-    let equal = pairs
+    is_missing_from(&parent, pairs)
+}
+
+/// Whether the row's key has no NULL, and no row of the table expression `parent` has it.
+pub fn is_missing_from(parent: &str, pairs: &[(Value, Value)]) -> String {
+    let equal = matches_parent(pairs);
+    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
+    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
+}
+
+/// The condition that joins a row to its parent.
+pub fn matches_parent(pairs: &[(Value, Value)]) -> String {
+    pairs
         .iter()
         .map(|(own, parent)| exactly_equal(own, parent))
         .collect::<Vec<_>>()
-        .join(" AND ");
-    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
-    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
+        .join(" AND ")
 }
 
 /// SQL compares an exact number with a float as floats, in which 2⁵³ + 1 equals 2⁵³.

@@ -4,8 +4,10 @@
 //! |---|---|
 //! | `query` | [`Plan`], the query of verdicts |
 //! | `offenders` | the queries that run after a failure |
+//! | `row_verdicts` | [`RowVerdicts`], the rules that each row fails |
 //! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
+//! | `suspects` | narrowing rows down with the kernels |
 //! | `ranges` | ordering rows that lie on many machines |
 //! | `strategy` | the choices that differ between engines |
 //! | `scans` | the scans of one query, which checks share |
@@ -17,11 +19,14 @@ mod metrics;
 mod offenders;
 mod query;
 mod ranges;
+mod row_verdicts;
 mod scans;
 pub(crate) mod strategy;
+mod suspects;
 #[cfg(test)]
 mod tests;
 
 pub use key_counts::KeyCounts;
 pub use offenders::Samples;
 pub use query::{Outputs, Plan};
+pub use row_verdicts::{FAILED_RULES, ROW_ID, RowVerdicts};
