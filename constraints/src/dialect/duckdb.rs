@@ -11,6 +11,10 @@ impl Dialect for DuckDb {
         Lexicon::default()
     }
 
+    fn unnest(&self, list: &str) -> String {
+        format!("unnest({list})")
+    }
+
     fn identifier(&self, name: &str) -> String {
         quote(name, '"')
     }

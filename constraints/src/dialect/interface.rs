@@ -21,6 +21,8 @@ pub enum EngineKind {
 
 pub trait Dialect: Sync {
     fn lexicon(&self) -> Lexicon;
+    /// In a select list, gives a row for each of a list's elements.
+    fn unnest(&self, list: &str) -> String;
     fn identifier(&self, name: &str) -> String;
     fn string(&self, text: &str) -> String;
     fn text_type(&self) -> &'static str;

@@ -17,6 +17,7 @@ pub struct Rule {
     pub per: Vec<String>,
     /// The share of rows that may violate, from `coverage` or from a limit among the arguments.
     pub tolerance: Ratio,
+    has_coverage: bool,
     pub filter: Option<String>,
     pub keep: Option<Keep>,
 }
@@ -39,6 +40,7 @@ impl Rule {
             args,
             per: Vec::new(),
             tolerance,
+            has_coverage: false,
             filter: None,
             keep: None,
         }
@@ -89,6 +91,11 @@ impl Rule {
         matches!(self.definition.family, Family::Row | Family::Key)
     }
 
+    /// The tolerance, unless the rule says nothing about one.
+    pub fn stated_tolerance(&self) -> Option<Ratio> {
+        (self.has_coverage || !self.tolerance.is_zero()).then_some(self.tolerance)
+    }
+
     /// The SQL expressions that the user wrote into this rule.
     pub fn expressions(&self) -> impl Iterator<Item = &str> {
         self.args
@@ -104,12 +111,11 @@ impl Rule {
         if rest.last().is_some_and(|last| last.is(";")) {
             rest = &rest[..rest.len() - 1];
         }
-        let mut has_coverage = false;
         while let [keyword, after @ ..] = rest {
             rest = if keyword.is("per") && self.per.is_empty() {
                 self.read_per(after, name)?
-            } else if keyword.is("coverage") && !has_coverage {
-                has_coverage = true;
+            } else if keyword.is("coverage") && !self.has_coverage {
+                self.has_coverage = true;
                 self.read_coverage(after, name)?
             } else if keyword.is("keep") && self.keep.is_none() {
                 self.read_keep(after, name)?

@@ -107,10 +107,18 @@ fn line(record: &Recorded, status: &str, rows: Option<u64>, measure: String) -> 
 fn model_line(record: &Recorded) -> (Block<'_>, Line) {
     let entry = &record.entry;
     let message = entry.message.as_deref().unwrap_or_default();
-    let note = match message.lines().next() {
+    let mut note = match message.lines().next() {
         Some(first_line) => first_line.to_owned(),
         None => format!("rowgate {}", record.command),
     };
+    for (rows, what) in [
+        (entry.quarantined_row_count, "set aside"),
+        (entry.released_row_count, "released"),
+    ] {
+        if let Some(rows @ 1..) = rows {
+            note += &format!(", {rows} {what}");
+        }
+    }
     let rows = entry.table_row_count.or(entry.row_count);
     (("all", ""), line(record, entry.status.name(), rows, note))
 }

@@ -108,8 +108,7 @@ fn known(source: &Source, workspace: &mut Workspace, output: &Output) -> Result<
     let parser = workspace.parser()?;
     let privacy = project.privacy_of(table, parser);
     let Some(model) = project
-        .graph
-        .find(table, parser)
+        .node_of(table, parser)
         .map(|index| &project.nodes[index])
     else {
         return Ok(Known {

@@ -71,7 +71,7 @@ fn of_check(model: &str, check: &CheckOutcome) -> TestCase {
         _ => TestCaseStatus::success(),
     };
     let mut case = case(model, &check.rule, status);
-    if check.status == Status::Warned {
+    if matches!(check.status, Status::Warned | Status::Quarantined) {
         case.set_system_out(plain(&details));
     }
     case

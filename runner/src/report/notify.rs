@@ -1,4 +1,4 @@
-//! Posts a summary of what failed to a webhook. It holds no row values, and the URL, a secret, is
+//! Posts a summary of what failed or was set aside to a webhook. It holds no row values, and the URL, a secret, is
 //! never shown.
 
 use std::time::Duration;
@@ -26,9 +26,9 @@ struct Failure<'a> {
     owner: Option<&'a str>,
 }
 
-/// Does nothing if all held.
+/// Does nothing if all held, and no row was set aside.
 pub fn post(url: &str, outcome: &Outcome) -> Result<()> {
-    if outcome.status < Status::Failed {
+    if outcome.status < Status::Failed && rows_set_aside(outcome) == 0 {
         return Ok(());
     }
     // This fails only if a provider is installed already.
@@ -66,6 +66,11 @@ pub fn post(url: &str, outcome: &Outcome) -> Result<()> {
     )))
 }
 
+fn rows_set_aside(outcome: &Outcome) -> u64 {
+    let counts = outcome.models.iter().filter_map(|model| model.quarantine);
+    counts.map(|counts| counts.quarantined_row_count).sum()
+}
+
 fn payload(outcome: &Outcome) -> String {
     let own = outcome
         .own_errors
@@ -75,16 +80,29 @@ fn payload(outcome: &Outcome) -> String {
         .chain(outcome.models.iter().flat_map(of_model))
         .collect();
     let total = failures.len();
+    let failed = failures
+        .iter()
+        .filter(|failure| failure.status >= Status::Failed)
+        .count() as u64;
+    // What is cut off should be the least urgent.
+    failures.sort_by_key(|failure| failure.status < Status::Failed);
     failures.truncate(MAX_FAILURES);
     let skipped = outcome
         .models
         .iter()
         .filter(|model| model.status == Status::Skipped)
         .count() as u64;
-    let mut heading = format!("rowgate: {}", count(total as u64, "failure"));
-    if skipped > 0 {
-        heading += &format!(", {} skipped", count(skipped, "model"));
+    let mut counts = Vec::new();
+    if failed > 0 || outcome.status >= Status::Failed {
+        counts.push(count(failed, "failure"));
     }
+    if skipped > 0 {
+        counts.push(format!("{} skipped", count(skipped, "model")));
+    }
+    if let set_aside @ 1.. = rows_set_aside(outcome) {
+        counts.push(format!("{} set aside", count(set_aside, "row")));
+    }
+    let mut heading = format!("rowgate: {}", counts.join(", "));
     if outcome.action == Action::DryRun {
         heading += " in a dry run";
     }
@@ -114,10 +132,13 @@ fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
 }
 
 fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
+    let is_told = |status: Status| {
+        status >= Status::Failed || (status == Status::Quarantined && model.quarantine.is_some())
+    };
     let checks = model
         .checks
         .iter()
-        .filter(|check| check.status >= Status::Failed)
+        .filter(move |check| is_told(check.status))
         .map(|check| Failure {
             model: Some(&model.name),
             rule: Some(&check.rule),

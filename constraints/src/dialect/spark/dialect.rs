@@ -42,6 +42,10 @@ impl Dialect for Spark {
         }
     }
 
+    fn unnest(&self, list: &str) -> String {
+        format!("explode({list})")
+    }
+
     fn identifier(&self, name: &str) -> String {
         quote(name, '`')
     }

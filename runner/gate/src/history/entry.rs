@@ -14,6 +14,11 @@ pub struct Entry {
     pub status: Status,
     pub row_count: Option<u64>,
     pub table_row_count: Option<u64>,
+    /// Both are absent for a model with no quarantine.
+    #[serde(default)]
+    pub quarantined_row_count: Option<u64>,
+    #[serde(default)]
+    pub released_row_count: Option<u64>,
     pub seconds: f64,
     pub message: Option<String>,
     pub depends_on: Vec<String>,
@@ -76,6 +81,8 @@ impl Entry {
             status: model.status,
             row_count: model.row_count,
             table_row_count: model.table_row_count,
+            quarantined_row_count: model.quarantine.map(|counts| counts.quarantined_row_count),
+            released_row_count: model.quarantine.map(|counts| counts.released_row_count),
             seconds: model.seconds,
             message: message.map(str::to_owned),
             depends_on: model.depends_on.clone(),

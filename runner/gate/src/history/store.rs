@@ -27,7 +27,7 @@ const RUNS: Table = Table(
 const MODELS: Table = Table(
     "models",
     "name VARCHAR, kind VARCHAR, status VARCHAR, row_count BIGINT, table_row_count BIGINT, seconds DOUBLE, \
-     message VARCHAR, depends_on VARCHAR[]",
+     message VARCHAR, depends_on VARCHAR[], quarantined_row_count BIGINT, released_row_count BIGINT",
 );
 const CHECKS: Table = Table(
     "checks",
@@ -113,10 +113,18 @@ impl<'a> Store<'a> {
     /// Adds the columns that the first release of this format lacked. That release still reads and
     /// writes a table that has them.
     fn add_new_columns(&self) -> String {
-        format!(
-            "ALTER TABLE {}.checks ADD COLUMN IF NOT EXISTS waived BOOLEAN;",
-            self.schema
-        )
+        let new_columns = [
+            ("checks", "waived BOOLEAN"),
+            ("models", "quarantined_row_count BIGINT"),
+            ("models", "released_row_count BIGINT"),
+        ];
+        let add = |(table, column)| {
+            format!(
+                "ALTER TABLE {}.{table} ADD COLUMN IF NOT EXISTS {column};",
+                self.schema
+            )
+        };
+        new_columns.map(add).concat()
     }
 
     /// The rows go in as one JSON text, which is read many times faster than a long `VALUES`.

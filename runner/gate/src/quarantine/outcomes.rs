@@ -11,7 +11,7 @@ use super::sift::Sifted;
 use crate::compile::Compiled;
 use crate::judge::{Mask, SAMPLES, Scope, export_rows, judge_for, shareable};
 use crate::outcome::{CheckOutcome, Status};
-use crate::{Listing, listing, query};
+use crate::{FailureOutput, failure_output, query};
 
 pub struct RuleOutcomes<'a> {
     pub compiled: &'a Compiled<'a>,
@@ -48,7 +48,7 @@ impl RuleOutcomes<'_> {
             outcome.status = Status::Quarantined;
         }
         self.add_samples(check, &mut outcome)?;
-        self.add_listing(index, check, &mut outcome);
+        self.add_offending_rows(index, check, &mut outcome);
         Ok(outcome)
     }
 
@@ -149,15 +149,15 @@ impl RuleOutcomes<'_> {
         Ok(())
     }
 
-    fn add_listing(&self, index: usize, check: &Check, outcome: &mut CheckOutcome) {
+    fn add_offending_rows(&self, index: usize, check: &Check, outcome: &mut CheckOutcome) {
         let Compiled {
             engine,
             node,
             context,
             ..
         } = self.compiled;
-        let Listing::Folder(folder) = &context.options.listing else {
-            outcome.list_command = context.options.listing.command(&node.name);
+        let FailureOutput::Folder(folder) = &context.options.failure_output else {
+            outcome.list_command = context.options.failure_output.command(&node.name);
             return;
         };
         let relation = &self.batch.relation;
@@ -165,7 +165,7 @@ impl RuleOutcomes<'_> {
             .rows_that_failed(check)
             .list(column_names(relation, engine.dialect()));
         let sql = seal(&rows.to_string(), &[relation], engine.dialect());
-        let file = listing::file_name(&node.name, index, check.rule.definition.name);
+        let file = failure_output::file_name(&node.name, index, check.rule.definition.name);
         match export_rows(*engine, &sql, folder, &file) {
             Ok(path) => outcome.failures_file = Some(path),
             Err(problem) => outcome.problem = Some(problem.revealed(&self.compiled.privacy())),

@@ -73,7 +73,7 @@ impl Retry<'_> {
                 still_waiting,
             });
         }
-        let rules = format!("{} AS {FAILED_RULES}", dialect.list(&broken));
+        let rules = format!("{} AS {FAILED_RULES}", dialect.text_list(&broken));
         still_waiting.push(in_quarantine(passed.select(dialect), &rules));
         Ok(Retried {
             released: None,

@@ -131,8 +131,9 @@ fn with_windows(compiled: &Compiled, mut increment: Increment) -> Result<Increme
     let Increment {
         query, old, batch, ..
     } = &increment;
-    increment.window = query.validate(compiled, batch)?;
+    let window = query.validate(compiled, batch)?;
     increment.changes_table |= query.empties_windows(compiled, old, batch)?;
+    increment.window = window;
     Ok(increment)
 }
 

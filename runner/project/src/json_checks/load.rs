@@ -40,7 +40,7 @@ pub fn add_to(
             continue;
         };
         let node = match Source::parse(&name) {
-            Ok(Source::Table(table)) => project.graph.find(&table, parser),
+            Ok(Source::Table(table)) => project.node_of(&table, parser),
             _ => None,
         };
         match node {

@@ -1,6 +1,6 @@
 //! The page's section for one model or relation.
 
-use rowgate_gate::history::{CheckEntry, ColumnEntry, Recorded};
+use rowgate_gate::history::{CheckEntry, ColumnEntry, Entry, Recorded};
 use rowgate_gate::outcome::Status;
 use serde::Serialize;
 
@@ -49,9 +49,13 @@ pub fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
         .map(|record| &record.entry.columns)
         .find(|columns| !columns.is_empty());
     let status = match record.map(|record| record.entry.status) {
-        Some(Status::Passed) if checks.iter().any(|check| check.status == Status::Warned) => {
-            Status::Warned.name()
-        }
+        // A warning or a rule that set rows aside shows on its model too.
+        Some(Status::Passed) => checks
+            .iter()
+            .map(|check| check.status)
+            .max()
+            .unwrap_or_default()
+            .name(),
         status => status.map_or(NOT_RUN, Status::name),
     };
     Card {
@@ -105,5 +109,39 @@ fn charts(records: &[Recorded]) -> Vec<Chart> {
     let keys = grouped(keys)
         .into_iter()
         .filter_map(|(key, points)| Chart::new(format!("Uniqueness: {key}"), &points, ratio));
-    rows.into_iter().chain(keys).take(MAX_CHARTS).collect()
+    let quarantine = [
+        quarantine_chart("Rows set aside", records, |entry| {
+            entry.quarantined_row_count
+        }),
+        quarantine_chart("Rows released", records, |entry| entry.released_row_count),
+    ];
+    rows.into_iter()
+        .chain(quarantine.into_iter().flatten())
+        .chain(keys)
+        .take(MAX_CHARTS)
+        .collect()
+}
+
+fn quarantine_chart(
+    title: &str,
+    records: &[Recorded],
+    rows_of: fn(&Entry) -> Option<u64>,
+) -> Option<Chart> {
+    let mut points = Vec::new();
+    for record in records {
+        let Some(rows) = rows_of(&record.entry) else {
+            continue;
+        };
+        let status = if rows > 0 {
+            Status::Quarantined
+        } else {
+            Status::Passed
+        };
+        points.push(Point {
+            value: rows as f64,
+            time: &record.recorded_at,
+            status,
+        });
+    }
+    Chart::new(title.to_owned(), &points, |rows| rows.to_string())
 }

@@ -38,6 +38,7 @@ fn level(check: &CheckOutcome) -> Option<Level<'static>> {
     let level = match (check.status, check.stage) {
         (Status::Warned, _) if check.waived => Level::WARNING.with_name("waived"),
         (Status::Warned, _) => Level::WARNING,
+        (Status::Quarantined, _) => Level::WARNING.with_name("quarantined"),
         (Status::Failed, Stage::Warning) => Level::ERROR.with_name("failed under --strict"),
         (Status::Failed, Stage::Audit) => Level::ERROR.with_name("audit failed"),
         (Status::Failed, _) => Level::ERROR.with_name("failed"),
@@ -69,7 +70,14 @@ fn footers(check: &CheckOutcome) -> Vec<(&'static str, Option<String>)> {
             other => format!("{key}={other}"),
         })
         .collect();
-    let all_rows = check.failures_file.as_ref().or(check.list_command.as_ref());
+    let all_rows = [
+        &check.failures_file,
+        &check.quarantine_query,
+        &check.list_command,
+    ]
+    .into_iter()
+    .flatten()
+    .next();
     vec![
         ("rule", (!is_rule_shown).then(|| check.rule.clone())),
         ("about", notes.description.clone()),

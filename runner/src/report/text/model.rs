@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use rowgate_constraints::count;
-use rowgate_gate::outcome::{Action, ModelOutcome, Status};
+use rowgate_gate::outcome::{Action, ModelOutcome, QuarantineCounts, Status};
 
 use super::check::check;
 use super::diagnostic::error;
@@ -11,7 +11,7 @@ use crate::printable::printable;
 
 pub fn model(action: Action, model: &ModelOutcome) -> String {
     let (mark, color) = match model.status {
-        Status::Passed | Status::Warned => ("✓", AnsiColor::Green),
+        Status::Passed | Status::Warned | Status::Quarantined => ("✓", AnsiColor::Green),
         Status::Skipped => ("-", AnsiColor::Yellow),
         Status::Failed | Status::Error => ("✗", AnsiColor::Red),
     };
@@ -40,7 +40,7 @@ fn verdict(action: Action, model: &ModelOutcome) -> String {
         _ => "; nothing was written".to_owned(),
     };
     match model.status {
-        Status::Passed | Status::Warned => success(model),
+        Status::Passed | Status::Warned | Status::Quarantined => success(model),
         Status::Skipped if model.rolled_back => message.to_owned(),
         Status::Skipped => format!("skipped: {message}"),
         Status::Failed => {
@@ -64,6 +64,7 @@ fn success(model: &ModelOutcome) -> String {
     if let Some(removed @ 1..) = model.removed_row_count {
         parts.push(format!("{} removed", count(removed, "old row")));
     }
+    parts.extend(model.quarantine.iter().flat_map(quarantine));
     let held = checks_with(model, Status::Passed);
     if held > 0 {
         parts.push(format!("{} held", count(held, "check")));
@@ -77,6 +78,19 @@ fn success(model: &ModelOutcome) -> String {
         return model.kind.unwrap_or_default().to_owned();
     }
     parts.join(", ")
+}
+
+fn quarantine(counts: &QuarantineCounts) -> Vec<String> {
+    let from_earlier_runs = counts.waiting_row_count - counts.quarantined_row_count;
+    let parts = [
+        (counts.quarantined_row_count, "set aside"),
+        (counts.released_row_count, "released"),
+        (from_earlier_runs, "still waiting"),
+    ];
+    let parts = parts.into_iter().filter(|(rows, _)| *rows > 0);
+    parts
+        .map(|(rows, what)| format!("{} {what}", count(rows, "row")))
+        .collect()
 }
 
 fn checks_with(model: &ModelOutcome, status: Status) -> u64 {

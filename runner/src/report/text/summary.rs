@@ -42,7 +42,7 @@ fn summary(outcome: &Outcome) -> String {
     };
     let label_of = |model: &ModelOutcome| match model.status {
         Status::Passed | Status::Warned if model.only_checked => "checked",
-        Status::Passed | Status::Warned => passed,
+        Status::Passed | Status::Warned | Status::Quarantined => passed,
         Status::Skipped if model.rolled_back => "rolled back",
         Status::Skipped => "skipped",
         Status::Failed => "failed",
