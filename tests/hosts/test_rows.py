@@ -72,6 +72,15 @@ def test_a_limit_ends_the_query(db: Db, kind: str, function: str, rules: list[st
     assert len(db.execute(f"FROM rowgate.{function}('staff', {rules}) LIMIT 3").fetchall()) == 3
 
 
+def test_a_large_filter_is_not_stored_with_each_row(db: Db) -> None:
+    db.execute("SET memory_limit = '300MB'; SET temp_directory = ''")
+    db.execute("CREATE TABLE b AS SELECT i // 2 AS k, i AS boss FROM range(200000) r(i)")
+    db.execute("CREATE TABLE even AS SELECT i * 2 AS k FROM range(200000) r(i)")
+    flagged = "rowgate.flag('b', ['references(boss, even, k)', 'unique(k)'])"
+    assert db.execute(f"SELECT count_if(_failed_rules = []) FROM {flagged}").fetchall() == [(100000,)]
+    assert db.execute("SELECT count(boss) FROM rowgate.violations('b', 'unique(k)')").fetchall() == [(200000,)]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_volatile_rule_gives_each_row_one_verdict(db: Db, kind: str) -> None:
     db.execute(f"CREATE {kind} staff AS {STAFF}")

@@ -94,6 +94,17 @@ impl Dialect for DuckDb {
         format!("{name} AS MATERIALIZED")
     }
 
+    /// DuckDB 2.0 streams a materialized CTE to its readers, and 2.0.0 can then hang under a
+    /// `LIMIT`. It does not stream one that holds a recursive CTE.
+    fn computed_first(&self, name: &str, query: &str) -> String {
+        let always = "WITH RECURSIVE __once AS (SELECT true AS __holds UNION ALL \
+                      SELECT __holds FROM __once WHERE NOT __holds) SELECT __holds FROM __once";
+        format!(
+            "{} (SELECT * FROM ({query}) WHERE ({always}))",
+            self.computed_once(name)
+        )
+    }
+
     fn has_shape(&self, text: &str, shape: Shape) -> String {
         match shape {
             Shape::Blank => format!("rowgate_is_blank({text})"),

@@ -50,6 +50,8 @@ pub trait Dialect: Sync {
     fn raise(&self, message: &str) -> String;
     /// The head of a CTE that is computed once, however often it is read.
     fn computed_once(&self, name: &str) -> String;
+    /// A whole CTE that is computed once, for a query that a `LIMIT` may cut short.
+    fn computed_first(&self, name: &str, query: &str) -> String;
     fn has_shape(&self, text: &str, shape: Shape) -> String;
     /// Whether the text has `shortest` to `longest` characters.
     fn has_length(&self, text: &str, shortest: u64, longest: u64) -> String;

@@ -67,9 +67,9 @@ fn partition(check: &Check, key: &[Value]) -> String {
 fn suspects_among(check: &Check, rows: Select) -> Select {
     let relation = check.subject.relation;
     match suspects::repeat_filter(check, &[&relation.from]) {
-        Some(filter) if relation.storage == Storage::Columnar => rows
-            .filter(suspects::is_suspect(&filter, &check.key_in_groups()))
-            .nested(&alias(check)),
+        Some(filter) if relation.storage == Storage::Columnar => {
+            suspects::only(rows, &alias(check), &filter, &check.key_in_groups())
+        }
         _ => rows,
     }
 }

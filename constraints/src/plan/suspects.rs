@@ -54,6 +54,20 @@ pub fn is_suspect<'v>(filter: &Select, key: impl IntoIterator<Item = &'v Value>)
     format!("rowgate_is_suspect(({filter}), {key})")
 }
 
+/// The `rows` for which [`is_suspect`] is true, under the `alias`. As a plain `WHERE`, it would
+/// become a join condition, which DuckDB may move.
+pub fn only<'v>(
+    rows: Select,
+    alias: &str,
+    filter: &Select,
+    key: impl IntoIterator<Item = &'v Value>,
+) -> Select {
+    let marked = rows
+        .list(["*"])
+        .list([format!("{} AS __is_suspect", is_suspect(filter, key))]);
+    marked.nested(alias).filter("__is_suspect")
+}
+
 fn under_alias(check: &Check, table: &str) -> String {
     let alias = check.dialect.identifier(&check.subject.relation.alias);
     format!("{table} AS {alias}")

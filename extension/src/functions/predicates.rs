@@ -10,9 +10,8 @@ use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Text, Type};
 use crate::kernels::{Matcher, text};
 
-pub static ALL: [Scalar; 6] = [
+pub static ALL: [Scalar; 5] = [
     super::is_among::IS_AMONG,
-    super::suspects::IS_SUSPECT,
     predicate("rowgate_is_blank", |columns| {
         Ok(test_each(&columns[0], |value| {
             text::is_blank(value.bytes())

@@ -28,6 +28,7 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
     connection.register_aggregate::<suspects::RepeatFilter>()?;
     connection.register_aggregate::<suspects::OrphanFilter>()?;
+    connection.register_volatile_scalar(&suspects::IS_SUSPECT)?;
     describe::register(connection)?;
     verify::register(connection)?;
     predicates::ALL

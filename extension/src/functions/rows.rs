@@ -40,10 +40,7 @@ pub fn pin(relation: &mut Relation) -> Option<String> {
     let name = unguessable_alias("rows");
     let from = std::mem::replace(&mut relation.from, name.clone());
     relation.storage = Storage::Small;
-    Some(format!(
-        "{} (SELECT * FROM {from})",
-        DuckDb.computed_once(&name)
-    ))
+    Some(DuckDb.computed_first(&name, &Select::from(from).to_string()))
 }
 
 /// All rows, once the query `enforced` has returned its verdicts without an error. `pinned` is what
@@ -51,10 +48,8 @@ pub fn pin(relation: &mut Relation) -> Option<String> {
 pub fn checked(rows: &Relation, pinned: Option<String>, enforced: &str) -> String {
     let gate = unguessable_alias("gate");
     let mut ctes = Vec::from_iter(pinned);
-    ctes.push(format!(
-        "{} (SELECT count(*) AS __verdicts FROM ({enforced}))",
-        DuckDb.computed_once(&gate)
-    ));
+    let verdicts = format!("SELECT count(*) AS __verdicts FROM ({enforced})");
+    ctes.push(DuckDb.computed_first(&gate, &verdicts));
     let passed = Select::from(rows.aliased(&DuckDb))
         .list(rows.typed_columns(&DuckDb))
         .filter(format!("(SELECT __verdicts > 0 FROM {gate})"));

@@ -13,7 +13,10 @@ use crate::kernels::suspects::{self, Collector};
 
 /// `rowgate_is_suspect(filter, key)` is true for each key in the filter, for any with a NULL, and
 /// for a few others. The key is given as it was to the aggregate.
-pub const IS_SUSPECT: Scalar = Scalar {
+///
+/// It is registered as volatile, so that DuckDB does not move it past a join, which would store a
+/// copy of the filter with each row.
+pub static IS_SUSPECT: Scalar = Scalar {
     name: "rowgate_is_suspect",
     parameters: &[Type::Blob, Type::Any],
     returns: Type::Boolean,

@@ -60,10 +60,12 @@ impl Collector {
     /// What `count_faults` gives for the keys. Those that it counts are collected.
     pub fn count<K: Key>(&self, keys: &[K], count_faults: impl Fn(&[K]) -> u64) -> u64 {
         // Faults are rare, so most runs of this length need no second look.
-        const RUN: usize = 32;
+        const RUN: usize = 256;
+        const SHORT_RUN: usize = 16;
         if self.capacity == 0 {
             return count_faults(keys);
         }
+        let has_faults = |keys: &&[K]| count_faults(keys) > 0;
         let mut total = 0;
         for run in keys.chunks(RUN) {
             let faults = count_faults(run);
@@ -73,8 +75,9 @@ impl Collector {
             }
             let mut hashes = self.hashes.lock().unwrap_or_else(PoisonError::into_inner);
             if hashes.len() < self.capacity {
-                let at_fault = run.iter().filter(|key| count_faults(&[**key]) > 0);
-                hashes.extend(at_fault.map(|key| key.hash()));
+                let short_runs = run.chunks(SHORT_RUN).filter(has_faults);
+                let at_fault = short_runs.flat_map(|run| run.chunks(1)).filter(has_faults);
+                hashes.extend(at_fault.map(|key| key[0].hash()));
             }
         }
         total

@@ -112,6 +112,10 @@ impl Dialect for Spark {
         format!("{name} AS")
     }
 
+    fn computed_first(&self, name: &str, query: &str) -> String {
+        format!("{} ({query})", self.computed_once(name))
+    }
+
     fn has_shape(&self, text: &str, shape: Shape) -> String {
         match shape {
             // Most text starts with a visible ASCII character, which is much cheaper to see.

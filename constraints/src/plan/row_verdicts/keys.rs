@@ -86,16 +86,16 @@ fn whole_row(steps: &Steps) -> String {
 
 fn is_published(steps: &Steps, flag: &Flag, published: &Relation) -> String {
     let values = flag.check.key_in_groups();
-    let is_suspect = |filter| suspects::is_suspect(filter, &values);
+    let mut rivals = steps.read(&published.from);
+    if let Some(filter) = &flag.filter {
+        rivals = suspects::only(rivals, &steps.alias(), filter, &values);
+    }
     let key = sql_of(&values);
     let equal = key
         .iter()
         .enumerate()
         .map(|(at, part)| format!("__published.__part{at} IS NOT DISTINCT FROM {part}"));
-    let matches = steps
-        .read(&published.from)
-        .filter_if_some(flag.filter.as_ref().map(is_suspect))
-        .nested(&steps.alias())
+    let matches = rivals
         .filter_if_some(flag.check.filter())
         .list(named("__part", &key))
         .nested("__published")

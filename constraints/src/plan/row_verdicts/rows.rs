@@ -43,8 +43,13 @@ fn violates(flag: &Flag) -> String {
         }
         // A suspect's parent has the same key, so the join needs no other parents.
         (Criterion::Orphans(pairs), Some(parent), Some(filter)) => {
-            let is_suspect = suspects::is_suspect(filter, pairs.iter().map(|(_, theirs)| theirs));
-            let parents = Select::from(format!("{} AS {PARENT}", parent.from)).filter(is_suspect);
+            let parents = Select::from(format!("{} AS {PARENT}", parent.from));
+            let parents = suspects::only(
+                parents,
+                PARENT,
+                filter,
+                pairs.iter().map(|(_, theirs)| theirs),
+            );
             let is_missing = marked::is_missing_from(&format!("({parents})"), pairs);
             format!("{} AND {is_missing}", flag.is_suspect())
         }

@@ -22,7 +22,8 @@ pub fn flagged(
     let mut standing = steps.read(&table).filter(format!("NOT {has_failed}"));
     if has_recursion {
         let fallen = fallen(steps, &standing, &number);
-        standing = without(standing, &fallen, &number);
+        // DuckDB 1.4 cannot have this join inside a correlated subquery.
+        standing = Select::from(steps.computed_once(&without(standing, &fallen, &number)));
     }
     let flags = steps.of_kind(Kind::SelfReference);
     let columns = flags.iter().map(|flag| {

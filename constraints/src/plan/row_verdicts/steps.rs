@@ -106,8 +106,8 @@ impl<'c, 'a> Steps<'c, 'a> {
     /// The name of a new CTE, which gives the same rows each time that it is read.
     pub fn computed_once(&mut self, query: &Select) -> String {
         let name = format!("__step{}", self.ctes.len());
-        let head = self.dialect.computed_once(&name);
-        self.ctes.push(format!("{head} ({query})"));
+        self.ctes
+            .push(self.dialect.computed_first(&name, &query.to_string()));
         name
     }
 }
