@@ -48,7 +48,8 @@ pub fn orphan_filter(
 /// True if the `key` is in the result of the query `filter` or has a NULL, and for a few others.
 ///
 /// DuckDB joins the filter to each row as a column. So this must not share a `SELECT` with a window
-/// or a subquery that stores rows, which would store a copy of the filter with each.
+/// or another subquery, nor be in a correlated one. Those would store a copy of the filter with each
+/// row.
 pub fn is_suspect<'v>(filter: &Select, key: impl IntoIterator<Item = &'v Value>) -> String {
     let key = native_argument(&key.into_iter().collect::<Vec<_>>());
     format!("rowgate_is_suspect(({filter}), {key})")

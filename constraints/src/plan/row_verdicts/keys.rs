@@ -3,7 +3,6 @@
 use super::steps::{Flag, Kind, Steps, any};
 use crate::Relation;
 use crate::criterion::{Counted, Criterion};
-use crate::plan::suspects;
 use crate::sql::{Select, has_null, named, sql_of};
 
 /// Adds the flag of each key. `rows` must have all the rows of any key that it has, and
@@ -85,17 +84,13 @@ fn whole_row(steps: &Steps) -> String {
 }
 
 fn is_published(steps: &Steps, flag: &Flag, published: &Relation) -> String {
-    let values = flag.check.key_in_groups();
-    let mut rivals = steps.read(&published.from);
-    if let Some(filter) = &flag.filter {
-        rivals = suspects::only(rivals, &steps.alias(), filter, &values);
-    }
-    let key = sql_of(&values);
+    let key = sql_of(&flag.check.key_in_groups());
     let equal = key
         .iter()
         .enumerate()
         .map(|(at, part)| format!("__published.__part{at} IS NOT DISTINCT FROM {part}"));
-    let matches = rivals
+    let matches = steps
+        .read(flag.lookup.as_ref().unwrap_or(&published.from))
         .filter_if_some(flag.check.filter())
         .list(named("__part", &key))
         .nested("__published")

@@ -2,8 +2,8 @@
 //! one answer.
 
 use super::steps::{Flag, Kind, Steps};
-use crate::criterion::{Criterion, PARENT};
-use crate::plan::{marked, suspects};
+use crate::criterion::Criterion;
+use crate::plan::marked;
 use crate::sql::Select;
 
 /// Adds the flag of each row rule, and whether each other rule picks the row.
@@ -14,7 +14,7 @@ pub fn flagged(steps: &Steps, rows: Select) -> Select {
 /// As [`flagged`], for rows that every filter has cleared.
 pub fn cleared(steps: &Steps, rows: Select) -> Select {
     let columns = steps.flags.iter().map(|flag| match flag.kind {
-        Kind::Row if flag.filter.is_some() => format!("false AS {}", flag.fails()),
+        Kind::Row if flag.lookup.is_some() => format!("false AS {}", flag.fails()),
         _ => column(flag),
     });
     steps.with_columns(rows, columns.collect())
@@ -36,21 +36,13 @@ fn column(flag: &Flag) -> String {
 
 fn violates(flag: &Flag) -> String {
     let check = flag.check;
-    match (&check.criterion, check.subject.parent, &flag.filter) {
+    match (&check.criterion, check.subject.parent, &flag.lookup) {
         (Criterion::Rows(predicate), ..) => predicate.violates.clone(),
         (Criterion::Orphans(pairs), Some(parent), None) => {
             marked::is_missing_from(&parent.from, pairs)
         }
-        // A suspect's parent has the same key, so the join needs no other parents.
-        (Criterion::Orphans(pairs), Some(parent), Some(filter)) => {
-            let parents = Select::from(format!("{} AS {PARENT}", parent.from));
-            let parents = suspects::only(
-                parents,
-                PARENT,
-                filter,
-                pairs.iter().map(|(_, theirs)| theirs),
-            );
-            let is_missing = marked::is_missing_from(&format!("({parents})"), pairs);
+        (Criterion::Orphans(pairs), _, Some(parents)) => {
+            let is_missing = marked::is_missing_from(parents, pairs);
             format!("{} AND {is_missing}", flag.is_suspect())
         }
         _ => {

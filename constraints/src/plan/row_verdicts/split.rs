@@ -2,18 +2,18 @@
 //! them.
 
 use super::steps::{Flag, Kind, Steps, any};
-use crate::criterion::Criterion;
+use crate::criterion::{Criterion, PARENT};
 use crate::plan::suspects;
 use crate::sql::{Select, has_null};
 use crate::{Relation, Storage};
 
 pub struct Split {
     pub suspects: Select,
-    /// None of these has a repeated key, or breaks a reference that has a [`Flag::filter`].
+    /// None of these has a repeated key, or breaks a reference that has a [`Flag::lookup`].
     pub cleared: Select,
 }
 
-/// Splits the table expression `rows` by the rules of some `kinds`, whose flags get their filters.
+/// Splits the table expression `rows` by the rules of some `kinds`, whose flags get their lookups.
 /// `is_stable` says that each read gives the same rows. `None` if they cannot be split, or it would
 /// not pay.
 pub fn of(steps: &mut Steps, rows: &str, is_stable: bool, kinds: &[Kind]) -> Option<Split> {
@@ -37,14 +37,16 @@ pub fn of(steps: &mut Steps, rows: &str, is_stable: bool, kinds: &[Kind]) -> Opt
     let (mut columns, mut names) = (Vec::new(), Vec::new());
     for at in narrowed {
         let filter = Select::from(steps.computed_once(&filter(steps, &steps.flags[at], &table)?));
-        let flag = &mut steps.flags[at];
+        let flag = &steps.flags[at];
         columns.push(format!(
             "{} AS {}",
             is_suspect(flag, &filter),
             flag.is_suspect()
         ));
         names.push(flag.is_suspect());
-        flag.filter = Some(filter);
+        // Inside the correlated subquery that reads it, the filter would be stored with each row.
+        steps.flags[at].lookup =
+            lookup(steps, flag, &filter).map(|rows| steps.computed_once(&rows));
     }
     let marked = steps.with_columns(steps.read(&table), columns);
     Some(Split {
@@ -73,6 +75,26 @@ fn filter(steps: &Steps, flag: &Flag, table: &str) -> Option<Select> {
         }
         _ => None,
     }
+}
+
+fn lookup(steps: &Steps, flag: &Flag, filter: &Select) -> Option<Select> {
+    let check = flag.check;
+    let Criterion::Orphans(pairs) = &check.criterion else {
+        let published = steps.read(&steps.published?.from);
+        return Some(suspects::only(
+            published,
+            &steps.alias(),
+            filter,
+            &check.key_in_groups(),
+        ));
+    };
+    let parents = Select::from(format!("{} AS {PARENT}", check.subject.parent?.from));
+    Some(suspects::only(
+        parents,
+        PARENT,
+        filter,
+        pairs.iter().map(|(_, theirs)| theirs),
+    ))
 }
 
 /// A key in another type has another hash, and so would be missed.

@@ -20,8 +20,9 @@ pub struct Flag<'c, 'a> {
     pub id: String,
     /// Whether it is a check's twin in UTC, which is only compared with that check.
     pub is_twin: bool,
-    /// A query for the filter of its suspects, once the rows are split by it.
-    pub filter: Option<Select>,
+    /// Once the rows are split by it: the suspects among the parent's rows for a reference, or
+    /// among the published rows for a key. A match has the same key, so no other row is needed.
+    pub lookup: Option<String>,
 }
 
 impl<'c, 'a> Flag<'c, 'a> {
@@ -40,7 +41,7 @@ impl<'c, 'a> Flag<'c, 'a> {
             kind,
             id: position.to_string(),
             is_twin: false,
-            filter: None,
+            lookup: None,
         }
     }
 
@@ -50,7 +51,7 @@ impl<'c, 'a> Flag<'c, 'a> {
             kind: self.kind,
             id: format!("{}_in_utc", self.id),
             is_twin: true,
-            filter: None,
+            lookup: None,
         })
     }
 
@@ -59,7 +60,7 @@ impl<'c, 'a> Flag<'c, 'a> {
         format!("__fails{}", self.id)
     }
 
-    /// The column that is true if the row's key is in the [`Self::filter`].
+    /// The column that is true if the kernels could not clear the row.
     pub fn is_suspect(&self) -> String {
         format!("__is_suspect{}", self.id)
     }
