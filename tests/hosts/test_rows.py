@@ -1,5 +1,7 @@
 """`flag` and `checked`, which return a relation's own rows."""
 
+import resource
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -10,6 +12,10 @@ from duckdb import DuckDBPyConnection as Db
 
 STAFF = "SELECT i AS id, nullif(i // 2, 0) AS boss, i % 1000 AS n FROM range(1, 200000) r(i)"
 KINDS = ["TABLE", "VIEW"]
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 @pytest.mark.parametrize("source", ["b", "v", "frame", "FOLDER/b.csv", "FOLDER/b.parquet", "FOLDER/b.json"])
@@ -79,6 +85,16 @@ def test_a_large_filter_is_not_stored_with_each_row(db: Db) -> None:
     flagged = "rowgate.flag('b', ['references(boss, even, k)', 'unique(k)'])"
     assert db.execute(f"SELECT count_if(_failed_rules = []) FROM {flagged}").fetchall() == [(100000,)]
     assert db.execute("SELECT count(boss) FROM rowgate.violations('b', 'unique(k)')").fetchall() == [(200000,)]
+
+
+def test_a_large_filter_is_not_copied_for_the_few_rows_that_a_where_picks(db: Db) -> None:
+    # DuckDB would not count those copies towards its memory limit.
+    before = peak_bytes()
+    db.execute("CREATE TABLE b AS SELECT i // 2 AS k, i % 100 AS n FROM range(200000) r(i)")
+    flagged = "SELECT count(_failed_rules[1]) FROM rowgate.flag('b', ['unique(k)']) WHERE n = 7"
+    assert db.execute(flagged).fetchall() == [(2000,)]
+    assert db.execute("SELECT count(k) FROM rowgate.violations('b', 'unique(k) where n < 2')").fetchall() == [(4000,)]
+    assert peak_bytes() - before < 2**28
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -52,7 +52,11 @@ pub fn orphan_filter(
 /// row.
 pub fn is_suspect<'v>(filter: &Select, key: impl IntoIterator<Item = &'v Value>) -> String {
     let key = native_argument(&key.into_iter().collect::<Vec<_>>());
-    format!("rowgate_is_suspect(({filter}), {key})")
+    // DuckDB copies small batches together, with a filter for each row, unless they hold a list.
+    let with_list = filter
+        .nested("__filters")
+        .list(["struct_pack(words := __filter, padding := list_value(0))"]);
+    format!("rowgate_is_suspect(struct_extract(({with_list}), 'words'), {key})")
 }
 
 /// The `rows` for which [`is_suspect`] is true, under the `alias`. As a plain `WHERE`, it would
