@@ -17,7 +17,7 @@ FROM (
     system.main.rowgate_key_counts("t"."a") AS __m1
   FROM t AS "t"
 ) AS __scan0;
-SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."a" ) AS __mark FROM t AS "t") AS "t" WHERE __mark > 1 OR ("t"."a" IS NULL);
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."a" ) AS __mark FROM (SELECT *, system.main.rowgate_is_suspect(system.main.struct_extract((SELECT system.main.struct_pack(words := __filter, padding := system.main.list_value(0)) FROM (SELECT system.main.rowgate_repeat_filter(__part0) AS __filter FROM (SELECT "t"."a" AS __part0 FROM t AS "t") AS __sides) AS __filters), 'words'), "t"."a") AS __is_suspect FROM t AS "t") AS "t" WHERE __is_suspect) AS "t" WHERE __mark > 1 OR ("t"."a" IS NULL);
 
 -- unique(a) per b coverage 90%
 SELECT
@@ -30,7 +30,7 @@ FROM (
     coalesce(system.main.sum(system.main."*"(CASE WHEN (system.main."*"(CAST(repeated_rows AS HUGEINT), 100) <= system.main."*"(CAST(row_count AS HUGEINT), 10)) IS NOT TRUE THEN 1 END, occurrences)), 0) AS __m4
   FROM (SELECT system.main.unnest(system.main.rowgate_group_tallies(system.main.struct_pack(v0 := 1, v1 := "t"."a", v2 := "t"."b")), recursive := true) FROM t AS "t") AS __tallies
 ) AS __scan0;
-SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."b", "t"."a" ) AS __mark FROM t AS "t") AS "t" WHERE __mark > 1;
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."b", "t"."a" ) AS __mark FROM (SELECT *, system.main.rowgate_is_suspect(system.main.struct_extract((SELECT system.main.struct_pack(words := __filter, padding := system.main.list_value(0)) FROM (SELECT system.main.rowgate_repeat_filter(system.main.struct_pack(v0 := __part0, v1 := __part1)) AS __filter FROM (SELECT "t"."a" AS __part0, "t"."b" AS __part1 FROM t AS "t") AS __sides) AS __filters), 'words'), system.main.struct_pack(v0 := "t"."a", v1 := "t"."b")) AS __is_suspect FROM t AS "t") AS "t" WHERE __is_suspect) AS "t" WHERE __mark > 1;
 
 -- references(a, t, b)
 SELECT
@@ -54,7 +54,7 @@ FROM (
     system.main.rowgate_key_counts("t"."at") AS __m1
   FROM t AS "t"
 ) AS __scan0;
-SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."at" ) AS __mark FROM t AS "t") AS "t" WHERE __mark > 1;
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.main.count(*) OVER (PARTITION BY "t"."at" ) AS __mark FROM (SELECT *, system.main.rowgate_is_suspect(system.main.struct_extract((SELECT system.main.struct_pack(words := __filter, padding := system.main.list_value(0)) FROM (SELECT system.main.rowgate_repeat_filter(__part0) AS __filter FROM (SELECT "t"."at" AS __part0 FROM t AS "t") AS __sides) AS __filters), 'words'), "t"."at") AS __is_suspect FROM t AS "t") AS "t" WHERE __is_suspect) AS "t" WHERE __mark > 1;
 
 -- sequential(a)
 SELECT
