@@ -48,10 +48,29 @@ pub fn orphan_filter(
 /// True if the `key` is in the result of the query `filter` or has a NULL, and for a few others.
 ///
 /// DuckDB joins the filter to each row as a column. So this must not share a `SELECT` with a window
-/// or a subquery that stores rows, which would store a copy of the filter with each.
+/// or another subquery, nor be in a correlated one. Those would store a copy of the filter with each
+/// row.
 pub fn is_suspect<'v>(filter: &Select, key: impl IntoIterator<Item = &'v Value>) -> String {
     let key = native_argument(&key.into_iter().collect::<Vec<_>>());
-    format!("rowgate_is_suspect(({filter}), {key})")
+    // DuckDB copies small batches together, with a filter for each row, unless they hold a list.
+    let with_list = filter
+        .nested("__filters")
+        .list(["struct_pack(words := __filter, padding := list_value(0))"]);
+    format!("rowgate_is_suspect(struct_extract(({with_list}), 'words'), {key})")
+}
+
+/// The `rows` for which [`is_suspect`] is true, under the `alias`. As a plain `WHERE`, it would
+/// become a join condition, which DuckDB may move.
+pub fn only<'v>(
+    rows: Select,
+    alias: &str,
+    filter: &Select,
+    key: impl IntoIterator<Item = &'v Value>,
+) -> Select {
+    let marked = rows
+        .list(["*"])
+        .list([format!("{} AS __is_suspect", is_suspect(filter, key))]);
+    marked.nested(alias).filter("__is_suspect")
 }
 
 fn under_alias(check: &Check, table: &str) -> String {
