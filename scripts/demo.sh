@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs a copy of the example shop: a good batch is published, and then a bad one is refused.
+# Runs a copy of the example shop: a good batch is published, a bad one is refused, and a row waits in quarantine.
 set -eu
 cd "$(dirname "$0")/.."
 PATH="$PWD/build/bin:$PATH"
@@ -24,3 +24,12 @@ rowgate run || code=$?
 
 step "The tables still hold the good batch, and all their checks hold." "rowgate check"
 rowgate check
+
+step "A payment arrives before its order. It is set aside, and the other one is published." "rowgate run +payments"
+cp ../../data/orders.csv data/early_payment/payments.csv data/
+rowgate run +payments
+
+step "The order arrives, and the waiting payment is released." "rowgate run +payments"
+echo '5005,1002,paid,31.00,2026-03-04,' >> data/orders.csv
+head -n 1 data/early_payment/payments.csv > data/payments.csv
+rowgate run +payments

@@ -21,21 +21,31 @@ const KINDS: [&str; 7] = [
 ];
 
 /// More rows than a row group, so that DuckDB writes blocks before it commits. Each version has
-/// half new ids.
+/// half new ids. A table sets some of them aside, which the next version's rule would release.
 fn write_version(project: &Sandbox, kind: &str, version: u32) {
     let query = format!(
         "SELECT i + {version} * 70000 AS id, {version} AS version, DATE '2026-01-01' + (id % 3)::INT AS day FROM range(140000) r(i)"
     );
+    let quarantine = match kind {
+        "view" => String::new(),
+        _ => format!("-- @quarantine: check(id, id % 100 <> {version})\n"),
+    };
     project.model(
         "a",
         &format!(
-            "-- @kind: {kind}\n-- @constraint: composite_unique(id, version)\n-- @audit: row_count(>, 0)\n{query}"
+            "-- @kind: {kind}\n{quarantine}-- @constraint: composite_unique(id, version)\n-- @audit: row_count(>, 0)\n{query}"
         ),
     );
 }
 
 fn contents(project: &Sandbox) -> Vec<String> {
-    project.rows("SELECT version, count(*), sum(id) FROM a GROUP BY version ORDER BY version")
+    let summary = |table: String| {
+        project.rows(&format!(
+            "SELECT '{table}', version, count(*), sum(id) FROM {table} GROUP BY ALL ORDER BY ALL"
+        ))
+    };
+    let tables = project.rows("SHOW TABLES");
+    tables.into_iter().flat_map(summary).collect()
 }
 
 /// `ROWGATE_KILLS` sets how many runs of each kind are killed.

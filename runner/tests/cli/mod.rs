@@ -9,6 +9,8 @@ mod gate;
 mod incremental;
 mod limits;
 mod promise;
+mod quarantine;
+mod quarantine_model;
 mod random;
 mod references;
 mod sequences;

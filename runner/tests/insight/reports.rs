@@ -207,3 +207,27 @@ fn the_lint_posts_its_findings_in_every_format() {
         assert_mentions(&body, &["1 failure", "incremental-without-unique-key"]);
     }
 }
+
+#[test]
+fn rows_that_are_set_aside_show_in_every_report() {
+    let project = Sandbox::with_models(&[(
+        "a",
+        "-- @quarantine: compare(n, >, 0)\nSELECT if(range = 0, -987654, 1) AS n FROM range(20)",
+    )]);
+    let (xml, body) = notified(&project, &["run", "--format", "junit"], Some("200 OK"), 0);
+    assert_mentions(&xml, &[r#"failures="0""#, "<system-out>quarantined: "]);
+    assert_mentions(&body, &["1 row set aside", "a: compare(n, &gt;, 0)"]);
+    assert!(!body.contains("987654"), "{body}");
+
+    assert_mentions(&project.text(&["history", "a"], 0), &["quarantined"]);
+    assert_eq!(
+        project.rows("SELECT quarantined_row_count, released_row_count FROM _rowgate.models"),
+        ["1|0"]
+    );
+    project.text(&["report", "-o", "page.html"], 0);
+    let page = std::fs::read_to_string(project.path("page.html")).unwrap();
+    assert_mentions(
+        &page,
+        &["a: quarantined", "Rows set aside", "Rows released"],
+    );
+}

@@ -167,6 +167,24 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
 }
 
 #[test]
+fn a_server_that_is_lost_between_a_table_and_its_quarantine_loses_no_row() {
+    let client = Client::new();
+    client.clear("between");
+    let sandbox = project(&[]);
+    let run = |id: u32, engine: &str, code: i32| {
+        let rules = "-- @kind: append\n-- @quarantine: not_null(n)\n-- @quarantine_limit: 1";
+        let query = format!("SELECT {id} AS id, CAST(NULL AS INT) AS n");
+        sandbox.model("between/t", &format!("{rules}\n{query}"));
+        sandbox.text(&["run", "--engine", engine], code);
+        client.sql("SELECT id FROM between.t__quarantine ORDER BY id")
+    };
+    run(1, &address(), 0);
+    // The table's view moves, and the quarantine's does not.
+    assert_eq!(run(2, &failing_proxy("ALTER VIEW", false), 2), ["1"]);
+    assert_eq!(run(3, &address(), 0), ["1", "2", "3"]);
+}
+
+#[test]
 fn a_connection_that_drops_once_is_not_taken_for_a_refusal() {
     let client = Client::new();
     client.clear("dropped");

@@ -263,3 +263,50 @@ fn a_subquery_on_the_models_own_table_sees_the_new_version() {
     run("append", 1, 0);
     assert_eq!(client.sql("SELECT count(*) FROM own.t"), ["3"]);
 }
+
+#[test]
+fn rows_are_set_aside_and_released_as_on_duckdb() {
+    let client = Client::new();
+    client.clear("aside");
+    let sandbox = project(&[]);
+    let rules = "-- @quarantine: references(parent, aside.parents, id)
+        -- @quarantine: unique(id) keep last by n\n-- @quarantine_limit: 100%";
+    let kinds = [
+        ("added", "append"),
+        ("merged", "merge\n-- @unique_key: id"),
+        ("whole", "table"),
+    ];
+    let batches = [
+        (
+            1,
+            "(1, 0, 1), (1, 0, 2), (2, 1, 1), (3, 0, 1), (3, 0, 1), (4, 2, 1)",
+        ),
+        (2, "(3, 0, 5), (5, 0, 1)"),
+    ];
+    for (parents, rows) in batches {
+        let parents = format!("SELECT id FROM (VALUES (0), (1)) AS v(id) WHERE id < {parents}");
+        sandbox.model("aside/parents", &parents);
+        for (name, kind) in kinds {
+            let query = format!("SELECT * FROM (VALUES {rows}) AS v(id, parent, n)");
+            let model = format!("-- @kind: {kind}\n{rules}\n{query}");
+            sandbox.model(&format!("aside/{name}"), &model);
+        }
+        sandbox.text(&["run"], 0);
+        sandbox.text(&["run", "--engine", "duckdb"], 0);
+    }
+    for (name, _) in kinds {
+        for query in [
+            format!("SELECT id, n FROM aside.{name} ORDER BY ALL"),
+            format!(
+                "SELECT id, n, element_at(_failed_rules, 1) FROM aside.{name}__quarantine ORDER BY ALL"
+            ),
+        ] {
+            let on_duckdb = sandbox.rows(&query.replace("element_at", "list_extract"));
+            assert_eq!(client.sql(&query), on_duckdb, "{query}");
+        }
+    }
+    assert_eq!(
+        client.sql("SELECT id FROM aside.added ORDER BY id"),
+        ["1", "2", "3", "5"]
+    );
+}
