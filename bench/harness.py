@@ -56,6 +56,8 @@ def fresh_folder(name: str) -> Path:
     folder = DATA / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    # Without this, a command there would take the example project above it for its own.
+    (folder / "rowgate.toml").touch()
     return folder
 
 
