@@ -1,6 +1,7 @@
 """Peak memory and growth of `rowgate check`, as a whole process, on keys that a view makes up as it is read."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -53,7 +54,7 @@ for name, sql in KEYS.items():
 with connect(DATABASE) as db:
     db.execute(f"CREATE TABLE stored AS SELECT md5(i::VARCHAR) AS k FROM range({ROWS * 5}) r(i)")
 seconds, peak = check("stored", ROWS * 5, "--memory-limit", "500MB")
-agree("files left", {"found": [path.name for path in FOLDER.iterdir()], "expected": [DATABASE.name]})
+agree("files left", {"found": sorted(os.listdir(FOLDER)), "expected": [DATABASE.name, "rowgate.toml"]})
 print(
     f"{'--memory-limit 500MB':<34} {ROWS * 5:,} stored text keys in {seconds:.1f} s, with a peak of {peak / 1e6:.0f} MB"
 )

@@ -25,24 +25,30 @@ def load_source(has_faults: bool) -> None:
             FROM range({ORDERS}) r(i)""")
 
 
-def timed(directive: str | None) -> tuple[float, int]:
-    """The run's seconds, and the rows that it published."""
+def timed(directive: str | None, query: str) -> tuple[float, float, int]:
+    """The seconds of the model's first run and of a later one, and the rows that it published."""
     lines = [f"-- @{directive}: {rule}\n" for rule in RULES if directive]
-    (project / "models" / "orders.sql").write_text("".join(lines) + "FROM source")
-    seconds, report = best(lambda: rowgate("run", cwd=project), before=lambda: shutil.copy(loaded, database))
-    return seconds, report["models"][0]["row_count"]
+    (project / "models" / "orders.sql").write_text("".join(lines) + query)
+    first, _ = best(lambda: rowgate("run", cwd=project), 2, before=lambda: shutil.copy(loaded, database))
+    later, report = best(lambda: rowgate("run", cwd=project), 2)
+    return first, later, report["models"][0]["row_count"]
+
+
+def measure(rows: str, floor: str, directive: str | None) -> None:
+    with connect(loaded) as db:
+        db.execute(f"COPY source TO '{project / 'source.csv'}'")
+        good = db.execute("""SELECT count(*) FROM (SELECT id FROM source
+            WHERE total >= 0 AND customer_id IN (FROM customers) GROUP BY id HAVING count(*) = 1)""").fetchall()
+    for origin, query in {"a table": "FROM source", "CSV": "FROM 'source.csv'"}.items():
+        first, later, published = timed("quarantine", query)
+        agree(rows, {"rowgate": [(published,)], "SQL": good})
+        floor_first, floor_later, _ = timed(directive, query)
+        record(f"quarantine from {origin}, {rows}, first run", first, {}, {floor: floor_first})
+        record(f"quarantine from {origin}, {rows}", later, {}, {floor: floor_later})
 
 
 load_source(has_faults=True)
-ours, published = timed("quarantine")
-with connect(loaded) as source:
-    good = source.execute("""SELECT count(*) FROM (SELECT id FROM source
-        WHERE total >= 0 AND customer_id IN (FROM customers) GROUP BY id HAVING count(*) = 1)""").fetchall()
-agree("quarantine", {"rowgate": [(published,)], "SQL": good})
-record("quarantine, 0.1% bad rows", ours, {}, {"no checks": timed(None)[0]})
-
+measure("0.1% bad", "no checks", None)
 load_source(has_faults=False)
-ours, published = timed("quarantine")
-agree("quarantine", {"rowgate": published, "source": ORDERS})
-record("quarantine, no bad row", ours, {}, {"as constraints": timed("constraint")[0]})
+measure("none bad", "as constraints", "constraint")
 shutil.rmtree(project)

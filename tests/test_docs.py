@@ -95,6 +95,8 @@ def test_commands_give_what_the_page_says(page: Path, tmp_path: Path) -> None:
         if language == "sh":
             for command in COMMAND.finditer(body):
                 output = run(command[0], project)
+                if command[0].startswith("cd "):
+                    project /= command[0].removeprefix("cd ")
             commands_end = block.end()
         elif language == "sql" and body.startswith("LOAD"):
             run(f"duckdb -unsigned -bail <<'SQL'\n{body}SQL", project)

@@ -5,7 +5,7 @@ use crate::clock::{Clock, Zone};
 use crate::context::Context;
 use crate::criterion::{Criterion, Expectation};
 use crate::sql::native_argument;
-use crate::{Column, Dialect, Result, Rule, Subject, Value};
+use crate::{Baseline, Column, Dialect, Error, Result, Rule, Subject, Usual, Value};
 
 pub struct Check<'a> {
     pub rule: &'a Rule,
@@ -20,6 +20,8 @@ pub struct Check<'a> {
     /// The same check in UTC, if its verdict could rest on a time zone that nobody chose. The two
     /// must agree.
     pub(crate) in_utc: Option<Box<Self>>,
+    /// It refers to its own rows from a list's elements, or by an operand of the parent.
+    is_indirect_self_reference: bool,
 }
 
 impl<'a> Check<'a> {
@@ -39,31 +41,55 @@ impl<'a> Check<'a> {
         subject: Subject<'a>,
         dialect: &'a dyn Dialect,
     ) -> Result<Self> {
+        let operands = subject.operands;
+        let is_own_parent = rule.definition.traits.is_foreign_key
+            && subject
+                .parent
+                .is_some_and(|parent| std::ptr::eq(parent, subject.relation));
+        let subject = Subject {
+            parent: operands.parent.as_ref().or(subject.parent),
+            ..subject
+        };
+        let alias = dialect.identifier(&subject.relation.alias);
         let guard = |sql: &String| guarded(sql, subject.relation, dialect);
         let expression = match &rule.args.expression {
             Some(sql) => guard(sql)?,
             None => String::new(),
         };
-        let conditions = rule.filter.iter().map(guard).collect::<Result<_>>()?;
+        let mut conditions: Vec<String> = rule.filter.iter().map(guard).collect::<Result<_>>()?;
+        // A snapshot's batch has no such column, and all its rows are current.
+        if let Some(versions) = &rule.versions
+            && subject.relation.find(&versions.valid_to).is_some()
+        {
+            conditions.push(versions.is_current(&alias, dialect));
+        }
         let context = Context {
             args: &rule.args,
             expression,
+            per: &rule.per,
+            versions: rule.versions.as_ref(),
             subject,
             dialect,
             clock,
         };
-        let criterion = (rule.definition.criterion)(&context)?;
-        let groups = rule
-            .per
-            .iter()
-            .map(|name| context.key_part(name))
-            .collect::<Result<_>>()?;
-        let alias = dialect.identifier(&subject.relation.alias);
+        let mut criterion = (rule.definition.criterion)(&context)?;
+        if let Some(element) = &operands.element {
+            let list = subject.column(&element.name)?.typed_value(&alias, dialect);
+            let parent = subject.parent.map_or("", |parent| &parent.from);
+            criterion = criterion.for_any_element(&list.sql, parent, dialect);
+        }
+        let groups = match &criterion {
+            Criterion::Totals { groups, .. } => groups.iter().map(|(own, _)| own.clone()).collect(),
+            _ => {
+                let groups = rule.per.iter().map(|name| context.key_part(name));
+                groups.collect::<Result<_>>()?
+            }
+        };
         let keep_by = rule
             .keep
             .iter()
             .flat_map(|keep| &keep.by)
-            .map(|name| Ok(subject.relation.column(name)?.typed_value(&alias, dialect)))
+            .map(|name| Ok(subject.column(name)?.typed_value(&alias, dialect)))
             .collect::<Result<_>>()?;
         Ok(Self {
             rule,
@@ -74,6 +100,8 @@ impl<'a> Check<'a> {
             keep_by,
             conditions,
             in_utc: None,
+            is_indirect_self_reference: is_own_parent
+                && (operands.parent.is_some() || operands.element.is_some()),
         })
     }
 
@@ -92,15 +120,31 @@ impl<'a> Check<'a> {
     pub fn columns(&self) -> Vec<&'a Column> {
         let names = self.rule.judged_columns(self.dialect.lexicon());
         let mut columns: Vec<&Column> = Vec::new();
-        for column in names
-            .iter()
-            .filter_map(|name| self.subject.relation.find(name))
-        {
+        for column in names.iter().filter_map(|name| self.subject.find(name)) {
             if !columns.iter().any(|known| known.name == column.name) {
                 columns.push(column);
             }
         }
         columns
+    }
+
+    /// Fails if [`crate::RowVerdicts`] could not tell which rows fall because of this check.
+    pub fn require_row_verdicts(&self) -> Result<()> {
+        if !self.is_indirect_self_reference {
+            return Ok(());
+        }
+        Err(Error::new(
+            "rows that refer to each other through a list or an expression cannot be judged one by one",
+        )
+        .help("give the key a column of its own, or judge the rows together"))
+    }
+
+    /// What the figure has been in earlier runs, for a check that compares with that.
+    pub fn usual(&self) -> Option<Usual> {
+        match self.subject.baseline {
+            Baseline::Figures(figures) => Some(Usual::of(figures, self.rule.args.deviations)),
+            _ => None,
+        }
     }
 
     /// The key whose repeats are the violations. Empty for any other kind of constraint.
@@ -115,9 +159,9 @@ impl<'a> Check<'a> {
     /// How a measurement is judged, unless violations are counted.
     pub(crate) fn expectation(&self) -> Option<&Expectation> {
         match &self.criterion {
-            Criterion::Distinct { expectation, .. } | Criterion::Aggregates { expectation, .. } => {
-                Some(expectation)
-            }
+            Criterion::Distinct { expectation, .. }
+            | Criterion::Aggregates { expectation, .. }
+            | Criterion::Totals { expectation, .. } => Some(expectation),
             _ => None,
         }
     }

@@ -3,7 +3,9 @@
 
 use crate::clock::Clock;
 use crate::grammar::Literal;
-use crate::{Args, Class, Column, Dialect, Error, Relation, Result, Spelling, Subject, Value};
+use crate::{
+    Args, Class, Column, Dialect, Error, Relation, Result, Spelling, Subject, Value, Versions,
+};
 
 /// A number with a digit beyond the 18th decimal place, or with an exponent that may put one there.
 const BEYOND_18_DECIMALS: &str = "(?s).*([.,][0-9]{18}0*[1-9]|[eE]-0*[1-9][0-9]|[0-9]{10}[eE]-).*";
@@ -12,6 +14,9 @@ pub struct Context<'a> {
     pub args: &'a Args,
     /// The expression among the arguments, guarded and in brackets.
     pub expression: String,
+    /// The columns of `per`.
+    pub per: &'a [String],
+    pub versions: Option<&'a Versions>,
     pub subject: Subject<'a>,
     pub dialect: &'a dyn Dialect,
     /// Every conversion to or from a time zone goes through it.
@@ -28,12 +33,20 @@ pub struct Comparable {
 
 impl<'a> Context<'a> {
     pub fn column(&self, index: usize) -> Result<&'a Column> {
-        self.subject.relation.column(&self.args.columns[index])
+        self.column_named(&self.args.columns[index])
+    }
+
+    /// A column or an operand. For a list's elements, it is one element.
+    pub fn column_named(&self, name: &str) -> Result<&'a Column> {
+        match &self.subject.operands.element {
+            Some(element) if element.name == name => Ok(element),
+            _ => self.subject.column(name),
+        }
     }
 
     pub fn named(&self, name: &str) -> Result<Value> {
-        let relation = self.subject.relation;
-        Ok(relation.value(relation.column(name)?, self.dialect))
+        let column = self.column_named(name)?;
+        Ok(self.subject.relation.value(column, self.dialect))
     }
 
     /// The first column, as it is stored.
@@ -55,7 +68,7 @@ impl<'a> Context<'a> {
         let relation = self.subject.relation;
         self.key_in(
             &self.dialect.identifier(&relation.alias),
-            relation.column(name)?,
+            self.column_named(name)?,
         )
     }
 
@@ -128,6 +141,21 @@ impl<'a> Context<'a> {
         }
         let alias = self.dialect.identifier(&self.subject.relation.alias);
         Ok(column.typed_value(&alias, self.dialect))
+    }
+
+    /// The first column as numbers. Text that is none is an error.
+    pub fn numbers(&self) -> Result<Value> {
+        let column = self.column(0)?;
+        let sql_type = if column.class().is_number() {
+            &column.sql_type
+        } else {
+            "DOUBLE"
+        };
+        let value = self.typed(0, sql_type)?;
+        if !value.class.is_number() {
+            return Err(self.wrong_type(&value, "not a number"));
+        }
+        Ok(value)
     }
 
     /// The first column as a user's own SQL sees it.

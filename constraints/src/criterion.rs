@@ -1,10 +1,10 @@
 //! What a constraint requires of its rows. Every constraint comes down to one of these few kinds,
 //! so the planner knows no constraint by name.
 
+use crate::operands::ELEMENT;
+use crate::parent::is_missing_from;
 use crate::{Dialect, Value};
 
-/// The alias of the table that [`Criterion::Orphans`] looks in.
-pub const PARENT: &str = "__parent";
 /// The names of two neighbouring values in [`Criterion::Gaps`].
 pub const PREVIOUS: &str = "__previous";
 pub const CURRENT: &str = "__value";
@@ -19,7 +19,8 @@ pub enum Criterion {
         key: Vec<Value>,
         counted: Counted,
     },
-    /// The count of distinct values that are not NULL is judged.
+    /// The count of distinct values that are not NULL is judged. Without `per` and `up_to_two`, the
+    /// count with NULL and the count of rows follow it.
     Distinct {
         key: Value,
         /// Whether any count above two may be given as two.
@@ -33,11 +34,26 @@ pub enum Criterion {
         from_statistics: bool,
         expectation: Expectation,
     },
+    /// Aggregates of the rows are compared with those of the parent's.
+    Totals {
+        terms: Vec<Term>,
+        /// Each column of `per`, in the rows and in the parent.
+        groups: Vec<(Value, Value)>,
+        expectation: Expectation,
+    },
+    /// The columns' names and types are judged. Both are SQL that reads no row.
+    Schema {
+        violations: String,
+        /// What is wrong, in words.
+        faults: String,
+    },
     /// A distinct value violates if it is not one step above the one before it.
     Gaps {
         value: Value,
         /// A condition on [`PREVIOUS`] and [`CURRENT`] that is true if they are one step apart.
         follows: String,
+        /// The value that is one step above [`PREVIOUS`].
+        next: String,
         /// The step in the units that the value is stored in, ones or days, if it is a whole number
         /// of them.
         whole_step: Option<u64>,
@@ -52,6 +68,13 @@ pub enum Criterion {
     },
     /// A query that returns a row for each failure.
     Failures(Failures),
+}
+
+/// One aggregate of [`Criterion::Totals`].
+pub struct Term {
+    pub is_of_parent: bool,
+    pub function: &'static str,
+    pub argument: String,
 }
 
 pub struct Predicate {
@@ -88,6 +111,26 @@ impl Criterion {
             filters_well: true,
         })
     }
+
+    /// Makes a criterion on one [`ELEMENT`] of the `list` into one on rows: a row violates if any
+    /// of its elements does. `parent` is the table that a reference looks in.
+    pub fn for_any_element(self, list: &str, parent: &str, dialect: &dyn Dialect) -> Self {
+        let any = |condition: &str| dialect.any_element(list, ELEMENT, condition);
+        match self {
+            Self::Rows(predicate) => Self::Rows(Predicate {
+                violates: any(&predicate.violates),
+                unreadable: predicate.unreadable.as_deref().map(any),
+                filters_well: false,
+            }),
+            // A lambda cannot hold a subquery.
+            Self::Orphans(pairs) => Self::rows(format!(
+                "EXISTS (SELECT 1 FROM (SELECT {} AS {ELEMENT}) AS __elements WHERE {})",
+                dialect.unnest(list),
+                is_missing_from(parent, &pairs)
+            )),
+            other => other,
+        }
+    }
 }
 
 /// Which rows of a key count as violations.
@@ -108,15 +151,33 @@ pub struct Expectation {
     pub observed: Formula,
     /// The verdict under `per` when there are no rows, and so no groups.
     pub holds_without_rows: bool,
+    /// An aggregate for the figure to show, if that costs so much more than the verdict that it is
+    /// left until the check has failed.
+    pub late_figure: Option<String>,
 }
 
 impl Expectation {
+    /// It fails under `per` if there are no rows.
+    pub fn new(
+        holds: impl Fn(&[String], &dyn Dialect) -> String + 'static,
+        observed: impl Fn(&[String], &dyn Dialect) -> String + 'static,
+    ) -> Self {
+        Self {
+            holds: Box::new(holds),
+            observed: Box::new(observed),
+            holds_without_rows: false,
+            late_figure: None,
+        }
+    }
+
     /// Judges and shows the first measured value.
     pub fn on_first(holds: impl Fn(&str) -> String + 'static, holds_without_rows: bool) -> Self {
         Self {
-            holds: Box::new(move |measured, _| holds(&measured[0])),
-            observed: Box::new(|measured, _| measured[0].clone()),
             holds_without_rows,
+            ..Self::new(
+                move |measured, _| holds(&measured[0]),
+                |measured, _| measured[0].clone(),
+            )
         }
     }
 }

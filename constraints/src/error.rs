@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::lexer::display_name;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +27,26 @@ impl Error {
             redacted: None,
             redacted_help: None,
         }
+    }
+
+    /// For a `name` that is not among the `known` ones, which are `things` such as columns.
+    pub(crate) fn missing<'a, I: Iterator<Item = &'a str>>(
+        message: String,
+        things: &str,
+        name: &str,
+        known: impl Fn() -> I,
+    ) -> Self {
+        const SHOWN: usize = 12;
+        let mut shown: Vec<String> = known().take(SHOWN).map(display_name).collect();
+        shown.extend(known().nth(SHOWN).map(|_| "…".to_owned()));
+        // In a file that has lost its header, the names are a row's values.
+        Self::new(message)
+            .at(name)
+            .sensitive_help(
+                "check the names of its columns",
+                format!("its {things} are {}", shown.join(", ")),
+            )
+            .suggest(name, known())
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -214,6 +214,17 @@ pub fn quote(text: &str, mark: char) -> String {
     format!("{mark}{escaped}{mark}")
 }
 
+/// A name as it is written in a constraint: in double quotes only where it needs them.
+pub fn display_name(name: &str) -> String {
+    let plain = name.starts_with(|ch: char| ch.is_alphabetic() || ch == '_')
+        && name.chars().all(|ch| ch.is_alphanumeric() || ch == '_');
+    if plain {
+        name.to_owned()
+    } else {
+        quote(name, '"')
+    }
+}
+
 /// The contents of `text` if it is one quoted piece, and otherwise `text` itself.
 pub fn unquote(text: &str) -> String {
     if quoted_length(text) != Some(text.len()) {

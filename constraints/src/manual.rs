@@ -2,7 +2,7 @@
 
 use crate::catalogue::{ALL, Definition, Family};
 
-const SECTIONS: [(&str, &str, &[Family]); 3] = [
+const SECTIONS: [(&str, &str, &[Family]); 4] = [
     (
         "Row constraints",
         "Each judges rows one by one, and `violations` counts rows. NULL complies unless the entry says otherwise. Text \
@@ -23,6 +23,13 @@ const SECTIONS: [(&str, &str, &[Family]); 3] = [
         "Each compares one metric, most often as an audit or a warning. A metric that is NULL or NaN fails.",
         &[Family::Measure, Family::Whole],
     ),
+    (
+        "Column constraints",
+        "Each is judged first, from the columns' names and types alone. If one fails, the checks that can then not be \
+         evaluated are skipped. An incremental model's batch must meet it too, in the table's types wherever the cast loses \
+         nothing. A text file has the types that its values give it.",
+        &[Family::Schema],
+    ),
 ];
 
 /// Each section's title and its constraints.
@@ -42,9 +49,12 @@ pub fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static Definition
 pub fn entry(definition: &Definition) -> String {
     let clauses = match definition.family {
         Family::Row => " [coverage N%] [where SQL]",
-        Family::Key => " [per columns] [keep first|last by columns] [coverage N%] [where SQL]",
-        Family::Set | Family::Measure => " [per columns] [where SQL]",
-        Family::Whole => "",
+        Family::Key => {
+            " [on batch] [per columns] [keep first|last by columns] [coverage N%] [where SQL]"
+        }
+        Family::Set | Family::Measure => " [on batch] [per columns] [where SQL]",
+        Family::Whole => " [on batch]",
+        Family::Schema => "",
     };
     let example = &definition.example;
     let outcome = match example.violations {

@@ -1,7 +1,7 @@
 //! Puts a failure into words.
 
 use crate::catalogue::Family;
-use crate::{Reading, Rule, display_name};
+use crate::{Reading, Rule};
 
 /// As in "1 row" and "2 rows".
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
@@ -28,6 +28,9 @@ impl Reading {
         if let Some(groups) = self.failed_groups.filter(|groups| *groups > 0) {
             let verb = if groups == 1 { "fails" } else { "fail" };
             message += &format!(" ({} {verb})", count(groups, "group"));
+        }
+        if rule.on_batch {
+            message += " [on batch]";
         }
         if !rule.per.is_empty() {
             message += &format!(" [per: {}]", rule.per.join(", "));
@@ -57,7 +60,7 @@ impl Reading {
             .args
             .columns
             .iter()
-            .map(|name| format!("{} IS NOT NULL", display_name(name)))
+            .map(|name| format!("{} IS NOT NULL", rule.args.spelt(name)))
             .collect();
         format!(
             ". NULLs count as equal, and are {} of them; to allow them, add `where {}`",

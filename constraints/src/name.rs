@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::lexer::{quote, split_outside_quotes, unquote};
+use crate::lexer::{display_name, split_outside_quotes, unquote};
 use crate::{Dialect, Error, Result};
 
 /// A table's name, with its schema and database if they were given.
@@ -46,17 +46,6 @@ impl fmt::Display for TableName {
                 .collect::<Vec<_>>()
                 .join("."),
         )
-    }
-}
-
-/// A name as it is written in a constraint: in double quotes only where it needs them.
-pub fn display_name(name: &str) -> String {
-    let plain = name.starts_with(|ch: char| ch.is_alphabetic() || ch == '_')
-        && name.chars().all(|ch| ch.is_alphanumeric() || ch == '_');
-    if plain {
-        name.to_owned()
-    } else {
-        quote(name, '"')
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which of a relation's values must stay out of every output.
 
-use crate::Rule;
 use crate::lexer::Lexicon;
+use crate::{Rule, analysis};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Privacy {
@@ -42,7 +42,14 @@ impl Privacy {
     pub fn hides(&self, column: &str) -> bool {
         match self {
             Self::Nothing => false,
-            Self::Columns(columns) => columns.contains(&column.to_lowercase()),
+            Self::Columns(columns) => {
+                // A field or an expression is as private as any column in it.
+                let mut names = analysis::names(column, Lexicon::default());
+                names.push(column.to_owned());
+                names
+                    .iter()
+                    .any(|name| columns.contains(&name.to_lowercase()))
+            }
             Self::Everything => true,
         }
     }

@@ -56,6 +56,9 @@ pub struct Problem {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
+    /// A word that a program can act on, such as `locked`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<&'static str>,
     #[serde(flatten)]
     pub place: Option<Box<Place>>,
     #[serde(skip)]
@@ -78,6 +81,7 @@ impl Problem {
         Self {
             message: message.into(),
             help: None,
+            cause: None,
             place: None,
             secrecy: None,
             sensitive_help: None,

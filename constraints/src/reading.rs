@@ -1,6 +1,8 @@
 //! What the planned query measured for one check.
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+use crate::Usual;
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
     pub passed: bool,
     /// The rows that the check's `where` picked.
@@ -13,6 +15,8 @@ pub struct Reading {
     pub observed: Option<String>,
     /// The groups that failed, where each group is judged apart.
     pub failed_groups: Option<u64>,
+    /// From [`crate::Check::usual`].
+    pub usual: Option<Usual>,
 }
 
 impl Reading {
@@ -28,13 +32,23 @@ impl Reading {
 
     /// The measure, without the zeros that its type pads a number with.
     pub(crate) fn shown(&self) -> &str {
-        let text = self.observed.as_deref().unwrap_or("NULL");
-        let is_decimal =
-            text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
-        if is_decimal {
-            text.trim_end_matches('0').trim_end_matches('.')
-        } else {
-            text
-        }
+        without_padding(self.observed.as_deref().unwrap_or("NULL"))
     }
+}
+
+/// A number without the zeros that its type pads it with. Any other text stays as it is.
+pub fn without_padding(text: &str) -> &str {
+    let is_decimal =
+        text.contains('.') && !text.contains(['e', 'E']) && text.parse::<f64>().is_ok();
+    if is_decimal {
+        text.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        text
+    }
+}
+
+/// The number with its whole part, and with decimals up to five significant digits.
+pub fn in_short(number: f64) -> String {
+    let decimals = (4.0 - number.abs().log10().floor()).clamp(0.0, 15.0) as usize;
+    without_padding(&format!("{number:.decimals$}")).to_owned()
 }

@@ -1,7 +1,7 @@
 //! What the planner knows about the rows that it checks.
 
 use crate::written::Written;
-use crate::{Class, Dialect, Error, Result, Value, display_name};
+use crate::{Class, Dialect, Error, Result, Value, display_name, nested};
 
 #[derive(Debug, Clone)]
 pub struct Column {
@@ -14,6 +14,8 @@ pub struct Column {
     /// it.
     pub doubt: Option<String>,
     pub(crate) written: Option<Written>,
+    /// For a struct's field or an expression, its SQL under the relation's alias.
+    pub(crate) computed: Option<String>,
 }
 
 impl Column {
@@ -24,6 +26,28 @@ impl Column {
             collated,
             doubt: None,
             written: None,
+            computed: None,
+        }
+    }
+
+    pub(crate) fn computed_by(self, sql: String) -> Self {
+        Self {
+            computed: Some(sql),
+            ..self
+        }
+    }
+
+    /// Whether it is a struct's field or an expression, and not one of the relation's own columns.
+    pub fn is_computed(&self) -> bool {
+        self.computed.is_some()
+    }
+
+    /// As it is written in a constraint.
+    pub fn spelt(&self) -> String {
+        if self.is_computed() {
+            self.name.clone()
+        } else {
+            display_name(&self.name)
         }
     }
 
@@ -43,7 +67,10 @@ impl Column {
 
     /// The value in the column's type, in the relation called `alias`.
     pub(crate) fn typed_value(&self, alias: &str, dialect: &dyn Dialect) -> Value {
-        let sql = format!("{alias}.{}", dialect.identifier(&self.name));
+        let sql = match &self.computed {
+            Some(sql) => sql.clone(),
+            None => format!("{alias}.{}", dialect.identifier(&self.name)),
+        };
         Value {
             collated: self.collated,
             ..Value::new(sql, &self.sql_type)
@@ -101,28 +128,34 @@ impl Relation {
     }
 
     pub fn column(&self, name: &str) -> Result<&Column> {
-        const SHOWN: usize = 12;
         self.find(name).ok_or_else(|| {
             let names = || self.columns.iter().map(|column| column.name.as_str());
-            let shown = names()
-                .take(SHOWN)
-                .map(display_name)
-                .collect::<Vec<_>>()
-                .join(", ");
-            let more = if self.columns.len() > SHOWN {
-                ", …"
-            } else {
-                ""
-            };
-            // In a file that has lost its header, the names are a row's values.
-            Error::new(format!("{} has no column `{name}`", self.name))
-                .at(name)
-                .sensitive_help(
-                    "check the names of its columns",
-                    format!("its columns are {shown}{more}"),
-                )
-                .suggest(name, names())
+            let message = format!("{} has no column `{name}`", self.name);
+            Error::missing(message, "columns", name, names)
         })
+    }
+
+    /// The same relation, in which each struct is followed by its fields, and those by theirs.
+    pub fn with_fields(&self, dialect: &dyn Dialect) -> Self {
+        let alias = dialect.identifier(&self.alias);
+        let mut columns = Vec::new();
+        let mut waiting: Vec<Column> = self.columns.iter().rev().cloned().collect();
+        while let Some(column) = waiting.pop() {
+            let whole = column.typed_value(&alias, dialect).sql;
+            let fields = nested::fields(&column.sql_type).unwrap_or_default();
+            for (name, sql_type) in fields.into_iter().rev() {
+                let path = format!("{}.{}", column.spelt(), display_name(&name));
+                if self.find(&path).is_none() {
+                    let field = Column::new(path, sql_type, false);
+                    waiting.push(field.computed_by(dialect.field(&whole, &name)));
+                }
+            }
+            columns.push(column);
+        }
+        Self {
+            columns,
+            ..self.clone()
+        }
     }
 
     /// The relation under its alias, to follow `FROM`.
@@ -153,13 +186,13 @@ impl Relation {
         columns: impl IntoIterator<Item = &'a Column>,
         dialect: &dyn Dialect,
     ) -> String {
-        let item = |column: &Column| match column.written {
-            Some(_) => format!(
-                "{} AS {}",
-                self.value(column, dialect).sql,
-                dialect.identifier(&column.name)
-            ),
-            None => self.value(column, dialect).sql,
+        let item = |column: &Column| {
+            let value = self.value(column, dialect).sql;
+            if column.is_from_text_file() || column.is_computed() {
+                format!("{value} AS {}", dialect.identifier(&column.name))
+            } else {
+                value
+            }
         };
         columns.into_iter().map(item).collect::<Vec<_>>().join(", ")
     }

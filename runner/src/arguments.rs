@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Args;
 use rowgate_constraints::problem::Problem;
@@ -42,9 +43,12 @@ pub struct Common {
     /// How results are printed
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
-    /// If anything fails, post a summary with no row values to this webhook, such as Slack's
+    /// If anything fails, warns or is set aside, post a summary with no row values to this webhook, such as Slack's
     #[arg(long, global = true, value_name = "URL")]
     pub notify: Option<String>,
+    /// How long to wait for a database that another process has locked, such as 30s or 5m
+    #[arg(long, global = true, value_name = "TIME", default_value = "10s", value_parser = duration)]
+    pub wait: Duration,
     /// DuckDB's memory limit, such as 2GB. Checks that need more spill to disk
     #[arg(long, global = true, value_name = "SIZE")]
     pub memory_limit: Option<String>,
@@ -57,6 +61,17 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
         .ok_or("write NAME=VALUE")
+}
+
+/// A bare number counts seconds.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text
+        .parse()
+        .ok()
+        .or_else(|| rowgate_constraints::seconds(text));
+    seconds
+        .map(Duration::from_secs)
+        .ok_or("write a time such as 30s, 5m or 1h")
 }
 
 impl Common {

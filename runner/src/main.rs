@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::outcome::Outcome;
 
-use report::Output;
+use report::{Output, Webhook};
 
 fn main() -> ExitCode {
     // A panic is reported below, in the format that was asked for.
@@ -26,7 +26,11 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(code) => return code,
     };
-    let output = Output::new(cli.common.format, cli.common.notify.clone());
+    let webhook = cli.common.notify.clone().map(|url| Webhook {
+        url,
+        project: workspace::project_name(&cli.common),
+    });
+    let output = Output::new(cli.common.format, webhook);
     let result = catch_unwind(AssertUnwindSafe(|| cli.run(&output)))
         .unwrap_or_else(|panic| Err(Problem::of_panic(&*panic).into()));
     let status = result.unwrap_or_else(|problems| output.finish(&Outcome::of_problems(problems)));

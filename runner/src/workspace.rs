@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::{Problem, Problems, Result};
@@ -19,6 +20,7 @@ pub struct Workspace {
     pub config: Config,
     /// Present where the folder has a `dbt_project.yml`.
     dbt: Option<rowgate_dbt::Setup>,
+    wait: Duration,
     /// It is started only for a command that reads the project.
     parser: OnceCell<Box<dyn Parser>>,
 }
@@ -42,6 +44,7 @@ impl Workspace {
         let workspace = Self {
             config,
             dbt,
+            wait: common.wait,
             parser: OnceCell::new(),
         };
         workspace.refuse_mistyped_vars(common, declared_vars)?;
@@ -162,9 +165,24 @@ impl Workspace {
             attach: config.attach.iter().map(attachment).collect(),
             settings: config.setting_texts(),
             files: config.file_options()?,
+            wait: self.wait,
             macros: macros.all.iter().map(for_engine).collect(),
         })
     }
+}
+
+/// What reports call the project: the name of its folder.
+pub fn project_name(common: &Common) -> String {
+    let folder = root(common)
+        .ok()
+        .or_else(|| common.project.clone())
+        .unwrap_or_default();
+    let folder = folder.canonicalize().unwrap_or(folder);
+    folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// The project's folder: the one that was named, this one, or the nearest above that has a

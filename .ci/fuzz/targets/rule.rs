@@ -6,7 +6,7 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
-    Baseline, Check, Column, Dialect, Plan, Reading, Relation, Rule, Storage, Subject,
+    Baseline, Check, Operands, Column, Dialect, Plan, Reading, Relation, Rule, Storage, Subject,
 };
 
 fn assert_one_statement(sql: &str) {
@@ -61,6 +61,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let subject = Subject {
         relation: &relation,
         parent: Some(&relation),
+        operands: Operands::NONE,
         baseline: Baseline::Rows(9),
         time_zone_is_chosen: false,
     };

@@ -54,6 +54,22 @@ pub fn guarded(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<
     Ok(users_own(&guarded))
 }
 
+/// As [`guarded`], for an expression that stands for a column.
+pub fn guarded_operand(sql: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<String> {
+    let code = dialect.lexicon().code(sql).unwrap_or_default();
+    let has_subquery = code
+        .windows(2)
+        .any(|pair| pair[0].is("(") && pair[1].is_any(&["select", "from", "with"]));
+    if has_subquery || tokens::reads_unnamed_columns(&code) {
+        return Err(Error::new(
+            "an expression in place of a column can read only the columns that it names",
+        )
+        .at(sql)
+        .help("compute it in the model, or use `check(label, expression)`"));
+    }
+    guarded(sql, relation, dialect)
+}
+
 /// SQL for the name that can only mean a column, so that a missing one is an error.
 fn as_column(
     BareName { name, scope, .. }: &BareName,

@@ -12,5 +12,5 @@ mod tokens;
 mod tree;
 
 pub use columns::{names, reads_unnamed_columns};
-pub(crate) use guards::guarded;
+pub(crate) use guards::{guarded, guarded_operand};
 pub use tables::{mentions, starts_alias, tables_in_tokens};

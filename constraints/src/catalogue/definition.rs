@@ -18,6 +18,8 @@ pub enum Family {
     Measure,
     /// Judges the whole table against something outside it, so it has no groups.
     Whole,
+    /// Judges the columns' names and types, before any row. Takes no clause.
+    Schema,
 }
 
 /// What other code must know about a constraint, so that it never tests its name.
@@ -29,6 +31,8 @@ pub struct Traits {
     pub shows_row_value: bool,
     /// It compares with the model's earlier runs.
     pub needs_history: bool,
+    /// Each row's key must be in another table.
+    pub is_foreign_key: bool,
     /// It calls one of the project's macros.
     pub is_custom: bool,
 }
@@ -38,6 +42,7 @@ impl Traits {
         refuses_null_keys: false,
         shows_row_value: false,
         needs_history: false,
+        is_foreign_key: false,
         is_custom: false,
     };
 }

@@ -1,6 +1,9 @@
 //! The list of built-in constraints, in the order of the reference.
 
-use super::{Custom, Definition, keys, measures, order, references, rows, sets, sums, text};
+use super::{
+    Custom, Definition, history, keys, measures, order, reconcile, references, rows, schema, sets,
+    spread, sums, text,
+};
 use crate::{Error, Result};
 
 pub static ALL: &[&Definition] = &[
@@ -40,9 +43,16 @@ pub static ALL: &[&Definition] = &[
     &measures::MAX,
     &sums::MEAN,
     &sums::SUM,
+    &spread::MEDIAN,
+    &spread::PERCENTILE,
+    &spread::STDDEV,
     &measures::FRESHNESS,
-    &measures::RECONCILE_COUNT,
-    &measures::ROW_COUNT_DELTA,
+    &reconcile::RECONCILE_COUNT,
+    &reconcile::RECONCILE_SUM,
+    &history::ROW_COUNT_DELTA,
+    &history::NO_ANOMALY,
+    &schema::COLUMNS,
+    &schema::HAS_COLUMNS,
 ];
 
 /// The built-in constraint of that name. `customs` only add to the suggestions.

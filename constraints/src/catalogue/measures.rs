@@ -5,7 +5,7 @@ use super::sets::count_expectation;
 use crate::context::Context;
 use crate::criterion::{Criterion, Expectation};
 use crate::grammar::Param;
-use crate::{Args, Baseline, Class, Error, Ratio, Reading, Result, Value};
+use crate::{Args, Class, Reading, Result, Value};
 
 pub const COMPARED: &[Param] = &[
     Param::Column("column"),
@@ -32,7 +32,7 @@ pub const ROW_COUNT: Definition = Definition {
     },
 };
 
-fn rows_judged_by(expectation: Expectation) -> Criterion {
+pub fn rows_judged_by(expectation: Expectation) -> Criterion {
     Criterion::Aggregates {
         aggregates: vec!["count(*)".to_owned()],
         from_statistics: true,
@@ -170,80 +170,3 @@ fn freshness(cx: &Context) -> Result<Criterion> {
         expectation,
     })
 }
-
-pub const RECONCILE_COUNT: Definition = Definition {
-    name: "reconcile_count",
-    family: Family::Whole,
-    traits: Traits::NONE,
-    params: &[Param::Table],
-    summary: "Holds when there are as many rows as in the other table. `where` picks among this table's rows only.",
-    example: Example::new("reconcile_count(t) where id > 1", "id", "(1), (2)", None),
-    criterion: |cx| {
-        let other = format!("(SELECT count(*) FROM {})", cx.parent()?.from);
-        let expected = other.clone();
-        Ok(rows_judged_by(Expectation {
-            holds: Box::new(move |count, _| format!("{} = {expected}", count[0])),
-            observed: Box::new(move |_, _| other.clone()),
-            holds_without_rows: false,
-        }))
-    },
-    complaint: |args, reading| {
-        let table = args
-            .table
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        format!(
-            "The row count is {}, but that of {table} is {}",
-            reading.rows,
-            reading.shown()
-        )
-    },
-};
-
-pub const ROW_COUNT_DELTA: Definition = Definition {
-    name: "row_count_delta",
-    family: Family::Whole,
-    traits: Traits {
-        needs_history: true,
-        ..Traits::NONE
-    },
-    params: &[Param::MaxChange],
-    summary: "Holds when the count of rows differs by at most the percentage from that of the model's last published \
-              run, or else from the rows at this run's start. A model's first run passes. It takes no `where`, and only a model has runs; the example follows a run \
-              of 10 rows.",
-    example: Example::new("row_count_delta(20)", "id", "(1), (2)", None),
-    criterion: |cx| {
-        let Ratio { parts, whole } = cx.args.tolerance.unwrap_or(Ratio::ZERO);
-        let before = match cx.subject.baseline {
-            Baseline::Unknown => {
-                return Err(Error::new(
-                    "`row_count_delta` needs a model that rowgate has published",
-                ));
-            }
-            Baseline::FirstRun => {
-                return Ok(rows_judged_by(Expectation::on_first(
-                    |_| "true".to_owned(),
-                    true,
-                )));
-            }
-            Baseline::Rows(before) => before,
-        };
-        let allowed = u128::from(before) * u128::from(parts) / u128::from(whole);
-        let fewest = u128::from(before).saturating_sub(allowed);
-        let most = u128::from(before) + allowed;
-        Ok(rows_judged_by(Expectation {
-            holds: Box::new(move |count, _| format!("{} BETWEEN {fewest} AND {most}", count[0])),
-            observed: Box::new(move |_, _| format!("CAST({before} AS BIGINT)")),
-            holds_without_rows: false,
-        }))
-    },
-    complaint: |args, reading| {
-        let limit = args.tolerance.unwrap_or(Ratio::ZERO);
-        format!(
-            "The row count went from {} to {}; it may change by {limit}",
-            reading.shown(),
-            reading.rows
-        )
-    },
-};

@@ -3,13 +3,17 @@
 
 mod custom;
 mod definition;
+mod history;
 mod keys;
 mod list;
 mod measures;
 mod order;
+mod reconcile;
 mod references;
 mod rows;
+mod schema;
 mod sets;
+mod spread;
 mod sums;
 mod text;
 

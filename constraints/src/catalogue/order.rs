@@ -65,24 +65,19 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Criterion> {
         value = cx.clock.on_calendar(value);
     }
     let previous = Value::new(PREVIOUS.to_owned(), &value.sql_type);
-    let is_after = |previous: &str| {
-        format!(
-            "{CURRENT} = {}",
-            dialect.operator(previous, "+", &step.text)
-        )
-    };
-    let follows = match value.class {
-        Class::Date if whole.is_some() => is_after(PREVIOUS),
+    let after = |previous: &str| dialect.operator(previous, "+", &step.text);
+    let next = match value.class {
+        Class::Date if whole.is_some() => after(PREVIOUS),
         // In its own type, the sum could overflow.
         _ if whole.is_some() && value.class == Class::Integer
             || step.is_number() && value.sql_type == "UBIGINT" =>
         {
-            is_after(&previous.cast(dialect.wide_integer_type()).sql)
+            after(&previous.cast(dialect.wide_integer_type()).sql)
         }
-        Class::Integer | Class::Decimal if step.is_number() => is_after(PREVIOUS),
-        Class::Float if step.is_number() => float_follows(&step.without_exponent(), dialect),
+        class if class.is_number() && step.is_number() => after(PREVIOUS),
         Class::Date | Class::Timestamp if !step.is_number() => {
-            timestamp_follows(&previous, step, dialect)
+            let interval = format!("INTERVAL {}", dialect.string(&step.text));
+            dialect.operator(&previous.in_microseconds().sql, "+", &interval)
         }
         _ => {
             return Err(cx.wrong_type(&value, &format!("which cannot rise in steps of {step}")).help(
@@ -90,11 +85,17 @@ fn gaps(cx: &Context, step: &Literal) -> Result<Criterion> {
             ));
         }
     };
+    let follows = match value.class {
+        Class::Float => float_follows(&step.without_exponent(), dialect),
+        _ if !step.is_number() => timestamp_follows(&previous, &next, dialect),
+        _ => format!("{CURRENT} = {next}"),
+    };
     let whole_step = whole.filter(|_| matches!(value.class, Class::Integer | Class::Date));
     Ok(Criterion::Gaps {
         position: dialect.position(&value)?,
         value,
         follows,
+        next,
         whole_step,
     })
 }
@@ -157,10 +158,8 @@ fn float_follows(step: &str, dialect: &dyn Dialect) -> String {
     )
 }
 
-fn timestamp_follows(previous: &Value, step: &Literal, dialect: &dyn Dialect) -> String {
+fn timestamp_follows(previous: &Value, next: &str, dialect: &dyn Dialect) -> String {
     let current = Value::new(CURRENT.to_owned(), &previous.sql_type);
-    let interval = format!("INTERVAL {}", dialect.string(&step.text));
-    let next = dialect.operator(&previous.in_microseconds().sql, "+", &interval);
     let follows = format!("{} = {next}", current.in_microseconds().sql);
     if !previous.sql_type.ends_with("_NS") {
         return follows;

@@ -2,14 +2,18 @@
 
 use super::definition::{Definition, Example, Family, Traits};
 use crate::context::Context;
-use crate::criterion::{Criterion, PARENT};
+use crate::criterion::Criterion;
 use crate::grammar::Param;
+use crate::parent::PARENT;
 use crate::{Class, Column, Error, Result, Value};
 
 pub const REFERENCES: Definition = Definition {
     name: "references",
     family: Family::Row,
-    traits: Traits::NONE,
+    traits: Traits {
+        is_foreign_key: true,
+        ..Traits::NONE
+    },
     params: &[Param::Columns, Param::Table, Param::ParentColumns],
     summary: "A row violates when no row of the table has its key. A key with a NULL part complies. Write a composite \
               key as `references('a, b', parent, 'x, y')`. Text against a number is an error, and a whole \
@@ -23,17 +27,13 @@ pub const REFERENCES: Definition = Definition {
         Some(1),
     ),
     criterion: |cx| {
-        (0..cx.args.columns.len())
-            .map(|part| comparable_pair(cx, part))
+        std::iter::zip(&cx.args.columns, &cx.args.parent_columns)
+            .map(|(name, parent_name)| comparable_pair(cx, name, parent_name))
             .collect::<Result<_>>()
             .map(Criterion::Orphans)
     },
     complaint: |args, reading| {
-        let table = args
-            .table
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
+        let table = args.table_name();
         reading.share(&format!(
             "have no match in {table}({})",
             args.parent_columns.join(", ")
@@ -42,9 +42,9 @@ pub const REFERENCES: Definition = Definition {
 };
 
 /// One part of the key on both sides, in types that compare without rounding or parsing.
-fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
-    let column = cx.column(part)?;
-    let parent_column = cx.parent()?.column(&cx.args.parent_columns[part])?;
+pub fn comparable_pair(cx: &Context, name: &str, parent_name: &str) -> Result<(Value, Value)> {
+    let column = cx.column_named(name)?;
+    let parent_column = cx.parent()?.column(parent_name)?;
     let is_temporal = |column: &Column| column.class().is_temporal() && !column.is_ambiguous();
     if is_temporal(column) && is_temporal(parent_column) {
         let child = cx.key_part(&column.name)?;
@@ -87,7 +87,7 @@ fn comparable_pair(cx: &Context, part: usize) -> Result<(Value, Value)> {
                 "`{}` is {}, but `{parent_name}` is {}",
                 column.name, child.sql_type, parent.sql_type
             ))
-            .at(&cx.args.columns[part])
+            .at(name)
             .help("cast one of them, so that it is clear whether '007' is 7"));
         }
     })

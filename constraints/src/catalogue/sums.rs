@@ -72,18 +72,17 @@ fn of_numbers(cx: &Context, total: Total, value: &Value) -> Result<Measure> {
     // The mean of exact numbers is rounded, so the sum is what is compared.
     let operator = cx.args.operator;
     let limit = cx.literals(&summand)?.remove(0);
-    let expectation = Expectation {
-        holds: Box::new(move |measured, dialect| {
+    let expectation = Expectation::new(
+        move |measured, dialect| {
             let count = format!("CAST({} AS DECIMAL(19, 0))", measured[2]);
             format!(
                 "{} {operator} {}",
                 measured[1],
                 dialect.operator(&limit, "*", &count)
             )
-        }),
-        observed: Box::new(|measured, _| measured[0].clone()),
-        holds_without_rows: false,
-    };
+        },
+        |measured, _| measured[0].clone(),
+    );
     Ok((["avg", "sum", "count"].map(aggregate).into(), expectation))
 }
 
@@ -114,20 +113,19 @@ fn of_text(cx: &Context, total: Total) -> Result<Measure> {
             measured[0], measured[1]
         )
     };
-    let expectation = Expectation {
-        holds: Box::new(move |measured, dialect| {
+    let expectation = Expectation::new(
+        move |measured, dialect| {
             let exact = (exact.holds)(&measured[first_decimal..first_float], dialect);
             either(
                 measured,
                 exact,
                 (rounded.holds)(&measured[first_float..], dialect),
             )
-        }),
-        observed: Box::new(move |measured, dialect| {
+        },
+        move |measured, dialect| {
             let text = |at: usize| format!("CAST({} AS {})", measured[at], dialect.text_type());
             either(measured, text(first_decimal), text(first_float))
-        }),
-        holds_without_rows: false,
-    };
+        },
+    );
     Ok(([counts, of_decimals, of_floats].concat(), expectation))
 }

@@ -66,12 +66,55 @@ impl Dialect for DuckDb {
 
     fn element_count(&self, value: &Value) -> Option<String> {
         if value.sql_type.ends_with(']') {
-            return Some(format!("len({})", value.sql));
+            return Some(self.list_length(&value.sql));
         }
         value
             .sql_type
             .starts_with("MAP(")
             .then(|| format!("cardinality({})", value.sql))
+    }
+
+    fn list_length(&self, list: &str) -> String {
+        format!("len({list})")
+    }
+
+    fn field(&self, of_struct: &str, name: &str) -> String {
+        format!("struct_extract({of_struct}, {})", self.string(name))
+    }
+
+    fn map_list(&self, list: &str, item: &str, value: &str) -> String {
+        format!("list_transform({list}, lambda {item}: {value})")
+    }
+
+    fn any_element(&self, list: &str, item: &str, condition: &str) -> String {
+        format!(
+            "list_contains({}, true)",
+            self.map_list(list, item, &format!("({condition})"))
+        )
+    }
+
+    fn flatten(&self, lists: &str) -> String {
+        format!("flatten({lists})")
+    }
+
+    fn is_same_type(&self, actual: &str, written: &str) -> String {
+        // The case of a field's name is as free as that of a column's.
+        let [actual, written] =
+            [actual, written].map(|name| format!("lower(typeof(CAST(NULL AS {name})))"));
+        format!("({actual} = {written})")
+    }
+
+    fn quantile(&self, value: &str, fraction: f64) -> String {
+        format!("quantile_cont({value}, {fraction:e})")
+    }
+
+    fn native_deviation(&self, value: &str) -> Option<String> {
+        Some(format!("rowgate_deviation({value})"))
+    }
+
+    /// Kahan's summation, whose error does not grow with the number of values.
+    fn float_sum(&self) -> (&'static str, f64) {
+        ("fsum", 1e-15)
     }
 
     fn text_list(&self, texts: &[String]) -> String {

@@ -43,6 +43,23 @@ pub trait Dialect: Sync {
     fn column_of_any_table(&self, name: &str) -> Option<String>;
     /// How many elements the value has, if it is a list or a map.
     fn element_count(&self, value: &Value) -> Option<String>;
+    fn list_length(&self, list: &str) -> String;
+    fn field(&self, of_struct: &str, name: &str) -> String;
+    /// The list of what `value` is for each element, which it calls `item`.
+    fn map_list(&self, list: &str, item: &str, value: &str) -> String;
+    /// Whether the `condition` is true of some element, which it calls `item`.
+    fn any_element(&self, list: &str, item: &str, condition: &str) -> String;
+    /// One list of the elements of those lists that are not NULL.
+    fn flatten(&self, lists: &str) -> String;
+    /// Whether a column's type is the one that a user has written, in any of its spellings.
+    fn is_same_type(&self, actual: &str, written: &str) -> String;
+    /// The aggregate for an exact, interpolated quantile.
+    fn quantile(&self, value: &str, fraction: f64) -> String;
+    /// The kernel for the sample standard deviation of floats, if the engine has the kernels.
+    fn native_deviation(&self, value: &str) -> Option<String>;
+    /// The aggregate that sums floats best, and the share of their magnitudes that it may round
+    /// away.
+    fn float_sum(&self) -> (&'static str, f64);
     /// A list of those of the `texts` that are not NULL, in order.
     fn text_list(&self, texts: &[String]) -> String;
     /// The value in a form that a window can partition by, and that no collation makes equal to

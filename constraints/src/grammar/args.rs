@@ -3,97 +3,26 @@
 use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
+use super::figure::Figure;
 use super::fragment;
-use super::operand::{Literal, Operator};
-use crate::lexer::{Lexicon, is_quoted, unquote};
+use super::literal::{Literal, Operator};
+use super::param::{Param, Signature};
+use crate::lexer::{Lexicon, is_quoted, quoted_length, split_outside_quotes, unquote};
 use crate::source::Source;
-use crate::{Error, Ratio, Result, column_list, pattern};
+use crate::{Error, Ratio, Result, column_list, display_name, pattern};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Param {
-    Column(&'static str),
-    Columns,
-    /// A name for messages that need not be a column.
-    Label,
-    Operator,
-    Value(&'static str),
-    Values,
-    Count(&'static str),
-    MaxPercent,
-    MinRatio,
-    /// A percentage that is no share of rows, and so may pass 100.
-    MaxChange,
-    Age,
-    Table,
-    ParentColumns,
-    LikePattern,
-    Regex,
-    Expression(&'static str),
-    Type,
-    /// Whatever a custom macro takes.
-    Rest,
+#[derive(Debug, Clone)]
+pub struct ExpectedColumn {
+    pub name: String,
+    pub sql_type: Option<String>,
 }
 
-impl Param {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Column(name) | Self::Value(name) | Self::Count(name) | Self::Expression(name) => {
-                name
-            }
-            Self::Columns => "columns",
-            Self::Label => "label",
-            Self::Operator => "operator",
-            Self::Values => "values",
-            Self::MaxPercent | Self::MaxChange => "max_percent",
-            Self::MinRatio => "min_ratio",
-            Self::Age => "max_age",
-            Self::Table => "table",
-            Self::ParentColumns => "table_columns",
-            Self::LikePattern | Self::Regex => "pattern",
-            Self::Type => "type",
-            Self::Rest => "…",
-        }
-    }
-}
-
-/// What a constraint takes, and what to say when a call gives it something else.
-pub struct Signature {
-    pub params: &'static [Param],
-    /// How many arguments a custom macro takes.
-    pub arity: Option<RangeInclusive<usize>>,
-    pub usage: Option<String>,
-    /// Replaces the usage when there are too many arguments.
-    pub help_for_surplus: Option<&'static str>,
-}
-
-impl Signature {
-    /// How many of the `remaining` arguments belong to the parameter at `index`. A list takes all
-    /// that the later parameters do not need.
-    fn items_taken(&self, index: usize, remaining: usize) -> usize {
-        let spare = remaining.saturating_sub(self.params.len() - index - 1);
-        match self.params[index] {
-            Param::Rest => spare,
-            Param::Columns if !self.params.contains(&Param::ParentColumns) => spare.max(1),
-            Param::Values => spare.max(1),
-            _ => 1,
-        }
-    }
-
-    fn wrong_count(&self, name: &str, takes: RangeInclusive<usize>, given: usize) -> Error {
-        let takes = match takes.into_inner() {
-            (1, 1) => "1 argument".to_owned(),
-            (least, most) if least == most => format!("{least} arguments"),
-            (least, most) => format!("{least} to {most} arguments"),
-        };
-        self.misused(name, &format!("takes {takes}, not {given}"))
-    }
-
-    pub fn misused(&self, name: &str, complaint: &str) -> Error {
-        Error {
-            help: self.usage.clone(),
-            ..Error::new(format!("`{name}` {complaint}")).at(name)
-        }
-    }
+#[derive(Debug, Clone)]
+pub enum Margin {
+    /// Of the other table's sum.
+    Share(Ratio),
+    /// A number in plain digits.
+    Amount(String),
 }
 
 /// A call's arguments, sorted by what they are. Each list keeps the order in which they were
@@ -108,6 +37,14 @@ pub struct Args {
     pub tolerance: Option<Ratio>,
     pub table: Option<Source>,
     pub parent_columns: Vec<String>,
+    /// Those among all of the rule's columns that were written as a path or an expression. Each is
+    /// one, unless the relation has a column of exactly that name.
+    pub operands: Vec<String>,
+    pub expected_columns: Vec<ExpectedColumn>,
+    pub percentile: Option<Ratio>,
+    pub margin: Option<Margin>,
+    pub figure: Option<Figure>,
+    pub deviations: Option<f64>,
     pub expression: Option<String>,
     /// A whole query, whose rows are failures.
     pub query: Option<String>,
@@ -124,16 +61,15 @@ impl Args {
         {
             return Err(wrong_count(arity.clone()));
         }
-        let one_for_each_param = of.params.len()..=of.params.len();
         let mut args = Self::default();
         let mut rest = items.as_slice();
         for (index, &param) in of.params.iter().enumerate() {
             let Some((own, after)) = rest.split_at_checked(of.items_taken(index, rest.len()))
             else {
-                return Err(wrong_count(one_for_each_param));
+                return Err(wrong_count(of.usual_count()));
             };
             if index + 1 == of.params.len() && !after.is_empty() {
-                let error = wrong_count(one_for_each_param);
+                let error = wrong_count(of.usual_count());
                 return Err(match of.help_for_surplus {
                     Some(help) => error.help(help),
                     None => error,
@@ -155,19 +91,90 @@ impl Args {
         Ok(args)
     }
 
-    fn read(&mut self, param: Param, item: &str, alone: bool, lexicon: Lexicon) -> Result<()> {
-        let text = if is_quoted(item, '\'') {
-            unquote(item)
+    /// The name by which the rule knows a column or an operand that was written so.
+    pub(crate) fn column(&mut self, written: &str) -> String {
+        let name = unquote(written);
+        if name == written && display_name(&name) != name {
+            self.operands.push(name.clone());
+        }
+        name
+    }
+
+    /// The names in `a, b`, `'a, b'` or `['a', 'b']`.
+    pub(crate) fn column_list(&mut self, item: &str) -> Result<Vec<String>> {
+        if let Some(members) = bracketed(item)? {
+            let names = members.into_iter().map(without_single_quotes);
+            return Ok(names.map(|name| self.column(&name)).collect());
+        }
+        let list = without_single_quotes(item);
+        column_list(&list)?;
+        let members = split_outside_quotes(&list, ',').into_iter();
+        Ok(members.map(|member| self.column(member)).collect())
+    }
+
+    /// The other table, as a message names it.
+    pub(crate) fn table_name(&self) -> String {
+        self.table
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default()
+    }
+
+    /// One of the rule's columns as it could be written again.
+    pub fn spelt(&self, name: &str) -> String {
+        if self.operands.iter().any(|operand| operand == name) {
+            name.to_owned()
         } else {
-            item.to_owned()
-        };
+            display_name(name)
+        }
+    }
+
+    fn read(&mut self, param: Param, item: &str, alone: bool, lexicon: Lexicon) -> Result<()> {
+        let text = without_single_quotes(item);
         let needs = |what: &str| {
             Error::new(format!("`{}` must be {what}, not `{item}`", param.name())).at(item)
         };
         match param {
-            Param::Column(_) => self.columns.push(unquote(&text)),
-            Param::Columns => self.columns.extend(columns(item)?),
-            Param::ParentColumns => self.parent_columns.extend(columns(item)?),
+            Param::Column(_) => {
+                let name = self.column(&text);
+                self.columns.push(name);
+            }
+            Param::Columns => {
+                let names = self.column_list(item)?;
+                self.columns.extend(names);
+            }
+            Param::ParentColumn => {
+                let name = self.column(&text);
+                self.parent_columns.push(name);
+            }
+            Param::ParentColumns => {
+                let names = self.column_list(item)?;
+                self.parent_columns.extend(names);
+            }
+            Param::ExpectedColumns => self.read_expected_column(item, lexicon)?,
+            Param::Percentile => self.percentile = Some(percentile(&text)?),
+            Param::Margin => {
+                let margin = if text.ends_with('%') {
+                    Ratio::from_percent(&text).map(Margin::Share)
+                } else {
+                    let amount = Literal::parse(&text).without_exponent();
+                    Ratio::from_fraction(&amount).map(|_| Margin::Amount(amount))
+                };
+                self.margin =
+                    Some(margin.ok_or_else(|| needs("a share such as 1%, or an amount"))?);
+            }
+            Param::Figure => {
+                let (figure, column) = Figure::parse(&text)?;
+                self.figure = Some(figure);
+                if let Some(column) = column {
+                    self.read(Param::Column("column"), plain(column)?, true, lexicon)?;
+                }
+            }
+            Param::Deviations => {
+                let number = text.parse::<f64>().ok();
+                let positive = number.filter(|number| number.is_finite() && *number > 0.0);
+                self.deviations = Some(positive.ok_or_else(|| needs("a number above zero"))?);
+            }
             Param::Label => self.label = Some(unquote(&text)),
             Param::Operator => self.operator = Operator::parse(&text)?,
             Param::Value(_) => self.values.push(Literal::value(item)?),
@@ -217,6 +224,52 @@ impl Args {
         }
         Ok(())
     }
+
+    /// Reads `name` or `name TYPE`.
+    fn read_expected_column(&mut self, item: &str, lexicon: Lexicon) -> Result<()> {
+        let name_length = quoted_length(item).or_else(|| item.find(char::is_whitespace));
+        let (name, sql_type) = item.split_at(name_length.unwrap_or(item.len()));
+        let name = unquote(name);
+        let is_same = |known: &ExpectedColumn| known.name.to_lowercase() == name.to_lowercase();
+        if self.expected_columns.iter().any(is_same) {
+            return Err(Error::new(format!("`{name}` is listed twice")).at(item));
+        }
+        let sql_type = match sql_type.trim() {
+            "" => None,
+            written => Some(fragment::checked(&without_single_quotes(written), lexicon)?),
+        };
+        self.expected_columns
+            .push(ExpectedColumn { name, sql_type });
+        Ok(())
+    }
+}
+
+fn without_single_quotes(item: &str) -> String {
+    if is_quoted(item, '\'') {
+        unquote(item)
+    } else {
+        item.to_owned()
+    }
+}
+
+fn percentile(text: &str) -> Result<Ratio> {
+    let share = Ratio::from_percent(text).filter(|share| share.complement().is_some());
+    let share = share.ok_or_else(|| {
+        Error::new(format!(
+            "`percent` must be a number from 0 to 100, not `{text}`"
+        ))
+        .at(text)
+    })?;
+    if !share.is_zero() && share.parts < share.whole / 100 && !text.ends_with('%') {
+        return Err(
+            Error::new(format!("`{text}` may be a fraction or a percentage"))
+                .at(text)
+                .help(format!(
+                    "write 95 for the 95th percentile, or `{text}%` if that is meant"
+                )),
+        );
+    }
+    Ok(share)
 }
 
 /// The text of each argument. Leaves the cursor after the closing parenthesis.
@@ -275,19 +328,11 @@ fn bracketed(item: &str) -> Result<Option<Vec<&str>>> {
     }
     if cursor.rest.is_empty() {
         Ok(Some(members))
+    } else if cursor.rest.starts_with(')') && item.starts_with('(') {
+        // As in `(a + b) * (c + d)`, the first bracket closes before the last.
+        Ok(None)
     } else {
         Err(Error::new(format!("`{item}` is not a list")).at(item))
-    }
-}
-
-fn columns(item: &str) -> Result<Vec<String>> {
-    match bracketed(item)? {
-        Some(members) => Ok(members
-            .into_iter()
-            .map(|member| unquote(&unquote(member)))
-            .collect()),
-        None if is_quoted(item, '\'') => column_list(&unquote(item)),
-        None => column_list(item),
     }
 }
 
@@ -307,7 +352,8 @@ fn values(item: &str, alone: bool) -> Result<Vec<Literal>> {
     }
 }
 
-fn seconds(age: &str) -> Option<u64> {
+/// The seconds in a time such as `30m` or `7 days`.
+pub fn seconds(age: &str) -> Option<u64> {
     let (number, unit) = age.split_at(age.find(|ch: char| !ch.is_ascii_digit())?);
     let unit = match unit.trim().to_lowercase().as_str() {
         "s" | "second" | "seconds" => 1,

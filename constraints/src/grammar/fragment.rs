@@ -36,3 +36,10 @@ pub fn needs_operand(token: &Token) -> bool {
         "=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "/", ",", "and", "or", "not",
     ])
 }
+
+/// Whether a bracket touches a name somewhere, as that of a function does.
+pub fn has_call(sql: &str) -> bool {
+    let is_in_name = |ch: char| ch.is_alphanumeric() || ch == '_';
+    sql.match_indices('(')
+        .any(|(at, _)| sql[..at].ends_with(is_in_name))
+}

@@ -2,9 +2,13 @@
 
 mod args;
 mod cursor;
+mod figure;
 pub mod fragment;
-mod operand;
+mod literal;
+mod param;
 
-pub use args::{Args, Param, Signature};
+pub use args::{Args, Margin, seconds};
 pub use cursor::Cursor;
-pub use operand::{Literal, Operator};
+pub use figure::Figure;
+pub use literal::{Literal, Operator};
+pub use param::{Param, Signature};

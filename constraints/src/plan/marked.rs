@@ -4,9 +4,10 @@
 use super::ranges::in_ranges;
 use super::scans::Scans;
 use super::suspects;
-use crate::criterion::{CURRENT, Counted, Criterion, Failures, PARENT, PREVIOUS};
+use crate::criterion::{CURRENT, Counted, Criterion, Failures, PREVIOUS};
+use crate::parent::is_missing_from;
 use crate::sql::{Select, has_null, sql_of, unused_name};
-use crate::{Check, Class, Storage, Value};
+use crate::{Check, Storage, Value};
 
 /// The violating rows, under the relation's alias. They may have further columns.
 pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
@@ -40,7 +41,11 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
             position,
         } => overlaps(check, rows, [start, end], position.as_deref()),
         // These judge the rows together, so no row is more at fault than another.
-        Criterion::Distinct { .. } | Criterion::Aggregates { .. } | Criterion::Failures(_) => rows,
+        Criterion::Distinct { .. }
+        | Criterion::Aggregates { .. }
+        | Criterion::Totals { .. }
+        | Criterion::Failures(_) => rows,
+        Criterion::Schema { .. } => rows.filter("false"),
     }
 }
 
@@ -166,39 +171,6 @@ pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Sc
         .map(|parent| scans.lookup(parent))
         .unwrap_or_default();
     is_missing_from(&parent, pairs)
-}
-
-/// Whether the row's key has no NULL, and no row of the table expression `parent` has it.
-pub fn is_missing_from(parent: &str, pairs: &[(Value, Value)]) -> String {
-    let equal = matches_parent(pairs);
-    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
-    format!("NOT {is_partial} AND NOT EXISTS (SELECT 1 FROM {parent} AS {PARENT} WHERE {equal})")
-}
-
-/// The condition that joins a row to its parent.
-pub fn matches_parent(pairs: &[(Value, Value)]) -> String {
-    pairs
-        .iter()
-        .map(|(own, parent)| exactly_equal(own, parent))
-        .collect::<Vec<_>>()
-        .join(" AND ")
-}
-
-/// SQL compares an exact number with a float as floats, in which 2⁵³ + 1 equals 2⁵³.
-fn exactly_equal(left: &Value, right: &Value) -> String {
-    let equal = format!("{} = {}", left.sql, right.sql);
-    let (float, exact) = if left.class == Class::Float {
-        (left, right)
-    } else {
-        (right, left)
-    };
-    if float.class == Class::Float && matches!(exact.class, Class::Integer | Class::Decimal) {
-        return format!(
-            "{equal} AND TRY_CAST({} AS {}) = {}",
-            float.sql, exact.sql_type, exact.sql
-        );
-    }
-    equal
 }
 
 /// A query for the rows that a table macro returns. The macro gets the table's own name where that

@@ -3,7 +3,7 @@
 use super::key_counts::KeyCounts;
 use super::scans::{Input, Scans};
 use super::strategy::{self, Strategy};
-use super::{keys, marked};
+use super::{keys, marked, totals};
 use crate::criterion::{Counted, Criterion, Expectation, Failures, Predicate};
 use crate::sql::{Select, sql_of};
 use crate::{Check, Class, Ratio, Value};
@@ -54,6 +54,18 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Metrics {
                 (is_whole && start.sql_type == end.sql_type).then_some([start, end]),
             )
         }
+        Criterion::Totals {
+            terms,
+            groups,
+            expectation,
+        } => {
+            let (rows, measured) = totals::measure(check, terms, groups, planner.scans);
+            judged(check, rows, &measured, expectation)
+        }
+        Criterion::Schema { violations, faults } => Metrics {
+            observed: Some(faults.clone()),
+            ..within_tolerance(check, planner.row_count(), violations.clone(), None)
+        },
         Criterion::Failures(failures) => planner.failures(failures),
     }
 }
@@ -326,7 +338,8 @@ fn of_distinct(check: &Check, counts: KeyCounts, expectation: &Expectation) -> M
     let distinct_values = check
         .dialect
         .operator(&counts.distinct_keys, "-", &counts.null_keys);
-    judged(check, counts.rows, &[distinct_values], expectation)
+    let measured = [distinct_values, counts.distinct_keys, counts.rows.clone()];
+    judged(check, counts.rows, &measured, expectation)
 }
 
 fn within_tolerance(

@@ -7,6 +7,7 @@
 //! | `row_verdicts` | [`RowVerdicts`], the rules that each row fails |
 //! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
+//! | `totals` | sums and counts beside those of another table |
 //! | `suspects` | narrowing rows down with the kernels |
 //! | `ranges` | ordering rows that lie on many machines |
 //! | `strategy` | the choices that differ between engines |
@@ -25,6 +26,7 @@ pub(crate) mod strategy;
 mod suspects;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 pub use key_counts::KeyCounts;
 pub use offenders::Samples;

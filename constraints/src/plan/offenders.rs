@@ -2,7 +2,7 @@
 
 use super::scans::Scans;
 use super::{marked, metrics, strategy};
-use crate::criterion::{Counted, Criterion};
+use crate::criterion::{CURRENT, Counted, Criterion, PREVIOUS};
 use crate::sql::{Select, has_null, numbered, unused_name};
 use crate::{Check, Column};
 
@@ -53,6 +53,31 @@ impl<'a> Check<'a> {
         scans.statement(&repeated.to_string())
     }
 
+    /// A query for the figure that was judged, if the verdict's own query left it out.
+    pub fn late_figure_sql(&self) -> Option<String> {
+        let figure = self.expectation()?.late_figure.as_ref()?;
+        if self.judges_each_group() {
+            return None;
+        }
+        let mut scans = self.new_scans();
+        let text = format!("CAST({figure} AS {})", self.dialect.text_type());
+        let query = scans.judged_rows(self).list([text]);
+        Some(scans.statement(&query.to_string()))
+    }
+
+    /// A query for a sequence's first wrong gap. As text, it gives the value before the gap, the
+    /// one after it, the one that should have come, and whether that one lies between the two.
+    pub fn first_gap_sql(&self) -> Option<String> {
+        let Criterion::Gaps { next, .. } = &self.criterion else {
+            return None;
+        };
+        let mut scans = self.new_scans();
+        let values = [PREVIOUS, CURRENT, next, &format!("({next} < {CURRENT})")];
+        let texts = values.map(|sql| format!("CAST({sql} AS {})", self.dialect.text_type()));
+        let gaps = marked::violating(self, &mut scans).list(texts);
+        Some(scans.statement(&gaps.order_by([CURRENT]).limit(Some(1)).to_string()))
+    }
+
     /// `None` where the message already says all that there is to show.
     pub fn samples(&self, limit: u64) -> Option<Samples<'a>> {
         let relation = self.subject.relation;
@@ -78,7 +103,10 @@ impl<'a> Check<'a> {
                     .list(groups)
                     .order_by(["ALL NULLS LAST"])
             }
-            Criterion::Distinct { .. } | Criterion::Aggregates { .. } | Criterion::Failures(_) => {
+            Criterion::Distinct { .. }
+            | Criterion::Aggregates { .. }
+            | Criterion::Totals { .. }
+            | Criterion::Failures(_) => {
                 return None;
             }
             _ => marked::violating(self, &mut scans)
@@ -106,8 +134,12 @@ impl<'a> Check<'a> {
 
     /// The column's name in [`Self::failing_groups`], if it is one of the groups.
     fn group_alias(&self, column: &Column) -> Option<String> {
-        let key = self.subject.relation.key(column, self.dialect);
-        let position = self.groups.iter().position(|group| group.sql == key.sql)?;
+        let is_column = |name: &String| {
+            self.subject
+                .find(name)
+                .is_some_and(|found| found.name == column.name)
+        };
+        let position = self.rule.per.iter().position(is_column)?;
         Some(format!("__g{position}"))
     }
 

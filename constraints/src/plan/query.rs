@@ -53,6 +53,7 @@ impl Outputs {
             noted: count(noted).unwrap_or_default(),
             observed: observed.map(str::to_owned),
             failed_groups: count(failed_groups),
+            usual: None,
         }
     }
 }

@@ -4,7 +4,7 @@
 //! the user's SQL, and holds for whichever rows that SQL picks.
 
 use super::strategy;
-use crate::criterion::PARENT;
+use crate::parent::PARENT;
 use crate::sql::{Select, named, native_argument, numbered, sql_of};
 use crate::{Check, Value};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::dialect::{DuckDb, Spark};
-use crate::{Baseline, Check, Column, Dialect, Plan, Relation, Rule, Storage, Subject};
+use crate::{Check, Column, Dialect, Plan, Relation, Rule, Storage, Subject};
 
 const RULES: [&str; 14] = [
     "not_null(a) where b > 1",
@@ -44,10 +44,8 @@ fn relation(storage: Storage, list_type: &str) -> Relation {
 
 fn bind<'a>(rule: &'a Rule, relation: &'a Relation, dialect: &'a dyn Dialect) -> Check<'a> {
     let subject = Subject {
-        relation,
         parent: Some(relation),
-        baseline: Baseline::Unknown,
-        time_zone_is_chosen: true,
+        ..Subject::of(relation)
     };
     Check::bind(rule, subject, dialect).unwrap()
 }

@@ -1,9 +1,9 @@
 //! Which columns a rule names, and which it may read.
 
 use super::Rule;
-use crate::analysis;
 use crate::grammar::Param;
 use crate::lexer::Lexicon;
+use crate::{Relation, analysis};
 
 impl Rule {
     /// The names whose values a failure shows: the groups, the arguments, those in the expression
@@ -12,7 +12,29 @@ impl Rule {
     pub fn named_columns(&self, lexicon: Lexicon) -> Vec<String> {
         let mut names = self.judged_columns(lexicon);
         names.extend(self.keep.iter().flat_map(|keep| keep.by.clone()));
-        names
+        self.with_those_in_operands(names, lexicon)
+    }
+
+    /// As [`Self::named_columns`], for the rule's other table.
+    pub fn named_parent_columns(&self, lexicon: Lexicon) -> Vec<String> {
+        self.with_those_in_operands(self.args.parent_columns.clone(), lexicon)
+    }
+
+    fn with_those_in_operands(&self, names: Vec<String>, lexicon: Lexicon) -> Vec<String> {
+        let operands = names
+            .iter()
+            .filter(|name| self.args.operands.contains(name));
+        let inner = operands.flat_map(|operand| analysis::names(operand, lexicon));
+        names.iter().cloned().chain(inner).collect()
+    }
+
+    /// The columns that the rule expects, and the relation lacks.
+    pub fn missing_columns(&self, relation: &Relation) -> Vec<&str> {
+        let expected = self.args.expected_columns.iter();
+        expected
+            .map(|column| column.name.as_str())
+            .filter(|name| relation.find(name).is_none())
+            .collect()
     }
 
     /// As [`Self::named_columns`], without those of `keep`, on which no verdict rests.
@@ -41,7 +63,14 @@ impl Rule {
             names.extend(analysis::names(filter, lexicon));
         }
         // The table that a reference names may be the relation itself.
-        names.extend(self.args.parent_columns.iter().cloned());
+        names.extend(self.named_parent_columns(lexicon));
+        let expected = self.args.expected_columns.iter();
+        names.extend(expected.map(|column| column.name.clone()));
+        names.extend(
+            self.versions
+                .iter()
+                .map(|versions| versions.valid_to.clone()),
+        );
         Some(names)
     }
 }

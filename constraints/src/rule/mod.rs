@@ -2,6 +2,8 @@
 
 mod build;
 mod columns;
+mod operands;
+mod parse;
 mod parsed;
 #[cfg(test)]
 mod tests;

@@ -53,7 +53,7 @@ pub(super) unsafe fn write(
                 values.as_ptr().cast(),
                 size_of_val(values) as u64,
             ),
-            Type::Count => write_value(result, row, values[0]),
+            Type::Count | Type::Float => write_value(result, row, values[0]),
             Type::Any | Type::Boolean | Type::Text => {
                 unreachable!("no aggregate returns this type")
             }

@@ -9,6 +9,8 @@ pub enum Type {
     Any,
     Boolean,
     Count,
+    /// As an aggregate's result, the bits of its one value.
+    Float,
     Text,
     /// As an aggregate's result, the bytes of its values.
     Blob,
@@ -27,6 +29,7 @@ impl Type {
             Self::Any => sys::DUCKDB_TYPE_DUCKDB_TYPE_ANY,
             Self::Boolean => sys::DUCKDB_TYPE_DUCKDB_TYPE_BOOLEAN,
             Self::Count => sys::DUCKDB_TYPE_DUCKDB_TYPE_BIGINT,
+            Self::Float => sys::DUCKDB_TYPE_DUCKDB_TYPE_DOUBLE,
             Self::Text => sys::DUCKDB_TYPE_DUCKDB_TYPE_VARCHAR,
             Self::Blob => sys::DUCKDB_TYPE_DUCKDB_TYPE_BLOB,
             Self::Counts(counts) => return structure(counts, None),

@@ -3,22 +3,23 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{
-    Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal,
-};
+use rowgate_constraints::{Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
 
 use super::arguments::{Call, Request};
-use super::{files, rows};
+use super::{files, operands, rows};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
-pub static ALL: [Scalar; 3] = [
+pub static ALL: [Scalar; 4] = [
     text_function("rowgate_probe", &[Type::Text; 6], |columns| {
         for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?))))
     }),
     text_function("rowgate_plan", &[Type::Text; 6], |columns| {
+        for_each_row(columns, |texts| first_step(texts).map(Some))
+    }),
+    text_function("rowgate_plan_operands", &[Type::Text; 6], |columns| {
         for_each_row(columns, |texts| {
-            plan(&Call::read(texts)?).and_then(with_permits).map(Some)
+            plan(&Call::read(texts)?, operands::take_relations()?).map(Some)
         })
     }),
     text_function("rowgate_message", &[Type::Text; 7], |columns| {
@@ -93,36 +94,93 @@ fn probe(call: &Call) -> String {
     )
 }
 
-fn plan(call: &Call) -> Result<String> {
-    let sources = sources(call);
-    let described = sources
-        .iter()
+/// Where the rule's other table is among the call's [`sources`].
+fn parent_index(call: &Call, rule: &Rule) -> Option<usize> {
+    let table = rule.args.table.as_ref()?;
+    let mut sources = sources(call).into_iter();
+    sources.position(|source| is_same(source, table))
+}
+
+/// The plan or, if the call has operands, a query that leads to it.
+fn first_step(texts: &[Option<String>]) -> Result<String> {
+    let call = Call::read(texts)?;
+    let described = sources(&call)
+        .into_iter()
         .map(|source| files::take(source, &call.rules));
-    let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    let relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    let mut probes = Vec::new();
+    for rule in call
+        .rules
+        .iter()
+        .filter(|rule| !lacks_declared_column(&call, rule, &relations[0]))
+    {
+        let parent = parent_index(&call, rule).map(|at| &relations[at]);
+        probes.extend(operands::probes(rule, &relations[0], parent));
+    }
+    if probes.is_empty() {
+        return plan(&call, relations);
+    }
+    let as_sql = |text: &Option<String>| {
+        text.as_ref()
+            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
+    };
+    let arguments: Vec<String> = texts.iter().map(as_sql).collect();
+    let second_step = format!("rowgate_plan_operands({})", arguments.join(", "));
+    Ok(operands::after_probes(&probes, &second_step, relations))
+}
+
+/// Whether the rule reads a column that a column constraint of the call finds missing. The call has
+/// then failed, and the rule is skipped.
+fn lacks_declared_column(call: &Call, rule: &Rule, relation: &Relation) -> bool {
+    let mut missing = call
+        .rules
+        .iter()
+        .flat_map(|rule| rule.missing_columns(relation));
+    rule.args.expected_columns.is_empty()
+        && missing.any(|column| {
+            let names = rule.column_names(DuckDb.lexicon()).unwrap_or_default();
+            names.iter().any(|name| name.eq_ignore_ascii_case(column))
+        })
+}
+
+fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
+    let in_rule = |rule: &Rule, error| format!("{}: {error}", rule.text);
+    let mut judged = Vec::new();
+    for rule in call
+        .rules
+        .iter()
+        .filter(|rule| !lacks_declared_column(call, rule, &relations[0]))
+    {
+        let parent = parent_index(call, rule);
+        let operands = operands::take(rule, &relations[0], parent.map(|at| &relations[at]));
+        judged.push((
+            rule,
+            parent,
+            operands.map_err(|error| in_rule(rule, error))?,
+        ));
+    }
     let pinned = match call.request {
         Request::CheckedRows => rows::pin(&mut relations[0]),
         _ => None,
     };
-    let bind = |rule| {
-        let parent = |rule: &Rule| {
-            let table = rule.args.table.as_ref()?;
-            sources.iter().position(|source| is_same(source, table))
-        };
+    let mut checks = Vec::new();
+    for (rule, parent, operands) in &judged {
         let subject = Subject {
-            relation: &relations[0],
-            parent: parent(rule).map(|at| &relations[at]),
-            baseline: Baseline::Unknown,
-            time_zone_is_chosen: true,
+            parent: parent.map(|at| &relations[at]),
+            operands,
+            ..Subject::of(&relations[0])
         };
-        Check::bind(rule, subject, &DuckDb).map_err(|error| format!("{}: {error}", rule.text))
-    };
-    let checks: Vec<Check> = call.rules.iter().map(bind).collect::<Result<_>>()?;
-    Ok(match (call.request, checks.as_slice()) {
-        (Request::Profile(accuracy), _) => column_profiles(&relations[0], accuracy),
-        (Request::Verdicts, _) => verdicts(&checks, false),
-        (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
+        checks.push(Check::bind(rule, subject, &DuckDb).map_err(|error| in_rule(rule, error))?);
+    }
+    let verdicts = |enforce| verdicts(&call.rules, &checks, enforce);
+    with_permits(match (call.request, checks.as_slice()) {
+        (Request::Profile(accuracy), _) => {
+            column_profiles(&relations[0].with_fields(&DuckDb), accuracy)
+        }
+        (Request::Verdicts, _) => verdicts(false),
+        (Request::EnforcedVerdicts, _) => verdicts(true),
         (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
-        (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(&checks, true)),
+        (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
         (Request::KeySummary, [check]) => key_summary(check),
@@ -183,9 +241,28 @@ fn unnested(plan: &Plan, structs: &[String], condition: Option<&str>) -> String 
     )
 }
 
-fn verdicts(checks: &[Check], enforce: bool) -> String {
+/// The verdict on a rule that could not be judged.
+fn skipped(rule: &Rule) -> String {
+    structure([
+        ("rule", DuckDb.string(&rule.text)),
+        ("passed", "false".to_owned()),
+        ("row_count", count("NULL")),
+        ("violations", count("NULL")),
+        (
+            "message",
+            DuckDb.string("skipped, because a column that it reads is missing"),
+        ),
+    ])
+}
+
+/// `checks` are those of the `rules` that can be judged.
+fn verdicts(rules: &[Rule], checks: &[Check], enforce: bool) -> String {
     let mut plan = Plan::new(&DuckDb);
-    let verdicts = checks.iter().map(|check| {
+    let mut checks = checks.iter().peekable();
+    let verdicts = rules.iter().map(|rule| {
+        let Some(check) = checks.next_if(|check| std::ptr::eq(check.rule, rule)) else {
+            return skipped(rule);
+        };
         let outputs = plan.add(check);
         structure([
             ("rule", DuckDb.string(&check.rule.text)),

@@ -10,9 +10,8 @@ use std::cell::RefCell;
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::file::parquet;
-use rowgate_constraints::lexer::{quoted_length, split_outside_quotes, unquote};
 use rowgate_constraints::source::{Source, pattern};
-use rowgate_constraints::{Column, Dialect, Relation, Storage, seal, unguessable_alias};
+use rowgate_constraints::{Column, Dialect, Relation, Storage, nested, seal, unguessable_alias};
 
 use super::limits;
 use crate::Result;
@@ -103,31 +102,16 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
     let unknown =
         || format!("this version of DuckDB did not let rowgate see the columns of {name}");
     let note = note.ok_or_else(unknown)?;
-    let fields = note
-        .row_type
-        .strip_prefix("STRUCT(")
-        .and_then(|rest| rest.strip_suffix(')'))
-        .ok_or_else(unknown)?;
-    let fields = split_outside_quotes(fields, ',');
+    let fields = nested::fields(&note.row_type).ok_or_else(unknown)?;
     let collations = note.collations.split(',').collect::<Vec<_>>();
     if fields.len() != collations.len() {
         return Err(unknown());
     }
-    let column = |(field, collation): (&str, &str)| {
-        let (name, sql_type) = field.split_at(quoted_length(field).or_else(|| field.find(' '))?);
-        let sql_type = sql_type.trim();
-        Some(Column::new(
-            unquote(name),
-            sql_type.to_owned(),
-            sql_type == "VARCHAR" && !collation.contains("false"),
-        ))
+    let column = |((name, sql_type), collation): ((String, String), &str)| {
+        let collated = sql_type == "VARCHAR" && !collation.contains("false");
+        Column::new(name, sql_type, collated)
     };
-    let columns = fields
-        .into_iter()
-        .zip(collations)
-        .map(column)
-        .collect::<Option<_>>()
-        .ok_or_else(unknown)?;
+    let columns = fields.into_iter().zip(collations).map(column).collect();
     let storage = if note.rowid_type == "BIGINT" {
         Storage::Columnar
     } else {
@@ -140,6 +124,12 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
         columns,
         storage,
     })
+}
+
+/// As [`take`], for what has one column.
+pub fn take_column(from: &str) -> Result<Column> {
+    let column = take(from, "an expression", "")?.columns.pop();
+    column.ok_or_else(|| "an expression gave no column".to_owned())
 }
 
 /// A reader whose columns, after the first, are those that the file's folders name. Binding it

@@ -1,8 +1,8 @@
 //! Puts the SQL functions into a database.
 
 use super::{
-    calls, describe, files, key_counts, macros, order, orphans, predicates, profile, suspects,
-    tallies, verify,
+    calls, describe, deviation, files, key_counts, macros, order, orphans, predicates, profile,
+    suspects, tallies, verify,
 };
 use crate::Result;
 use crate::ffi::{Connection, Database};
@@ -26,6 +26,7 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<order::OverlapCount>()?;
     connection.register_aggregate::<profile::ProfileCounts<false>>()?;
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
+    connection.register_aggregate::<deviation::Deviation>()?;
     connection.register_aggregate::<suspects::RepeatFilter>()?;
     connection.register_aggregate::<suspects::OrphanFilter>()?;
     connection.register_volatile_scalar(&suspects::IS_SUSPECT)?;

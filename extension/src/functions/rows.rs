@@ -15,6 +15,11 @@ pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
             check.rule.text
         ));
     }
+    for check in checks {
+        check
+            .require_row_verdicts()
+            .map_err(|error| format!("{}: {error}", check.rule.text))?;
+    }
     if rows.find(FAILED_RULES).is_some() {
         return Err(format!(
             "{} already has a column {FAILED_RULES}, which rowgate.flag would add; \

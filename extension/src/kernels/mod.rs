@@ -14,6 +14,7 @@ mod frequent;
 mod integer_counter;
 mod key;
 mod matcher;
+pub(crate) mod moments;
 mod order;
 mod orphans;
 mod packed;

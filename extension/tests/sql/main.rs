@@ -5,6 +5,8 @@ mod ffi;
 mod groups;
 mod host;
 mod keys;
+mod measures;
+mod operands;
 mod order;
 mod profile;
 mod random;

@@ -4,7 +4,9 @@ use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::{Baseline, Check, Relation, RowVerdicts, Rule, Storage, Subject};
+use rowgate_constraints::{
+    Baseline, Check, Operands, Relation, RowVerdicts, Rule, Storage, Subject,
+};
 use rowgate_extension::describe;
 
 use crate::host::{Host, SETTINGS};
@@ -231,6 +233,7 @@ fn bind<'a>(rule: &'a Rule, relation: &'a Relation, parent: &'a Relation) -> Che
     let subject = Subject {
         relation,
         parent: Some(parent),
+        operands: Operands::NONE,
         baseline: Baseline::Unknown,
         time_zone_is_chosen: false,
     };

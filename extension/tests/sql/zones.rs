@@ -1,7 +1,7 @@
 //! No verdict rests on a time zone that nobody chose.
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::{Baseline, Check, Plan, Rule, Subject};
+use rowgate_constraints::{Baseline, Check, Operands, Plan, Rule, Subject};
 use rowgate_extension::describe;
 
 use crate::host::Host;
@@ -20,6 +20,7 @@ fn verdict(host: &Host, rows: &str, rule: &str, time_zone_is_chosen: bool) -> St
     let subject = Subject {
         relation,
         parent: Some(relation),
+        operands: Operands::NONE,
         baseline: Baseline::Unknown,
         time_zone_is_chosen,
     };

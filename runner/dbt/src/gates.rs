@@ -123,7 +123,10 @@ fn attach_test(
 /// dbt tests the whole table. Before an incremental write, only a plain constraint on a set of rows
 /// sees all of it, so any other test must be an audit.
 fn blocking_stage(test: &Test, rule: &Rule, host: &Node) -> Stage {
-    let is_on_a_set = !matches!(rule.definition.family, Family::Row | Family::Whole);
+    let is_on_a_set = !matches!(
+        rule.definition.family,
+        Family::Row | Family::Whole | Family::Schema
+    );
     if !host.write.kind.is_incremental() || (is_plain(test) && is_on_a_set) {
         Stage::Constraint
     } else {

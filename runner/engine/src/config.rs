@@ -1,6 +1,7 @@
 //! What an engine is opened with.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rowgate_constraints::file;
 use rowgate_constraints::problem::Place;
@@ -17,6 +18,8 @@ pub struct EngineConfig {
     pub settings: Vec<(String, String)>,
     pub files: file::Options,
     pub macros: Vec<Macro>,
+    /// How long to wait for a database that another process has locked.
+    pub wait: Duration,
 }
 
 /// A DuckDB macro that lasts as long as the connection.

@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName};
+use rowgate_constraints::{
+    Column, Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName,
+};
 
 use crate::{Marker, Monitor, SqlError, SqlResult};
 
@@ -50,6 +52,8 @@ pub trait Engine: Send {
     /// Runs statements outside any draft.
     fn execute(&self, sql: &str) -> SqlResult<()>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
+    /// The one column of what may follow `FROM`.
+    fn describe_column(&self, from: &str) -> SqlResult<Column>;
     /// Describes a text file from its first rows only, if that is quicker. A query on the relation
     /// fails if a later row does not fit the types.
     fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
@@ -59,6 +63,8 @@ pub trait Engine: Send {
     fn row_id(&self, staged: &Relation) -> Option<&'static str>;
     /// Writes a query's rows to a Parquet file.
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()>;
+    /// Writes a query's rows to one file on this machine, with the options of DuckDB's `COPY`.
+    fn copy_to(&self, sql: &str, path: &Path, options: &str) -> SqlResult<()>;
     /// The tables and views in these schemas. Those of other schemas may be listed too.
     fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>>;
     /// What users have added to each table or view.
@@ -173,6 +179,8 @@ pub enum Published {
 pub trait Draft {
     /// Makes the query's rows, or the query itself for a view, the whole of the table.
     fn replace(&mut self, query: &str, as_view: bool) -> SqlResult<Staged>;
+    /// Whether [`Self::replace`] may be called again, with a query on what it gave.
+    fn can_replace_again(&self) -> bool;
     /// Runs the query into a table that lasts as long as the draft.
     fn stage(&mut self, query: &str) -> SqlResult<Staged>;
     /// As [`Self::stage`], for a user's query whose rows are to join the table's old ones.

@@ -14,8 +14,11 @@ const PREFIX: &str = "Built by rowgate:";
 pub struct Marker {
     /// The model's `@kind`, as it is written there.
     pub kind: String,
-    /// The rows in the table when it was published, if they were counted.
+    /// The rows in the table when it was published, if they were counted. Of a snapshot, only the
+    /// current versions count.
     pub rows: Option<u64>,
+    /// The rows of the batch that an incremental model was then given.
+    pub batch_rows: Option<u64>,
     /// The UTC time up to which a microbatch model has loaded its windows.
     pub loaded_at: Option<NaiveDateTime>,
     /// When the table was last published without judging an incremental child, because that child
@@ -33,6 +36,7 @@ impl Marker {
         Self {
             kind: "quarantine".to_owned(),
             rows: None,
+            batch_rows: None,
             loaded_at: None,
             children_skipped_at: None,
             parents_judged_at: None,
@@ -63,6 +67,7 @@ impl Marker {
         Some(Self {
             kind: field("kind")?.to_owned(),
             rows: field("rows").and_then(|rows| rows.parse().ok()),
+            batch_rows: field("batch_rows").and_then(|rows| rows.parse().ok()),
             loaded_at: field("loaded_at").and_then(|time| time.parse().ok()),
             children_skipped_at: field("children_skipped_at").and_then(|time| time.parse().ok()),
             parents_judged_at: field("parents_judged_at").and_then(|time| time.parse().ok()),
@@ -75,6 +80,9 @@ impl fmt::Display for Marker {
         write!(f, "{PREFIX} kind={}", self.kind)?;
         if let Some(rows) = self.rows {
             write!(f, " rows={rows}")?;
+        }
+        if let Some(rows) = self.batch_rows {
+            write!(f, " batch_rows={rows}")?;
         }
         if let Some(time) = self.children_skipped_at {
             write!(f, " children_skipped_at={time}")?;
@@ -94,7 +102,7 @@ mod tests {
     use super::*;
 
     /// Databases hold this text, so every later release must read it.
-    const STORED: &str = "Built by rowgate: kind=microbatch rows=7 children_skipped_at=1 \
+    const STORED: &str = "Built by rowgate: kind=microbatch rows=7 batch_rows=3 children_skipped_at=1 \
                           parents_judged_at=2 loaded_at=2026-01-02T03:04:05";
 
     #[test]
@@ -102,6 +110,7 @@ mod tests {
         let marker = Marker {
             kind: "microbatch".to_owned(),
             rows: Some(7),
+            batch_rows: Some(3),
             loaded_at: Some("2026-01-02T03:04:05".parse().unwrap()),
             children_skipped_at: Some(1),
             parents_judged_at: Some(2),

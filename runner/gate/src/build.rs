@@ -1,4 +1,4 @@
-//! Takes one node through the stages: compile, stage, quarantine, judge, publish.
+//! Takes one node through the stages: compile, stage, quarantine, judge, publish, export.
 
 use std::time::Instant;
 
@@ -8,8 +8,8 @@ use rowgate_engine::Engine;
 use crate::change::Change;
 use crate::compile::Compiled;
 use crate::context::Context;
-use crate::judge::{Referrers, judge_write};
-use crate::outcome::ModelOutcome;
+use crate::judge::{Referrers, judge_columns, judge_write};
+use crate::outcome::{ModelOutcome, Status};
 use crate::publish::{self, Finished};
 use crate::{quarantine, stage};
 
@@ -31,6 +31,10 @@ pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
         outcome.problem = Some(Problem::new("it was interrupted, and rolled back"));
     }
     outcome.settle(started, &node.privacy(engine.dialect().lexicon()));
+    let is_committed = !context.options.dry_run && !context.options.atomic;
+    if is_committed && outcome.status == Status::Passed {
+        publish::export(node, engine, &mut outcome);
+    }
     Finished {
         node: index,
         outcome,
@@ -49,7 +53,14 @@ fn run_stages(
     let compiled = Compiled::new(context, engine, index)?;
 
     let mut draft = stage::open_draft(&compiled)?;
-    let mut staged = stage::stage(&compiled, draft.as_mut())?;
+    let rows = stage::run_query(&compiled, draft.as_mut())?;
+    let on_columns = judge_columns(&compiled, &rows)?;
+    if on_columns.block() {
+        outcome.row_count = rows.count();
+        outcome.checks = on_columns.into_outcomes();
+        return Ok(None);
+    }
+    let mut staged = rows.conformed(&compiled, draft.as_mut())?;
     outcome.warnings = stage::file_warnings(&compiled, draft.as_mut())?;
 
     let set_aside = quarantine::set_aside(&compiled, draft.as_mut(), &mut staged)?;
@@ -65,6 +76,7 @@ fn run_stages(
 
     let mut write = judge_write(&compiled, draft.as_mut(), staged)?;
     write.verdicts.add_unjudged(set_aside.outcomes);
+    write.verdicts.overrule(on_columns.outcomes);
     write.remarks.extend(set_aside.remark);
     let table_rows = write.verdicts.table_rows;
     outcome.row_count = set_aside.batch_rows.or(write.batch_rows).or(table_rows);
@@ -87,7 +99,13 @@ fn run_stages(
 
     let has_changes = write.change != Change::Nothing;
     if has_changes {
-        let marker = publish::next_marker(&compiled, &referrers, table_rows, write.loaded_at);
+        let marker = publish::next_marker(
+            &compiled,
+            &referrers,
+            write.judged_rows,
+            outcome.row_count,
+            write.loaded_at,
+        );
         if !publish::commit(engine, draft, &marker, outcome) {
             return Ok(None);
         }

@@ -11,6 +11,7 @@ use rowgate_project::{Declared, Node, private_rules};
 use crate::FailureOutput;
 use crate::judge::{Judge, Scope};
 use crate::outcome::ModelOutcome;
+use crate::past::Past;
 
 /// A relation and its checks.
 pub struct Target {
@@ -89,6 +90,7 @@ impl Target {
             engine,
             name: self.name(),
             own_table,
+            kind: None,
             declared: &self.checks,
             privacy,
             failure_output,
@@ -114,14 +116,19 @@ fn judge_source(
 ) -> Result<()> {
     // A clean text file is read only once, with types from its first rows. A failure needs the full
     // description, because its evidence reads columns that the first query did not verify.
-    let (relation, verdicts) = if let Some(sampled) = judge.engine.describe_by_sample(source)
+    let judges_types = judge.declared.iter().any(Declared::judges_schema);
+    let (relation, verdicts) = if !judges_types
+        && let Some(sampled) = judge.engine.describe_by_sample(source)
         && let Some(verdicts) =
-            judge.judge_if_all_hold(Scope::whole(&sampled, Baseline::Unknown), &is_wanted)
+            judge.judge_if_all_hold(Scope::whole(&sampled, Past::UNKNOWN), &is_wanted)
     {
         (sampled, verdicts)
     } else {
         let relation = judge.engine.describe(source)?;
-        let verdicts = judge.judge(Scope::whole(&relation, baseline(judge)), is_wanted);
+        let verdicts = judge.judge(
+            Scope::whole(&relation, Past::of_table(baseline(judge))),
+            is_wanted,
+        );
         (relation, verdicts)
     };
     outcome.warnings = skipped_lines(&relation);
@@ -139,7 +146,7 @@ pub(crate) fn skipped_lines(relation: &Relation) -> Vec<Problem> {
         .collect()
 }
 
-fn baseline(judge: &Judge) -> Baseline {
+fn baseline(judge: &Judge) -> Baseline<'static> {
     if judge.declared.iter().any(Declared::needs_baseline)
         && let Some(table) = &judge.own_table
         && let Some(rows) = published_row_count(judge.engine, table)

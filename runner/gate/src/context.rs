@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use rowgate_constraints::problem::Result;
-use rowgate_constraints::{Baseline, Select, TableId, seal};
+use rowgate_constraints::{Baseline, Select, TableId, Usual, seal};
 use rowgate_engine::{Engine, Existing, Marker, SqlError, SqlResult};
+use rowgate_project::write::ModelKind;
 use rowgate_project::{Declared, Node, NodeKind, Project};
 
+use crate::history::{self, Recorded};
+use crate::past::{Past, Runs};
 use crate::reference::{self, Reference};
 use crate::{Catalog, Options, query};
 
@@ -27,6 +30,8 @@ pub struct Context<'a> {
     existing: Vec<Option<Existing>>,
     /// The tables and views that belong to no node.
     others: Catalog,
+    /// The last published runs of the chosen nodes that compare with them, sorted by name.
+    published_runs: Result<Vec<Recorded>>,
 }
 
 impl<'a> Context<'a> {
@@ -58,7 +63,9 @@ impl<'a> Context<'a> {
             references,
             existing,
             others: catalog,
+            published_runs: Ok(Vec::new()),
         };
+        context.read_published_runs(engine);
         context.count_chosen_tables(engine);
         context.count_baselines(engine);
         context.find_attachments(engine)?;
@@ -88,9 +95,42 @@ impl<'a> Context<'a> {
     }
 
     /// What a check on the change in the node's row count compares with.
-    pub fn baseline(&self, node: usize) -> Baseline {
+    pub fn baseline(&self, node: usize) -> Baseline<'static> {
         self.last_row_count(node)
             .map_or(Baseline::FirstRun, Baseline::Rows)
+    }
+
+    /// What the checks of the node's build compare with.
+    pub fn past(&self, node: usize) -> Past<'_> {
+        let Node { name, write, .. } = self.node(node);
+        let table = self.baseline(node);
+        let batch = if write.kind.is_incremental() {
+            let rows = self.marker(node).and_then(|marker| marker.batch_rows);
+            rows.map_or(Baseline::FirstRun, Baseline::Rows)
+        } else {
+            table
+        };
+        let published = self.published_runs.as_ref().map(|runs| {
+            let mut by_name = runs.chunk_by(|run, next| run.entry.name == next.entry.name);
+            by_name
+                .find(|runs| runs[0].entry.name == *name)
+                .unwrap_or_default()
+        });
+        Past {
+            table,
+            runs: Some(Runs { batch, published }),
+        }
+    }
+
+    fn read_published_runs(&mut self, engine: &dyn Engine) {
+        let nodes = self.chosen.iter().map(|node| self.node(*node));
+        let names: Vec<&str> = nodes
+            .filter(|node| node.compares_with_history())
+            .map(|node| node.name.as_str())
+            .collect();
+        if !names.is_empty() {
+            self.published_runs = history::published_runs(engine, &names, Usual::MAX_RUNS);
+        }
     }
 
     /// The row count of the node's last published run, or else the count at this run's start.
@@ -99,18 +139,23 @@ impl<'a> Context<'a> {
         noted.or(self.existing(node)?.rows)
     }
 
+    /// A snapshot's history could not be built again, so it has no full refresh.
     pub fn is_full_refresh(&self, node: usize) -> bool {
-        self.node(node)
-            .write
-            .full_refresh
-            .unwrap_or(self.options.full_refresh)
+        let write = &self.node(node).write;
+        write.snapshot.is_none() && write.full_refresh.unwrap_or(self.options.full_refresh)
     }
 
     /// Whether a build of the node adds a batch to its old rows.
     pub fn adds_to_table(&self, node: usize) -> bool {
-        self.node(node).write.kind.is_incremental()
+        let write = &self.node(node).write;
+        // A table's rows are its query's, so a snapshot that takes its place starts from those.
+        let was_table = self
+            .marker(node)
+            .is_some_and(|old| old.kind == ModelKind::Table.name());
+        write.kind.is_incremental()
             && !self.is_full_refresh(node)
             && self.existing(node).is_some_and(|old| !old.is_view)
+            && !(was_table && write.snapshot.is_some())
     }
 
     /// Whether this run is to replace all of the node's rows. A view's rows are those of the

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Relation, Select};
+use rowgate_constraints::{Relation, Select};
 use rowgate_engine::Engine;
 use rowgate_project::window::{END_MARK, START_MARK};
 use rowgate_project::{Node, Project};
 
 use crate::compile::compile_body;
 use crate::judge::{Judge, Scope};
+use crate::past::Past;
 use crate::{Catalog, FailureOutput};
 
 pub struct NodePlan<'a> {
@@ -76,7 +77,7 @@ fn plan<'a>(
             ..engine.describe(&Source::Table(staged.table))?
         };
         let judge = Judge::of_node(engine, node, &body.checks, &FailureOutput::NotOffered);
-        checks_query = Some(judge.sql(Scope::whole(&relation, Baseline::FirstRun))?);
+        checks_query = Some(judge.sql(Scope::whole(&relation, Past::FIRST_RUN))?);
     }
     Ok(Some(NodePlan {
         node,

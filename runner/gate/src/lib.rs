@@ -8,6 +8,7 @@
 //! | `compile` | `Compiled`: the node's SQL and checks for this run |
 //! | `stage` | `StagedRows`: the query's rows, in a draft that no one else sees |
 //! | `quarantine` | `StagedRows` without the rows that were set aside, and with those released |
+//! | `snapshot` | `Versioned`: a snapshot's table with the batch's new versions |
 //! | `judge` | `JudgedWrite`: each check's outcome, and what the write would change |
 //! | `publish` | `Finished`: the node's outcome, and what did change |
 //!
@@ -24,16 +25,20 @@ pub mod history;
 mod judge;
 mod options;
 pub mod outcome;
+mod past;
 pub mod profile;
 mod publish;
 mod quarantine;
 mod query;
 mod reference;
+mod replace_file;
 mod run;
 mod schedule;
+mod snapshot;
 mod stage;
 
 pub use compile::{Catalog, complete_graph};
 pub use failure_output::FailureOutput;
 pub use options::Options;
+pub use replace_file::replace_file;
 pub use run::run;

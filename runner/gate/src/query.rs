@@ -65,3 +65,8 @@ pub fn union_all(kept: &Relation, batch: &Relation, dialect: &dyn Dialect) -> Re
         ..batch.clone()
     }
 }
+
+pub fn union_of(queries: &[Select]) -> String {
+    let queries: Vec<String> = queries.iter().map(|query| format!("({query})")).collect();
+    queries.join(" UNION ALL ")
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::Place;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, TableName};
@@ -66,7 +67,7 @@ pub struct Declared {
     pub rule: Rule,
     pub stage: Stage,
     pub severity: Severity,
-    /// Whether it is the primary key that a merge relies on.
+    /// Whether it is the primary key that a merge or a snapshot relies on.
     pub is_merge_key: bool,
     pub notes: Notes,
     pub place: Option<Place>,
@@ -108,10 +109,15 @@ impl Declared {
 
     /// Whether it is a foreign key.
     pub fn is_reference(&self) -> bool {
-        !self.rule.args.parent_columns.is_empty()
+        self.rule.definition.traits.is_foreign_key
     }
 
-    /// Whether it compares with the row count of the last published run.
+    /// Whether it judges the columns' names and types, and no rows.
+    pub fn judges_schema(&self) -> bool {
+        self.rule.definition.family == Family::Schema
+    }
+
+    /// Whether it compares with earlier runs.
     pub fn needs_baseline(&self) -> bool {
         self.rule.definition.traits.needs_history
     }

@@ -50,7 +50,7 @@ fn waive(text: &str, checks: &mut [&mut Declared]) -> Result<(), Problem> {
         .iter()
         .any(|check| matches(check) && !check.is_merge_key)
     {
-        return Err(Problem::new("the key of a merge cannot be waived: it decides which row replaces which")
+        return Err(Problem::new("the key of a merge or a snapshot cannot be waived: it decides which row replaces which")
             .help("give the batch one row for each key, or use `@kind: delete+insert`, whose key may repeat")
             .at(first.place.clone()));
     }

@@ -10,6 +10,7 @@ mod compile;
 pub mod config;
 mod enforcement;
 pub mod ephemeral;
+pub mod export;
 pub mod file;
 pub mod graph;
 pub mod json_checks;
@@ -25,6 +26,7 @@ mod pii;
 mod project;
 pub mod quarantine;
 mod select;
+pub mod snapshot;
 pub mod template;
 #[cfg(test)]
 mod testing;

@@ -10,13 +10,14 @@ use rowgate_constraints::{Parser, Rule, TableName};
 use crate::ephemeral::{Ephemeral, Ephemerals};
 use crate::keyless::{self, Finding};
 use crate::node_config::NodeConfig;
+use crate::snapshot::Snapshot;
 use crate::template::{
     self, Effects, JinjaRelation, Names, Reference, RelationKind, Scope, Templates,
 };
 use crate::write::{ModelKind, Write, WriteSettings};
 use crate::{
     Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage,
-    annotations, quarantine, view_for_checks,
+    annotations, export, quarantine, view_for_checks,
 };
 
 pub struct Loader<'a> {
@@ -212,6 +213,10 @@ impl Loader<'_> {
             }
             nodes.push(node);
         }
+        let exporters = nodes
+            .iter()
+            .map(|node| (&node.body, node.write.exports.as_slice()));
+        export::refuse_overwrites(exporters, self.parser.lexicon(), problems);
         LoadedNodes {
             nodes,
             findings,
@@ -271,6 +276,9 @@ impl Loader<'_> {
         };
         for body in node.bodies_mut() {
             imply_key(&write, &mut body.checks);
+            for check in &mut body.checks {
+                check.rule.versions = write.snapshot.as_ref().map(Snapshot::versions);
+            }
         }
         for body in node.bodies() {
             quarantine::refuse_misuse(&body.checks, node.is_view(), problems);
@@ -345,9 +353,9 @@ impl Loader<'_> {
     }
 }
 
-/// A merge's key is a primary key, whether or not the model says so.
+/// The key of a merge or a snapshot is a primary key, whether or not the model says so.
 fn imply_key(write: &Write, checks: &mut Vec<Declared>) {
-    if write.kind != ModelKind::Merge {
+    if !write.kind.updates_by_key() {
         return;
     }
     let rule = Rule::primary_key(write.key.clone());

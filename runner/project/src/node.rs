@@ -73,6 +73,12 @@ impl Node {
             .any(|check| check.stage == Stage::Quarantine)
     }
 
+    /// Whether a check of its reads the history's tables.
+    pub fn compares_with_history(&self) -> bool {
+        let mut checks = self.bodies().flat_map(|body| &body.checks);
+        checks.any(|check| check.rule.args.figure.is_some())
+    }
+
     /// Its quarantine table, which it need not have.
     pub fn quarantine_id(&self, search_path: &SearchPath) -> TableId {
         search_path.resolve(&search_path.full_name(&quarantine::table_of(&self.table)))

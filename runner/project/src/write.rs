@@ -7,11 +7,13 @@ use chrono::NaiveDateTime;
 use rowgate_constraints::column_list;
 use rowgate_constraints::problem::{Place, Problem, Result};
 
+use crate::export::Export;
 use crate::quarantine::Limit;
+use crate::snapshot::{Snapshot, Strategy};
 use crate::window::{BatchSize, Windows, parse_timestamp};
 
 /// The directives that set something, besides those that declare a check.
-pub const NAMES: [&str; 10] = [
+pub const NAMES: [&str; 12] = [
     "kind",
     "unique_key",
     "partition_by",
@@ -21,6 +23,8 @@ pub const NAMES: [&str; 10] = [
     "lookback",
     "on_schema_change",
     "quarantine_limit",
+    "updated_at",
+    "export",
     "tags",
 ];
 
@@ -33,9 +37,10 @@ pub enum ModelKind {
     DeleteInsert,
     InsertOverwrite,
     Microbatch,
+    Snapshot,
 }
 
-const KINDS: [(&str, ModelKind); 7] = [
+const KINDS: [(&str, ModelKind); 8] = [
     ("table", ModelKind::Table),
     ("view", ModelKind::View),
     ("append", ModelKind::Append),
@@ -43,6 +48,7 @@ const KINDS: [(&str, ModelKind); 7] = [
     ("delete+insert", ModelKind::DeleteInsert),
     ("insert_overwrite", ModelKind::InsertOverwrite),
     ("microbatch", ModelKind::Microbatch),
+    ("snapshot", ModelKind::Snapshot),
 ];
 
 impl ModelKind {
@@ -60,10 +66,15 @@ impl ModelKind {
     pub(crate) fn required_settings(self) -> &'static [&'static str] {
         match self {
             Self::Table | Self::View | Self::Append => &[],
-            Self::Merge | Self::DeleteInsert => &["unique_key"],
+            Self::Merge | Self::DeleteInsert | Self::Snapshot => &["unique_key"],
             Self::InsertOverwrite => &["partition_by"],
             Self::Microbatch => &["event_time", "batch_size", "begin"],
         }
+    }
+
+    /// Whether each row of a batch is the newer version of the one row with its key.
+    pub fn updates_by_key(self) -> bool {
+        matches!(self, Self::Merge | Self::Snapshot)
     }
 
     /// Whether the table keeps rows that its query may no longer give.
@@ -87,6 +98,8 @@ pub struct Write {
     pub key: Vec<String>,
     pub key_place: Option<Place>,
     pub windows: Option<Windows>,
+    pub snapshot: Option<Snapshot>,
+    pub exports: Vec<Export>,
     pub on_schema_change: OnSchemaChange,
     pub quarantine_limit: Limit,
     /// Overrides --full-refresh, either way.
@@ -104,6 +117,9 @@ pub struct WriteSettings {
     pub lookback: Option<u32>,
     pub on_schema_change: Option<OnSchemaChange>,
     pub quarantine_limit: Option<Limit>,
+    /// Used only by the kind `snapshot`.
+    pub snapshot: Snapshot,
+    pub exports: Vec<Export>,
     pub full_refresh: Option<bool>,
     pub tags: Vec<String>,
     /// Where each setting was given, by its name.
@@ -113,16 +129,16 @@ pub struct WriteSettings {
 impl WriteSettings {
     /// Sets one of [`NAMES`] from its text.
     pub fn set(&mut self, name: &'static str, text: &str, place: Place) -> Result<()> {
-        if name != "tags" && self.places.contains_key(name) {
+        if !["tags", "export"].contains(&name) && self.places.contains_key(name) {
             return Err(Problem::new(format!("`{name}` is set twice")).at(place));
         }
-        self.read(name, text)
+        self.read(name, text, &place)
             .map_err(|problem| problem.at(place.clone()))?;
         self.places.insert(name, place);
         Ok(())
     }
 
-    fn read(&mut self, name: &str, text: &str) -> Result<()> {
+    fn read(&mut self, name: &str, text: &str, place: &Place) -> Result<()> {
         let word = rowgate_constraints::lexer::unquote(text);
         let columns = || {
             column_list(
@@ -152,6 +168,11 @@ impl WriteSettings {
                 self.on_schema_change = Some(one_of(name, &word, &policies)?);
             }
             "quarantine_limit" => self.quarantine_limit = Some(Limit::parse(&word)?),
+            "updated_at" => {
+                self.snapshot.strategy = Strategy::Timestamp;
+                self.snapshot.updated_at = Some(word);
+            }
+            "export" => self.exports.push(Export::parse(&word, place.clone())?),
             _ => self.tags.extend(tags(text)),
         }
         Ok(())
@@ -178,6 +199,8 @@ impl WriteSettings {
                 .into_iter()
                 .find_map(|name| self.places.get(name).cloned()),
             windows,
+            snapshot: (kind == ModelKind::Snapshot).then(|| self.snapshot.clone()),
+            exports: self.exports.clone(),
             on_schema_change: self.on_schema_change.unwrap_or_default(),
             quarantine_limit: self.quarantine_limit.unwrap_or_default(),
             full_refresh: self.full_refresh,
@@ -218,6 +241,10 @@ impl WriteSettings {
         if self.lookback.is_some() && kind != ModelKind::Microbatch {
             let help = "remove it, or add `-- @kind: microbatch`";
             return Err(self.without_effect("lookback", kind, help));
+        }
+        if self.snapshot.updated_at.is_some() && kind != ModelKind::Snapshot {
+            let help = "remove it, or add `-- @kind: snapshot`";
+            return Err(self.without_effect("updated_at", kind, help));
         }
         if self.on_schema_change.is_some() && !kind.is_incremental() {
             let help = "remove it, or add an incremental `@kind`; a table or view always takes its query's columns";

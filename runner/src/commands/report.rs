@@ -10,13 +10,12 @@ use rowgate_constraints::problem::Problem;
 use rowgate_gate::history::Recorded;
 use rowgate_gate::outcome::Status;
 use rowgate_project::Project;
-use rowgate_project::config::absolute;
 
 use super::CommandResult;
 use crate::arguments::Common;
 use crate::report::html::{self, Subject};
 use crate::report::{Format, Output, printable};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, project_name};
 
 /// Write one web page with the model graph, each check's result, and charts of the history
 #[derive(clap::Args)]
@@ -66,17 +65,10 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         Some(project) => of_project(project, &records),
         None => as_recorded(&records),
     };
-    let root = absolute(&workspace.config.root)?;
-    let root = root.canonicalize().unwrap_or(root);
-    let page = html::page(
-        &root.file_name().unwrap_or_default().to_string_lossy(),
-        &subjects,
-    )?;
-    let cannot_write = |error| Problem::io("write", path, &error);
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder).map_err(cannot_write)?;
-    }
-    std::fs::write(path, page).map_err(cannot_write)?;
+    let page = html::page(&project_name(common), &subjects)?;
+    rowgate_gate::replace_file(path, |partial| {
+        std::fs::write(partial, page).map_err(|error| Problem::io("write", path, &error))
+    })?;
     let path = path.display().to_string();
     match output.format {
         Format::Json => output.print_result("file", &path),

@@ -6,6 +6,7 @@ use chrono::NaiveDateTime;
 use rowgate_constraints::problem::Problem;
 use rowgate_engine::Access;
 use rowgate_gate::history;
+use rowgate_project::Node;
 use rowgate_project::window::parse_timestamp;
 
 use super::CommandResult;
@@ -82,6 +83,11 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let engine = workspace.connect(&project.macros, options.access())?;
     let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = options.selectors.with(&options.models).choose(&project)?;
+    if workspace.config.is_on_spark() {
+        chosen
+            .iter()
+            .try_for_each(|node| refuse_on_spark(&project.nodes[*node]))?;
+    }
     let show = |model: &_| output.model(gate_options.action(), model);
     let mut outcome = rowgate_gate::run(
         &project,
@@ -109,6 +115,20 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
                 .help("`rowgate check` runs them")
         }));
     Ok(output.finish(&outcome))
+}
+
+fn refuse_on_spark(node: &Node) -> Result<(), Problem> {
+    if let Some(export) = node.write.exports.first() {
+        let message = "`@export` does not work on Spark, which cannot replace one file in one step";
+        return Err(Problem::new(message).at(export.place.clone()));
+    }
+    if node.compares_with_history() {
+        let message = "`no_anomaly` does not work on Spark, where no history is recorded";
+        return Err(Problem::new(message)
+            .help("use `row_count_delta`")
+            .at(node.body.place(None)));
+    }
+    Ok(())
 }
 
 impl Options {

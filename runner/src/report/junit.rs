@@ -1,6 +1,7 @@
 //! The report as JUnit XML, which CI systems show as tests: a suite for each model, and a case for
 //! each check.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -21,17 +22,18 @@ impl Renderer for Junit {
 
 fn document(outcome: &Outcome) -> String {
     let mut document = quick_junit::Report::new("rowgate");
-    document.add_test_suites(outcome.models.iter().map(suite));
-    if !outcome.own_errors.is_empty() {
-        let mut suite = TestSuite::new("rowgate");
-        suite.add_test_cases(
-            outcome
-                .own_errors
-                .iter()
-                .map(|problem| case("rowgate", "start", in_error(problem))),
-        );
-        document.add_test_suite(suite);
+    let mut suites: Vec<TestSuite> = outcome.models.iter().map(suite).collect();
+    let mut own = TestSuite::new("rowgate");
+    for problem in &outcome.own_errors {
+        own.add_test_case(case("rowgate", "start", in_error(problem)));
     }
+    // Jenkins fails a report that has no case.
+    if suites.is_empty() && own.test_cases.is_empty() {
+        own.add_test_case(case("rowgate", "start", TestCaseStatus::success()));
+    }
+    suites.extend((!own.test_cases.is_empty()).then_some(own));
+    suites.iter_mut().for_each(number_repeated_names);
+    document.add_test_suites(suites);
     // XML has no way to hold these two characters.
     document
         .to_string()
@@ -40,15 +42,27 @@ fn document(outcome: &Outcome) -> String {
         .replace('\u{ffff}', r"\u{ffff}")
 }
 
+/// GitLab shows only one of several cases with the same name.
+fn number_repeated_names(suite: &mut TestSuite) {
+    let mut taken = HashSet::new();
+    for case in &mut suite.test_cases {
+        let mut name = case.name.to_string();
+        let mut number = 1;
+        while !taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{} ({number})", case.name.as_str());
+        }
+        case.name = name.into();
+    }
+}
+
 fn suite(model: &ModelOutcome) -> TestSuite {
     let mut suite = TestSuite::new(printable(&model.name));
     suite.set_time(Duration::from_secs_f64(model.seconds));
     let build = match &model.problem {
         Some(problem) => Some(in_error(problem)),
         None if model.status == Status::Skipped => {
-            let mut skipped = TestCaseStatus::skipped();
-            skipped.set_message(printable(model.message.as_deref().unwrap_or_default()));
-            Some(skipped)
+            Some(skipped(model.message.as_deref().unwrap_or_default()))
         }
         None => model.checks.is_empty().then(TestCaseStatus::success),
     };
@@ -68,6 +82,7 @@ fn of_check(model: &str, check: &CheckOutcome) -> TestCase {
     let status = match check.status {
         Status::Failed => unsuccessful(NonSuccessKind::Failure, message, &details),
         Status::Error => unsuccessful(NonSuccessKind::Error, message, &details),
+        Status::Skipped => skipped(message),
         _ => TestCaseStatus::success(),
     };
     let mut case = case(model, &check.rule, status);
@@ -81,6 +96,12 @@ fn case(model: &str, name: &str, status: TestCaseStatus) -> TestCase {
     let mut case = TestCase::new(printable(name), status);
     case.set_classname(printable(model));
     case
+}
+
+fn skipped(reason: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::skipped();
+    status.set_message(printable(reason));
+    status
 }
 
 fn in_error(problem: &Problem) -> TestCaseStatus {

@@ -13,6 +13,7 @@ mod output;
 mod renderer;
 mod table;
 mod text;
+mod webhook;
 
 pub use crate::printable::printable;
 pub use format::Format;
@@ -20,3 +21,4 @@ pub use history::{grouped, measure};
 pub use output::Output;
 pub use renderer::LintReport;
 pub use table::{ratio, table};
+pub use webhook::Webhook;

@@ -1,17 +1,13 @@
-//! Posts a summary of what failed or was set aside to a webhook. It holds no row values, and the URL, a secret, is
-//! never shown.
-
-use std::time::Duration;
+//! The summary that `--notify` posts: what failed, warned or was set aside. It holds no row values.
 
 use rowgate_constraints::count;
-use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::problem::{Place, Problem};
 use rowgate_gate::outcome::{Action, Cause, ModelOutcome, Outcome, Status};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::printable::printable;
 
-const TIMEOUT: Duration = Duration::from_secs(5);
 /// These keep the text below the length at which Slack cuts a message.
 const MAX_FAILURES: usize = 20;
 const MAX_LINE_CHARS: usize = 500;
@@ -24,46 +20,8 @@ struct Failure<'a> {
     message: String,
     cause: Option<Cause>,
     owner: Option<&'a str>,
-}
-
-/// Does nothing if all held, and no row was set aside.
-pub fn post(url: &str, outcome: &Outcome) -> Result<()> {
-    if outcome.status < Status::Failed && rows_set_aside(outcome) == 0 {
-        return Ok(());
-    }
-    // This fails only if a provider is installed already.
-    #[expect(
-        deprecated,
-        reason = "it lacks only post-quantum key exchange, and is much quicker to build"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // A redirect would turn the post into a GET, and lose it without a word.
-    let agent = ureq::Agent::config_builder()
-        .timeout_global(Some(TIMEOUT))
-        .max_redirects(0)
-        .build()
-        .new_agent();
-    let cause = match agent
-        .post(url)
-        .content_type("application/json")
-        .send(payload(outcome))
-    {
-        Ok(response) if response.status().is_success() => return Ok(()),
-        Ok(response) => format!("the server answered {}", response.status().as_u16()),
-        // The library's own words may quote the URL.
-        Err(ureq::Error::StatusCode(code)) => format!("the server answered {code}"),
-        Err(ureq::Error::Timeout(_)) => {
-            format!("there was no answer in {} seconds", TIMEOUT.as_secs())
-        }
-        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => {
-            "its address is not an http or https URL".to_owned()
-        }
-        Err(ureq::Error::Io(error)) => format!("the connection failed ({})", error.kind()),
-        Err(_) => "the connection failed".to_owned(),
-    };
-    Err(Problem::new(format!(
-        "the notification was not sent: {cause}"
-    )))
+    #[serde(flatten)]
+    place: Option<&'a Place>,
 }
 
 fn rows_set_aside(outcome: &Outcome) -> u64 {
@@ -71,19 +29,34 @@ fn rows_set_aside(outcome: &Outcome) -> u64 {
     counts.map(|counts| counts.quarantined_row_count).sum()
 }
 
-fn payload(outcome: &Outcome) -> String {
+/// `None` if there is nothing to tell.
+pub fn payload(project: &str, outcome: &Outcome) -> Option<String> {
     let own = outcome
         .own_errors
         .iter()
         .map(|problem| of_problem(None, problem));
+    let warnings = outcome.warnings.iter().map(|warning| Failure {
+        status: Status::Warned,
+        ..of_problem(None, warning)
+    });
     let mut failures: Vec<Failure> = own
         .chain(outcome.models.iter().flat_map(of_model))
+        .chain(warnings)
         .collect();
+    if failures.is_empty() && outcome.status < Status::Failed {
+        return None;
+    }
     let total = failures.len();
-    let failed = failures
-        .iter()
-        .filter(|failure| failure.status >= Status::Failed)
-        .count() as u64;
+    let count_of = |statuses: &[Status]| {
+        failures
+            .iter()
+            .filter(|failure| statuses.contains(&failure.status))
+            .count() as u64
+    };
+    let (failed, warned) = (
+        count_of(&[Status::Failed, Status::Error]),
+        count_of(&[Status::Warned]),
+    );
     // What is cut off should be the least urgent.
     failures.sort_by_key(|failure| failure.status < Status::Failed);
     failures.truncate(MAX_FAILURES);
@@ -99,10 +72,13 @@ fn payload(outcome: &Outcome) -> String {
     if skipped > 0 {
         counts.push(format!("{} skipped", count(skipped, "model")));
     }
+    if warned > 0 {
+        counts.push(count(warned, "warning"));
+    }
     if let set_aside @ 1.. = rows_set_aside(outcome) {
         counts.push(format!("{} set aside", count(set_aside, "row")));
     }
-    let mut heading = format!("rowgate: {}", counts.join(", "));
+    let mut heading = format!("rowgate in {}: {}", printable(project), counts.join(", "));
     if outcome.action == Action::DryRun {
         heading += " in a dry run";
     }
@@ -115,11 +91,17 @@ fn payload(outcome: &Outcome) -> String {
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;");
-    json!({"text": text, "version": outcome.version, "status": outcome.status, "failures": failures})
-        .to_string()
+    let document = json!({
+        "text": text,
+        "version": outcome.version,
+        "project": project,
+        "status": outcome.status,
+        "failures": failures,
+    });
+    Some(document.to_string())
 }
 
-fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
+fn of_problem<'a>(model: Option<&'a str>, problem: &'a Problem) -> Failure<'a> {
     let message = problem.shareable().to_owned();
     Failure {
         model,
@@ -128,12 +110,15 @@ fn of_problem<'a>(model: Option<&'a str>, problem: &Problem) -> Failure<'a> {
         message,
         cause: None,
         owner: None,
+        place: problem.place.as_deref(),
     }
 }
 
 fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
-    let is_told = |status: Status| {
-        status >= Status::Failed || (status == Status::Quarantined && model.quarantine.is_some())
+    let is_told = |status: Status| match status {
+        Status::Failed | Status::Error | Status::Warned => true,
+        Status::Quarantined => model.quarantine.is_some(),
+        Status::Passed | Status::Skipped => false,
     };
     let checks = model
         .checks
@@ -146,6 +131,7 @@ fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
             message: check.shareable.message.clone().unwrap_or_default(),
             cause: check.diagnosis.as_ref().map(|diagnosis| diagnosis.cause),
             owner: check.notes.owner.as_deref(),
+            place: check.place.as_ref(),
         });
     model
         .problem
@@ -163,11 +149,17 @@ fn line(failure: &Failure) -> String {
         .chars()
         .take(MAX_LINE_CHARS)
         .collect();
-    let mut line = format!("• {text}");
+    let mut line = match failure.status {
+        Status::Warned | Status::Quarantined => format!("• ({}) {text}", failure.status.name()),
+        _ => format!("• {text}"),
+    };
     if let Some(cause) = failure.cause
         && cause != Cause::Unknown
     {
         line += &format!(". Likely cause: {}", cause.name());
+    }
+    if let Some(place) = failure.place.filter(|_| failure.status == Status::Error) {
+        line += &format!(" ({}:{})", printable(&place.file), place.line);
     }
     if let Some(owner) = failure.owner {
         line += &format!(" (owner: {})", printable(owner));

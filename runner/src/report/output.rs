@@ -11,20 +11,21 @@ use serde_json::json;
 
 use super::format::Format;
 use super::renderer::{LintReport, Rendered};
+use super::webhook::Webhook;
 use super::{json, notify, text};
 use crate::{interrupt, progress};
 
 pub struct Output {
     pub format: Format,
     /// Where a summary of failures is posted.
-    webhook: Option<String>,
+    webhook: Option<Webhook>,
     /// The first write that failed. Work goes on without its output, so that a closed pipe leaves
     /// no run half done.
     failure: OnceLock<io::Error>,
 }
 
 impl Output {
-    pub fn new(format: Format, webhook: Option<String>) -> Self {
+    pub fn new(format: Format, webhook: Option<Webhook>) -> Self {
         Self {
             format,
             webhook,
@@ -86,8 +87,9 @@ impl Output {
     }
 
     fn notify(&self, outcome: &Outcome) {
-        if let Some(url) = &self.webhook
-            && let Err(problem) = notify::post(url, outcome)
+        if let Some(webhook) = &self.webhook
+            && let Some(payload) = notify::payload(&webhook.project, outcome)
+            && let Err(problem) = webhook.post(&payload)
         {
             self.warn(&problem);
         }

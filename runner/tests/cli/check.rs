@@ -7,7 +7,9 @@ use crate::support::{Sandbox, assert_mentions, check_statuses, checks, model_sta
 #[test]
 fn every_example_in_the_reference_fails_as_it_says() {
     let project = Sandbox::with_models(&[("t", "FROM range(10)")]);
-    project.text(&["run"], 0);
+    for _ in 0..7 {
+        project.text(&["run"], 0);
+    }
     for definition in catalogue::ALL {
         let entry = rowgate_constraints::manual::entry(definition);
         project.model(
@@ -26,6 +28,10 @@ fn every_example_in_the_reference_fails_as_it_says() {
             "{}",
             definition.name
         );
+        if definition.family == catalogue::Family::Schema {
+            assert!(check["failures_file"].is_null(), "no row is at fault");
+            continue;
+        }
         let listed = project
             .rows(&format!(
                 "FROM '{}'",

@@ -10,7 +10,8 @@ use crate::support::{Sandbox, assert_mentions};
 
 const SIGKILL: i32 = 9;
 
-const KINDS: [&str; 7] = [
+const KINDS: [&str; 8] = [
+    "snapshot\n-- @unique_key: id",
     "table",
     "view",
     "append",
@@ -131,7 +132,7 @@ fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
     assert_mentions(&lines.next().unwrap().unwrap(), &["_first"]);
     for arguments in [&["run"][..], &["check", "a", "-c", "unique(id)"]] {
         assert_mentions(
-            &project.text(arguments, 2),
+            &project.text(&[arguments, &["--wait", "0s"]].concat(), 2),
             &[
                 "warehouse.duckdb is locked by another process",
                 &first.id().to_string(),
@@ -141,6 +142,25 @@ fn a_second_run_is_refused_and_ctrl_c_rolls_the_first_back() {
     send("-INT", &first);
     assert_eq!(first.wait().unwrap().code(), Some(130));
     assert_eq!(project.rows("FROM a"), ["1"]);
+}
+
+#[test]
+fn a_run_waits_for_a_lock_and_says_when_it_gave_up() {
+    let project = Sandbox::with_models(&[("a", "SELECT 1")]);
+    let holder = project.connect();
+    assert_eq!(
+        project.json(&["run", "--wait", "1s"], 2)["errors"][0]["cause"],
+        "locked"
+    );
+    let mut run = project
+        .command(&["run", "--wait", "5m"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    std::thread::sleep(Duration::from_millis(500));
+    assert!(run.try_wait().unwrap().is_none());
+    drop(holder);
+    assert!(run.wait().unwrap().success());
 }
 
 /// Runs rowgate with a cap on the size of any file, which fails a write just as a full disk does.
@@ -177,6 +197,37 @@ fn a_full_disk_is_an_error_that_loses_nothing() {
     assert_eq!(code, Some(2), "{text}");
     assert_mentions(&text, &["cannot spill keys", "Free some space"]);
     project.text(&["run"], 0);
+}
+
+#[test]
+fn a_full_disk_or_a_kill_leaves_no_part_of_an_export_or_a_page() {
+    let model = |rows: u64| format!("-- @kind: view\n-- @export: out/a.csv\nFROM range({rows})");
+    let project = Sandbox::with_models(&[("a", &model(1))]);
+    project.text(&["run"], 0);
+    project.text(&["report", "-o", "out/page.html"], 0);
+    let files =
+        || ["out/a.csv", "out/page.html"].map(|file| std::fs::read(project.path(file)).unwrap());
+    let before = files();
+
+    project.model("a", &model(u64::from(u32::MAX)));
+    for (blocks, command) in [(40_000, "run"), (2, "report -o out/page.html")] {
+        let (code, text) = with_full_disk(&project, blocks, command);
+        assert!(code == Some(2) && text.contains("File too large"), "{text}");
+    }
+    assert_eq!(std::fs::read_dir(project.path("out")).unwrap().count(), 2);
+
+    let mut run = project
+        .command(&["run"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    while !project.path("out/.a.csv.partial").exists() {
+        assert!(run.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert!(files() == before);
 }
 
 #[test]

@@ -312,7 +312,7 @@ fn the_table_decides_how_the_batch_compares_and_keeps_its_comment() {
     let comment = project.rows("SELECT comment FROM duckdb_tables() WHERE table_name = 'a'");
     assert_eq!(
         comment,
-        ["Owned by finance\nBuilt by rowgate: kind=merge rows=2"]
+        ["Owned by finance\nBuilt by rowgate: kind=merge rows=2 batch_rows=1"]
     );
 }
 

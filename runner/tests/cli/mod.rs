@@ -1,9 +1,11 @@
 //! The `rowgate` program, run as a user runs it.
 
 mod annotations;
+mod anomalies;
 mod atomic;
 mod check;
 mod enforcement;
+mod exports;
 mod faults;
 mod gate;
 mod incremental;
@@ -14,5 +16,7 @@ mod quarantine_model;
 mod random;
 mod references;
 mod sequences;
+mod shapes;
+mod snapshots;
 mod views;
 mod writes;

@@ -81,6 +81,18 @@ fn a_row_that_lost_to_keep_stays_out_when_the_winner_is_gone() {
 }
 
 #[test]
+fn bad_rows_after_a_clean_run_are_set_aside_and_the_rest_keep_their_order() {
+    let project = Sandbox::new();
+    let rule = "-- @quarantine: compare(n, >, 0) coverage 10%\n-- @quarantine_limit: 100%";
+    for _ in 0..2 {
+        run(&project, rule, "(1, 1)");
+    }
+    run(&project, rule, "(3, 3), (2, -2), (1, 1)");
+    assert_eq!(project.rows("FROM t"), ["3|3", "1|1"]);
+    assert_eq!(waiting(&project), ["2|-2"]);
+}
+
+#[test]
 fn past_a_limit_nothing_changes() {
     let project = Sandbox::new();
     run(&project, &appending(POSITIVE), "(1, 1), (2, -2)");

@@ -167,8 +167,11 @@ fn files_and_globs_are_profiled() {
     for file in ["*.csv", "a.jsonl", "a.parquet"] {
         let found = profile(&project, &[file], 0);
         assert_eq!(
-            (each(&found, "row_count"), each(&found, "distinct_count")),
-            (json!([3]), json!([2])),
+            (
+                &each(&found, "row_count")[0],
+                &each(&found, "distinct_count")[0]
+            ),
+            (&json!(3), &json!(2)),
             "{file}"
         );
     }

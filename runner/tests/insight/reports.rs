@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::support::{Sandbox, assert_mentions};
 
@@ -38,6 +40,27 @@ fn junit_has_a_case_for_each_check() {
     );
 }
 
+/// Reads one request, gives this answer if there is one, and returns the request's body.
+fn serve(stream: &mut (impl Read + Write), answer: Option<&str>) -> String {
+    let mut reader = BufReader::new(stream);
+    let lines = (&mut reader).lines().map(Result::unwrap);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body).unwrap();
+    if let Some(answer) = answer.filter(|_| !head.is_empty()) {
+        let response =
+            format!("HTTP/1.1 {answer}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
+        reader.get_mut().write_all(response.as_bytes()).unwrap();
+    }
+    String::from_utf8(body).unwrap()
+}
+
 /// Runs with a webhook on loopback that gives this answer, or none. Returns the output, and the body that was posted.
 fn notified(
     project: &Sandbox,
@@ -48,28 +71,8 @@ fn notified(
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let server = std::thread::spawn(move || {
-        let mut stream = BufReader::new(listener.accept().unwrap().0);
-        let head: Vec<String> = (&mut stream)
-            .lines()
-            .map(Result::unwrap)
-            .take_while(|line| !line.is_empty())
-            .collect();
-        let length = head.iter().find_map(|line| {
-            line.to_lowercase()
-                .strip_prefix("content-length: ")?
-                .parse()
-                .ok()
-        });
-        let mut body = vec![0; length.unwrap_or(0)];
-        stream.read_exact(&mut body).unwrap();
-        if let Some(answer) = answer.filter(|_| !head.is_empty()) {
-            write!(
-                stream.get_mut(),
-                "HTTP/1.1 {answer}\r\nContent-Length: 0\r\n\r\n"
-            )
-            .unwrap();
-        }
-        (String::from_utf8(body).unwrap(), stream)
+        let mut stream = listener.accept().unwrap().0;
+        (serve(&mut stream, answer), stream)
     });
     let mut command = project.command(arguments);
     let output = command
@@ -107,6 +110,117 @@ fn failures_are_posted_without_row_values() {
     assert_mentions(
         &notified(&project, &["run", "nothing"], Some("200 OK"), 2).1,
         &["no model matches"],
+    );
+}
+
+#[test]
+fn an_alert_names_the_project_and_the_cause_and_tells_of_warnings() {
+    let project = Sandbox::new();
+    project.write("shop/models/a.sql", "FROM 'data/day.csv'");
+    project.write(
+        "shop/models/b.sql",
+        "-- @warning: row_count(>, 1)\nSELECT 1",
+    );
+    let posted = |model, code| {
+        notified(
+            &project,
+            &["run", model, "--project", "shop"],
+            Some("200 OK"),
+            code,
+        )
+        .1
+    };
+    assert_mentions(
+        &posted("a", 2),
+        &[
+            "rowgate in shop: 1 failure",
+            "data/day.csv",
+            "models/a.sql:1",
+        ],
+    );
+    assert_mentions(
+        &posted("b", 0),
+        &["rowgate in shop: 1 warning", "(warned) b: row_count"],
+    );
+}
+
+#[test]
+fn a_post_is_tried_once_more_when_the_server_asks_for_that() {
+    let project = failing();
+    for (second, is_sent) in [("200 OK", true), ("429 Busy\r\nRetry-After: 0", false)] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        let server = std::thread::spawn(move || {
+            ["429 Busy\r\nRetry-After: 2", second].map(|answer| {
+                let mut stream = listener.accept().unwrap().0;
+                (Instant::now(), serve(&mut stream, Some(answer)))
+            })
+        });
+        let output = project
+            .command(&["run", "--notify", &url])
+            .env("NO_PROXY", "*")
+            .output()
+            .unwrap();
+        let [first, again] = server.join().unwrap();
+        assert!(again.0 - first.0 >= Duration::from_secs(2) && again.1 == first.1);
+        assert_eq!(output.stderr.is_empty(), is_sent);
+    }
+}
+
+#[test]
+fn a_private_authority_is_trusted_through_ssl_cert_file() {
+    let project = failing();
+    let own = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    project.write("ca.pem", own.cert.pem());
+    #[expect(deprecated, reason = "it is the provider that the program has")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let key = rustls::pki_types::PrivateKeyDer::try_from(own.signing_key.serialize_der()).unwrap();
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![own.cert.der().clone()], key)
+        .unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!(
+        "https://localhost:{}/",
+        listener.local_addr().unwrap().port()
+    );
+    let server = std::thread::spawn(move || {
+        let config = Arc::new(config);
+        let accept = || {
+            let connection = rustls::ServerConnection::new(config.clone()).unwrap();
+            rustls::StreamOwned::new(connection, listener.accept().unwrap().0)
+        };
+        assert!(accept().read(&mut [0]).is_err());
+        serve(&mut accept(), Some("200 OK"))
+    });
+    let stderr = |certificates: &str| {
+        let mut command = project.command(&["run", "--notify", &url]);
+        let output = command
+            .env("NO_PROXY", "*")
+            .env("SSL_CERT_FILE", certificates)
+            .output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    assert_mentions(&stderr("none.pem"), &["certificate is not trusted"]);
+    assert_eq!(stderr("ca.pem"), "");
+    assert_mentions(&server.join().unwrap(), &["2 failures"]);
+}
+
+#[test]
+fn junit_has_a_case_and_no_two_of_one_name() {
+    let project = Sandbox::with_models(&[(
+        "a",
+        "-- @constraint: not_null(n)\n-- @audit: not_null(n)\nSELECT 1 AS n",
+    )]);
+    assert_mentions(
+        &project.text(&["run", "--format", "junit"], 0),
+        &[r#"name="not_null(n)""#, r#"name="not_null(n) (2)""#],
+    );
+    assert_mentions(
+        &project.text(&["lint", "--format", "junit"], 0),
+        &[r#"tests="1""#, "<testcase "],
     );
 }
 

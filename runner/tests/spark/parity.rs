@@ -73,10 +73,10 @@ fn assert_none(differences: impl Iterator<Item = String>) {
 #[test]
 fn the_catalogue_s_examples_agree_on_tables() {
     let client = Client::new();
-    // It needs a published model, and is tested with those.
+    // Those need a published model, and are tested with such.
     let definitions = catalogue::ALL
         .iter()
-        .filter(|definition| definition.name != "row_count_delta");
+        .filter(|definition| !definition.traits.needs_history);
     assert_none(definitions.flat_map(|definition| {
         let catalogue::Example {
             call,
@@ -92,6 +92,35 @@ fn the_catalogue_s_examples_agree_on_tables() {
         ));
         differences(&sandbox, "t", &[call])
     }));
+}
+
+#[test]
+fn operands_columns_and_totals_agree() {
+    let sandbox = with_rows(
+        "SELECT i AS id, i / 4 AS x, {'mail': ['A', 'a', NULL][1 + i % 3] || i // 4, 'n': i % 3} AS who,
+         if(i = 3, NULL, [{'qty': i + n, 'tags': if(n = 1, NULL, ['x', nullif('y', chr(115 + i::INT))])} FOR n IN range(i % 4)]) AS lines
+         FROM range(12) r(i)",
+    );
+    let rules = [
+        "not_null(who.mail)",
+        "unique(lower(who.mail))",
+        "unique(who.mail) per who.n",
+        "compare(lines[].qty, <, 9)",
+        "not_null(lines[].tags[])",
+        "references(lines[].qty, t.parquet, id)",
+        "references(id, t.parquet, who.n)",
+        "columns(id INT8, x FLOAT8, who, name TEXT)",
+        "has_columns(id INTEGER)",
+        "median(id, =, 5.5)",
+        "percentile(x, 90, <, 2.4)",
+        "median(id, >, 5) per who.n",
+        "stddev(x, <, 0.9)",
+        "reconcile_sum(x, t.parquet, x)",
+        "reconcile_sum(id, t.parquet, who.n, 10%) per id",
+        "reconcile_count(t.parquet) per id where id > 1",
+        "sequential_step(id * id, 1)",
+    ];
+    assert_none(differences(&sandbox, "t.parquet", &rules).into_iter());
 }
 
 #[test]

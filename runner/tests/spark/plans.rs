@@ -1,7 +1,9 @@
 //! What Spark plans to do with the planner's queries.
 
 use rowgate_constraints::dialect::Spark;
-use rowgate_constraints::{Baseline, Check, Column, Plan, Relation, Rule, Storage, Subject};
+use rowgate_constraints::{
+    Baseline, Check, Column, Operands, Plan, Relation, Rule, Storage, Subject,
+};
 
 use super::Client;
 
@@ -78,6 +80,7 @@ fn no_plan_moves_all_rows_to_one_executor() {
         let subject = Subject {
             relation: &relation,
             parent: Some(&relation),
+            operands: Operands::NONE,
             baseline: Baseline::Unknown,
             time_zone_is_chosen: true,
         };

@@ -310,3 +310,31 @@ fn rows_are_set_aside_and_released_as_on_duckdb() {
         ["1", "2", "3", "5"]
     );
 }
+
+#[test]
+fn a_snapshot_keeps_its_versions_and_what_spark_lacks_is_refused() {
+    let client = Client::new();
+    client.clear("versions");
+    let sandbox = project(&[]);
+    let head = "-- @kind: snapshot\n-- @unique_key: id\n-- @constraint: unique(city)";
+    for (rows, code) in [
+        ("(1, 'a'), (2, 'b')", 0),
+        ("(1, 'c'), (2, 'b')", 0),
+        ("(1, 'c')", 0),
+        ("(3, 'c')", 1),
+    ] {
+        sandbox.model(
+            "versions/s",
+            &format!("{head}\nSELECT * FROM VALUES {rows} AS v(id, city)"),
+        );
+        sandbox.text(&["run"], code);
+    }
+    assert_eq!(
+        client.sql("SELECT city FROM versions.s ORDER BY dbt_valid_to IS NULL, id"),
+        ["a", "c", "b"]
+    );
+    for directive in ["@export: a.csv", "@constraint: no_anomaly(row_count)"] {
+        sandbox.model("versions/t", &format!("-- {directive}\nSELECT 1 AS id"));
+        assert_mentions(&sandbox.text(&["run"], 2), &["does not work on Spark"]);
+    }
+}

@@ -112,3 +112,26 @@ pub fn try_cast(value: &Value, name: &str) -> Option<String> {
     };
     Some(format!("TRY_CAST({source} AS {target})"))
 }
+
+/// Spark's name for a type that may be written as in DuckDB.
+pub fn spark_type(name: &str) -> String {
+    if let Some(element) = name.strip_suffix("[]") {
+        return format!("ARRAY<{}>", spark_type(element));
+    }
+    let upper = name.to_uppercase();
+    let own = match upper.split('(').next().unwrap_or_default().trim() {
+        "VARCHAR" | "TEXT" | "CHAR" => "STRING",
+        "INT1" => "TINYINT",
+        "INT2" => "SMALLINT",
+        "INT4" => "INT",
+        "INT8" => "BIGINT",
+        "FLOAT4" => "FLOAT",
+        "FLOAT8" | "DOUBLE PRECISION" => "DOUBLE",
+        "BOOL" => "BOOLEAN",
+        "BLOB" | "BYTEA" => "BINARY",
+        "DATETIME" => "TIMESTAMP_NTZ",
+        "TIMESTAMPTZ" | "TIMESTAMP WITH TIME ZONE" => "TIMESTAMP",
+        _ => name,
+    };
+    own.to_owned()
+}

@@ -90,6 +90,53 @@ impl Dialect for Spark {
             .then(|| format!("cardinality({})", value.sql))
     }
 
+    fn list_length(&self, list: &str) -> String {
+        format!("cardinality({list})")
+    }
+
+    fn field(&self, of_struct: &str, name: &str) -> String {
+        format!("{of_struct}[{}]", self.string(name))
+    }
+
+    fn map_list(&self, list: &str, item: &str, value: &str) -> String {
+        format!("transform({list}, {item} -> {value})")
+    }
+
+    fn any_element(&self, list: &str, item: &str, condition: &str) -> String {
+        format!("exists({list}, {item} -> {condition})")
+    }
+
+    fn flatten(&self, lists: &str) -> String {
+        format!("flatten(array_compact({lists}))")
+    }
+
+    fn is_same_type(&self, actual: &str, written: &str) -> String {
+        let canonical =
+            |name: &str| format!("lower(typeof(CAST(NULL AS {})))", casts::spark_type(name));
+        let actual = match actual {
+            // Spark's own name for a nested type does not quote its fields.
+            nested if nested.ends_with('>') => self.string(&nested.to_lowercase()),
+            // This is what DuckDB calls TIMESTAMP.
+            "TIMESTAMP_NTZ" if written.eq_ignore_ascii_case("TIMESTAMP") => {
+                return "true".to_owned();
+            }
+            plain => canonical(plain.split(" COLLATE ").next().unwrap_or(plain)),
+        };
+        format!("({actual} = {})", canonical(written))
+    }
+
+    fn quantile(&self, value: &str, fraction: f64) -> String {
+        format!("percentile({value}, {fraction:e})")
+    }
+
+    fn native_deviation(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn float_sum(&self) -> (&'static str, f64) {
+        ("sum", 1e-12)
+    }
+
     fn text_list(&self, texts: &[String]) -> String {
         let texts = texts.join(", ");
         format!("CAST(array_compact(array({texts})) AS ARRAY<STRING>)")

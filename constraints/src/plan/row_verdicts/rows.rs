@@ -3,7 +3,7 @@
 
 use super::steps::{Flag, Kind, Steps};
 use crate::criterion::Criterion;
-use crate::plan::marked;
+use crate::parent::is_missing_from;
 use crate::sql::Select;
 
 /// Adds the flag of each row rule, and whether each other rule picks the row.
@@ -38,11 +38,9 @@ fn violates(flag: &Flag) -> String {
     let check = flag.check;
     match (&check.criterion, check.subject.parent, &flag.lookup) {
         (Criterion::Rows(predicate), ..) => predicate.violates.clone(),
-        (Criterion::Orphans(pairs), Some(parent), None) => {
-            marked::is_missing_from(&parent.from, pairs)
-        }
+        (Criterion::Orphans(pairs), Some(parent), None) => is_missing_from(&parent.from, pairs),
         (Criterion::Orphans(pairs), _, Some(parents)) => {
-            let is_missing = marked::is_missing_from(parents, pairs);
+            let is_missing = is_missing_from(parents, pairs);
             format!("{} AND {is_missing}", flag.is_suspect())
         }
         _ => {

@@ -3,8 +3,9 @@
 
 use super::steps::{Flag, Kind, Steps};
 use crate::Value;
-use crate::criterion::{Criterion, PARENT};
-use crate::plan::{marked, strategy};
+use crate::criterion::Criterion;
+use crate::parent::{is_missing_from, keys_of, matches_key};
+use crate::plan::strategy;
 use crate::sql::{Select, has_null};
 
 /// Adds a column for each self-reference, which `name` names. `has_failed` is true for the rows
@@ -27,7 +28,7 @@ pub fn flagged(
     }
     let flags = steps.of_kind(Kind::SelfReference);
     let columns = flags.iter().map(|flag| {
-        let is_missing = |parents: &str| marked::is_missing_from(parents, pairs(flag));
+        let is_missing = |parents: &str| is_missing_from(parents, pairs(flag));
         let mut conditions = vec![flag.is_picked(), is_missing(&format!("({standing})"))];
         conditions.extend(steps.published.map(|published| is_missing(&published.from)));
         format!("({}) AS {}", conditions.join(" AND "), name(flag))
@@ -48,13 +49,14 @@ fn fallen(steps: &mut Steps, standing: &Select, number: &str) -> String {
     let flags = steps.of_kind(Kind::SelfReference);
     for flag in flags.iter().filter(|flag| !flag.is_twin) {
         let is_partial = has_null(pairs(flag).iter().map(|(own, _)| own));
-        let matches = marked::matches_parent(pairs(flag));
+        let matches = matches_key(pairs(flag));
+        let keys = |parents: &str| keys_of(parents, pairs(flag));
         let mut orphans = left
             .clone()
             .filter(format!("{} AND NOT {is_partial}", flag.is_picked()))
-            .join("ANTI", &left.aliased(PARENT), &matches);
+            .join("ANTI", &keys(&format!("({left})")), &matches);
         if let Some(published) = steps.published {
-            orphans = orphans.join("ANTI", &format!("{} AS {PARENT}", published.from), &matches);
+            orphans = orphans.join("ANTI", &keys(&published.from), &matches);
         }
         round.push(orphans.list([number, "true"]).to_string());
     }

@@ -2,7 +2,8 @@
 //! them.
 
 use super::steps::{Flag, Kind, Steps, any};
-use crate::criterion::{Criterion, PARENT};
+use crate::criterion::Criterion;
+use crate::parent::PARENT;
 use crate::plan::suspects;
 use crate::sql::{Select, has_null};
 use crate::{Relation, Storage};

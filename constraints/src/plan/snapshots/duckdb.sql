@@ -44,7 +44,7 @@ FROM (
     system.main.count(*) AS __m2
   FROM t AS "t"
 ) AS __scan1;
-SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE NOT ("t"."a" IS NULL) AND NOT EXISTS (SELECT 1 FROM t AS __parent WHERE "t"."a" = __parent."b");
+SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE NOT ("t"."a" IS NULL) AND NOT EXISTS (SELECT 1 FROM (SELECT __parent."b" AS __key0 FROM t AS __parent) AS __keys WHERE "t"."a" = __keys.__key0);
 
 -- unique(at)
 SELECT

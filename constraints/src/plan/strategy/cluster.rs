@@ -2,7 +2,7 @@
 //! little as they can and never send all rows to one executor.
 
 use super::interface::Strategy;
-use crate::criterion::PARENT;
+use crate::parent::PARENT;
 use crate::plan::scans::Scans;
 use crate::sql::{Select, has_null, named, numbered};
 use crate::{Check, Class, Value};

@@ -1,7 +1,7 @@
 //! Plans for DuckDB, whose parallel scans feed the native aggregates.
 
 use super::interface::Strategy;
-use crate::criterion::PARENT;
+use crate::parent::PARENT;
 use crate::plan::scans::Scans;
 use crate::sql::{Select, named, numbered, sql_of};
 use crate::{Check, Value};

@@ -8,7 +8,7 @@ use crate::kernels::Budget;
 /// type is one thread's part.
 pub trait Aggregate: Sized + Send + 'static {
     const NAME: &'static str;
-    /// One of the types that hold counts, or a BLOB.
+    /// One of the types that hold counts, a float or a BLOB.
     const RETURNS: Type;
     /// What `new` allocates.
     const FIXED_HEAP_BYTES: usize = 0;

@@ -1,9 +1,10 @@
 //! Applies the project's extensions, settings and attached databases, which all connections share.
 
-use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::{Dialect, Privacy};
 
+use super::lock;
 use super::session::Session;
 use crate::EngineConfig;
 
@@ -29,7 +30,12 @@ pub fn configure(session: &Session, config: &EngineConfig) -> Result<()> {
     for (name, target) in &config.attach {
         let alias = DuckDb.identifier(name);
         let sql = format!("ATTACH {} AS {alias} (READ_ONLY)", DuckDb.string(target));
-        run(&format!("attach {name}"), &sql)?;
+        lock::waiting(config.wait, &session.monitor, || {
+            run(&format!("attach {name}"), &sql).map_err(|problem| {
+                let message = problem.clone().revealed(&Privacy::Nothing).message;
+                lock::problem(name, &message).unwrap_or(problem)
+            })
+        })?;
     }
     Ok(())
 }

@@ -189,6 +189,10 @@ impl Draft for Transaction<'_> {
         }
     }
 
+    fn can_replace_again(&self) -> bool {
+        true
+    }
+
     fn stage(&mut self, query: &str) -> SqlResult<Staged> {
         self.stage_for(query, Target::Table)
     }

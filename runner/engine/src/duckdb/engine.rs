@@ -10,6 +10,7 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{
     Column, Dialect, Relation, SearchPath, Select, TableId, TableName, seal,
 };
+use rowgate_extension::describe;
 
 use super::catalog;
 use super::connection::Connection;
@@ -73,6 +74,12 @@ impl Engine for DuckDbEngine {
         self.connection.describe(source)
     }
 
+    fn describe_column(&self, from: &str) -> SqlResult<Column> {
+        self.connection.make_macros_for(from)?;
+        self.connection.session.bind(&describe::probe(from))?;
+        describe::take_column(from).map_err(SqlError::new)
+    }
+
     fn describe_by_sample(&self, source: &Source) -> Option<Relation> {
         let Connection { files, session, .. } = &self.connection;
         files.describe_by_sample(session, source)
@@ -104,11 +111,15 @@ impl Engine for DuckDbEngine {
     }
 
     fn export(&self, sql: &str, path: &Path) -> SqlResult<()> {
+        self.copy_to(sql, path, "FORMAT parquet")
+    }
+
+    fn copy_to(&self, sql: &str, path: &Path, options: &str) -> SqlResult<()> {
         self.connection.make_macros_for(sql)?;
         let path = DuckDb.string(&path.display().to_string());
         self.connection
             .session
-            .execute_once(&format!("COPY ({sql}) TO {path} (FORMAT parquet)"))
+            .execute_once(&format!("COPY ({sql}) TO {path} ({options})"))
     }
 
     fn existing(&self, _: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>> {

@@ -1,5 +1,7 @@
 //! Gives DuckDB's errors their kinds. Sessions ask for errors as JSON, so that the kind is a field.
 
+use rowgate_constraints::source::is_url;
+
 use crate::{ErrorKind, SqlError};
 
 pub fn interrupted() -> SqlError {
@@ -28,10 +30,43 @@ pub fn from_duckdb(error: duckdb::Error) -> SqlError {
         "{title}: {}",
         without_csv_advice(field("exception_message").trim())
     );
+    let title = match harmless_cause(field("exception_type"), field("exception_message")) {
+        Some(cause) => format!("{title}: {cause}"),
+        None => title,
+    };
     SqlError {
         offset: field("position").parse().ok(),
         ..SqlError::of_engine(kind, &title, message)
     }
+}
+
+/// What went wrong, in words that can quote no row. A path comes from the query, unless it is a
+/// URL, which may hold a secret.
+fn harmless_cause(exception: &str, message: &str) -> Option<String> {
+    const SYSTEM_ERRORS: [&str; 6] = [
+        "No space left on device",
+        "File too large",
+        "Permission denied",
+        "Read-only file system",
+        "No such file or directory",
+        "Too many open files",
+    ];
+    let cause = match exception {
+        "IO" if message.starts_with("No files found") => {
+            let path = message.split('"').nth(1).filter(|path| !is_url(path));
+            return Some(format!("no file matches {}", path.unwrap_or("the URL")));
+        }
+        "IO" | "TransactionContext" => SYSTEM_ERRORS
+            .into_iter()
+            .find(|error| message.contains(error))?,
+        "HTTP" => "a server refused a request",
+        "Out of Memory" => "the query needs more than the memory limit",
+        "Conversion" => "a value does not fit the type that it is cast to",
+        "Out of Range" => "a value is too large for its type",
+        "Constraint" => "a row breaks a key or a constraint of the table itself",
+        _ => return None,
+    };
+    Some(cause.to_owned())
 }
 
 /// The message without the CSV reader's advice, which is to use options that drop rows.
@@ -82,7 +117,15 @@ mod tests {
     fn a_value_is_kept_out_of_the_redacted_text() {
         let error = error_of("SELECT 'secret'::INT");
         assert!(error.text.mentions("secret"));
-        assert_eq!(error.text.redacted(), "Conversion Error");
+        assert_eq!(
+            error.text.redacted(),
+            "Conversion Error: a value does not fit the type that it is cast to"
+        );
+        let missing = error_of("FROM read_csv('no/such.csv')");
+        assert_eq!(
+            missing.text.redacted(),
+            "IO Error: no file matches no/such.csv"
+        );
     }
 
     #[test]

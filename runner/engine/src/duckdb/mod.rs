@@ -7,6 +7,7 @@ mod draft;
 mod engine;
 mod errors;
 mod files;
+mod lock;
 mod macros;
 mod open;
 mod parse;

@@ -8,8 +8,8 @@ use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Dialect, SearchPath};
 use rowgate_extension::Database;
 
-use super::catalog;
 use super::session::Session;
+use super::{catalog, lock};
 use crate::{Access, EngineConfig, Monitor};
 
 type Settings = Vec<(String, String)>;
@@ -33,7 +33,11 @@ pub fn open(
         session.execute(&format!("ATTACH IF NOT EXISTS ':memory:' AS {name}"))?;
         return Ok((session, search_path));
     }
-    let session = Session::new(Arc::new(open_file(path, access, settings)?), monitor)?;
+    let open = || open_file(path, access, settings.clone());
+    let session = Session::new(
+        Arc::new(lock::waiting(config.wait, &monitor, open)?),
+        monitor,
+    )?;
     search_path.database = catalog::current_database(&session)?;
     Ok((session, search_path))
 }
@@ -97,20 +101,7 @@ pub fn search_path(config: &EngineConfig) -> SearchPath {
 }
 
 fn cannot_open(path: &Path, cause: &str) -> Problem {
-    if !cause.contains("Could not set lock") {
-        return Problem::new(format!("cannot open {}: {cause}", path.display()));
-    }
-    let mut message = format!("{} is locked by another process", path.display());
-    if let Some(holder) = lock_holder(cause) {
-        message += &format!(": {holder}");
-    }
-    Problem::new(message).help(
-        "DuckDB lets one process at a time write to a file; close the other, or wait for it to end",
-    )
-}
-
-/// The process that DuckDB's message names, without the advice that follows it.
-fn lock_holder(cause: &str) -> Option<&str> {
-    let (_, rest) = cause.split_once("Conflicting lock is held in ")?;
-    rest.split(". See also").next()?.split(". However").next()
+    let path = path.display().to_string();
+    lock::problem(&path, cause)
+        .unwrap_or_else(|| Problem::new(format!("cannot open {path}: {cause}")))
 }

@@ -261,6 +261,11 @@ impl Draft for Version<'_> {
         Ok(Staged { table, rows: None })
     }
 
+    /// A version is written once.
+    fn can_replace_again(&self) -> bool {
+        false
+    }
+
     fn stage(&mut self, query: &str) -> SqlResult<Staged> {
         self.write(
             self.version(&format!("_batch{}", self.written.len())),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::{Format, Source};
-use rowgate_constraints::{Dialect, Relation, SearchPath, Storage, TableId, TableName};
+use rowgate_constraints::{Column, Dialect, Relation, SearchPath, Storage, TableId, TableName};
 
 use super::connection::Connection;
 use super::draft::Version;
@@ -90,6 +90,12 @@ impl Engine for SparkEngine {
         })
     }
 
+    fn describe_column(&self, from: &str) -> SqlResult<Column> {
+        refuse_double_quotes(from)?;
+        let column = self.connection.columns(from)?.pop();
+        column.ok_or_else(|| SqlError::new("an expression gave no column"))
+    }
+
     fn describe_by_sample(&self, _: &Source) -> Option<Relation> {
         None
     }
@@ -117,6 +123,10 @@ impl Engine for SparkEngine {
             ));
         }
         Ok(())
+    }
+
+    fn copy_to(&self, _: &str, _: &Path, _: &str) -> SqlResult<()> {
+        Err(SqlError::new("Spark cannot write one file on this machine"))
     }
 
     fn existing(&self, schemas: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>> {

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Privacy, Relation, Select, Storage, TableName};
+use rowgate_constraints::{Privacy, Relation, Select, Storage, TableName};
 use rowgate_engine::{Engine, Existing, Marker, Staged};
 use rowgate_project::{Body, Declared, Node};
 
 use super::body::compile_body;
 use crate::context::Context;
+use crate::past::Past;
 use crate::query;
 
 /// Below this, planning a further scan takes longer than reading the rows.
@@ -58,8 +59,8 @@ impl<'a> Compiled<'a> {
         })
     }
 
-    pub fn baseline(&self) -> Baseline {
-        self.context.baseline(self.index)
+    pub fn past(&self) -> Past<'a> {
+        self.context.past(self.index)
     }
 
     pub fn privacy(&self) -> Privacy {

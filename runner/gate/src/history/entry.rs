@@ -19,6 +19,9 @@ pub struct Entry {
     pub quarantined_row_count: Option<u64>,
     #[serde(default)]
     pub released_row_count: Option<u64>,
+    /// Whether the run only judged its published rows.
+    #[serde(default)]
+    pub only_checked: Option<bool>,
     pub seconds: f64,
     pub message: Option<String>,
     pub depends_on: Vec<String>,
@@ -45,6 +48,11 @@ pub struct CheckEntry {
     /// Absent from the records of releases that had no --waive.
     #[serde(default)]
     pub waived: Option<bool>,
+    /// The range that `no_anomaly` allowed.
+    #[serde(default)]
+    pub usual_min: Option<f64>,
+    #[serde(default)]
+    pub usual_max: Option<f64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,6 +91,7 @@ impl Entry {
             table_row_count: model.table_row_count,
             quarantined_row_count: model.quarantine.map(|counts| counts.quarantined_row_count),
             released_row_count: model.quarantine.map(|counts| counts.released_row_count),
+            only_checked: Some(model.only_checked),
             seconds: model.seconds,
             message: message.map(str::to_owned),
             depends_on: model.depends_on.clone(),
@@ -116,6 +125,8 @@ impl CheckEntry {
             owner: check.notes.owner.clone(),
             tags: check.notes.tags.clone(),
             waived: Some(check.waived),
+            usual_min: check.usual_min,
+            usual_max: check.usual_max,
         }
     }
 }

@@ -4,4 +4,5 @@ mod entry;
 mod store;
 
 pub use entry::{CheckEntry, ColumnEntry, Entry, Recorded};
+pub(crate) use store::published_runs;
 pub use store::{read, record};

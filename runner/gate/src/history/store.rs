@@ -27,13 +27,14 @@ const RUNS: Table = Table(
 const MODELS: Table = Table(
     "models",
     "name VARCHAR, kind VARCHAR, status VARCHAR, row_count BIGINT, table_row_count BIGINT, seconds DOUBLE, \
-     message VARCHAR, depends_on VARCHAR[], quarantined_row_count BIGINT, released_row_count BIGINT",
+     message VARCHAR, depends_on VARCHAR[], quarantined_row_count BIGINT, released_row_count BIGINT, \
+     only_checked BOOLEAN",
 );
 const CHECKS: Table = Table(
     "checks",
     "model VARCHAR, ordinal INTEGER, rule VARCHAR, stage VARCHAR, status VARCHAR, row_count BIGINT, violations BIGINT, \
      uniqueness DOUBLE, observed VARCHAR, message VARCHAR, cause VARCHAR, description VARCHAR, owner VARCHAR, \
-     tags VARCHAR[], waived BOOLEAN",
+     tags VARCHAR[], waived BOOLEAN, usual_min DOUBLE, usual_max DOUBLE",
 );
 const PROFILES: Table = Table(
     "profiles",
@@ -115,6 +116,9 @@ impl<'a> Store<'a> {
     fn add_new_columns(&self) -> String {
         let new_columns = [
             ("checks", "waived BOOLEAN"),
+            ("checks", "usual_min DOUBLE"),
+            ("checks", "usual_max DOUBLE"),
+            ("models", "only_checked BOOLEAN"),
             ("models", "quarantined_row_count BIGINT"),
             ("models", "released_row_count BIGINT"),
         ];
@@ -225,13 +229,33 @@ pub fn record(engine: &dyn Engine, outcome: &Outcome) -> Result<()> {
 
 /// The last entries of each model and relation, oldest first.
 pub fn read(engine: &dyn Engine, last: usize) -> Result<Vec<Recorded>> {
+    read_where(engine, last, "true")
+}
+
+/// The last runs that published each of these models, oldest first.
+pub fn published_runs(engine: &dyn Engine, names: &[&str], last: usize) -> Result<Vec<Recorded>> {
+    let names: Vec<String> = names
+        .iter()
+        .map(|name| engine.dialect().string(name))
+        .collect();
+    let condition = format!(
+        "name IN ({}) AND status = 'passed' AND run_id IN (SELECT run_id FROM {}.runs WHERE command = 'run')",
+        names.join(", "),
+        Store::new(engine).schema
+    );
+    let mut runs = read_where(engine, last, &condition)?;
+    runs.retain(|run| run.entry.only_checked != Some(true));
+    Ok(runs)
+}
+
+fn read_where(engine: &dyn Engine, last: usize, condition: &str) -> Result<Vec<Recorded>> {
     let store = Store::new(engine);
     if !store.exists()? {
         return Ok(Vec::new());
     }
     let schema = &store.schema;
     let entries = format!(
-        "FROM {schema}.models QUALIFY row_number() OVER (PARTITION BY name ORDER BY run_id DESC) <= {last}"
+        "FROM {schema}.models WHERE {condition} QUALIFY row_number() OVER (PARTITION BY name ORDER BY run_id DESC) <= {last}"
     );
     let mut checks = store.select_parts(CHECKS, &entries)?;
     let mut columns = store.select_parts(PROFILES, &entries)?;

@@ -1,10 +1,12 @@
 //! Binds declared checks to the relations that they read.
 
+use std::cell::OnceCell;
+
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Check, Relation, Rule, Subject, TableId};
-use rowgate_engine::{Engine, SqlResult};
+use rowgate_constraints::{Baseline, Check, Error, Operands, Relation, Rule, Subject, TableId};
+use rowgate_engine::{Engine, SqlError, SqlResult};
 use rowgate_project::Declared;
 
 use super::scope::Scope;
@@ -13,9 +15,27 @@ use super::scope::Scope;
 pub struct Binder<'a> {
     engine: &'a dyn Engine,
     declared: &'a [Declared],
-    /// Indexes into `declared`.
-    chosen: Vec<usize>,
+    /// Indexes into `declared`, each with what its check is bound to once it is.
+    chosen: Vec<(usize, OnceCell<Resolved>)>,
     parents: Vec<(&'a Source, SqlResult<Relation>)>,
+}
+
+/// What a bound check borrows, besides its relations.
+struct Resolved {
+    operands: Operands,
+    earlier_figures: Option<Vec<f64>>,
+}
+
+/// Why an operand has no type.
+enum Unresolved {
+    Rule(Error),
+    Engine(SqlError),
+}
+
+impl From<Error> for Unresolved {
+    fn from(error: Error) -> Self {
+        Self::Rule(error)
+    }
 }
 
 /// Each check is listed with its index among the declared ones.
@@ -65,37 +85,63 @@ impl<'a> Binder<'a> {
         Self {
             engine,
             declared,
-            chosen,
+            chosen: chosen
+                .into_iter()
+                .map(|index| (index, OnceCell::new()))
+                .collect(),
             parents,
         }
     }
 
+    /// A binder serves one scope.
     pub fn bind<'c>(&'c self, scope: Scope<'c>) -> Bindings<'c> {
         let mut bindings = Bindings {
             bound: Vec::new(),
             refused: Vec::new(),
         };
-        for &index in &self.chosen {
-            match self.bind_one(&self.declared[index], scope) {
-                Ok(check) => bindings.bound.push((index, check)),
-                Err(problem) => bindings.refused.push((index, problem)),
+        for (index, resolved) in &self.chosen {
+            match self.bind_one(&self.declared[*index], scope, resolved) {
+                Ok(check) => bindings.bound.push((*index, check)),
+                Err(problem) => bindings.refused.push((*index, problem)),
             }
         }
         bindings
     }
 
-    fn bind_one<'c>(&'c self, declared: &'c Declared, scope: Scope<'c>) -> Result<Check<'c>> {
+    fn bind_one<'c>(
+        &'c self,
+        declared: &'c Declared,
+        scope: Scope<'c>,
+        resolved: &'c OnceCell<Resolved>,
+    ) -> Result<Check<'c>> {
         let rule = &declared.rule;
         let parent = self.parent_of(declared)?.unwrap_or(scope.table);
         let judges_batch = declared.guards_batch() && rule.definition.family == Family::Row;
+        // Of two rows with one key, a snapshot might take neither for a new version.
+        let is_snapshot_key = declared.is_merge_key && rule.versions.is_some();
+        let relation = if rule.on_batch || is_snapshot_key {
+            scope.delivered
+        } else if judges_batch {
+            scope.batch
+        } else {
+            scope.table
+        };
+        let found = Resolved {
+            operands: self.operands(declared, relation, parent)?,
+            earlier_figures: scope.past.figures(rule, self.engine.dialect().lexicon())?,
+        };
+        let Resolved {
+            operands,
+            earlier_figures,
+        } = resolved.get_or_init(|| found);
         let subject = Subject {
-            relation: if judges_batch {
-                scope.batch
-            } else {
-                scope.table
-            },
+            relation,
             parent: Some(parent),
-            baseline: scope.baseline,
+            operands,
+            baseline: match earlier_figures {
+                Some(figures) => Baseline::Figures(figures),
+                None => scope.past.row_count(rule),
+            },
             time_zone_is_chosen: self.engine.time_zone_is_chosen(),
         };
         let check = Check::bind(rule, subject, self.engine.dialect())
@@ -106,6 +152,27 @@ impl<'a> Binder<'a> {
         Ok(match scope.window {
             Some(window) if judges_batch => check.in_each(window),
             _ => check,
+        })
+    }
+
+    fn operands(
+        &self,
+        declared: &Declared,
+        relation: &Relation,
+        parent: &Relation,
+    ) -> Result<Operands> {
+        let describe = |from: &str| {
+            self.engine
+                .describe_column(from)
+                .map_err(Unresolved::Engine)
+        };
+        let operands =
+            declared
+                .rule
+                .operands(relation, Some(parent), self.engine.dialect(), describe);
+        operands.map_err(|unresolved| match unresolved {
+            Unresolved::Rule(error) => Problem::in_rule(error, declared.place.as_ref()),
+            Unresolved::Engine(error) => Problem::from(error).at(declared.place.clone()),
         })
     }
 
@@ -138,16 +205,15 @@ impl<'a> Binder<'a> {
         table: &Relation,
         parent: &Relation,
     ) -> Option<String> {
-        let mut named = rule
-            .column_names(self.engine.dialect().lexicon())
-            .unwrap_or_default();
+        let lexicon = self.engine.dialect().lexicon();
+        let mut named = rule.column_names(lexicon).unwrap_or_default();
         let in_columns = |relation: &Relation, names: &[String]| {
             names
                 .iter()
                 .find_map(|name| relation.find(name)?.doubt.clone())
         };
-        if let Some(doubt) =
-            in_columns(judged, &named).or_else(|| in_columns(parent, &rule.args.parent_columns))
+        if let Some(doubt) = in_columns(judged, &named)
+            .or_else(|| in_columns(parent, &rule.named_parent_columns(lexicon)))
         {
             return Some(doubt);
         }

@@ -4,12 +4,13 @@
 
 use std::path::Path;
 
+use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_constraints::{Check, Column, Privacy, Select, count};
+use rowgate_constraints::{Check, Column, Privacy, Select, count, without_padding};
 use rowgate_engine::{Engine, KEY_EXAMPLES};
 use serde_json::{Map, Value};
 
-use super::diagnosis::diagnose;
+use super::diagnosis::{Write, diagnose};
 use super::mask::Mask;
 use super::measure::{self, Repeats};
 use crate::outcome::CheckOutcome;
@@ -29,11 +30,18 @@ pub struct Evidence<'a> {
     /// The check's index among those of its relation.
     pub index: usize,
     pub check: &'a Check<'a>,
+    pub write: Write,
 }
 
 impl Evidence<'_> {
     pub fn add_to(&self, outcome: &mut CheckOutcome, mut repeats: Option<Repeats>) {
         let check = self.check;
+        if check.rule.definition.family == Family::Schema {
+            return;
+        }
+        if let Some(gap) = self.first_gap() {
+            outcome.append(&gap);
+        }
         let is_key = !check.key().is_empty();
         if is_key && !check.rule.per.is_empty() {
             repeats = measure::repeats_in_groups(self.engine, check);
@@ -63,7 +71,7 @@ impl Evidence<'_> {
         }
         if is_key {
             let repeats = repeated_keys.map(|keys| (narrowed, keys));
-            outcome.diagnosis = diagnose(self.engine, check, repeats, self.privacy);
+            outcome.diagnosis = diagnose(self.engine, check, repeats, self.privacy, self.write);
         }
         match self.failure_output {
             FailureOutput::NotOffered => {}
@@ -99,6 +107,28 @@ impl Evidence<'_> {
             }
             outcome.samples.push(sample);
         }
+    }
+
+    /// Names the first value that a sequence lacks.
+    fn first_gap(&self) -> Option<String> {
+        let sql = self.check.first_gap_sql()?;
+        if self
+            .check
+            .columns()
+            .iter()
+            .any(|column| self.privacy.hides(&column.name))
+        {
+            return None;
+        }
+        let row: Option<Vec<String>> = query::row(self.engine, &sql).ok()?.into_iter().collect();
+        let [before, after, expected, is_missing] = <[String; 4]>::try_from(row?).ok()?;
+        let [before, after, expected] =
+            [&before, &after, &expected].map(|text| without_padding(text));
+        Some(if is_missing == "true" {
+            format!(". {expected} is missing: {before} is followed by {after}")
+        } else {
+            format!(". {before} is followed by {after}, and not by {expected}")
+        })
     }
 
     /// Spreadsheets leave rows of bare separators. They are judged like any other, so a failure has

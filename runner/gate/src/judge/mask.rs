@@ -1,7 +1,8 @@
 //! Decides how much of a row's values an outcome shows, under the tag `pii` and in the history.
 
 use rowgate_constraints::catalogue::Family;
-use rowgate_constraints::{Check, Class, Column, Privacy, Reading};
+use rowgate_constraints::problem::Problem;
+use rowgate_constraints::{Check, Class, Column, Figure, Privacy, Reading, without_padding};
 use rowgate_project::{Declared, has_pii};
 use serde_json::Value;
 
@@ -16,21 +17,38 @@ pub struct Mask<'a>(pub &'a Privacy);
 impl Mask<'_> {
     /// Hides a metric of a private column, and the message of a custom macro that may read one.
     pub fn reading(self, reading: Reading, declared: &Declared, check: &Check) -> Reading {
-        let Self(privacy) = self;
         let rule = &declared.rule;
-        let is_private = *privacy == Privacy::Everything
-            || has_pii(&declared.notes.tags)
-            || privacy.is_passed_to(rule)
-            || check
-                .columns()
-                .iter()
-                .any(|column| privacy.hides(&column.name));
         let measures_column =
             rule.definition.family == Family::Measure && !rule.args.columns.is_empty();
-        if is_private && (measures_column || rule.definition.is_custom()) {
+        if self.is_private(declared, check) && (measures_column || rule.definition.is_custom()) {
             return without_observed(reading);
         }
         reading
+    }
+
+    /// The problem of a check that could learn only from private figures. It would always pass.
+    pub fn keeps_out_of_history(self, declared: &Declared, check: &Check) -> Option<Problem> {
+        let adds_up_values = declared
+            .rule
+            .args
+            .figure
+            .is_some_and(Figure::adds_up_values);
+        (adds_up_values && self.is_private(declared, check)).then(|| {
+            Problem::new("the history keeps no sum or mean of a column that is tagged pii, so this check could never learn")
+                .help("follow a count instead, or give `sum` or `mean` a fixed limit")
+        })
+    }
+
+    /// Whether the check reads values that must not be shown.
+    pub fn is_private(self, declared: &Declared, check: &Check) -> bool {
+        let Self(privacy) = self;
+        *privacy == Privacy::Everything
+            || has_pii(&declared.notes.tags)
+            || privacy.is_passed_to(&declared.rule)
+            || check
+                .columns()
+                .iter()
+                .any(|column| privacy.hides(&column.name))
     }
 
     /// A column's value as an outcome may show it.
@@ -53,7 +71,10 @@ pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
         };
     }
     Shareable {
-        observed: reading.observed.clone(),
+        observed: reading
+            .observed
+            .clone()
+            .filter(|_| !declared.judges_schema()),
         message: reading.message(rule),
     }
 }
@@ -75,16 +96,9 @@ fn as_json_scalar(column: &Column, text: &str) -> Option<Value> {
     let is_same = if column.is_from_text_file() {
         written == text
     } else {
-        without_trailing_zeros(&written) == without_trailing_zeros(text)
+        without_padding(&written) == without_padding(text)
     };
     is_same.then_some(value)
-}
-
-fn without_trailing_zeros(number: &str) -> &str {
-    if !number.contains('.') {
-        return number;
-    }
-    number.trim_end_matches('0').trim_end_matches('.')
 }
 
 fn shortened(text: String) -> String {

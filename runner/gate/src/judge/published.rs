@@ -12,6 +12,7 @@ use super::scope::Scope;
 use super::verdicts::Judge;
 use crate::context::Context;
 use crate::outcome::{ModelOutcome, Status};
+use crate::past::Past;
 
 /// The checks of a published node that must be judged again.
 pub struct PublishedChecks<'a> {
@@ -31,7 +32,7 @@ impl<'a> PublishedChecks<'a> {
         context.existing(node)?;
         let project = context.project;
         let mut checks: Vec<&Declared> = context.node(node).published_checks().iter().collect();
-        checks.retain(|check| check.severity != Severity::Warns);
+        checks.retain(|check| check.severity != Severity::Warns && !check.rule.needs_run());
         if checks.is_empty() {
             return None;
         }
@@ -80,7 +81,7 @@ impl<'a> PublishedChecks<'a> {
         };
         match engine.describe(&Source::Table(engine.search_path().full_name(&node.table))) {
             Ok(relation) => {
-                let scope = Scope::whole(&relation, context.baseline(self.node));
+                let scope = Scope::whole(&relation, Past::of_table(context.baseline(self.node)));
                 let verdicts = judge.judge(scope, |check| {
                     self.checks.iter().any(|own| std::ptr::eq(*own, check))
                 });

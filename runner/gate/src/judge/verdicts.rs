@@ -4,15 +4,20 @@ use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Check, Privacy, Reading, Select, Subject, TableId};
 use rowgate_engine::{Engine, ErrorKind, Row, SqlError};
+use rowgate_project::write::ModelKind;
 use rowgate_project::{Declared, Node};
 
 use super::bind::Binder;
+use super::diagnosis::Write;
 use super::evidence::Evidence;
 use super::mask::{self, Mask};
 use super::measure::{self, Measured, Query};
 use super::scope::Scope;
-use crate::outcome::CheckOutcome;
+use crate::outcome::{CheckOutcome, Status};
 use crate::{FailureOutput, query};
+
+/// Why a check is skipped after a column constraint has failed.
+pub const WRONG_COLUMNS: &str = "the columns are not as declared";
 
 pub struct Judge<'a> {
     pub engine: &'a dyn Engine,
@@ -20,12 +25,15 @@ pub struct Judge<'a> {
     pub name: &'a str,
     /// The table that the rows are, or will be, published as.
     pub own_table: Option<TableId>,
+    /// How the rows are written, if they are a node's.
+    pub kind: Option<ModelKind>,
     /// All its checks, of which a call may judge some.
     pub declared: &'a [Declared],
     pub privacy: Privacy,
     pub failure_output: &'a FailureOutput,
 }
 
+#[derive(Default)]
 pub struct Verdicts {
     /// Each outcome, with the index of its check.
     pub outcomes: Vec<(usize, CheckOutcome)>,
@@ -40,6 +48,14 @@ impl Verdicts {
     /// Adds the outcomes of the checks that have none yet.
     pub fn add_unjudged(&mut self, mut outcomes: Vec<(usize, CheckOutcome)>) {
         outcomes.retain(|(index, _)| self.outcomes.iter().all(|(judged, _)| judged != index));
+        self.outcomes.extend(outcomes);
+    }
+
+    /// Puts each of these outcomes that did not pass in the place of its check's own.
+    pub fn overrule(&mut self, mut outcomes: Vec<(usize, CheckOutcome)>) {
+        outcomes.retain(|(_, outcome)| outcome.status != Status::Passed);
+        self.outcomes
+            .retain(|(index, _)| outcomes.iter().all(|(other, _)| other != index));
         self.outcomes.extend(outcomes);
     }
 
@@ -64,6 +80,7 @@ impl<'a> Judge<'a> {
             engine,
             name: &node.name,
             own_table: Some(node.id(engine.search_path())),
+            kind: Some(node.write.kind),
             declared,
             privacy: node.privacy(engine.dialect().lexicon()),
             failure_output,
@@ -81,6 +98,7 @@ impl<'a> Judge<'a> {
             engine,
             name,
             own_table: None,
+            kind: None,
             declared,
             privacy: privacy.clone(),
             failure_output: &FailureOutput::NotOffered,
@@ -88,10 +106,9 @@ impl<'a> Judge<'a> {
     }
 
     pub fn judge(&self, scope: Scope, is_wanted: impl Fn(&Declared) -> bool) -> Verdicts {
-        let binder = self.binder(is_wanted);
+        let (binder, mut outcomes) = self.binder_and_skips(scope, is_wanted);
         let bindings = binder.bind(scope);
         let (results, table_rows) = measure::all(self.engine, &bindings.checks(), scope.table);
-        let mut outcomes = Vec::new();
         for ((index, check), result) in bindings.bound.iter().zip(results) {
             let outcome = match result {
                 Ok(measured) => self.outcome(*index, check, measured, scope),
@@ -102,9 +119,44 @@ impl<'a> Judge<'a> {
         for (index, problem) in bindings.refused {
             outcomes.push((index, self.error_outcome(index, problem)));
         }
+        self.skip_errors_after_wrong_columns(&mut outcomes);
         Verdicts {
             outcomes,
             table_rows,
+        }
+    }
+
+    /// A binder for the wanted checks, and outcomes for those among them that the scope cannot judge.
+    fn binder_and_skips(
+        &self,
+        scope: Scope,
+        is_wanted: impl Fn(&Declared) -> bool,
+    ) -> (Binder<'a>, Vec<(usize, CheckOutcome)>) {
+        let is_skipped = |check: &Declared| check.rule.needs_run() && scope.past.runs.is_none();
+        let mut skipped = Vec::new();
+        for (index, check) in self.declared.iter().enumerate() {
+            if is_wanted(check) && is_skipped(check) {
+                skipped.push((
+                    index,
+                    CheckOutcome::skipped(check, "only a run can judge it"),
+                ));
+            }
+        }
+        (
+            self.binder(|check| is_wanted(check) && !is_skipped(check)),
+            skipped,
+        )
+    }
+
+    /// Once a column constraint has failed, the errors that follow from that would only hide it.
+    fn skip_errors_after_wrong_columns(&self, outcomes: &mut [(usize, CheckOutcome)]) {
+        let has_wrong_columns = outcomes.iter().any(|(index, outcome)| {
+            self.declared[*index].judges_schema() && outcome.status == Status::Failed
+        });
+        for (index, outcome) in outcomes.iter_mut().filter(|_| has_wrong_columns) {
+            if outcome.status == Status::Error {
+                *outcome = CheckOutcome::skipped(&self.declared[*index], WRONG_COLUMNS);
+            }
         }
     }
 
@@ -114,10 +166,9 @@ impl<'a> Judge<'a> {
         scope: Scope,
         is_wanted: impl Fn(&Declared) -> bool,
     ) -> Option<Verdicts> {
-        let binder = self.binder(is_wanted);
+        let (binder, mut outcomes) = self.binder_and_skips(scope, is_wanted);
         let bindings = binder.bind(scope).all_bound().ok()?;
         let (results, table_rows) = measure::at_once(self.engine, &bindings.checks(), scope.table)?;
-        let mut outcomes = Vec::new();
         for ((index, check), measured) in bindings.bound.iter().zip(results) {
             if !measured.reading.passed {
                 return None;
@@ -159,15 +210,16 @@ impl<'a> Judge<'a> {
             return Ok(Vec::new());
         }
         let dialect = self.engine.dialect();
-        let as_text = |name: &String| {
-            format!(
-                "CAST(__rows.{} AS {})",
-                dialect.identifier(name),
-                dialect.text_type()
-            )
+        let relation = check.subject.relation;
+        let as_text = |column| {
+            relation
+                .value(column, dialect)
+                .cast(dialect.text_type())
+                .sql
         };
-        let key: Vec<String> = declared.rule.args.columns.iter().map(as_text).collect();
-        let keys = Select::from(format!("({}) AS __rows", check.offenders_sql()))
+        let key: Vec<String> = check.columns().into_iter().map(as_text).collect();
+        let alias = dialect.identifier(&relation.alias);
+        let keys = Select::from(format!("({}) AS {alias}", check.offenders_sql()))
             .list(&key)
             .group_by(key)
             .limit(Some(limit as u64));
@@ -203,7 +255,19 @@ impl<'a> Judge<'a> {
         scope: Scope,
     ) -> CheckOutcome {
         let declared = &self.declared[index];
-        let reading = Mask(&self.privacy).reading(measured.reading, declared, check);
+        let mut reading = Reading {
+            usual: check.usual(),
+            ..measured.reading
+        };
+        if let Some(sql) = check.late_figure_sql().filter(|_| !reading.passed) {
+            // The verdict stands without it.
+            reading.observed = query::value(self.engine, &sql).ok().flatten();
+        }
+        let mask = Mask(&self.privacy);
+        if let Some(problem) = mask.keeps_out_of_history(declared, check) {
+            return self.error_outcome(index, problem);
+        }
+        let reading = mask.reading(reading, declared, check);
         let mut outcome = CheckOutcome::of_reading(declared, &reading);
         outcome.uniqueness = measured
             .distinct_keys
@@ -226,6 +290,7 @@ impl<'a> Judge<'a> {
             name: self.name,
             index,
             check,
+            write: Write::of(self.kind, declared),
         };
         evidence.add_to(&mut outcome, measured.repeats);
         outcome
@@ -238,8 +303,9 @@ impl<'a> Judge<'a> {
         // Taking out the replaced rows can itself open gaps and shift shares, but it cannot repeat
         // a key.
         let forbids_repeats = !check.key().is_empty() && check.rule.tolerance.is_zero();
-        if check.rule.definition.family == Family::Row || (scope.replaces_rows && !forbids_repeats)
-        {
+        let judges_table = !matches!(check.rule.definition.family, Family::Row | Family::Schema)
+            && !check.rule.on_batch;
+        if !judges_table || (scope.replaces_rows && !forbids_repeats) {
             return None;
         }
         let subject = Subject {

@@ -1,7 +1,7 @@
 //! What one check found.
 
 use rowgate_constraints::problem::{Place, Problem};
-use rowgate_constraints::{Privacy, Reading};
+use rowgate_constraints::{Privacy, Reading, Usual};
 use rowgate_project::{Declared, Notes, Severity, Stage};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -25,6 +25,14 @@ pub struct CheckOutcome {
     /// The metric that was compared, for a constraint that has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<String>,
+    /// The range that earlier runs allow for that metric.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_min: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_max: Option<f64>,
+    /// Set if it passed because there are too few earlier runs to compare with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub learning: bool,
     /// For a key, its distinct values over its rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uniqueness: Option<f64>,
@@ -77,6 +85,9 @@ impl CheckOutcome {
             row_count: None,
             violations: None,
             observed: None,
+            usual_min: None,
+            usual_max: None,
+            learning: false,
             uniqueness: None,
             diagnosis: None,
             shareable: Shareable::default(),
@@ -99,12 +110,39 @@ impl CheckOutcome {
             Severity::Warns | Severity::Waived => Status::Warned,
             Severity::Blocks | Severity::Quarantines => Status::Failed,
         };
+        let usual = reading.usual.as_ref();
+        let range = usual.and_then(|usual| usual.range.as_ref());
+        let learning = usual.filter(|_| range.is_none()).map(|usual| {
+            format!(
+                "learning, with {} of {} earlier runs",
+                usual.runs,
+                Usual::MIN_RUNS
+            )
+        });
         Self {
+            usual_min: range.map(|range| *range.start()),
+            usual_max: range.map(|range| *range.end()),
+            learning: learning.is_some(),
             row_count: Some(reading.rows),
             violations: reading.violations,
-            observed: reading.observed.clone(),
-            message: reading.message(&declared.rule),
+            observed: reading
+                .observed
+                .clone()
+                .filter(|_| !declared.judges_schema()),
+            message: reading.message(&declared.rule).or(learning),
             ..Self::new(declared, status)
+        }
+    }
+
+    pub fn skipped(declared: &Declared, reason: &str) -> Self {
+        let message = Some(format!("skipped, because {reason}"));
+        Self {
+            shareable: Shareable {
+                observed: None,
+                message: message.clone(),
+            },
+            message,
+            ..Self::new(declared, Status::Skipped)
         }
     }
 

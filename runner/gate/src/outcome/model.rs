@@ -37,6 +37,12 @@ pub struct ModelOutcome {
     /// Set if it is not known whether an error came before the table changed, or after.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_published: bool,
+    /// Set if the table is published although the status is an error, because an export failed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub published: bool,
+    /// The files that the table was written to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exported: Vec<String>,
     /// Why it was skipped or could not be built, or what its write changed besides rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
@@ -102,6 +108,7 @@ impl ModelOutcome {
     pub fn refusal(&self) -> Option<String> {
         match self.status {
             Status::Failed => Some(format!("{} failed its checks", self.name)),
+            Status::Error if self.published => Some(format!("{} was not exported", self.name)),
             Status::Error => Some(format!("{} had an error", self.name)),
             Status::Passed | Status::Warned | Status::Quarantined | Status::Skipped => None,
         }

@@ -3,7 +3,7 @@
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::profile::{self, Accuracy, COULD_BE_KEY, EXACT_ROWS};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Column, Plan, Privacy, Relation, Select, Storage, display_name};
+use rowgate_constraints::{Column, Plan, Privacy, Relation, Select, Storage};
 use rowgate_engine::{Engine, Row};
 
 use crate::judge::Mask;
@@ -140,7 +140,7 @@ impl<'a> Profiler<'a> {
     /// The key as a constraint spells it.
     pub fn spelt(&self, key: &[usize]) -> String {
         self.columns(key)
-            .map(|column| display_name(&column.name))
+            .map(Column::spelt)
             .collect::<Vec<_>>()
             .join(", ")
     }

@@ -6,7 +6,7 @@ use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::profile::{Accuracy, EXACT_ROWS};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Privacy, Relation};
+use rowgate_constraints::{Privacy, Relation};
 use rowgate_engine::Engine;
 use rowgate_project::Declared;
 
@@ -16,6 +16,7 @@ use super::suggest::suggest;
 use crate::check::skipped_lines;
 use crate::judge::{Judge, Scope};
 use crate::outcome::{Key, ModelOutcome, Profile};
+use crate::past::Past;
 
 pub struct Request {
     pub source: Source,
@@ -46,16 +47,25 @@ impl Request {
     fn fill(&self, engine: &dyn Engine, outcome: &mut ModelOutcome) -> Result<()> {
         let relation = engine.describe(&self.source)?;
         let is_key = |check: &Declared| check.rule.definition.family == Family::Key;
+        let with_fields = relation.with_fields(engine.dialect());
         let mut keys = Vec::new();
         for check in self.declared.iter().filter(|check| is_key(check)) {
-            keys.push(positions(&check.rule.args.columns, &relation)?);
+            match positions(&check.rule.args.columns, &with_fields) {
+                Ok(key) => keys.push(key),
+                // An expression is judged, but has no place among the columns.
+                Err(_) if !check.rule.args.operands.is_empty() => {}
+                Err(problem) => return Err(problem),
+            }
         }
-        let profiler = Profiler::new(engine, &self.source, &relation, &self.privacy)?;
-        let profile = self.profile(&profiler, &relation, &keys)?;
-        if !keys.is_empty() {
+        let profiler = Profiler::new(engine, &self.source, &with_fields, &self.privacy)?;
+        let mut profile = self.profile(&profiler, &with_fields, &keys)?;
+        if self.suggest {
+            profile.suggestions = suggest(&profiler, &profile, &relation)?;
+        }
+        if self.declared.iter().any(is_key) {
             let judge = Judge::of_relation(engine, &outcome.name, &self.declared, &self.privacy);
             outcome.checks = judge
-                .judge(Scope::whole(&relation, Baseline::Unknown), is_key)
+                .judge(Scope::whole(&relation, Past::UNKNOWN), is_key)
                 .into_outcomes();
         }
         outcome.row_count = profile.columns.first().map(|column| column.row_count);
@@ -88,7 +98,7 @@ impl Request {
             ..Profile::default()
         };
         for (key, column) in keys.iter().zip(&mut profile.columns) {
-            // FailureOutput them means grouping every row, which is what an estimate is there to avoid.
+            // Listing them means grouping every row, which is what an estimate is there to avoid.
             let is_affordable =
                 !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
             if self.top > 0 && column.uniqueness < 1.0 && is_affordable {
@@ -97,9 +107,6 @@ impl Request {
         }
         if chosen.is_empty() {
             profile.keys = Some(find_keys(profiler, &profile.columns[..width])?);
-        }
-        if self.suggest {
-            profile.suggestions = suggest(profiler, &profile)?;
         }
         Ok(profile)
     }

@@ -3,30 +3,31 @@
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::Result;
-use rowgate_constraints::{Baseline, Class, Dialect, Rule};
+use rowgate_constraints::{Class, Column, Dialect, Relation, Rule};
 use rowgate_project::{Declared, Stage};
 
 use super::keys::unlikeliness;
 use super::profiler::Profiler;
 use crate::judge::{Judge, Scope};
 use crate::outcome::{ColumnProfile, Profile};
+use crate::past::Past;
 
 /// A column is taken for a list of categories if it has no more values than this, and they repeat.
 const MAX_CATEGORIES: u64 = 10;
 const MIN_ROWS_IN_CATEGORY: u64 = 2;
 const MAX_CATEGORY_BYTES: usize = 40;
 
-/// The profile must be one of every column.
-pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
+/// The profile must be one of every column of the relation.
+pub fn suggest(profiler: &Profiler, profile: &Profile, relation: &Relation) -> Result<Vec<String>> {
     let keys = profile
         .keys
         .as_ref()
         .map_or(&[][..], |keys| &keys.positions);
-    let mut texts: Vec<String> = keys
-        .iter()
-        .take(1)
-        .map(|key| format!("primary_key({})", profiler.spelt(key)))
-        .collect();
+    let mut texts = vec![columns(relation)];
+    texts.extend(
+        keys.first()
+            .map(|key| format!("primary_key({})", profiler.spelt(key))),
+    );
     let others = keys
         .iter()
         .skip(1)
@@ -54,9 +55,8 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
     let declared: Vec<Declared> = rules
         .map(|rule| Declared::new(rule, Stage::Constraint, None))
         .collect();
-    let relation = &profiler.original;
     let judge = Judge::of_relation(profiler.engine, &relation.name, &declared, profiler.privacy);
-    let holding = judge.holding(Scope::whole(relation, Baseline::Unknown), |_| true);
+    let holding = judge.holding(Scope::whole(relation, Past::UNKNOWN), |_| true);
     let annotation = |check: &Declared| {
         let stage = if check.rule.definition.family == Family::Measure {
             "audit"
@@ -66,6 +66,16 @@ pub fn suggest(profiler: &Profiler, profile: &Profile) -> Result<Vec<String>> {
         format!("-- @{stage}: {}", check.rule.text)
     };
     Ok(holding.into_iter().map(annotation).collect())
+}
+
+fn columns(relation: &Relation) -> String {
+    let declared = |column: &Column| match column.sql_type.as_str() {
+        // The commas of Spark's nested types are outside brackets.
+        nested if nested.ends_with('>') => format!("{} {}", column.spelt(), DuckDb.string(nested)),
+        plain => format!("{} {plain}", column.spelt()),
+    };
+    let columns: Vec<String> = relation.columns.iter().map(declared).collect();
+    format!("columns({})", columns.join(", "))
 }
 
 fn for_values(profiler: &Profiler, at: usize, counts: &ColumnProfile) -> Result<Vec<String>> {

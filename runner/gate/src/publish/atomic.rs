@@ -4,6 +4,7 @@ use rowgate_constraints::Privacy;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_engine::Engine;
 
+use super::export::export;
 use super::finished::Finished;
 use crate::context::Context;
 use crate::outcome::Status;
@@ -22,6 +23,9 @@ pub fn commit_run(context: &Context, engine: &dyn Engine, nodes: &mut [Finished]
         return Ok(());
     }
     let Err(error) = engine.monitor().while_committing(|| engine.commit_run()) else {
+        for built in nodes.iter_mut().filter(|node| !node.outcome.only_checked) {
+            export(context.node(built.node), engine, &mut built.outcome);
+        }
         return Ok(());
     };
     roll_back(engine, nodes, "the commit failed");

@@ -32,12 +32,14 @@ pub fn next_marker(
     compiled: &Compiled,
     referrers: &Referrers,
     rows: Option<u64>,
+    batch_rows: Option<u64>,
     loaded_at: Option<NaiveDateTime>,
 ) -> Marker {
     let old = compiled.context.marker(compiled.index);
     let mut marker = Marker {
         kind: compiled.node.write.kind.name().to_owned(),
         rows,
+        batch_rows: batch_rows.filter(|_| compiled.node.write.kind.is_incremental()),
         loaded_at,
         children_skipped_at: old.and_then(|old| old.children_skipped_at),
         parents_judged_at: old.and_then(|old| old.parents_judged_at),

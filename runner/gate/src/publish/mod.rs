@@ -3,8 +3,10 @@
 
 mod atomic;
 mod commit;
+mod export;
 mod finished;
 
 pub use atomic::commit_run;
 pub use commit::{commit, next_marker};
+pub use export::export;
 pub use finished::Finished;

@@ -6,7 +6,7 @@ use rowgate_project::Declared;
 use rowgate_project::quarantine::Limit;
 use serde_json::Map;
 
-use super::rows::{Rows, column_names, has_failed, union_of};
+use super::rows::{Rows, column_names, has_failed};
 use super::sift::Sifted;
 use crate::compile::Compiled;
 use crate::judge::{Mask, SAMPLES, Scope, export_rows, judge_for, shareable};
@@ -26,7 +26,7 @@ impl RuleOutcomes<'_> {
         let compiled = self.compiled;
         let binder = judge_for(compiled).binder(Declared::quarantines);
         let bindings = binder
-            .bind(Scope::whole(&self.batch.relation, compiled.baseline()))
+            .bind(Scope::whole(&self.batch.relation, compiled.past()))
             .all_bound()?;
         let mut outcomes = Vec::new();
         for (index, check) in &bindings.bound {
@@ -55,8 +55,11 @@ impl RuleOutcomes<'_> {
     fn rows_that_failed(&self, check: &Check) -> Select {
         let dialect = self.compiled.engine.dialect();
         let alias = dialect.identifier(&self.batch.relation.alias);
-        Select::from(format!("({}) AS {alias}", union_of(&self.sifted.failed)))
-            .filter(has_failed(&check.rule.text, dialect))
+        Select::from(format!(
+            "({}) AS {alias}",
+            query::union_of(&self.sifted.failed)
+        ))
+        .filter(has_failed(&check.rule.text, dialect))
     }
 
     fn count(&self, rows: Select) -> Result<u64> {
@@ -97,6 +100,7 @@ impl RuleOutcomes<'_> {
             noted: null_keys,
             observed: None,
             failed_groups: None,
+            usual: None,
         })
     }
 

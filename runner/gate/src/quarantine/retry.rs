@@ -81,9 +81,12 @@ impl Retry<'_> {
         })
     }
 
-    /// A check that reads the table by its name cannot be judged before the write.
+    /// A check that reads the table by its name cannot be judged before the write, and one that is
+    /// `on batch` does not see the released rows.
     fn blocks_before_write(&self, check: &Declared) -> bool {
-        check.severity == Severity::Blocks && !self.compiled.reads_own_table_by_name(check)
+        check.severity == Severity::Blocks
+            && !check.rule.on_batch
+            && !self.compiled.reads_own_table_by_name(check)
     }
 
     fn judges_each_row(&self, check: &Declared) -> bool {
@@ -111,7 +114,7 @@ impl Retry<'_> {
         let scope = Scope {
             batch: &batch,
             window: self.window,
-            ..Scope::whole(&table, compiled.baseline())
+            ..Scope::whole(&table, compiled.past())
         };
         let holding = judge_for(compiled).holding(scope, is_wanted);
         wanted.retain(|check| !holding.iter().any(|held| std::ptr::eq(*held, *check)));

@@ -54,11 +54,6 @@ pub fn column_names(relation: &Relation, dialect: &dyn Dialect) -> Vec<String> {
         .collect()
 }
 
-pub fn union_of(queries: &[Select]) -> String {
-    let queries: Vec<String> = queries.iter().map(|query| format!("({query})")).collect();
-    queries.join(" UNION ALL ")
-}
-
 /// The condition that the rule is among those that a row failed.
 pub fn has_failed(rule: &str, dialect: &dyn Dialect) -> String {
     format!("array_contains({FAILED_RULES}, {})", dialect.string(rule))

@@ -1,7 +1,7 @@
 //! Splits rows into those that pass some rules and those that fail one.
 
 use rowgate_constraints::catalogue::Family;
-use rowgate_constraints::problem::Result;
+use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{FAILED_RULES, ROW_ID, Relation, RowVerdicts, Select};
 use rowgate_engine::{Draft, Replaced};
 use rowgate_project::Declared;
@@ -46,6 +46,19 @@ pub struct Sifted {
 }
 
 impl Sifted {
+    /// For rows of which none fails.
+    pub fn of_clean(compiled: &Compiled, rows: &Rows) -> Self {
+        let dialect = compiled.engine.dialect();
+        let no_rules = format!("{} AS {FAILED_RULES}", dialect.text_list(&[]));
+        let failed = rows.select(dialect).list(["*".to_owned(), no_rules]);
+        Self {
+            passed: rows.select(dialect),
+            passed_rows: Some(rows.clone()),
+            failed: vec![failed.limit(Some(0))],
+            failed_count: 0,
+        }
+    }
+
     pub fn stage_passed(
         &self,
         compiled: &Compiled,
@@ -80,6 +93,18 @@ impl Sieve<'_> {
             sifted = next;
         }
         Ok(sifted)
+    }
+
+    /// Judges the rows on their own. Counting violations is several times as quick as naming them.
+    pub fn has_no_violation(&self, rows: &Rows) -> bool {
+        let scope = Scope::whole(&rows.relation, self.compiled.past());
+        let verdicts = judge_for(self.compiled).judge_if_all_hold(scope, self.is_rule);
+        verdicts.is_some_and(|verdicts| {
+            verdicts
+                .outcomes
+                .iter()
+                .all(|(_, outcome)| outcome.violations == Some(0))
+        })
     }
 
     fn may_cascade(&self, check: &Declared) -> bool {
@@ -119,8 +144,15 @@ impl Sieve<'_> {
         let compiled = self.compiled;
         let binder = judge_for(compiled).binder(is_rule);
         let bindings = binder
-            .bind(Scope::whole(&rows.relation, compiled.baseline()))
+            .bind(Scope::whole(&rows.relation, compiled.past()))
             .all_bound()?;
+        for (index, check) in &bindings.bound {
+            let declared = &compiled.body.checks[*index];
+            if declared.quarantines() {
+                let in_rule = |error| Problem::in_rule(error, declared.place.as_ref());
+                check.require_row_verdicts().map_err(in_rule)?;
+            }
+        }
         let checks: Vec<_> = bindings.bound.into_iter().map(|(_, check)| check).collect();
         let published = self
             .published
@@ -131,13 +163,12 @@ impl Sieve<'_> {
             checks: &checks,
             published: published.as_ref(),
         };
-        let mut sifted = match compiled.engine.row_id(&rows.relation) {
+        let sifted = match compiled.engine.row_id(&rows.relation) {
             Some(row_id) => self.split_by_row_id(draft, &verdicts, row_id)?,
             None => self.split_by_copying(draft, &verdicts)?,
         };
         if sifted.failed_count == 0 {
-            sifted.passed = rows.select(verdicts.dialect);
-            sifted.passed_rows = Some(rows.clone());
+            return Ok(Sifted::of_clean(compiled, rows));
         }
         Ok(sifted)
     }

@@ -3,18 +3,17 @@
 use chrono::Utc;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{FAILED_RULES, Relation, Select, TableName, count, seal};
-use rowgate_engine::{Draft, Marker, Replaced, Staged};
-use rowgate_project::write::ModelKind;
+use rowgate_engine::{Draft, Marker, Replaced};
 use rowgate_project::{Declared, quarantine};
 
 use super::outcomes::RuleOutcomes;
 use super::retry::Retry;
-use super::rows::{QUARANTINED_AT, Rows, column_names, union_of};
+use super::rows::{QUARANTINED_AT, Rows, column_names};
 use super::sift::{Published, Sieve, Sifted};
 use super::waiting;
 use crate::compile::Compiled;
 use crate::outcome::{CheckOutcome, QuarantineCounts};
-use crate::query::{self, union_all};
+use crate::query::{self, union_all, union_of};
 use crate::stage::{Increment, Replacement, StagedRows};
 
 /// What the quarantine did. All of it is empty for a node that has none.
@@ -103,22 +102,24 @@ impl Step<'_> {
         let compiled = self.compiled;
         let batch = Rows::of(compiled, replacement.staged.clone())?;
         replacement.query.validate(compiled, &batch.relation)?;
-        let (sifted, mut set_aside) = self.sift_batch(&batch, None)?;
+        let (sifted, mut set_aside) = self.sift_batch(&batch, None, !replacement.is_temporary)?;
         if set_aside.is_past_limit() {
             return Ok(set_aside);
         }
         set_aside.remark = self.remark_on_dropped_rows()?;
-        let passed = seal(
-            &sifted.passed.to_string(),
-            &[&batch.relation],
-            compiled.engine.dialect(),
-        );
-        replacement.staged = self.draft.replace(&passed, false)?;
         set_aside.counts = Some(QuarantineCounts {
             quarantined_row_count: sifted.failed_count,
             released_row_count: 0,
             waiting_row_count: self.write_table(&sifted, Vec::new(), &batch.relation)?,
         });
+        if replacement.is_temporary || sifted.failed_count > 0 {
+            let dialect = compiled.engine.dialect();
+            let passed = seal(&sifted.passed.to_string(), &[&batch.relation], dialect);
+            replacement.staged = match compiled.node.write.snapshot {
+                Some(_) => self.draft.stage(&passed)?,
+                None => self.draft.replace(&passed, false)?,
+            };
+        }
         Ok(set_aside)
     }
 
@@ -142,7 +143,7 @@ impl Step<'_> {
         }
         let batch = Rows::of(compiled, increment.staged.clone())?;
         let published = published_rows(compiled, increment);
-        let (sifted, mut set_aside) = self.sift_batch(&batch, Some(&published))?;
+        let (sifted, mut set_aside) = self.sift_batch(&batch, Some(&published), false)?;
         if set_aside.is_past_limit() {
             return Ok(set_aside);
         }
@@ -151,6 +152,7 @@ impl Step<'_> {
             ..QuarantineCounts::default()
         };
         let mut written = sifted.stage_passed(compiled, self.draft, &batch.relation)?;
+        increment.delivered = written.relation.clone();
 
         let mut still_waiting = Vec::new();
         if let Some(table) = &self.waiting
@@ -187,7 +189,7 @@ impl Step<'_> {
         counts.waiting_row_count = self.write_table(&sifted, still_waiting, &batch.relation)?;
         set_aside.counts = Some(counts);
         increment.changes_table |= self.waiting.is_some() != compiled.node.has_quarantine_rules();
-        if compiled.node.write.kind == ModelKind::Merge {
+        if compiled.node.write.kind.updates_by_key() {
             increment.replacing = written.staged.table.clone();
         }
         increment.batch = written.relation;
@@ -202,27 +204,14 @@ impl Step<'_> {
             .context
             .marker(compiled.index)
             .and_then(|marker| marker.loaded_at);
-        if increment.alterations.is_empty() {
-            return Ok(());
-        }
-        let table = compiled.describe(&Staged {
-            table: compiled.table.clone(),
-            rows: Some(compiled.old_rows),
-        })?;
-        let no_rows = Select::from(&table.from).limit(Some(0));
-        let empty = Rows::stage(compiled, self.draft, &no_rows.to_string(), &table)?;
-        increment.alterations.clear();
-        increment.old = table;
-        increment.replacing = empty.staged.table.clone();
-        increment.batch = empty.relation;
-        increment.staged = empty.staged;
-        Ok(())
+        increment.drop_alterations(compiled, self.draft)
     }
 
     fn sift_batch(
         &mut self,
         batch: &Rows,
         published: Option<&Published>,
+        is_likely_clean: bool,
     ) -> Result<(Sifted, SetAside)> {
         let compiled = self.compiled;
         if let Some(taken) = [FAILED_RULES, QUARANTINED_AT]
@@ -239,7 +228,11 @@ impl Step<'_> {
             is_rule: &Declared::quarantines,
             published,
         };
-        let sifted = sieve.sift(self.draft, batch)?;
+        let sifted = if is_likely_clean && sieve.has_no_violation(batch) {
+            Sifted::of_clean(compiled, batch)
+        } else {
+            sieve.sift(self.draft, batch)?
+        };
         let outcomes = RuleOutcomes {
             compiled,
             batch,
@@ -312,7 +305,7 @@ fn published_rows(compiled: &Compiled, increment: &Increment) -> Published {
         rows: increment.old.clone(),
         replaced: increment.query.replaced(compiled),
     };
-    if compiled.node.write.kind == ModelKind::Merge {
+    if compiled.node.write.kind.updates_by_key() {
         return by_batch;
     }
     Published {

@@ -189,7 +189,7 @@ impl BatchQuery {
         }
         Replaced::SameKey {
             columns: write.key.clone(),
-            null_matches: write.kind != ModelKind::Merge,
+            null_matches: !write.kind.updates_by_key(),
         }
     }
 

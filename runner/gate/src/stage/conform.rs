@@ -93,10 +93,18 @@ pub fn conform(compiled: &Compiled, table: &Relation, batch: &Relation) -> Resul
             dialect.identifier(&target.column.name)
         )
     }));
-    let old_rows = if alterations.is_empty() {
-        table.from.clone()
-    } else {
-        format!("({old})")
+    let old_rows = match &write.snapshot {
+        Some(snapshot) => {
+            let versions = snapshot.versions();
+            let is_current = versions.is_current(&dialect.identifier(&table.alias), dialect);
+            let own_columns = versions
+                .own_columns
+                .iter()
+                .map(|name| dialect.identifier(name));
+            format!("({})", old.clone().list(own_columns).filter(is_current))
+        }
+        None if alterations.is_empty() => table.from.clone(),
+        None => format!("({old})"),
     };
     let mut batch_query = None;
     if !targets
@@ -114,6 +122,33 @@ pub fn conform(compiled: &Compiled, table: &Relation, batch: &Relation) -> Resul
         alterations,
         old_rows,
     })
+}
+
+/// The batch, with each column in the table's type if the cast loses nothing.
+pub fn cast_where_lossless(
+    compiled: &Compiled,
+    table: &Relation,
+    batch: Relation,
+) -> Result<Relation> {
+    let dialect = compiled.engine.dialect();
+    let mut cast = batch.clone();
+    let mut rows = Select::from(batch.aliased(dialect));
+    for column in &mut cast.columns {
+        let mut value = batch.value(column, dialect);
+        if let Some(old) = table.find(&column.name)
+            && is_lossless(compiled, &batch, &value, &old.sql_type)?
+        {
+            value = value.cast(&old.sql_type);
+            column.sql_type.clone_from(&old.sql_type);
+        }
+        rows = rows.list([format!(
+            "{} AS {}",
+            value.sql,
+            dialect.identifier(&column.name)
+        )]);
+    }
+    cast.from = format!("({rows})");
+    Ok(cast)
 }
 
 impl<'a> Target<'a> {

@@ -27,6 +27,14 @@ fn refuse_to_lose_rows(compiled: &Compiled, existing: &Existing) -> Result<()> {
         );
     };
     let kind = compiled.node.write.kind;
+    if marker.kind == ModelKind::Snapshot.name() && kind != ModelKind::Snapshot {
+        let message = format!(
+            "{table} holds the history of a snapshot, which kind `{}` would lose",
+            kind.name()
+        );
+        return Err(Problem::new(message)
+            .help("keep `@kind: snapshot`, or rename or drop that table yourself"));
+    }
     if !holds_earlier_runs(marker)
         || kind.is_incremental()
         || compiled.context.is_full_refresh(compiled.index)

@@ -7,7 +7,8 @@ mod files;
 mod rows;
 mod window;
 
+pub use batch_query::key_column;
 pub use conform::is_lossless;
 pub use draft::open_draft;
 pub use files::file_warnings;
-pub use rows::{Increment, Replacement, StagedRows, stage};
+pub use rows::{Increment, QueryRows, Replacement, StagedRows, run_query};

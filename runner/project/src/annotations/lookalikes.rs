@@ -10,6 +10,7 @@ use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Rule, closest};
 
 use super::comment::{Comment, STAGES, STRAY};
+use crate::export::Export;
 use crate::{SourceFile, regex, write};
 
 /// Directives of other tools, which would leave a model that is meant to grow replacing its table.
@@ -118,6 +119,12 @@ impl Lookalikes<'_> {
         let word = comment.word.as_str();
         let stages = STAGES.map(|(name, _)| name);
         let near = closest(word, stages.into_iter().chain(write::NAMES));
+        // Tags such as `@report` and `@updated_by` only document a file.
+        let near = near.filter(|near| match *near {
+            "export" => word.starts_with('e') && Export::is_path(comment.value),
+            "updated_at" => self.file.text.to_lowercase().contains("snapshot"),
+            _ => true,
+        });
         // With no `@` it is prose, unless its value is one that the directive would take.
         if !comment.has_at {
             let near = near?;

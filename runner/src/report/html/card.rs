@@ -1,5 +1,6 @@
 //! The page's section for one model or relation.
 
+use rowgate_constraints::in_short;
 use rowgate_gate::history::{CheckEntry, ColumnEntry, Entry, Recorded};
 use rowgate_gate::outcome::Status;
 use serde::Serialize;
@@ -53,6 +54,7 @@ pub fn card<'a>(id: usize, subject: &Subject<'a>) -> Card<'a> {
         Some(Status::Passed) => checks
             .iter()
             .map(|check| check.status)
+            .filter(|status| *status != Status::Skipped)
             .max()
             .unwrap_or_default()
             .name(),
@@ -82,6 +84,7 @@ fn charts(records: &[Recorded]) -> Vec<Chart> {
             value: rows as f64,
             time: &record.recorded_at,
             status: record.entry.status,
+            usual: None,
         })
     });
     let keys = records.iter().flat_map(|record| {
@@ -89,6 +92,7 @@ fn charts(records: &[Recorded]) -> Vec<Chart> {
             value,
             time: &record.recorded_at,
             status,
+            usual: None,
         };
         let checks = record.entry.checks.iter();
         let checks = checks.filter_map(move |check| {
@@ -116,9 +120,34 @@ fn charts(records: &[Recorded]) -> Vec<Chart> {
         quarantine_chart("Rows released", records, |entry| entry.released_row_count),
     ];
     rows.into_iter()
+        .chain(anomaly_charts(records))
         .chain(quarantine.into_iter().flatten())
         .chain(keys)
         .take(MAX_CHARTS)
+        .collect()
+}
+
+/// A chart for each check that has had a usual range.
+fn anomaly_charts(records: &[Recorded]) -> Vec<Chart> {
+    let mut points = Vec::new();
+    for record in records {
+        for check in &record.entry.checks {
+            let Some(Ok(value)) = check.observed.as_deref().map(str::parse::<f64>) else {
+                continue;
+            };
+            let point = Point {
+                value,
+                time: &record.recorded_at,
+                status: check.status,
+                usual: check.usual_min.zip(check.usual_max),
+            };
+            points.extend(value.is_finite().then_some((check.rule.as_str(), point)));
+        }
+    }
+    grouped(points)
+        .into_iter()
+        .filter(|(_, points)| points.iter().any(|point| point.usual.is_some()))
+        .filter_map(|(rule, points)| Chart::new(rule.to_owned(), &points, in_short))
         .collect()
 }
 
@@ -141,6 +170,7 @@ fn quarantine_chart(
             value: rows as f64,
             time: &record.recorded_at,
             status,
+            usual: None,
         });
     }
     Chart::new(title.to_owned(), &points, |rows| rows.to_string())

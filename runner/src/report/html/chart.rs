@@ -13,6 +13,8 @@ pub struct Point<'a> {
     pub value: f64,
     pub time: &'a str,
     pub status: Status,
+    /// The least and the most that were allowed.
+    pub usual: Option<(f64, f64)>,
 }
 
 #[derive(Serialize)]
@@ -31,17 +33,39 @@ struct Dot {
     value: String,
     time: String,
     status: Status,
+    usual: Option<Band>,
+}
+
+/// A dot's usual range.
+#[derive(Serialize)]
+struct Band {
+    top: i32,
+    height: i32,
+    text: String,
 }
 
 impl Chart {
     /// The points are spaced evenly, one for each record. `None` if there are none.
     pub fn new(title: String, points: &[Point], show: fn(f64) -> String) -> Option<Self> {
-        let values = || points.iter().map(|point| point.value);
+        let values = || {
+            let bounds = points
+                .iter()
+                .filter_map(|point| point.usual)
+                .flat_map(<[f64; 2]>::from);
+            points.iter().map(|point| point.value).chain(bounds)
+        };
         let (lowest, highest) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
         let share = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
+        let y = |value: f64| (TOP + HEIGHT * share(highest - value, highest - lowest)) as i32;
+        let band = |(least, most)| Band {
+            top: y(most),
+            height: (y(least) - y(most)).max(1),
+            text: format!("{} to {}", show(least), show(most)),
+        };
         let dot = |(at, point): (usize, &Point)| Dot {
             x: (LEFT + WIDTH * share(at as f64, points.len() as f64 - 1.0)) as i32,
-            y: (TOP + HEIGHT * share(highest - point.value, highest - lowest)) as i32,
+            y: y(point.value),
+            usual: point.usual.map(band),
             value: show(point.value),
             time: point.time.to_owned(),
             status: point.status,

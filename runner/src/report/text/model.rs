@@ -46,8 +46,13 @@ fn verdict(action: Action, model: &ModelOutcome) -> String {
         Status::Failed => {
             let failed = checks_with(model, Status::Failed);
             let checks = count(model.checks.len() as u64, "check");
-            format!("{failed} of {checks} failed{consequence}")
+            let skipped = match checks_with(model, Status::Skipped) {
+                0 => String::new(),
+                skipped => format!(", {skipped} skipped"),
+            };
+            format!("{failed} of {checks} failed{skipped}{consequence}")
         }
+        Status::Error if model.published => "is published, but was not exported".to_owned(),
         Status::Error if model.may_be_published => "may or may not be published".to_owned(),
         Status::Error => format!("could not be evaluated{consequence}"),
     }
@@ -73,7 +78,26 @@ fn success(model: &ModelOutcome) -> String {
     if warned > 0 {
         parts.push(count(warned, "warning"));
     }
+    if let skipped @ 1.. = checks_with(model, Status::Skipped) {
+        parts.push(format!(
+            "{} skipped that only a run can judge",
+            count(skipped, "check")
+        ));
+    }
+    for check in model.checks.iter().filter(|check| check.learning) {
+        parts.push(format!(
+            "{} is {}",
+            check.rule,
+            check.message.as_deref().unwrap_or_default()
+        ));
+    }
     parts.extend(model.message.clone());
+    parts.extend(
+        model
+            .exported
+            .iter()
+            .map(|file| format!("exported to {file}")),
+    );
     if parts.is_empty() {
         return model.kind.unwrap_or_default().to_owned();
     }

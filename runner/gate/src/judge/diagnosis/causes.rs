@@ -2,10 +2,36 @@
 
 use rowgate_constraints::{Check, Column, Plan, Privacy, count, display_name};
 use rowgate_engine::Engine;
+use rowgate_project::Declared;
+use rowgate_project::write::ModelKind;
 
 use super::clues;
 use super::groups::{Cells, Groups};
 use crate::outcome::{Cause, Diagnosis};
+
+/// How the rows come to be in their table, which decides the fixes that can apply.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Write {
+    /// They are a file's, or a table's that someone else loads.
+    Unknown,
+    /// One query gives them all.
+    Whole,
+    /// Batches add to them.
+    Batches,
+    /// The key is the one by which batches are merged, so the model's query is at fault.
+    MergeKey,
+}
+
+impl Write {
+    pub fn of(kind: Option<ModelKind>, check: &Declared) -> Self {
+        match kind {
+            _ if check.is_merge_key => Self::MergeKey,
+            Some(kind) if kind.is_incremental() && !check.rule.on_batch => Self::Batches,
+            Some(_) => Self::Whole,
+            None => Self::Unknown,
+        }
+    }
+}
 
 /// `None` if no key repeats but the NULL one, which the check's message explains.
 pub fn diagnose(
@@ -13,12 +39,14 @@ pub fn diagnose(
     check: &Check,
     repeats: Option<(&Check, u64)>,
     privacy: &Privacy,
+    write: Write,
 ) -> Option<Diagnosis> {
     let groups = Groups::fetch(engine, check, repeats)?;
     let case = Case {
         engine,
         check,
         groups: &groups,
+        write,
     };
     let finding = case
         .reload()
@@ -52,6 +80,7 @@ struct Case<'a> {
     engine: &'a dyn Engine,
     check: &'a Check<'a>,
     groups: &'a Groups<'a>,
+    write: Write,
 }
 
 impl<'a> Case<'a> {
@@ -62,9 +91,16 @@ impl<'a> Case<'a> {
                 "the rows are identical for {}",
                 self.share(self.groups.len())
             ),
-            fix: "clear the earlier load first or merge on the key; if a join repeats the rows, \
-                  mend it or SELECT DISTINCT"
-                .to_owned(),
+            fix: match self.write {
+                Write::Whole | Write::MergeKey => {
+                    "the source or a join repeats the rows; mend that, or SELECT DISTINCT"
+                }
+                Write::Unknown | Write::Batches => {
+                    "clear the earlier load first or merge on the key; if a join repeats the rows, \
+                     mend it or SELECT DISTINCT"
+                }
+            }
+            .to_owned(),
             column: None,
             constraint: None,
         })
@@ -79,13 +115,16 @@ impl<'a> Case<'a> {
             let alias = dialect.identifier(&self.check.subject.relation.alias);
             let qualified = format!("{alias}.{} {live}", dialect.identifier(&cells.column.name));
             self.is_unique(None, Some(&qualified)).then(|| {
-                let constraint = self.with_condition(&condition);
+                let constraint = self.may_change_rule().then(|| self.with_condition(&condition));
                 Finding {
                     cause: Cause::SoftDelete,
                     evidence: format!("{} in all rows, and none where {condition}", self.repeats()),
-                    fix: format!("judge the live rows only: {constraint}"),
+                    fix: match &constraint {
+                        Some(constraint) => format!("judge the live rows only: {constraint}"),
+                        None => format!("give the batch one row for each key, as with WHERE {condition} in the model's query"),
+                    },
                     column: Some(cells.column),
-                    constraint: Some(constraint),
+                    constraint,
                 }
             })
         })
@@ -110,11 +149,13 @@ impl<'a> Case<'a> {
             .as_ref()
             .map(|filter| format!(" where {filter}"))
             .unwrap_or_default();
-        let constraint = format!(
-            "{name}({}, {}){filter}",
-            display_name(&column.name),
-            self.key()
-        );
+        let key = format!("{}, {}", display_name(&column.name), self.key());
+        let constraint = self
+            .may_change_rule()
+            .then(|| format!("{name}({key}){filter}"));
+        let line = constraint
+            .clone()
+            .unwrap_or_else(|| format!("-- @unique_key: {key}"));
         Some(Finding {
             cause: Cause::IdCollision,
             evidence: format!(
@@ -122,11 +163,9 @@ impl<'a> Case<'a> {
                 self.repeats(),
                 display_name(&column.name)
             ),
-            fix: format!(
-                "each source has ids of its own, so make it a part of the key: {constraint}"
-            ),
+            fix: format!("each source has ids of its own, so make it a part of the key: {line}"),
             column: Some(column),
-            constraint: Some(constraint),
+            constraint,
         })
     }
 
@@ -141,20 +180,35 @@ impl<'a> Case<'a> {
             .check
             .columns()
             .iter()
-            .map(|part| clues::in_sql(&part.name, dialect))
+            .map(|part| {
+                if part.is_computed() {
+                    part.spelt()
+                } else {
+                    clues::in_sql(&part.name, dialect)
+                }
+            })
             .collect();
         let key = key.join(", ");
         let name = clues::in_sql(&column.name, dialect);
+        let keep_latest = format!(
+            "keep the latest with QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {name} DESC) = 1"
+        );
         Some(Finding {
             cause: Cause::WrongMergeKey,
             evidence: format!(
                 "each row has another {name} for {}",
                 self.share(self.groups.len())
             ),
-            fix: format!(
-                "new versions are added beside the old; merge on {key} alone, and keep the latest with \
-                 QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY {name} DESC) = 1"
-            ),
+            fix: match self.write {
+                Write::Whole | Write::MergeKey => {
+                    format!("the query gives several versions of a row; {keep_latest}")
+                }
+                Write::Unknown | Write::Batches => {
+                    format!(
+                        "new versions are added beside the old; merge on {key} alone, and {keep_latest}"
+                    )
+                }
+            },
             column: Some(column),
             constraint: None,
         })
@@ -194,6 +248,11 @@ impl<'a> Case<'a> {
             column: None,
             constraint: None,
         }
+    }
+
+    /// The key of a merge is implied, so no other rule can be written in its place.
+    fn may_change_rule(&self) -> bool {
+        self.write != Write::MergeKey
     }
 
     /// Whether no key repeats in the whole relation, once it has a further part or condition.
@@ -240,7 +299,7 @@ impl<'a> Case<'a> {
         self.check
             .columns()
             .iter()
-            .map(|column| display_name(&column.name))
+            .map(|column| column.spelt())
             .collect::<Vec<_>>()
             .join(", ")
     }

@@ -7,4 +7,4 @@ mod causes;
 mod clues;
 mod groups;
 
-pub use causes::diagnose;
+pub use causes::{Write, diagnose};

@@ -22,6 +22,7 @@ pub fn judge_increment(
         query,
         staged,
         batch,
+        delivered,
         old: mut kept,
         mut alterations,
         replacing,
@@ -44,12 +45,13 @@ pub fn judge_increment(
     let table = union_all(&kept, &batch, dialect);
     let scope = Scope {
         batch: &batch,
+        delivered: &delivered,
         table: &table,
         // Altered rows are not at fault for what the alteration did to them.
         kept: (!is_altered).then_some(&kept),
         replaces_rows: change.may_remove_rows(),
         window: window.as_ref(),
-        baseline: compiled.baseline(),
+        past: compiled.past(),
     };
     let judge = judge_for(compiled);
     // SQL or a view that names the node's own table sees the batch only once that is written.
@@ -91,6 +93,7 @@ pub fn judge_increment(
         _ => None,
     };
     Ok(JudgedWrite {
+        judged_rows: verdicts.table_rows,
         verdicts,
         batch_rows: staged.rows,
         removed_rows,

@@ -7,6 +7,8 @@ use crate::judge::verdicts::Verdicts;
 
 pub struct JudgedWrite {
     pub verdicts: Verdicts,
+    /// The table's rows that checks judge. Those of a snapshot are its current versions.
+    pub judged_rows: Option<u64>,
     pub batch_rows: Option<u64>,
     pub removed_rows: Option<u64>,
     pub change: Change,

@@ -1,5 +1,6 @@
 //! Judges staged rows: the table as it would be after the write, and the children that refer to it.
 
+mod columns;
 mod file_parents;
 mod increment;
 mod judged;
@@ -8,6 +9,7 @@ mod orphans;
 mod own_checks;
 mod staged;
 
+pub use columns::judge_columns;
 pub use orphans::Referrers;
 pub use own_checks::judge_for;
 pub use staged::judge_write;

@@ -12,7 +12,6 @@ use crate::change::Change;
 use crate::compile::Compiled;
 use crate::judge::scope::Scope;
 use crate::judge::verdicts::Verdicts;
-use crate::outcome::Status;
 
 /// Where such a constraint fails on the whole table, that outcome replaces the batch's. The batch
 /// has been judged on its own first, so that it cannot hide in the table's `coverage`.
@@ -29,16 +28,12 @@ pub fn judge_old_rows(
     if !checks.iter().any(is_in_doubt) {
         return;
     }
-    let whole = judge_for(compiled).judge(Scope::whole(table, compiled.baseline()), is_in_doubt);
-    for (index, mut outcome) in whole.outcomes {
-        if outcome.status == Status::Passed {
-            continue;
-        }
-        outcome.help = reason(&checks[index])
+    let mut whole = judge_for(compiled).judge(Scope::whole(table, compiled.past()), is_in_doubt);
+    for (index, outcome) in &mut whole.outcomes {
+        outcome.help = reason(&checks[*index])
             .map(|reason| format!("the old rows were judged too, because {reason}"));
-        verdicts.outcomes.retain(|(of_batch, _)| *of_batch != index);
-        verdicts.outcomes.push((index, outcome));
     }
+    verdicts.overrule(whole.outcomes);
 }
 
 /// Why the check must judge the rows that stay, or `None` if it need not.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Baseline, Privacy, count};
+use rowgate_constraints::{Privacy, count};
 use rowgate_engine::{Draft, Engine, Row};
 
 use crate::change::Change;
@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::judge::scope::Scope;
 use crate::judge::verdicts::Judge;
 use crate::outcome::{CheckOutcome, Status};
+use crate::past::Past;
 use crate::reference::Reference;
 use crate::{FailureOutput, failure_output};
 
@@ -271,7 +272,7 @@ impl<'a> Referrers<'a> {
             privacy: self.privacy(reference, engine),
             ..Judge::of_node(engine, child, child.published_checks(), failure_output)
         };
-        work(&judge, Scope::whole(&relation, Baseline::Unknown))
+        work(&judge, Scope::whole(&relation, Past::UNKNOWN))
     }
 
     /// The orphans' keys were the parent's values too, so what is private on either side is hidden.
@@ -290,7 +291,7 @@ impl<'a> Referrers<'a> {
                 continue;
             }
             // A view may give a private column another name.
-            let key = &reference.check.rule.args.parent_columns;
+            let key = reference.check.rule.named_parent_columns(lexicon);
             if !reference.is_direct
                 || parents.len() > 1
                 || key.iter().any(|column| of_parent.hides(column))

@@ -11,6 +11,7 @@ use crate::change::Change;
 use crate::compile::Compiled;
 use crate::judge::scope::Scope;
 use crate::judge::verdicts::Verdicts;
+use crate::snapshot::{self, Versioned};
 use crate::stage::{Replacement, StagedRows};
 
 /// Unless a check blocks, the draft then holds the table as it is to be published.
@@ -19,10 +20,38 @@ pub fn judge_write(
     draft: &mut dyn Draft,
     rows: StagedRows,
 ) -> Result<JudgedWrite> {
+    if let Some(snapshot) = &compiled.node.write.snapshot {
+        let versioned = snapshot::add_versions(compiled, snapshot, draft, rows)?;
+        return judge_versions(compiled, draft, versioned);
+    }
     match rows {
         StagedRows::Replacement(replacement) => judge_replacement(compiled, draft, &replacement),
         StagedRows::Increment(increment) => judge_increment(compiled, draft, *increment),
     }
+}
+
+/// A snapshot's checks judge all its current versions, so the table is judged as a whole.
+fn judge_versions(
+    compiled: &Compiled,
+    draft: &mut dyn Draft,
+    versioned: Versioned,
+) -> Result<JudgedWrite> {
+    if versioned.change != Change::Nothing {
+        expose_table(compiled, draft)?;
+    }
+    let scope = Scope {
+        delivered: &versioned.batch,
+        ..Scope::whole(&versioned.table, compiled.past())
+    };
+    Ok(JudgedWrite {
+        verdicts: judge_for(compiled).judge(scope, |check| !check.quarantines()),
+        judged_rows: Some(versioned.current_rows),
+        batch_rows: versioned.batch_rows,
+        removed_rows: Some(versioned.removed_rows),
+        change: versioned.change,
+        remarks: versioned.remarks,
+        loaded_at: None,
+    })
 }
 
 fn judge_replacement(
@@ -30,7 +59,7 @@ fn judge_replacement(
     draft: &mut dyn Draft,
     replacement: &Replacement,
 ) -> Result<JudgedWrite> {
-    let Replacement { query, staged } = replacement;
+    let Replacement { query, staged, .. } = replacement;
     let needs_no_query = compiled.body.checks.iter().all(Declared::quarantines)
         && !compiled.node.write.kind.is_incremental()
         && (compiled.node.is_view() || staged.rows.is_some());
@@ -46,11 +75,12 @@ fn judge_replacement(
         // The batch is the whole table, so one query serves constraints, audits and warnings.
         let scope = Scope {
             window: window.as_ref(),
-            ..Scope::whole(&relation, compiled.baseline())
+            ..Scope::whole(&relation, compiled.past())
         };
         judge_for(compiled).judge(scope, |check| !check.quarantines())
     };
     Ok(JudgedWrite {
+        judged_rows: verdicts.table_rows,
         verdicts,
         batch_rows: staged.rows,
         removed_rows: Some(compiled.old_rows),

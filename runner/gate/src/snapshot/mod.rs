@@ -1,0 +1,6 @@
+//! The snapshot stage: ends the versions that a batch changes, and adds the new ones.
+
+mod queries;
+mod step;
+
+pub use step::{Versioned, add_versions};

@@ -1,0 +1,111 @@
+//! `@export`: a file that a published table is also written to.
+
+use std::collections::HashMap;
+use std::path::{Component, PathBuf};
+
+use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
+use rowgate_constraints::problem::{Place, Problem, Problems, Result};
+use rowgate_constraints::source::is_url;
+
+use crate::Body;
+
+/// Each ending, and the options of DuckDB's `COPY` that write such a file.
+const FORMATS: [(&str, &str); 6] = [
+    (".parquet", "FORMAT parquet"),
+    (".csv", "FORMAT csv, HEADER"),
+    (".tsv", "FORMAT csv, HEADER, DELIMITER '\t'"),
+    (".json", "FORMAT json, ARRAY"),
+    (".jsonl", "FORMAT json"),
+    (".ndjson", "FORMAT json"),
+];
+const COMPRESSIONS: [(&str, &str); 2] = [(".gz", "gzip"), (".zst", "zstd")];
+
+#[derive(Debug, Clone)]
+pub struct Export {
+    /// From the project's folder.
+    pub path: PathBuf,
+    /// The options of DuckDB's `COPY`.
+    pub options: String,
+    pub is_parquet: bool,
+    pub place: Place,
+}
+
+impl Export {
+    pub fn parse(path: &str, place: Place) -> Result<Self> {
+        if is_url(path) {
+            return Err(Problem::new(
+                "an export must be a file on this machine, where it can be replaced in one step",
+            )
+            .help("write it to a folder, and copy it from there"));
+        }
+        let options = options_for(path).ok_or_else(|| {
+            let endings = FORMATS.map(|(ending, _)| ending).join(", ");
+            Problem::new(format!(
+                "the name `{path}` does not say which format to write"
+            ))
+            .help(format!(
+                "end it in one of {endings}; text may have .gz or .zst after that"
+            ))
+        })?;
+        Ok(Self {
+            path: normal(path),
+            is_parquet: options == FORMATS[0].1,
+            options,
+            place,
+        })
+    }
+
+    pub fn is_path(text: &str) -> bool {
+        options_for(text).is_some()
+    }
+}
+
+fn options_for(path: &str) -> Option<String> {
+    let name = path.to_lowercase();
+    let of_format = |name: &str, formats: &[(&str, &'static str)]| {
+        let format = formats.iter().find(|(ending, _)| name.ends_with(ending));
+        format.map(|(_, options)| *options)
+    };
+    for (ending, compression) in COMPRESSIONS {
+        if let Some(plain) = name.strip_suffix(ending) {
+            let options = of_format(plain, &FORMATS[1..])?;
+            return Some(format!("{options}, COMPRESSION {compression}"));
+        }
+    }
+    of_format(&name, &FORMATS).map(str::to_owned)
+}
+
+fn normal(path: &str) -> PathBuf {
+    let parts = std::path::Path::new(path).components();
+    parts.filter(|part| *part != Component::CurDir).collect()
+}
+
+/// Refuses an export that would overwrite another, or a file that its own model reads. Each model
+/// is given by its body and its exports.
+pub(crate) fn refuse_overwrites<'a>(
+    models: impl Iterator<Item = (&'a Body, &'a [Export])>,
+    lexicon: Lexicon,
+    problems: &mut Problems,
+) {
+    let mut taken = HashMap::new();
+    for (body, exports) in models {
+        for export in exports {
+            let tokens = lexicon.code(body.query()).unwrap_or_default();
+            let mut strings = tokens
+                .iter()
+                .filter(|token| token.kind == TokenKind::String);
+            let message = if strings.any(|string| normal(&unquote(string.text)) == export.path) {
+                "this export would overwrite a file that the model reads".to_owned()
+            } else if let Some(other) = taken.insert(&export.path, &export.place.file) {
+                format!("{other} exports to this file too")
+            } else {
+                continue;
+            };
+            problems.push(
+                Problem::new(message)
+                    .help("give it another name")
+                    .at(export.place.clone()),
+            );
+        }
+    }
+}
