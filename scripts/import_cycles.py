@@ -1,7 +1,7 @@
 """Fails if Rust source files of one crate import each other in a circle.
 
-Cargo keeps crates from doing so, but the compiler allows it between modules. A name that a module only re-exports counts
-as imported from the file that defines it. Unit tests are left out.
+Cargo keeps crates from doing so, but the compiler allows it between modules. A name that a module only re-exports
+counts as imported from the file that defines it. Unit tests are left out.
 """
 
 import graphlib

@@ -7,8 +7,6 @@ use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_constraints::source::is_url;
 
-use crate::Body;
-
 /// Each ending, and the options of DuckDB's `COPY` that write such a file.
 const FORMATS: [(&str, &str); 6] = [
     (".parquet", "FORMAT parquet"),
@@ -81,16 +79,16 @@ fn normal(path: &str) -> PathBuf {
 }
 
 /// Refuses an export that would overwrite another, or a file that its own model reads. Each model
-/// is given by its body and its exports.
+/// is given by its query and its exports.
 pub(crate) fn refuse_overwrites<'a>(
-    models: impl Iterator<Item = (&'a Body, &'a [Export])>,
+    models: impl Iterator<Item = (&'a str, &'a [Export])>,
     lexicon: Lexicon,
     problems: &mut Problems,
 ) {
     let mut taken = HashMap::new();
-    for (body, exports) in models {
+    for (query, exports) in models {
         for export in exports {
-            let tokens = lexicon.code(body.query()).unwrap_or_default();
+            let tokens = lexicon.code(query).unwrap_or_default();
             let mut strings = tokens
                 .iter()
                 .filter(|token| token.kind == TokenKind::String);

@@ -215,7 +215,7 @@ impl Loader<'_> {
         }
         let exporters = nodes
             .iter()
-            .map(|node| (&node.body, node.write.exports.as_slice()));
+            .map(|node| (node.body.query(), node.write.exports.as_slice()));
         export::refuse_overwrites(exporters, self.parser.lexicon(), problems);
         LoadedNodes {
             nodes,

@@ -44,7 +44,7 @@ pub struct Load<'a> {
 enum Reader {
     /// SQL that may follow `FROM`.
     Sql(String),
-    Described(Description),
+    Described(Box<Description>),
 }
 
 /// The query's edits, and what was found on the way.
@@ -109,7 +109,7 @@ impl Load<'_> {
                 Reader::Sql(sql) => sql,
                 Reader::Described(description) => {
                     let sql = self.sql_of(&description).map_err(|error| file.at(error))?;
-                    described.push((&file.path, description));
+                    described.push((&file.path, *description));
                     sql
                 }
             };
@@ -195,7 +195,7 @@ impl Load<'_> {
         {
             return duckdbs_own();
         }
-        Ok(Reader::Described(description))
+        Ok(Reader::Described(Box::new(description)))
     }
 
     fn sql_of(&self, description: &Description) -> SqlResult<String> {
