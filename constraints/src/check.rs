@@ -73,10 +73,9 @@ impl<'a> Check<'a> {
             clock,
         };
         let mut criterion = (rule.definition.criterion)(&context)?;
-        if let Some(element) = &operands.element {
-            let list = subject.column(&element.name)?.typed_value(&alias, dialect);
+        if let Some(list) = &operands.list {
             let parent = subject.parent.map_or("", |parent| &parent.from);
-            criterion = criterion.for_any_element(&list.sql, parent, dialect);
+            criterion = criterion.for_any_element(list, parent, dialect);
         }
         let groups = match &criterion {
             Criterion::Totals { groups, .. } => groups.iter().map(|(own, _)| own.clone()).collect(),
@@ -101,7 +100,7 @@ impl<'a> Check<'a> {
             conditions,
             in_utc: None,
             is_indirect_self_reference: is_own_parent
-                && (operands.parent.is_some() || operands.element.is_some()),
+                && (operands.parent.is_some() || operands.list.is_some()),
         })
     }
 

@@ -38,10 +38,9 @@ impl<'a> Context<'a> {
 
     /// A column or an operand. For a list's elements, it is one element.
     pub fn column_named(&self, name: &str) -> Result<&'a Column> {
-        match &self.subject.operands.element {
-            Some(element) if element.name == name => Ok(element),
-            _ => self.subject.column(name),
-        }
+        let mut elements = self.subject.operands.elements.iter();
+        let element = elements.find(|element| element.name == name);
+        element.map_or_else(|| self.subject.column(name), Ok)
     }
 
     pub fn named(&self, name: &str) -> Result<Value> {

@@ -15,6 +15,13 @@ pub enum Criterion {
     /// A row violates if its key has no NULL and is missing from the parent. Each pair is one part
     /// of the key: the row's value, then the parent's.
     Orphans(Vec<(Value, Value)>),
+    /// A row violates if some [`ELEMENT`] of the list is an orphan.
+    OrphanElements {
+        list: String,
+        pairs: Vec<(Value, Value)>,
+        /// The same as a condition on the row, which is slow for many rows.
+        violates: String,
+    },
     Keys {
         key: Vec<Value>,
         counted: Counted,
@@ -73,8 +80,7 @@ pub enum Criterion {
 /// One aggregate of [`Criterion::Totals`].
 pub struct Term {
     pub is_of_parent: bool,
-    pub function: &'static str,
-    pub argument: String,
+    pub aggregate: String,
 }
 
 pub struct Predicate {
@@ -122,12 +128,16 @@ impl Criterion {
                 unreadable: predicate.unreadable.as_deref().map(any),
                 filters_well: false,
             }),
-            // A lambda cannot hold a subquery.
-            Self::Orphans(pairs) => Self::rows(format!(
-                "EXISTS (SELECT 1 FROM (SELECT {} AS {ELEMENT}) AS __elements WHERE {})",
-                dialect.unnest(list),
-                is_missing_from(parent, &pairs)
-            )),
+            Self::Orphans(pairs) => Self::OrphanElements {
+                // A lambda cannot hold a subquery.
+                violates: format!(
+                    "EXISTS (SELECT 1 FROM (SELECT {} AS {ELEMENT}) AS __elements WHERE {})",
+                    dialect.unnest(list),
+                    is_missing_from(parent, &pairs)
+                ),
+                list: list.to_owned(),
+                pairs,
+            },
             other => other,
         }
     }

@@ -10,8 +10,10 @@ pub(crate) const ELEMENT: &str = "__element";
 pub struct Operands {
     /// Those of the judged relation. For a list's elements, this has the whole list.
     pub(crate) columns: Vec<Column>,
-    /// One element of such a list, under the same name.
-    pub(crate) element: Option<Column>,
+    /// Under the same names, what those are for one [`ELEMENT`].
+    pub(crate) elements: Vec<Column>,
+    /// SQL for the list that the elements are in.
+    pub(crate) list: Option<String>,
     /// The rule's other table, if that has operands. It has them as further columns.
     pub(crate) parent: Option<Relation>,
 }
@@ -20,7 +22,8 @@ impl Operands {
     /// For a rule that names only columns.
     pub const NONE: &'static Self = &Self {
         columns: Vec::new(),
-        element: None,
+        elements: Vec::new(),
+        list: None,
         parent: None,
     };
 

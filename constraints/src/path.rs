@@ -1,6 +1,7 @@
 //! Paths into structs and lists, such as `buyer.address.zip` and `lines[].qty`.
 
 use crate::lexer::Token;
+use crate::operands::ELEMENT;
 use crate::{Dialect, Error, Relation, Result, Value, display_name, nested};
 
 pub struct Path {
@@ -33,47 +34,70 @@ impl Path {
         rest.is_empty().then_some(Self { column, steps })
     }
 
-    pub fn has_elements(&self) -> bool {
-        self.steps.contains(&Step::Elements)
-    }
-
-    /// SQL for the value at its end. If it goes through lists, that is one flat list of all the
-    /// values which it reaches.
-    pub fn sql(&self, relation: &Relation, dialect: &dyn Dialect) -> Result<String> {
+    pub fn resolve(&self, relation: &Relation, dialect: &dyn Dialect) -> Result<Reached> {
         let column = relation.column(&self.column)?;
         let start = column.typed_value(&dialect.identifier(&relation.alias), dialect);
-        follow(start, &display_name(&column.name), &self.steps, dialect)
+        let path = display_name(&column.name);
+        let Some(last_list) = self.steps.iter().rposition(|step| *step == Step::Elements) else {
+            let (value, _) = follow(start, path, &self.steps, dialect)?;
+            return Ok(Reached {
+                value: value.sql,
+                list: None,
+            });
+        };
+        let (to_list, in_element) = self.steps.split_at(last_list + 1);
+        let (list, path) = follow(start, path, to_list, dialect)?;
+        let element = Value::new(ELEMENT.to_owned(), &list.sql_type);
+        let (value, _) = follow(element, path, in_element, dialect)?;
+        Ok(Reached {
+            value: value.sql,
+            list: Some(list.sql),
+        })
     }
 }
 
-/// `path` is how the user would write `value`.
-fn follow(value: Value, path: &str, steps: &[Step], dialect: &dyn Dialect) -> Result<String> {
+/// SQL for what a path or an expression stands for.
+pub struct Reached {
+    /// If there is a list, this is about one [`ELEMENT`] of it.
+    pub value: String,
+    /// All the elements of the path's last list, as one flat list for each row.
+    pub list: Option<String>,
+}
+
+/// What the steps lead to, and how the user would write that. `path` is how they would write
+/// `value`. After a list, the SQL gives a flat list, and the type is that of its elements.
+fn follow(
+    value: Value,
+    path: String,
+    steps: &[Step],
+    dialect: &dyn Dialect,
+) -> Result<(Value, String)> {
     match steps {
-        [] => Ok(value.sql),
+        [] => Ok((value, path)),
         [Step::Field(name), rest @ ..] => {
-            let field = field(&value, path, name, dialect)?;
+            let field = field(&value, &path, name, dialect)?;
             follow(
                 field,
-                &format!("{path}.{}", display_name(name)),
+                format!("{path}.{}", display_name(name)),
                 rest,
                 dialect,
             )
         }
         [Step::Elements, rest @ ..] => {
             let element_type = nested::element_type(&value.sql_type).ok_or_else(|| {
-                Error::new(format!("`{path}` is {}, not a list", value.sql_type)).at(path)
+                Error::new(format!("`{path}` is {}, not a list", value.sql_type)).at(&path)
             })?;
-            if rest.is_empty() {
-                return Ok(value.sql);
-            }
             let item = format!("__item{}", rest.len());
             let element = Value::new(item.clone(), &element_type);
-            let reached = follow(element, &format!("{path}[]"), rest, dialect)?;
-            let list = dialect.map_list(&value.sql, &item, &reached);
-            if rest.contains(&Step::Elements) {
-                return Ok(dialect.flatten(&list));
+            let (reached, path) = follow(element, format!("{path}[]"), rest, dialect)?;
+            let mut list = value.sql;
+            if !rest.is_empty() {
+                list = dialect.map_list(&list, &item, &reached.sql);
             }
-            Ok(list)
+            if rest.contains(&Step::Elements) {
+                list = dialect.flatten(&list);
+            }
+            Ok((Value::new(list, &reached.sql_type), path))
         }
     }
 }

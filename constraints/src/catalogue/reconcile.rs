@@ -22,12 +22,11 @@ pub const RECONCILE_COUNT: Definition = Definition {
     criterion: |cx| {
         let terms = [false, true].map(|is_of_parent| Term {
             is_of_parent,
-            function: "count",
-            argument: "1".to_owned(),
+            aggregate: "count(*)".to_owned(),
         });
         let has_groups = !cx.per.is_empty();
         let expectation = Expectation::new(
-            |counts, _| format!("{} = {}", counts[0], counts[1]),
+            |counts, _| format!("{} = {}", or_zero(&counts[0]), or_zero(&counts[1])),
             move |counts, dialect| {
                 if has_groups {
                     both(counts, dialect)
@@ -99,10 +98,9 @@ fn reconcile_sum(cx: &Context) -> Result<Criterion> {
     let mut terms = Vec::new();
     let mut magnitudes = Vec::new();
     for (is_of_parent, value) in sides {
-        let term = |function, argument| Term {
+        let term = |function: &str, argument: String| Term {
             is_of_parent,
-            function,
-            argument,
+            aggregate: format!("{function}({argument})"),
         };
         if value.class == Class::Float {
             let value = value.cast("DOUBLE").sql;

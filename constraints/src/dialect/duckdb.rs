@@ -87,10 +87,7 @@ impl Dialect for DuckDb {
     }
 
     fn any_element(&self, list: &str, item: &str, condition: &str) -> String {
-        format!(
-            "list_contains({}, true)",
-            self.map_list(list, item, &format!("({condition})"))
-        )
+        format!("(len(list_filter({list}, lambda {item}: {condition})) > 0)")
     }
 
     fn flatten(&self, lists: &str) -> String {

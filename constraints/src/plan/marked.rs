@@ -26,6 +26,7 @@ pub fn violating<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Select {
             _ => rows.filter(&predicate.violates),
         },
         Criterion::Orphans(pairs) => rows.filter(is_orphan(check, pairs, scans)),
+        Criterion::OrphanElements { violates, .. } => rows.filter(violates),
         Criterion::Keys { key, counted } => {
             repeats(check, suspects_among(check, rows), key, *counted)
         }

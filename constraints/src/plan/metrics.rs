@@ -5,6 +5,7 @@ use super::scans::{Input, Scans};
 use super::strategy::{self, Strategy};
 use super::{keys, marked, totals};
 use crate::criterion::{Counted, Criterion, Expectation, Failures, Predicate};
+use crate::operands::ELEMENT;
 use crate::sql::{Select, sql_of};
 use crate::{Check, Class, Ratio, Value};
 
@@ -27,6 +28,11 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Metrics {
     match &check.criterion {
         Criterion::Rows(predicate) => planner.rows(predicate),
         Criterion::Orphans(pairs) => planner.orphans(pairs),
+        Criterion::OrphanElements {
+            list,
+            pairs,
+            violates,
+        } => planner.orphan_elements(list, pairs, violates),
         Criterion::Keys { key, counted } => planner.keys(key, *counted),
         Criterion::Distinct {
             key,
@@ -155,6 +161,26 @@ impl Planner<'_, '_> {
         };
         let rows = self.row_count();
         within_tolerance(self.check, rows, violations, None)
+    }
+
+    fn orphan_elements(&mut self, list: &str, pairs: &[(Value, Value)], violates: &str) -> Metrics {
+        let check = self.check;
+        let violations = if self.scans.in_groups {
+            let input = self.shared();
+            self.scans.count_if(&input, violates)
+        } else {
+            let alias = check.dialect.identifier(&check.subject.relation.alias);
+            let number = format!("{} AS __row", self.strategy.row_number());
+            let element = format!("{} AS {ELEMENT}", check.dialect.unnest(list));
+            let mut rows = self.scans.judged_rows(check);
+            for column in [number, element] {
+                rows = rows.list(["*".to_owned(), column]).nested(&alias);
+            }
+            let orphans = rows.filter(marked::is_orphan(check, pairs, self.scans));
+            self.aggregate_apart(orphans, "count(DISTINCT __row)")
+        };
+        let rows = self.row_count();
+        within_tolerance(check, rows, violations, None)
     }
 
     /// The counts of all keys, worked out from those that repeat or hold a NULL. Every other row is

@@ -24,12 +24,12 @@ pub fn measure<'a>(
     let rows = scans.aggregate(&own, "count(*)");
     let totals = terms.iter().map(|term| {
         let input = if term.is_of_parent { &theirs } else { &own };
-        scans.aggregate(input, &format!("{}({})", term.function, term.argument))
+        scans.aggregate(input, &term.aggregate)
     });
     (rows, totals.collect())
 }
 
-/// Both sides are grouped together, so a group that only one has gets a row too.
+/// Both sides' totals are grouped together, so a group that only one has gets a row too.
 fn in_groups<'a>(
     check: &Check<'a>,
     terms: &[Term],
@@ -41,20 +41,22 @@ fn in_groups<'a>(
         let groups = groups
             .iter()
             .map(|(own, theirs)| if is_parent { theirs } else { own });
-        let argument = |term: &Term| {
+        let groups = sql_of(groups);
+        let total = |term: &Term| {
             if term.is_of_parent == is_parent {
-                term.argument.clone()
+                term.aggregate.clone()
             } else {
                 "NULL".to_owned()
             }
         };
-        let is_own_row = if is_parent { "NULL" } else { "true" };
-        rows.list(named("__group", &sql_of(groups)))
+        let row_count = if is_parent { "0" } else { "count(*)" };
+        rows.list(named("__group", &groups))
             .list(named(
-                "__term",
-                &terms.iter().map(argument).collect::<Vec<_>>(),
+                "__total",
+                &terms.iter().map(total).collect::<Vec<_>>(),
             ))
-            .list([format!("{is_own_row} AS __is_own_row")])
+            .list([format!("{row_count} AS __rows")])
+            .group_by(groups)
     };
     let (own, theirs) = (
         side(scans.judged_rows(check), false),
@@ -64,10 +66,8 @@ fn in_groups<'a>(
     let input = scans
         .input(check.subject.relation, both)
         .grouped_by(numbered("__group", groups.len()));
-    let rows = scans.aggregate(&input, "count(__is_own_row)");
-    let totals = terms
-        .iter()
-        .enumerate()
-        .map(|(at, term)| scans.aggregate(&input, &format!("{}(__term{at})", term.function)));
+    // A group has each total at most once.
+    let rows = scans.aggregate(&input, "max(__rows)");
+    let totals = (0..terms.len()).map(|at| scans.aggregate(&input, &format!("max(__total{at})")));
     (rows, totals.collect())
 }

@@ -1,11 +1,11 @@
 //! Turns a rule's operands into SQL, and asks the engine for their types.
 
 use super::Rule;
-use crate::analysis::guarded_operand;
+use crate::analysis::{self, guarded_operand};
 use crate::catalogue::Family;
 use crate::grammar::fragment;
 use crate::operands::ELEMENT;
-use crate::path::Path;
+use crate::path::{Path, Reached};
 use crate::sql::Select;
 use crate::{Column, Dialect, Error, Operands, Relation, nested};
 
@@ -33,15 +33,21 @@ impl Rule {
             if !self.is_operand(name, relation) || operands.find(name).is_some() {
                 continue;
             }
-            let Operand { sql, has_elements } = Operand::read(name, relation, dialect)?;
-            let column = column_of(name, &sql, relation)?;
-            if has_elements {
-                self.allow_elements(name, &operands)?;
-                let sql_type = nested::element_type(&column.sql_type).unwrap_or_default();
-                let element = Column::new(name.clone(), sql_type, false);
-                operands.element = Some(element.computed_by(ELEMENT.to_owned()));
-            }
-            operands.columns.push(column.computed_by(sql));
+            let Reached { value, list } = read(name, relation, dialect)?;
+            let Some(list) = list else {
+                operands
+                    .columns
+                    .push(column_of(name, &value, relation)?.computed_by(value));
+                continue;
+            };
+            self.allow_elements(name, &list, &operands)?;
+            let values = dialect.map_list(&list, ELEMENT, &value);
+            let column = column_of(name, &values, relation)?;
+            let sql_type = nested::element_type(&column.sql_type).unwrap_or_default();
+            let element = Column::new(name.clone(), sql_type, false);
+            operands.elements.push(element.computed_by(value));
+            operands.columns.push(column.computed_by(values));
+            operands.list = Some(list);
         }
 
         for name in &self.args.parent_columns {
@@ -51,8 +57,8 @@ impl Rule {
             if !self.is_operand(name, parent) {
                 continue;
             }
-            let Operand { sql, has_elements } = Operand::read(name, parent, dialect)?;
-            if has_elements {
+            let Reached { value: sql, list } = read(name, parent, dialect)?;
+            if list.is_some() {
                 let error = Error::new("a list's elements cannot be the other table's column");
                 return Err(error.at(name).help("unnest them in a view").into());
             }
@@ -75,14 +81,14 @@ impl Rule {
         self.args.operands.contains(name) && relation.find(name).is_none()
     }
 
-    fn allow_elements(&self, name: &str, earlier: &Operands) -> Result<(), Error> {
+    fn allow_elements(&self, name: &str, list: &str, earlier: &Operands) -> Result<(), Error> {
         let message = if self.definition.family != Family::Row {
             format!(
                 "`{}` judges rows together, so it cannot take a list's elements",
                 self.definition.name
             )
-        } else if earlier.element.is_some() {
-            "only one of a constraint's columns may be a list's elements".to_owned()
+        } else if earlier.list.as_ref().is_some_and(|other| other != list) {
+            "a constraint can take the elements of only one list".to_owned()
         } else {
             return Ok(());
         };
@@ -92,39 +98,29 @@ impl Rule {
     }
 }
 
-struct Operand {
-    sql: String,
-    has_elements: bool,
-}
-
-impl Operand {
-    fn read(text: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<Self, Error> {
-        let lexicon = dialect.lexicon();
-        let tokens = lexicon.code(text).unwrap_or_default();
-        if let Some(path) = Path::parse(&tokens) {
-            return Ok(Self {
-                sql: path.sql(relation, dialect)?,
-                has_elements: path.has_elements(),
-            });
-        }
-        // Such as `Bin Code` or `2024`: a column's name without its quotes. As an expression it
-        // could be a constant, for which a check would hold.
-        let names = crate::analysis::names(text, lexicon);
-        if !names.iter().any(|name| relation.find(name).is_some()) {
-            let missing = names.first().filter(|_| fragment::has_call(text));
-            relation.column(missing.map_or(text, String::as_str))?;
-        }
-        if tokens
-            .iter()
-            .all(|token| token.name().is_some() && !token.is_any(KEYWORDS))
-        {
-            relation.column(text)?;
-        }
-        Ok(Self {
-            sql: guarded_operand(&fragment::checked(text, lexicon)?, relation, dialect)?,
-            has_elements: false,
-        })
+fn read(text: &str, relation: &Relation, dialect: &dyn Dialect) -> Result<Reached, Error> {
+    let lexicon = dialect.lexicon();
+    let tokens = lexicon.code(text).unwrap_or_default();
+    if let Some(path) = Path::parse(&tokens) {
+        return path.resolve(relation, dialect);
     }
+    // Such as `Bin Code` or `2024`, it may be a missing column's name without its quotes. As an
+    // expression that could be a constant, for which a check would hold.
+    let names = analysis::names(text, lexicon);
+    if !names.iter().any(|name| relation.find(name).is_some()) {
+        let missing = names.first().filter(|_| fragment::has_call(text));
+        relation.column(missing.map_or(text, String::as_str))?;
+    }
+    if tokens
+        .iter()
+        .all(|token| token.name().is_some() && !token.is_any(KEYWORDS))
+    {
+        relation.column(text)?;
+    }
+    Ok(Reached {
+        value: guarded_operand(&fragment::checked(text, lexicon)?, relation, dialect)?,
+        list: None,
+    })
 }
 
 /// An expression that is made of words alone has one of these.

@@ -63,6 +63,10 @@ fn an_operand_is_judged_as_plain_sql_judges_it() {
             "references(lines[].qty, p, qty)".into(),
             rows_with_a_line("line.qty >= 45"),
         ),
+        (
+            "references('lines[].qty, lines[].qty', p, 'qty, qty % 40')".into(),
+            rows_with_a_line("line.qty >= 40"),
+        ),
         // The parent has a column `who` too, which the expression must not find.
         (
             "references(upper(who.mail), p, mail)".into(),

@@ -8,6 +8,7 @@ use rowgate_constraints::column_list;
 use rowgate_constraints::problem::{Place, Problem, Result};
 
 use crate::export::Export;
+use crate::pii::tags_in;
 use crate::quarantine::Limit;
 use crate::snapshot::{Snapshot, Strategy};
 use crate::window::{BatchSize, Windows, parse_timestamp};
@@ -173,7 +174,7 @@ impl WriteSettings {
                 self.snapshot.updated_at = Some(word);
             }
             "export" => self.exports.push(Export::parse(&word, place.clone())?),
-            _ => self.tags.extend(tags(text)),
+            _ => self.tags.extend(tags_in(text)),
         }
         Ok(())
     }
@@ -260,14 +261,6 @@ impl WriteSettings {
         ));
         problem.help(help).at(self.places.get(name).cloned())
     }
-}
-
-/// The tags in `a, b`, `a b` or `['a', 'b']`. A tag that is misread could leave personal data
-/// unmasked.
-pub fn tags(text: &str) -> impl Iterator<Item = String> {
-    text.split(|ch: char| ch.is_whitespace() || ",;[]'\"".contains(ch))
-        .filter(|tag| !tag.is_empty())
-        .map(str::to_owned)
 }
 
 fn one_of<T: Copy>(setting: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {

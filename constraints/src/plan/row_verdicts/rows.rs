@@ -38,6 +38,7 @@ fn violates(flag: &Flag) -> String {
     let check = flag.check;
     match (&check.criterion, check.subject.parent, &flag.lookup) {
         (Criterion::Rows(predicate), ..) => predicate.violates.clone(),
+        (Criterion::OrphanElements { violates, .. }, ..) => violates.clone(),
         (Criterion::Orphans(pairs), Some(parent), None) => is_missing_from(&parent.from, pairs),
         (Criterion::Orphans(pairs), _, Some(parents)) => {
             let is_missing = is_missing_from(parents, pairs);

@@ -19,11 +19,16 @@ impl Strategy for Cluster {
         false
     }
 
-    /// Spark keeps the least text in a slow kind of aggregate.
     fn has_recursion(&self) -> bool {
         false
     }
 
+    /// A window would move all rows to one executor.
+    fn row_number(&self) -> &'static str {
+        "monotonically_increasing_id()"
+    }
+
+    /// Spark keeps the least text in a slow kind of aggregate.
     fn has_slow_extremes(&self, value: &Value) -> bool {
         value.class == Class::Text
     }

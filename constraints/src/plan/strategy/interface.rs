@@ -11,6 +11,9 @@ pub trait Strategy: Sync {
     /// Whether a recursive CTE can repeat a step until it changes nothing.
     fn has_recursion(&self) -> bool;
 
+    /// An expression that gives each row a number of its own.
+    fn row_number(&self) -> &'static str;
+
     /// Whether `min` and `max` of this value would hold up the whole scan that they share.
     fn has_slow_extremes(&self, value: &Value) -> bool;
 

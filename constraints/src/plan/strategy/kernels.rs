@@ -17,6 +17,10 @@ impl Strategy for Kernels {
         true
     }
 
+    fn row_number(&self) -> &'static str {
+        "row_number() OVER ()"
+    }
+
     fn has_slow_extremes(&self, _: &Value) -> bool {
         false
     }

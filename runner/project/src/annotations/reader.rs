@@ -7,6 +7,7 @@ use rowgate_constraints::{Rule, closest};
 
 use super::comment::{Comment, NOTES, STRAY};
 use super::lookalikes::Lookalikes;
+use crate::pii::tags_in;
 use crate::write::{self, WriteSettings};
 use crate::{Declared, Notes, SourceFile, Stage};
 
@@ -138,7 +139,7 @@ impl Reader<'_> {
         *in_description = word == "description";
         match word {
             "description" => notes.description = Some(value),
-            "tags" => notes.tags.extend(write::tags(&value)),
+            "tags" => notes.tags.extend(tags_in(&value)),
             "owner" => notes.owner = Some(value),
             "assignee" => notes.assignee = Some(value),
             _ => notes.meta.extend(value.split(',').map(|pair| {
