@@ -113,6 +113,7 @@ impl Workspace {
             None => native::read(config, parser, &mut problems),
         };
         json_checks::add_to(&mut project, config, parser, &mut problems);
+        project.mask_reconciliations(parser);
         for warning in &project.warnings {
             output.warn(warning);
         }

@@ -27,7 +27,7 @@ pub const COLUMNS: Definition = Definition {
 
 pub const HAS_COLUMNS: Definition = Definition {
     name: "has_columns",
-    summary: "As `columns`, but there may be others too.",
+    summary: "As `columns`, but there may be others too. It also takes a struct's field.",
     example: Example::new(
         "has_columns(id TEXT, name)",
         "id, nick",
@@ -55,7 +55,7 @@ fn extra_columns<'a>(cx: &Context<'a>) -> Vec<&'a Column> {
 
 fn schema(cx: &Context, extra: &[&Column]) -> Criterion {
     let dialect = cx.dialect;
-    let relation = cx.subject.relation;
+    let relation = cx.subject.relation.with_fields(dialect);
     // Each is SQL for a fault in words, or for NULL. Only the engine knows all names of a type.
     let mut faults = Vec::new();
     let mut is_any_found = false;

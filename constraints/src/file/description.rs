@@ -95,6 +95,11 @@ impl Description {
         self
     }
 
+    /// Whether it is JSON with no record, so that its columns are unknown.
+    pub fn has_no_records(&self) -> bool {
+        self.survey.has_no_records
+    }
+
     /// The columns whose text is turned into another type.
     pub fn converted_columns(&self) -> Vec<Column> {
         let mut columns = self.columns(Casting::Plain);

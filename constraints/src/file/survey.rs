@@ -24,6 +24,8 @@ pub(super) struct Survey {
     pub layout_options: String,
     /// False if only a sample of the rows was read.
     pub is_complete: bool,
+    /// Set for JSON files with no record, which name no columns.
+    pub has_no_records: bool,
     /// The first file whose columns were added.
     pub first_file: Option<Input>,
 }

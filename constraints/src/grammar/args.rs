@@ -151,7 +151,12 @@ impl Args {
                 let names = self.column_list(item)?;
                 self.parent_columns.extend(names);
             }
-            Param::ExpectedColumns => self.read_expected_column(item, lexicon)?,
+            Param::ExpectedColumns => {
+                let members = bracketed(item)?.unwrap_or_else(|| split_outside_quotes(&text, ','));
+                for member in members {
+                    self.read_expected_column(plain(&without_single_quotes(member))?, lexicon)?;
+                }
+            }
             Param::Percentile => self.percentile = Some(percentile(&text)?),
             Param::Margin => {
                 let margin = if text.ends_with('%') {

@@ -20,6 +20,17 @@ pub fn checked(sql: &str, lexicon: Lexicon) -> Result<String> {
     if !brackets::are_balanced(&tokens) {
         return Err(Error::new(format!("the parentheses in `{sql}` do not balance")).at(sql));
     }
+    let opens_list = |four: &[Token]| {
+        let is_field = four[3].is(".");
+        four[0].name().is_some() && four[1].is("[") && four[2].is("]") && is_field
+    };
+    if tokens.windows(4).any(opens_list) {
+        return Err(Error::new(
+            "`[]` stands only in a path of its own, as in `compare(lines[].qty, >, 0)`",
+        )
+        .at(sql)
+        .help("in an expression, use a list function, such as `list_min` or `list_filter`"));
+    }
     let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
         return Err(Error::new("an expression is missing"));
     };

@@ -28,12 +28,12 @@ impl Rule {
         names.iter().cloned().chain(inner).collect()
     }
 
-    /// The columns that the rule expects, and the relation lacks.
+    /// The columns that the rule expects, and the relation lacks. Fields are left out.
     pub fn missing_columns(&self, relation: &Relation) -> Vec<&str> {
         let expected = self.args.expected_columns.iter();
         expected
             .map(|column| column.name.as_str())
-            .filter(|name| relation.find(name).is_none())
+            .filter(|name| !name.contains('.') && relation.find(name).is_none())
             .collect()
     }
 

@@ -50,7 +50,9 @@ impl Rule {
             operands.list = Some(list);
         }
 
-        for name in &self.args.parent_columns {
+        // Both tables of a reconciliation have its groups.
+        let groups = self.per.iter().filter(|_| self.args.table.is_some());
+        for name in self.args.parent_columns.iter().chain(groups) {
             let Some(parent) = operands.parent.as_ref().or(parent) else {
                 break;
             };

@@ -58,6 +58,13 @@ impl Rule {
         self.on_batch || self.args.figure.is_some()
     }
 
+    /// Whether the column is one that the rule's snapshot adds.
+    pub fn is_snapshots_own(&self, column: &str) -> bool {
+        self.versions
+            .as_ref()
+            .is_some_and(|versions| versions.owns(column))
+    }
+
     /// Whether both follow one figure from run to run, whatever range each allows.
     pub fn has_same_figure_as(&self, other: &Self) -> bool {
         let columns = |rule: &Self| rule.args.columns.concat().to_lowercase();

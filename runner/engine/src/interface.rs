@@ -141,6 +141,18 @@ pub enum Replaced {
 impl Replaced {
     /// A query for the old rows that stay. Both arguments are what may follow `FROM`.
     pub fn remaining(&self, old_rows: &str, batch: &str, dialect: &dyn Dialect) -> Select {
+        self.remaining_if(old_rows, batch, None, dialect)
+    }
+
+    /// As [`Self::remaining`], where `__new` replaces an `__old` of the same key only if a further
+    /// condition holds.
+    pub fn remaining_if(
+        &self,
+        old_rows: &str,
+        batch: &str,
+        condition: Option<String>,
+        dialect: &dyn Dialect,
+    ) -> Select {
         let old = Select::from(format!("{old_rows} AS __old"));
         match self {
             Self::Nothing => old,
@@ -148,11 +160,15 @@ impl Replaced {
             Self::SameKey {
                 columns,
                 null_matches,
-            } => old.join(
-                "ANTI",
-                &format!("{batch} AS __new"),
-                &same_key(columns, *null_matches, dialect),
-            ),
+            } => {
+                let mut conditions = vec![same_key(columns, *null_matches, dialect)];
+                conditions.extend(condition);
+                old.join(
+                    "ANTI",
+                    &format!("{batch} AS __new"),
+                    &conditions.join(" AND "),
+                )
+            }
         }
     }
 }

@@ -8,10 +8,10 @@ use rowgate_engine::Engine;
 use crate::change::Change;
 use crate::compile::Compiled;
 use crate::context::Context;
-use crate::judge::{Referrers, judge_columns, judge_write};
+use crate::judge::{Referrers, judge_columns, judge_versions, judge_write};
 use crate::outcome::{ModelOutcome, Status};
 use crate::publish::{self, Finished};
-use crate::{quarantine, stage};
+use crate::{quarantine, snapshot, stage};
 
 pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
     let started = Instant::now();
@@ -74,7 +74,13 @@ fn run_stages(
         return Ok(None);
     }
 
-    let mut write = judge_write(&compiled, draft.as_mut(), staged)?;
+    let mut write = match &compiled.node.write.snapshot {
+        Some(settings) => {
+            let versioned = snapshot::add_versions(&compiled, settings, draft.as_mut(), staged)?;
+            judge_versions(&compiled, draft.as_mut(), versioned)?
+        }
+        None => judge_write(&compiled, draft.as_mut(), staged)?,
+    };
     write.verdicts.add_unjudged(set_aside.outcomes);
     write.verdicts.overrule(on_columns.outcomes);
     write.remarks.extend(set_aside.remark);

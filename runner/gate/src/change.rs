@@ -4,7 +4,7 @@ use rowgate_engine::{Alteration, Replaced};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
-    /// The batch is empty, and nothing is written.
+    /// The batch is empty, and the draft is dropped with all that is in it.
     Nothing,
     Adds,
     /// An old row is removed only if the batch has a row with the same key.

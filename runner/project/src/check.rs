@@ -55,7 +55,13 @@ impl Notes {
 
     /// Of a node's tags, only the one that masks values counts for its checks.
     pub fn inherit_privacy(&mut self, node_tags: &[String]) {
-        if has_pii(node_tags) && !has_pii(&self.tags) {
+        if has_pii(node_tags) {
+            self.make_private();
+        }
+    }
+
+    pub fn make_private(&mut self) {
+        if !has_pii(&self.tags) {
             self.tags.push(PII.to_owned());
         }
     }

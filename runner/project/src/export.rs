@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Component, PathBuf};
 
+use glob::{MatchOptions, Pattern};
 use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_constraints::source::is_url;
@@ -17,6 +18,13 @@ const FORMATS: [(&str, &str); 6] = [
     (".ndjson", "FORMAT json"),
 ];
 const COMPRESSIONS: [(&str, &str); 2] = [(".gz", "gzip"), (".zst", "zstd")];
+
+/// As in DuckDB, only `**` goes into folders.
+const WITHIN_FOLDERS: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: false,
+};
 
 #[derive(Debug, Clone)]
 pub struct Export {
@@ -35,6 +43,13 @@ impl Export {
                 "an export must be a file on this machine, where it can be replaced in one step",
             )
             .help("write it to a folder, and copy it from there"));
+        }
+        if path
+            .split_once(',')
+            .is_some_and(|(first, _)| Self::is_path(first.trim()))
+        {
+            return Err(Problem::new("this line names several files")
+                .help("give each an `@export` of its own"));
         }
         let options = options_for(path).ok_or_else(|| {
             let endings = FORMATS.map(|(ending, _)| ending).join(", ");
@@ -78,32 +93,54 @@ fn normal(path: &str) -> PathBuf {
     parts.filter(|part| *part != Component::CurDir).collect()
 }
 
-/// Refuses an export that would overwrite another, or a file that its own model reads. Each model
-/// is given by its query and its exports.
-pub(crate) fn refuse_overwrites<'a>(
-    models: impl Iterator<Item = (&'a str, &'a [Export])>,
+/// Refuses an export that would overwrite another, or a file that a model reads. Each model is given
+/// by its name, its query and its exports.
+pub(crate) fn refuse_overwrites(
+    models: &[(&str, &str, &[Export])],
     lexicon: Lexicon,
     problems: &mut Problems,
 ) {
-    let mut taken = HashMap::new();
-    for (query, exports) in models {
-        for export in exports {
-            let tokens = lexicon.code(query).unwrap_or_default();
-            let mut strings = tokens
-                .iter()
-                .filter(|token| token.kind == TokenKind::String);
-            let message = if strings.any(|string| normal(&unquote(string.text)) == export.path) {
-                "this export would overwrite a file that the model reads".to_owned()
-            } else if let Some(other) = taken.insert(&export.path, &export.place.file) {
-                format!("{other} exports to this file too")
-            } else {
-                continue;
-            };
-            problems.push(
-                Problem::new(message)
-                    .help("give it another name")
-                    .at(export.place.clone()),
-            );
-        }
+    let mut exports = models
+        .iter()
+        .flat_map(|(_, _, exports)| *exports)
+        .peekable();
+    if exports.peek().is_none() {
+        return;
     }
+    let mut read = Vec::new();
+    for (name, query, _) in models {
+        read.extend(
+            files_named(query, lexicon)
+                .into_iter()
+                .map(|glob| (name, glob)),
+        );
+    }
+    let mut taken = HashMap::new();
+    for export in exports {
+        let is_export = |glob: &Pattern| glob.matches_path_with(&export.path, WITHIN_FOLDERS);
+        let problem = if let Some((reader, _)) = read.iter().find(|(_, glob)| is_export(glob)) {
+            Problem::new(format!(
+                "this export would write a file that {reader} reads"
+            ))
+            .help("export it elsewhere; to build on this model, read its table")
+        } else if let Some(other) = taken.insert(&export.path, &export.place.file) {
+            Problem::new(format!("{other} exports to this file too")).help("give it another name")
+        } else {
+            continue;
+        };
+        problems.push(problem.at(export.place.clone()));
+    }
+}
+
+/// The strings in a query that may be paths or globs.
+fn files_named(query: &str, lexicon: Lexicon) -> Vec<Pattern> {
+    let tokens = lexicon.code(query).unwrap_or_default();
+    let strings = tokens
+        .iter()
+        .filter(|token| token.kind == TokenKind::String);
+    strings
+        .map(|string| unquote(string.text))
+        .filter(|text| text.contains('/') || Export::is_path(text))
+        .filter_map(|path| Pattern::new(&normal(&path).to_string_lossy()).ok())
+        .collect()
 }

@@ -17,7 +17,7 @@ use crate::template::{
 use crate::write::{ModelKind, Write, WriteSettings};
 use crate::{
     Body, Compile, Config, Declared, Macros, Node, NodeKind, OWN_SCHEMA, SourceFile, Stage,
-    annotations, export, quarantine, view_for_checks,
+    annotations, quarantine, view_for_checks,
 };
 
 pub struct Loader<'a> {
@@ -213,10 +213,6 @@ impl Loader<'_> {
             }
             nodes.push(node);
         }
-        let exporters = nodes
-            .iter()
-            .map(|node| (node.body.query(), node.write.exports.as_slice()));
-        export::refuse_overwrites(exporters, self.parser.lexicon(), problems);
         LoadedNodes {
             nodes,
             findings,

@@ -9,7 +9,7 @@ use rowgate_constraints::problem::{Problem, Problems};
 use crate::loader::{DiscoveredNode, Loader};
 use crate::node_config::NodeConfig;
 use crate::template::{self, Globals, Library, Names, Templates};
-use crate::{Config, Graph, Macros, Project, SourceFile, file, macros};
+use crate::{Config, Graph, Macros, Project, SourceFile, export, file, macros};
 
 const MODELS: &str = "models";
 
@@ -48,6 +48,16 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
     names.add_short_names();
     let mut loaded = loader.load(models, &Arc::new(names), problems);
     loaded.drop_unchecked_ephemerals(|_| false);
+    let models: Vec<_> = (loaded.nodes.iter())
+        .map(|node| {
+            (
+                node.name.as_str(),
+                node.body.query(),
+                &node.write.exports[..],
+            )
+        })
+        .collect();
+    export::refuse_overwrites(&models, parser.lexicon(), problems);
     let graph = Graph::new(&loaded.nodes, &macros, parser, problems);
     Project::new(loaded.nodes, macros, graph, loaded.findings)
 }

@@ -95,6 +95,34 @@ impl Project {
         (self.nodes[node].id(search_path) == search_path.resolve(table)).then_some(node)
     }
 
+    /// Tags `pii` each check that would show another table's private values.
+    pub fn mask_reconciliations(&mut self, parser: &dyn Parser) {
+        let checks = self
+            .nodes
+            .iter()
+            .flat_map(Node::bodies)
+            .flat_map(|body| &body.checks);
+        let checks = checks.chain(self.other_checks.values().flatten());
+        let to_mask: Vec<bool> = checks
+            .map(|check| self.shows_private_parent(check, parser))
+            .collect();
+        let checks = self.nodes.iter_mut().flat_map(Node::checks_mut);
+        let checks = checks.chain(self.other_checks.values_mut().flatten());
+        for (check, _) in checks.zip(to_mask).filter(|(_, is_masked)| *is_masked) {
+            check.notes.make_private();
+        }
+    }
+
+    /// A reconciliation shows the other table's groups and sums. A reference shows only its own keys.
+    pub fn shows_private_parent(&self, check: &Declared, parser: &dyn Parser) -> bool {
+        let Some(table) = check.table_argument().filter(|_| !check.is_reference()) else {
+            return false;
+        };
+        let privacy = self.privacy_of(table, parser);
+        let mut shown = check.rule.per.iter().chain(&check.rule.args.parent_columns);
+        shown.any(|column| privacy.hides(column))
+    }
+
     /// What the project keeps private in a table.
     pub fn privacy_of(&self, table: &TableName, parser: &dyn Parser) -> Privacy {
         let privacy = match self.graph.find(table, parser) {

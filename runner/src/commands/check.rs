@@ -213,11 +213,14 @@ fn add_privacy(
     workspace: &Workspace,
     output: &Output,
 ) -> Result<(), Problems> {
-    if !workspace.has_project()
-        || targets
-            .iter()
-            .all(|target| matches!(target.source, Source::File { .. }))
-    {
+    let reads_table = |target: &Target| {
+        matches!(target.source, Source::Table(_))
+            || target
+                .checks
+                .iter()
+                .any(|check| check.table_argument().is_some())
+    };
+    if !workspace.has_project() || !targets.iter().any(reads_table) {
         return Ok(());
     }
     // A mistake in some model must not keep anyone from checking a table.
@@ -230,6 +233,11 @@ fn add_privacy(
             .filter_map(|problem| Path::new(&problem.place.as_ref()?.file).file_stem())
     };
     for target in targets {
+        for check in &mut target.checks {
+            if project.shows_private_parent(check, parser) {
+                check.notes.make_private();
+            }
+        }
         let Source::Table(table) = &target.source else {
             continue;
         };

@@ -67,6 +67,8 @@ pub fn load(workspace: &Workspace, last: usize) -> Result<Vec<Recorded>> {
     history::read(engine.as_ref(), last)
 }
 
+const MAX_LABEL_CHARS: usize = 60;
+
 /// What a block of lines is about: its label, and a stage that tells equal labels apart.
 type Block<'a> = (&'a str, &'a str);
 /// The cells after the label.
@@ -82,7 +84,11 @@ fn model(records: &[Recorded]) -> String {
         .chain(records.iter().flat_map(column_lines));
     let heading = ["check", "run", "time (UTC)", "status", "rows", "measure"];
     let mut rows = vec![heading.map(str::to_owned).to_vec()];
-    for ((label, _), lines) in grouped(lines) {
+    for ((mut label, _), lines) in grouped(lines) {
+        // A long rule has a line of its own, and does not widen all others.
+        if label.chars().count() > MAX_LABEL_CHARS {
+            rows.push(vec![std::mem::take(&mut label).to_owned()]);
+        }
         for (at, line) in lines.into_iter().enumerate() {
             let label = if at == 0 { label } else { "" };
             rows.push([label.to_owned()].into_iter().chain(line).collect());

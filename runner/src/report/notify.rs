@@ -18,7 +18,8 @@ struct Failure<'a> {
     rule: Option<&'a str>,
     status: Status,
     message: String,
-    cause: Option<Cause>,
+    /// A diagnosis's cause, or an error's.
+    cause: Option<&'static str>,
     owner: Option<&'a str>,
     #[serde(flatten)]
     place: Option<&'a Place>,
@@ -108,7 +109,7 @@ fn of_problem<'a>(model: Option<&'a str>, problem: &'a Problem) -> Failure<'a> {
         rule: None,
         status: Status::Error,
         message,
-        cause: None,
+        cause: problem.cause,
         owner: None,
         place: problem.place.as_deref(),
     }
@@ -129,7 +130,10 @@ fn of_model(model: &ModelOutcome) -> impl Iterator<Item = Failure<'_>> {
             rule: Some(&check.rule),
             status: check.status,
             message: check.shareable.message.clone().unwrap_or_default(),
-            cause: check.diagnosis.as_ref().map(|diagnosis| diagnosis.cause),
+            cause: check
+                .diagnosis
+                .as_ref()
+                .map(|diagnosis| diagnosis.cause.name()),
             owner: check.notes.owner.as_deref(),
             place: check.place.as_ref(),
         });
@@ -154,9 +158,10 @@ fn line(failure: &Failure) -> String {
         _ => format!("• {text}"),
     };
     if let Some(cause) = failure.cause
-        && cause != Cause::Unknown
+        && failure.rule.is_some()
+        && cause != Cause::Unknown.name()
     {
-        line += &format!(". Likely cause: {}", cause.name());
+        line += &format!(". Likely cause: {cause}");
     }
     if let Some(place) = failure.place.filter(|_| failure.status == Status::Error) {
         line += &format!(" ({}:{})", printable(&place.file), place.line);

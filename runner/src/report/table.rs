@@ -4,7 +4,8 @@ use anstyle::Style;
 
 use crate::printable::printable;
 
-/// The first row is the heading. `is_numeric` tells which columns are aligned to the right.
+/// The first row is the heading. `is_numeric` tells which columns are aligned to the right. A row
+/// with fewer cells widens no column.
 pub fn table(rows: &[Vec<String>], is_numeric: impl Fn(usize) -> bool) -> String {
     let rows: Vec<Vec<String>> = rows
         .iter()
@@ -12,6 +13,7 @@ pub fn table(rows: &[Vec<String>], is_numeric: impl Fn(usize) -> bool) -> String
         .collect();
     let width = |at: usize| {
         rows.iter()
+            .filter(|row| row.len() == rows[0].len())
             .map(|row| row[at].chars().count())
             .max()
             .unwrap_or_default()

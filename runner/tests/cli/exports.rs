@@ -73,7 +73,18 @@ fn an_export_that_could_lose_a_file_is_refused() {
     for (models, words) in [
         (
             &[("a", "-- @export: ./in.csv\nFROM 'in.csv'")][..],
-            "a file that the model reads",
+            "a file that a reads",
+        ),
+        (
+            &[
+                ("a", "-- @export: in/all.csv\nSELECT 1"),
+                ("b", "FROM 'in/*.csv'"),
+            ],
+            "a file that b reads",
+        ),
+        (
+            &[("a", "-- @export: a.csv, a.json\nSELECT 1")],
+            "several files",
         ),
         (
             &[

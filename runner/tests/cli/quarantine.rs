@@ -93,6 +93,45 @@ fn bad_rows_after_a_clean_run_are_set_aside_and_the_rest_keep_their_order() {
 }
 
 #[test]
+fn a_mended_row_replaces_its_keys_published_one_only_if_keep_prefers_it() {
+    let project = Sandbox::new();
+    let rules = format!(
+        "-- @kind: merge\n-- @unique_key: id\n{POSITIVE}\n-- @quarantine: unique(id) keep last by n"
+    );
+    run(&project, &rules, "(1, -1), (1, 5), (2, -9), (2, 5)");
+    project.execute("UPDATE t__quarantine SET n = -n");
+    run(&project, &rules, "");
+    assert_eq!(published(&project), ["1|5", "2|9"]);
+    assert_eq!(waiting(&project), ["1|1"]);
+    assert_eq!(run(&project, &rules, "(1, 6)")["superseded_row_count"], 1);
+}
+
+#[test]
+fn a_word_among_numbers_is_set_aside_as_the_error_says_and_never_makes_the_table_text() {
+    let project = Sandbox::new();
+    let head = appending("-- @on_schema_change: append_new_columns\n-- @quarantine_limit: 1");
+    project.model(
+        "t",
+        &format!("{head}\n-- @quarantine: not_null(id)\nFROM 'day.csv'"),
+    );
+    project.write("day.csv", "id,n\n1,1.5\n");
+    project.text(&["run"], 0);
+    project.write("day.csv", "id,n\n2,oops\n3,10\n");
+    let (list, rule) = (
+        "TRY_CAST(n AS DOUBLE) AS n, n::VARCHAR AS n_text",
+        "-- @quarantine: valid_type(n_text, DOUBLE)",
+    );
+    assert_mentions(&project.text(&["run"], 2), &[list, rule]);
+    project.model(
+        "t",
+        &format!("{head}\n{rule}\nSELECT id, {list} FROM 'day.csv'"),
+    );
+    project.text(&["run"], 0);
+    assert_eq!(published(&project), ["1|1.5", "3|10.0"]);
+    assert_eq!(project.rows("SELECT n_text FROM t__quarantine"), ["oops"]);
+}
+
+#[test]
 fn past_a_limit_nothing_changes() {
     let project = Sandbox::new();
     run(&project, &appending(POSITIVE), "(1, 1), (2, -2)");

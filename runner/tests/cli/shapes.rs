@@ -178,3 +178,41 @@ fn a_merge_key_is_offered_only_fixes_that_it_can_take() {
         assert!(diagnosis["constraint"].is_null(), "{diagnosis}");
     }
 }
+
+#[test]
+fn a_reconciliation_shows_nothing_that_the_other_table_keeps_private() {
+    let rules = [
+        "reconcile_count(staff) per lower(mail)",
+        "reconcile_sum(n, staff, pay)",
+    ];
+    let warnings = rules.map(|rule| format!("-- @warning: {rule}\n")).concat();
+    let project = Sandbox::with_models(&[
+        (
+            "staff",
+            "-- @tags: pii\nSELECT 'ada@secret.se' AS mail, 777123 AS pay",
+        ),
+        ("z", &format!("{warnings}SELECT 'x' AS mail, 1 AS n")),
+    ]);
+    project.write("z.csv", "mail,n\nx,1\n");
+    let in_run = project.text(&["run"], 0);
+    let in_check = project.text(&["check", "z.csv", "-c", rules[0], "-c", rules[1]], 1);
+    for text in [in_run, in_check] {
+        assert!(
+            text.contains("***") && !text.contains("secret") && !text.contains("777123"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_json_file_with_no_record_is_an_empty_batch() {
+    let project = Sandbox::with_models(&[(
+        "a",
+        "-- @kind: append\n-- @constraint: has_columns('id, user.mail')\nFROM 'e.json'",
+    )]);
+    for day in [EVENTS, "", "[]"] {
+        project.write("e.json", day);
+        project.text(&["run"], 0);
+    }
+    assert_eq!(project.rows("SELECT count(*) FROM a"), ["3"]);
+}

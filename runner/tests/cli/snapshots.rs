@@ -144,3 +144,32 @@ fn a_table_can_become_a_snapshot_and_no_option_drops_the_history() {
     );
     assert_eq!(versions(&project), ["1|Oslo|false", "1|Rome|true"]);
 }
+
+#[test]
+fn a_batch_with_no_new_version_still_changes_the_quarantine() {
+    let project = Sandbox::new();
+    for rows in ["(1, 'Oslo', 0)", "(1, 'Oslo', 0), (2, NULL, 0)"] {
+        load(
+            &project,
+            "-- @quarantine: not_null(city)\n-- @quarantine_limit: 1",
+            rows,
+        );
+        project.text(&["run"], 0);
+    }
+    assert_eq!(project.rows("SELECT id FROM s__quarantine"), ["2"]);
+}
+
+#[test]
+fn a_stale_row_frees_no_key_of_the_current_version() {
+    let project = Sandbox::new();
+    let rules = "-- @updated_at: changed\n-- @quarantine: unique(city)\n-- @quarantine_limit: 1";
+    for rows in [
+        "(1, 'Oslo', 5), (3, 'Rome', 5)",
+        "(1, 'Bern', 1), (2, 'Oslo', 6), (3, 'Rome', 5)",
+    ] {
+        load(&project, rules, rows);
+        project.text(&["run"], 0);
+    }
+    assert_eq!(project.rows("SELECT id FROM s__quarantine"), ["2"]);
+    project.text(&["check"], 0);
+}

@@ -180,7 +180,15 @@ fn a_server_that_is_lost_between_a_table_and_its_quarantine_loses_no_row() {
     };
     run(1, &address(), 0);
     // The table's view moves, and the quarantine's does not.
-    assert_eq!(run(2, &failing_proxy("ALTER VIEW", false), 2), ["1"]);
+    let dying = proxy(|bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        if text.contains("ALTER VIEW") && text.contains("kind=quarantine") {
+            Relay::HangUp
+        } else {
+            Relay::Pass
+        }
+    });
+    assert_eq!(run(2, &dying, 2), ["1"]);
     assert_eq!(run(3, &address(), 0), ["1", "2", "3"]);
 }
 

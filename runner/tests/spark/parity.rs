@@ -190,6 +190,8 @@ fn profiles_and_diagnoses_agree() {
         );
         let mut model = profile["models"][0].clone();
         model["seconds"].take();
+        // It declares the columns, whose types each engine has its own names for.
+        model["profile"]["suggestions"][0].take();
         model["profile"]["columns"]
             .as_array_mut()
             .unwrap()

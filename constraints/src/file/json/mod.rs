@@ -36,6 +36,7 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Resu
 
     let mut survey = Survey {
         is_complete: true,
+        has_no_records: files.iter().all(|file| file.longest_record == 0),
         ..Survey::default()
     };
     match object {

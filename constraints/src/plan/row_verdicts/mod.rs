@@ -7,7 +7,9 @@
 //! | `steps` | what the steps share: the rules, their flags and the CTEs |
 //! | `split` | lets the rows that the kernels clear skip joins and windows |
 //! | `rows`, `keys`, `self_references` | the step for each kind of rule |
+//! | `keep` | whether a row loses to a published one |
 
+mod keep;
 mod keys;
 mod query;
 mod rows;

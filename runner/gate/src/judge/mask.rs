@@ -2,7 +2,7 @@
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::Problem;
-use rowgate_constraints::{Check, Class, Column, Figure, Privacy, Reading, without_padding};
+use rowgate_constraints::{Check, Class, Column, Figure, Privacy, Reading, Rule, without_padding};
 use rowgate_project::{Declared, has_pii};
 use serde_json::Value;
 
@@ -18,9 +18,9 @@ impl Mask<'_> {
     /// Hides a metric of a private column, and the message of a custom macro that may read one.
     pub fn reading(self, reading: Reading, declared: &Declared, check: &Check) -> Reading {
         let rule = &declared.rule;
-        let measures_column =
-            rule.definition.family == Family::Measure && !rule.args.columns.is_empty();
-        if self.is_private(declared, check) && (measures_column || rule.definition.is_custom()) {
+        if self.is_private(declared, check)
+            && (measures_column(rule) || rule.definition.is_custom())
+        {
             return without_observed(reading);
         }
         reading
@@ -61,10 +61,12 @@ impl Mask<'_> {
     }
 }
 
-/// What history and notifications may hold. A sum or a mean is no row's value, but a minimum is.
+/// What history and notifications may hold. A sum or a mean is no row's value, but a minimum is, and
+/// so may be the sum of one group.
 pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
     let rule = &declared.rule;
-    if rule.definition.traits.shows_row_value {
+    let is_of_group = !rule.per.is_empty() && measures_column(rule);
+    if rule.definition.traits.shows_row_value || is_of_group {
         return Shareable {
             observed: None,
             message: without_observed(reading.clone()).message(rule),
@@ -77,6 +79,10 @@ pub fn shareable(reading: &Reading, declared: &Declared) -> Shareable {
             .filter(|_| !declared.judges_schema()),
         message: reading.message(rule),
     }
+}
+
+fn measures_column(rule: &Rule) -> bool {
+    rule.definition.family == Family::Measure && !rule.args.columns.is_empty()
 }
 
 fn without_observed(mut reading: Reading) -> Reading {

@@ -17,4 +17,4 @@ pub use mask::{Mask, shareable};
 pub use published::PublishedChecks;
 pub use scope::Scope;
 pub use verdicts::Judge;
-pub use write::{Referrers, judge_columns, judge_for, judge_write};
+pub use write::{Referrers, judge_columns, judge_for, judge_versions, judge_write};

@@ -276,6 +276,12 @@ impl<'a> Judge<'a> {
         if reading.passed {
             return outcome;
         }
+        if reading.usual.is_some() && outcome.blocks() {
+            let name = declared.rule.definition.name;
+            outcome.help = Some(format!(
+                "if the change is real, publish it with --waive {name}, and the check learns from it"
+            ));
+        }
         if let Some(violations) = self.old_violations(check, &reading, scope) {
             outcome.append(&format!(
                 ". The table already holds {violations} of these, before this batch. Mend those \

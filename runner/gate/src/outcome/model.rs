@@ -63,6 +63,8 @@ pub struct QuarantineCounts {
     pub quarantined_row_count: u64,
     /// The rows of earlier batches that were published now.
     pub released_row_count: u64,
+    /// The waiting rows that rows of the batch took the place of.
+    pub superseded_row_count: u64,
     /// The rows in the quarantine table after the run.
     pub waiting_row_count: u64,
 }

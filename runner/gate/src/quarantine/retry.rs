@@ -6,7 +6,7 @@ use rowgate_constraints::{FAILED_RULES, Relation, Select, Value};
 use rowgate_engine::Draft;
 use rowgate_project::{Declared, Severity};
 
-use super::rows::{QUARANTINED_AT, Rows, column_names};
+use super::rows::{QUARANTINED_AT, Rows, column_names, has_failed};
 use super::sift::{Published, Sieve};
 use super::waiting::lost_to_keep;
 use crate::compile::Compiled;
@@ -37,6 +37,7 @@ impl Retry<'_> {
         let in_quarantine =
             |rows: Select, rules: &str| rows.list(&columns).list([rules, QUARANTINED_AT]);
 
+        let waiting = &self.with_losers_marked(draft, waiting)?;
         let is_lost = lost_to_keep(compiled, waiting)?;
         let mut still_waiting = vec![waiting.select(dialect).filter(&is_lost)];
         let candidates = waiting
@@ -79,6 +80,38 @@ impl Retry<'_> {
             released: None,
             still_waiting,
         })
+    }
+
+    /// A row that failed another rule took no part in `keep`. If a better row of its key was
+    /// published, it must lose now, or a merge would put it in that row's place.
+    fn with_losers_marked(&self, draft: &mut dyn Draft, waiting: &Rows) -> Result<Rows> {
+        let compiled = self.compiled;
+        let dialect = compiled.engine.dialect();
+        let merges = compiled.node.write.kind.updates_by_key();
+        let binder = judge_for(compiled)
+            .binder(|check| merges && check.quarantines() && check.rule.keep.is_some());
+        let bindings = binder
+            .bind(Scope::whole(&waiting.relation, compiled.past()))
+            .all_bound()?;
+        let mut marked = waiting.clone();
+        for check in bindings.checks() {
+            let Some(loses) = check.loses_to(&self.table.rows) else {
+                continue;
+            };
+            let text = &check.rule.text;
+            let rules = format!(
+                "CASE WHEN {} THEN {FAILED_RULES} WHEN {loses} THEN array_append({FAILED_RULES}, {}) \
+                 ELSE {FAILED_RULES} END AS {FAILED_RULES}",
+                has_failed(text, dialect),
+                dialect.string(text)
+            );
+            let rows = marked
+                .select(dialect)
+                .list(column_names(self.batch, dialect));
+            let rows = rows.list([rules.as_str(), QUARANTINED_AT]);
+            marked = Rows::stage(compiled, draft, &rows.to_string(), &waiting.relation)?;
+        }
+        Ok(marked)
     }
 
     /// A check that reads the table by its name cannot be judged before the write, and one that is

@@ -10,6 +10,7 @@ use super::rows::{Rows, column_names};
 use crate::compile::Compiled;
 use crate::judge::{Scope, judge_for};
 use crate::query;
+use crate::snapshot::takes_its_place;
 
 /// The published rows that the sifted ones are to join.
 pub struct Published {
@@ -24,9 +25,13 @@ impl Published {
         if matches!(self.replaced, Replaced::Nothing) {
             return self.rows.clone();
         }
-        let staying =
-            self.replaced
-                .remaining(&self.rows.from, &rows.from, compiled.engine.dialect());
+        let dialect = compiled.engine.dialect();
+        // A snapshot passes over a row that is no new version, and keeps the current one.
+        let snapshot = compiled.node.write.snapshot.as_ref();
+        let only_if = snapshot.and_then(|snapshot| takes_its_place(snapshot, &self.rows, dialect));
+        let staying = self
+            .replaced
+            .remaining_if(&self.rows.from, &rows.from, only_if, dialect);
         Relation {
             from: format!("({staying})"),
             ..self.rows.clone()

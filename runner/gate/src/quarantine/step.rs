@@ -110,6 +110,7 @@ impl Step<'_> {
         set_aside.counts = Some(QuarantineCounts {
             quarantined_row_count: sifted.failed_count,
             released_row_count: 0,
+            superseded_row_count: 0,
             waiting_row_count: self.write_table(&sifted, Vec::new(), &batch.relation)?,
         });
         if replacement.is_temporary || sifted.failed_count > 0 {
@@ -125,14 +126,23 @@ impl Step<'_> {
 
     /// A table model's quarantine is replaced on every run. Any other loss of waiting rows is told.
     fn remark_on_dropped_rows(&self) -> Result<Option<String>> {
-        let Compiled { engine, node, .. } = self.compiled;
+        let node = self.compiled.node;
         let is_usual = !node.write.kind.is_incremental() && node.has_quarantine_rules();
         let Some(waiting) = self.waiting.as_ref().filter(|_| !is_usual) else {
             return Ok(None);
         };
-        let rows = query::count_rows(*engine, Select::from(waiting.sql(engine.dialect())), &[])?;
+        let rows = self.count_waiting(waiting)?;
         Ok((rows > 0)
             .then(|| format!("{} of earlier runs dropped", count(rows, "quarantined row"))))
+    }
+
+    fn count_waiting(&self, table: &TableName) -> Result<u64> {
+        let engine = self.compiled.engine;
+        Ok(query::count_rows(
+            engine,
+            Select::from(table.sql(engine.dialect())),
+            &[],
+        )?)
     }
 
     fn for_increment(&mut self, increment: &mut Increment) -> Result<SetAside> {
@@ -155,10 +165,13 @@ impl Step<'_> {
         increment.delivered = written.relation.clone();
 
         let mut still_waiting = Vec::new();
-        if let Some(table) = &self.waiting
-            && let waiting = waiting::read(compiled, self.draft, table, increment)?
-            && waiting.count > 0
-        {
+        let mut waiting = None;
+        if let Some(table) = &self.waiting {
+            let rows = waiting::read(compiled, self.draft, table, increment)?;
+            counts.superseded_row_count = self.count_waiting(table)? - rows.count;
+            waiting = Some(rows).filter(|rows| rows.count > 0);
+        }
+        if let Some(waiting) = waiting {
             let with_batch = union_all(
                 &published.beside(compiled, &written.relation),
                 &written.relation,

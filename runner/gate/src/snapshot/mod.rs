@@ -3,4 +3,5 @@
 mod queries;
 mod step;
 
+pub use queries::takes_its_place;
 pub use step::{Versioned, add_versions};

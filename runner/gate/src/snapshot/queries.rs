@@ -117,28 +117,21 @@ impl Queries<'_> {
     }
 
     fn has_changed(&self) -> String {
-        let differs = |column: &Column| {
-            // A change of case is a change, even under a collation.
-            let [old, new] =
-                [OLD, NEW].map(|side| self.dialect.exact_form(&column.stored(side, self.dialect)));
-            format!("{old} IS DISTINCT FROM {new}")
-        };
-        let mut causes: Vec<String> = match &self.snapshot.strategy {
+        let Self { batch, dialect, .. } = *self;
+        let is_new_version = match &self.snapshot.strategy {
             Strategy::Timestamp => {
                 let since = self.column(OLD, &self.snapshot.columns.valid_from);
-                vec![format!("{since} < {}", self.as_time(&self.start()))]
+                format!("{since} < {}", self.as_time(&self.start()))
             }
-            Strategy::AnyColumn => self.batch.columns.iter().map(differs).collect(),
-            Strategy::Columns(names) => names
-                .iter()
-                .filter_map(|name| self.batch.find(name))
-                .map(differs)
-                .collect(),
+            Strategy::AnyColumn => differ(batch.columns.iter(), dialect),
+            Strategy::Columns(names) => {
+                differ(names.iter().filter_map(|name| batch.find(name)), dialect)
+            }
         };
-        if self.snapshot.hard_deletes == HardDeletes::NewRecord {
-            causes.push(self.is_deleted());
+        match self.snapshot.hard_deletes {
+            HardDeletes::NewRecord => format!("({is_new_version} OR {})", self.is_deleted()),
+            _ => is_new_version,
         }
-        format!("({})", causes.join(" OR "))
     }
 
     fn is_deleted(&self) -> String {
@@ -185,4 +178,38 @@ impl Queries<'_> {
     fn column(&self, side: &str, name: &str) -> String {
         format!("{side}.{}", self.dialect.identifier(name))
     }
+}
+
+/// The condition that the current version `__old` gives way to the batch's row `__new` of the same
+/// key, or equals it. `None` if every row does.
+pub fn takes_its_place(
+    snapshot: &Snapshot,
+    batch: &Relation,
+    dialect: &dyn Dialect,
+) -> Option<String> {
+    let is_new_version = match (&snapshot.strategy, &snapshot.updated_at) {
+        (Strategy::Timestamp, Some(time)) => {
+            format!("{OLD}.{0} < {NEW}.{0}", dialect.identifier(time))
+        }
+        (Strategy::Columns(names), _) => {
+            differ(names.iter().filter_map(|name| batch.find(name)), dialect)
+        }
+        _ => return None,
+    };
+    Some(format!(
+        "({is_new_version} OR NOT {})",
+        differ(batch.columns.iter(), dialect)
+    ))
+}
+
+/// A change of case is a change, even under a collation.
+fn differ<'c>(columns: impl Iterator<Item = &'c Column>, dialect: &dyn Dialect) -> String {
+    let differs = |column: &Column| {
+        let [old, new] = [OLD, NEW].map(|side| dialect.exact_form(&column.stored(side, dialect)));
+        format!("{old} IS DISTINCT FROM {new}")
+    };
+    format!(
+        "({})",
+        columns.map(differs).collect::<Vec<_>>().join(" OR ")
+    )
 }

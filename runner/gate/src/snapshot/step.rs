@@ -103,7 +103,8 @@ impl Step<'_> {
         );
 
         let mut change = Change::Nothing;
-        if written_rows > 0 || !alterations.is_empty() {
+        // Even a batch with no new version may have changed the quarantine or the columns.
+        if written_rows > 0 || increment.changes_table {
             // A key has one version with the end of a current one.
             let mut columns = compiled.node.write.key.clone();
             columns.push(self.snapshot.columns.valid_to.clone());

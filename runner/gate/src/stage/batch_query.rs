@@ -170,9 +170,11 @@ impl BatchQuery {
         let without_time =
             Select::from(batch.aliased(dialect)).filter(format!("{} IS NULL", time.sql));
         if query::has_rows(compiled.engine, without_time, &[batch])? {
-            return refuse(format!(
+            let cause = format!(
                 "the event time `{event_time}` is NULL in some rows, which then belong to no window"
-            ));
+            );
+            let help = "give them a time with `coalesce`, or set them aside in a model that this one reads";
+            return Err(Problem::new(cause).help(help).at(write.key_place.clone()));
         }
         Ok(Some(window_of(&time, *size)))
     }

@@ -2,7 +2,7 @@
 
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{
-    Class, Column, Dialect, Relation, Select, Sensitive, Value, count, seal,
+    Class, Column, Dialect, Relation, Select, Sensitive, Value, count, display_name, seal,
 };
 use rowgate_engine::{Alteration, ErrorKind};
 use rowgate_project::write::OnSchemaChange;
@@ -266,7 +266,20 @@ fn wider_type(
         "`{}` is {} in {}, but {} in the batch, and the cast would change its values",
         column.name, column.sql_type, table.name, value.sql_type
     ));
-    if write.on_schema_change == OnSchemaChange::Fail {
+    // One stray word makes a file's column text. It must not do that to the table, least of all if
+    // its row is then set aside.
+    let may_widen = write.on_schema_change != OnSchemaChange::Fail;
+    let turns_into_text = value.class == Class::Text && column.class() != Class::Text;
+    if turns_into_text && (!may_widen || compiled.node.has_quarantine_rules()) {
+        let (name, sql_type) = (column.spelt(), &column.sql_type);
+        let text = display_name(&format!("{}_text", column.name));
+        return Err(lossy.help(format!(
+            "`rowgate check FILE -c 'valid_type({name}, {sql_type})'` finds the values. To set such rows aside, \
+             select `TRY_CAST({name} AS {sql_type}) AS {name}, {name}::VARCHAR AS {text}`, with \
+             `-- @quarantine: valid_type({text}, {sql_type})`"
+        )));
+    }
+    if !may_widen {
         return Err(lossy.help(format!("cast it in the model, or {ALLOW}")));
     }
     let old = table.value(column, compiled.engine.dialect());

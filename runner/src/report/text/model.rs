@@ -109,6 +109,7 @@ fn quarantine(counts: &QuarantineCounts) -> Vec<String> {
     let parts = [
         (counts.quarantined_row_count, "set aside"),
         (counts.released_row_count, "released"),
+        (counts.superseded_row_count, "in quarantine superseded"),
         (from_earlier_runs, "still waiting"),
     ];
     let parts = parts.into_iter().filter(|(rows, _)| *rows > 0);

@@ -122,7 +122,12 @@ impl Load<'_> {
                     sql_by_path.insert(path, description.load_sql());
                     edited(self.query, &parsed.edits(&sql_by_path))
                 })?;
-                sql_by_path.insert(path, description.load_sql());
+                let sql = if description.has_no_records() {
+                    format!("(FROM {} LIMIT 0)", table.sql(&DuckDb))
+                } else {
+                    description.load_sql()
+                };
+                sql_by_path.insert(path, sql);
             }
             rewrite.note(&description);
             self.files.keep_copies(description);

@@ -47,6 +47,7 @@ impl<'a> Groups<'a> {
             .columns
             .iter()
             .filter(|column| key.iter().all(|part| part.name != column.name))
+            .filter(|column| !check.rule.is_snapshots_own(&column.name))
             .collect();
         let picked = check.rows_with_a_key();
         let stored = |column: &&Column| relation.value(column, dialect);

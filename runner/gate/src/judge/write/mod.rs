@@ -12,4 +12,4 @@ mod staged;
 pub use columns::judge_columns;
 pub use orphans::Referrers;
 pub use own_checks::judge_for;
-pub use staged::judge_write;
+pub use staged::{judge_versions, judge_write};

@@ -11,7 +11,7 @@ use crate::change::Change;
 use crate::compile::Compiled;
 use crate::judge::scope::Scope;
 use crate::judge::verdicts::Verdicts;
-use crate::snapshot::{self, Versioned};
+use crate::snapshot::Versioned;
 use crate::stage::{Replacement, StagedRows};
 
 /// Unless a check blocks, the draft then holds the table as it is to be published.
@@ -20,10 +20,6 @@ pub fn judge_write(
     draft: &mut dyn Draft,
     rows: StagedRows,
 ) -> Result<JudgedWrite> {
-    if let Some(snapshot) = &compiled.node.write.snapshot {
-        let versioned = snapshot::add_versions(compiled, snapshot, draft, rows)?;
-        return judge_versions(compiled, draft, versioned);
-    }
     match rows {
         StagedRows::Replacement(replacement) => judge_replacement(compiled, draft, &replacement),
         StagedRows::Increment(increment) => judge_increment(compiled, draft, *increment),
@@ -31,7 +27,7 @@ pub fn judge_write(
 }
 
 /// A snapshot's checks judge all its current versions, so the table is judged as a whole.
-fn judge_versions(
+pub fn judge_versions(
     compiled: &Compiled,
     draft: &mut dyn Draft,
     versioned: Versioned,
