@@ -4,7 +4,7 @@ ONLY ?=
 
 .PHONY: bench bench-peers bench-chart
 
-bench: all .deps/venv-bench/installed
+bench: all .deps/venv-bench/installed $(DUCKDB_SHELL)
 	@for job in bench/job_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done
 
 # dbt and Soda each need an environment of their own.

@@ -90,6 +90,8 @@ pub struct Predicate {
     /// Whether a `WHERE` of its own is much faster than a shared scan, because it can use a
     /// column's dictionary.
     pub filters_well: bool,
+    /// An aggregate that counts the rows which comply, if that is quicker to plan and to run.
+    pub complying: Option<String>,
 }
 
 pub enum Failures {
@@ -107,6 +109,7 @@ impl Criterion {
             violates,
             unreadable: None,
             filters_well: false,
+            complying: None,
         })
     }
 
@@ -115,6 +118,7 @@ impl Criterion {
             violates,
             unreadable: None,
             filters_well: true,
+            complying: None,
         })
     }
 
@@ -127,6 +131,7 @@ impl Criterion {
                 violates: any(&predicate.violates),
                 unreadable: predicate.unreadable.as_deref().map(any),
                 filters_well: false,
+                complying: None,
             }),
             Self::Orphans(pairs) => Self::OrphanElements {
                 // A lambda cannot hold a subquery.

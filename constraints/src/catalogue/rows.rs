@@ -20,7 +20,15 @@ pub const NOT_NULL: Definition = Definition {
         "('ada@example.com'), (''), (NULL)",
         Some(1),
     ),
-    criterion: |cx| Ok(Criterion::rows(format!("{} IS NULL", cx.value()?.sql))),
+    criterion: |cx| {
+        let value = cx.value()?.sql;
+        Ok(Criterion::Rows(Predicate {
+            violates: format!("{value} IS NULL"),
+            unreadable: None,
+            filters_well: false,
+            complying: Some(format!("count({value})")),
+        }))
+    },
     complaint: |_, reading| reading.share("are NULL"),
 };
 
@@ -91,6 +99,7 @@ fn outside(column: &Comparable, holds: &str) -> Criterion {
         violates: causes.join(" OR "),
         unreadable,
         filters_well: value.class == Class::Text,
+        complying: None,
     })
 }
 

@@ -114,6 +114,10 @@ impl Dialect for DuckDb {
         ("fsum", 1e-15)
     }
 
+    fn json_array(&self, texts: &[String]) -> String {
+        format!("CAST(to_json(list_value({})) AS VARCHAR)", texts.join(", "))
+    }
+
     fn text_list(&self, texts: &[String]) -> String {
         if texts.is_empty() {
             return "CAST(list_value() AS VARCHAR[])".to_owned();

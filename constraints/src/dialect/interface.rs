@@ -60,6 +60,8 @@ pub trait Dialect: Sync {
     /// The aggregate that sums floats best, and the share of their magnitudes that it may round
     /// away.
     fn float_sum(&self) -> (&'static str, f64);
+    /// The texts, NULLs included, as one text that is a JSON array.
+    fn json_array(&self, texts: &[String]) -> String;
     /// A list of those of the `texts` that are not NULL, in order.
     fn text_list(&self, texts: &[String]) -> String;
     /// The value in a form that a window can partition by, and that no collation makes equal to

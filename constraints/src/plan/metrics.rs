@@ -129,17 +129,24 @@ impl Planner<'_, '_> {
 
     fn rows(&mut self, predicate: &Predicate) -> Metrics {
         let input = self.shared();
-        let violations =
-            if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
-                self.count_marked()
-            } else {
-                self.scans.count_if(&input, &predicate.violates)
-            };
+        let rows = self.row_count();
+        // Under a filter, an aggregate's argument is evaluated for the other rows too.
+        let complying = predicate
+            .complying
+            .as_ref()
+            .filter(|_| input.filter.is_none());
+        let violations = if let Some(complying) = complying {
+            let complying = self.scans.aggregate(&input, complying);
+            self.check.dialect.operator(&rows, "-", &complying)
+        } else if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
+            self.count_marked()
+        } else {
+            self.scans.count_if(&input, &predicate.violates)
+        };
         let noted = predicate
             .unreadable
             .as_ref()
             .map(|unreadable| self.scans.count_if(&input, unreadable));
-        let rows = self.row_count();
         within_tolerance(self.check, rows, violations, noted)
     }
 

@@ -137,6 +137,13 @@ impl Dialect for Spark {
         ("sum", 1e-12)
     }
 
+    fn json_array(&self, texts: &[String]) -> String {
+        format!(
+            "to_json(CAST(array({}) AS ARRAY<STRING>))",
+            texts.join(", ")
+        )
+    }
+
     fn text_list(&self, texts: &[String]) -> String {
         let texts = texts.join(", ");
         format!("CAST(array_compact(array({texts})) AS ARRAY<STRING>)")

@@ -1,10 +1,10 @@
 -- not_null(a) where b > 1
 SELECT
-  __m1 = 0
+  system.main."-"(__m1, __m2) = 0
 FROM (
   SELECT
-    coalesce(system.main.count_if("t"."a" IS NULL), 0) AS __m1,
-    system.main.count(*) AS __m2
+    system.main.count(*) AS __m1,
+    system.main.count("t"."a") AS __m2
   FROM t AS "t" WHERE /*user*/(b > 1)
 ) AS __scan0;
 SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE CASE WHEN /*user*/(b > 1) THEN "t"."a" IS NULL END;
@@ -83,11 +83,11 @@ SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM (SELECT *, system.m
 
 -- compare(at, <, '2026-01-01 10:00:00+02')
 SELECT
-  __m1 = 0
+  __m2 = 0
 FROM (
   SELECT
-    coalesce(system.main.count_if(NOT ("t"."at" < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMPTZ) AS TIMESTAMP))), 0) AS __m1,
-    system.main.count(*) AS __m2
+    system.main.count(*) AS __m1,
+    coalesce(system.main.count_if(NOT ("t"."at" < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMPTZ) AS TIMESTAMP))), 0) AS __m2
   FROM t AS "t"
 ) AS __scan0;
 SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE NOT ("t"."at" < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMPTZ) AS TIMESTAMP));
@@ -117,11 +117,11 @@ SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" SEMI JOIN 
 
 -- not_empty(items)
 SELECT
-  __m1 = 0
+  __m2 = 0
 FROM (
   SELECT
-    coalesce(system.main.count_if(coalesce(system.main.len("t"."items"), 0) = 0), 0) AS __m1,
-    system.main.count(*) AS __m2
+    system.main.count(*) AS __m1,
+    coalesce(system.main.count_if(coalesce(system.main.len("t"."items"), 0) = 0), 0) AS __m2
   FROM t AS "t"
 ) AS __scan0;
 SELECT "t"."a", "t"."b", "t"."x", "t"."at", "t"."items" FROM t AS "t" WHERE coalesce(system.main.len("t"."items"), 0) = 0;

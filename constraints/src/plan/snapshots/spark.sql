@@ -1,10 +1,10 @@
 -- not_null(a) where b > 1
 SELECT
-  __m1 = 0
+  (__m1 - __m2) = 0
 FROM (
   SELECT
-    coalesce(count_if(`t`.`a` IS NULL), 0) AS __m1,
-    count(*) AS __m2
+    count(*) AS __m1,
+    count(`t`.`a`) AS __m2
   FROM t AS `t` WHERE /*user*/(b > 1)
 ) AS __scan0;
 SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` WHERE CASE WHEN /*user*/(b > 1) THEN `t`.`a` IS NULL END;
@@ -129,11 +129,11 @@ SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM (SELECT *, coalesce
 
 -- compare(at, <, '2026-01-01 10:00:00+02')
 SELECT
-  __m1 = 0
+  __m2 = 0
 FROM (
   SELECT
-    coalesce(count_if(NOT (`t`.`at` < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMP) AS TIMESTAMP))), 0) AS __m1,
-    count(*) AS __m2
+    count(*) AS __m1,
+    coalesce(count_if(NOT (`t`.`at` < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMP) AS TIMESTAMP))), 0) AS __m2
   FROM t AS `t`
 ) AS __scan0;
 SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` WHERE NOT (`t`.`at` < CAST(CAST('2026-01-01 10:00:00+02' AS TIMESTAMP) AS TIMESTAMP));
@@ -166,11 +166,11 @@ SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` SEMI JOIN 
 
 -- not_empty(items)
 SELECT
-  __m1 = 0
+  __m2 = 0
 FROM (
   SELECT
-    coalesce(count_if(coalesce(cardinality(`t`.`items`), 0) = 0), 0) AS __m1,
-    count(*) AS __m2
+    count(*) AS __m1,
+    coalesce(count_if(coalesce(cardinality(`t`.`items`), 0) = 0), 0) AS __m2
   FROM t AS `t`
 ) AS __scan0;
 SELECT `t`.`a`, `t`.`b`, `t`.`x`, `t`.`at`, `t`.`items` FROM t AS `t` WHERE coalesce(cardinality(`t`.`items`), 0) = 0;

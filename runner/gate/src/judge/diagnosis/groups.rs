@@ -78,25 +78,24 @@ impl<'a> Groups<'a> {
             1
         };
 
-        let values: Vec<Value> = others.iter().map(stored).collect();
         let key_names = numbered("__k", key.len());
-        let value_names = numbered("__v", values.len());
-        let named = key
-            .iter()
-            .zip(&key_names)
-            .chain(values.iter().zip(&value_names));
+        let named = key.iter().zip(&key_names);
+        let keys = Select::from(relation.aliased(dialect))
+            .list(named.map(|(value, name)| format!("{} AS {name}", value.sql)))
+            .filter(examined);
         let groups_query = GroupsQuery {
             dialect,
-            rows: Select::from(relation.aliased(dialect))
-                .list(named.map(|(value, name)| format!("{} AS {name}", value.sql)))
-                .filter(examined),
+            keys,
             key: &key_names,
-            values: &value_names,
+            values: others.iter().map(stored).collect(),
             slices,
         };
         let fetch = |limit: Option<u64>| {
             let sql = seal(&groups_query.sql(limit), &[relation], dialect);
-            engine.query(&sql).ok().filter(|rows| !rows.is_empty())
+            let rows = engine.query(&sql).ok().filter(|rows| !rows.is_empty())?;
+            rows.into_iter()
+                .map(with_values_unpacked)
+                .collect::<Option<Vec<Row>>>()
         };
         let mut rows = fetch(Some(FIRST_ROWS))?;
         if rows.iter().any(|row| row[1].is_none()) {
@@ -141,10 +140,10 @@ impl<'a> Groups<'a> {
 /// The query that gives [`Groups::rows`].
 struct GroupsQuery<'a> {
     dialect: &'a dyn Dialect,
-    /// The rows to examine, with the columns that `key` and `values` name.
-    rows: Select,
+    /// The rows to examine, with the columns that `key` names.
+    keys: Select,
     key: &'a [String],
-    values: &'a [String],
+    values: Vec<Value>,
     /// Only one in so many keys is looked at.
     slices: u64,
 }
@@ -157,26 +156,29 @@ impl GroupsQuery<'_> {
             .iter()
             .map(|part| format!("__rows.{part} IS NOT DISTINCT FROM __keys.{part}"))
             .collect();
-        let joined = self
-            .rows
+        let names = numbered("__v", self.values.len());
+        let values = self.values.iter().zip(&names);
+        let rows = self.keys.clone().list(
+            values
+                .clone()
+                .map(|(value, name)| format!("{} AS {name}", value.sql)),
+        );
+        // As one text, the values of a wide table are quick to plan and to carry through windows.
+        let texts: Vec<String> = values
+            .map(|(value, name)| self.as_text(name, value.class))
+            .collect();
+        let joined = rows
             .nested("__rows")
-            .list(["__rows.*", "__group", "__size"])
+            .list(["__group", "__size"])
+            .list([format!("{} AS __values", self.dialect.json_array(&texts))])
             .join(
                 "INNER",
                 &self.chosen_keys().aliased("__keys"),
                 &same_key.join(" AND "),
             )
             .limit(limit);
-        let texts: Vec<String> = self
-            .values
-            .iter()
-            .map(|value| self.as_text(value))
-            .collect();
         // The hash covers all rows of a group that are read, of which only the first are fetched.
-        let row_hash = format!(
-            "hash({})",
-            [vec!["0".to_owned()], texts.clone()].concat().join(", ")
-        );
+        let row_hash = "hash(__values)";
         let in_group = "OVER (PARTITION BY __group)";
         let examined = joined.nested("__joined").list([
             "*".to_owned(),
@@ -190,8 +192,7 @@ impl GroupsQuery<'_> {
         );
         examined
             .nested("__examined")
-            .list(["__group", &are_alike])
-            .list(texts)
+            .list(["__group", &are_alike, "__values"])
             .filter(format!("__nth <= {MAX_ROWS_IN_GROUP} AND __read > 1"))
             .order_by(["__group"])
             .to_string()
@@ -202,7 +203,7 @@ impl GroupsQuery<'_> {
     fn chosen_keys(&self) -> Select {
         let hash = format!("hash({})", self.key.join(", "));
         let mut repeated = self
-            .rows
+            .keys
             .nested("__all")
             .list(self.key)
             .list([format!("{hash} AS __hash"), "count(*) AS __size".to_owned()])
@@ -219,10 +220,20 @@ impl GroupsQuery<'_> {
             .list(["*", "row_number() OVER (ORDER BY __hash) AS __group"])
     }
 
-    fn as_text(&self, value: &str) -> String {
+    fn as_text(&self, value: &str, class: Class) -> String {
         let text = format!("CAST({value} AS {})", self.dialect.text_type());
+        if !matches!(class, Class::Text | Class::Blob | Class::Other) {
+            return text;
+        }
         format!("CASE WHEN length({text}) > {MAX_CHARS} THEN md5({text}) ELSE {text} END")
     }
+}
+
+/// A row of [`GroupsQuery::sql`] with a cell for each of its values.
+fn with_values_unpacked(mut row: Row) -> Option<Row> {
+    let values: Row = serde_json::from_str(&row.pop()??).ok()?;
+    row.extend(values);
+    Some(row)
 }
 
 fn numbered(prefix: &str, count: usize) -> Vec<String> {
