@@ -7,6 +7,7 @@
 //! [`Privacy`].
 
 pub mod analysis;
+mod answer;
 pub mod brackets;
 pub mod catalogue;
 mod check;
@@ -46,6 +47,7 @@ mod value;
 mod versions;
 mod written;
 
+pub use answer::{Answer, Cell};
 pub use check::Check;
 pub use dialect::Dialect;
 pub use error::{Error, Result, closest};

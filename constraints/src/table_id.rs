@@ -11,7 +11,7 @@ pub struct TableId {
 }
 
 impl TableId {
-    fn new(database: &str, schema: &str, table: &str) -> Self {
+    pub fn new(database: &str, schema: &str, table: &str) -> Self {
         Self {
             database: database.to_ascii_lowercase(),
             schema: schema.to_ascii_lowercase(),
@@ -47,9 +47,10 @@ impl SearchPath {
     }
 
     /// All three parts of a model's `table` or `schema.table`, so that the schema cannot be taken
-    /// for a database.
+    /// for a database. A model in an attached database has all three already.
     pub fn full_name(&self, table: &TableName) -> TableName {
         let schema = match table.parts.as_slice() {
+            [_, _, _] => return table.clone(),
             [schema, _] => schema,
             _ => &self.schema,
         };

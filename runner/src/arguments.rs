@@ -110,13 +110,17 @@ pub struct SelectorArgs {
     /// Models to leave out
     #[arg(long, value_name = "SELECTOR", num_args = 1..)]
     pub exclude: Vec<String>,
+    /// A selector that a dbt project defines in selectors.yml
+    #[arg(long, value_name = "NAME")]
+    pub selector: Option<String>,
 }
 
 impl SelectorArgs {
     /// The positional arguments count as `--select`.
     pub fn with(&self, positional: &[String]) -> Selectors {
+        let named = Vec::from_iter(self.selector.iter().map(|name| format!("selector:{name}")));
         Selectors {
-            select: [positional, &self.select].concat(),
+            select: [positional, &self.select, &named].concat(),
             exclude: self.exclude.clone(),
         }
     }

@@ -21,6 +21,8 @@ pub struct Workspace {
     /// Present where the folder has a `dbt_project.yml`.
     dbt: Option<rowgate_dbt::Setup>,
     wait: Duration,
+    /// The attached databases that the project writes to, once it is loaded.
+    writable: OnceCell<Vec<String>>,
     /// It is started only for a command that reads the project.
     parser: OnceCell<Box<dyn Parser>>,
 }
@@ -45,6 +47,7 @@ impl Workspace {
             config,
             dbt,
             wait: common.wait,
+            writable: OnceCell::new(),
             parser: OnceCell::new(),
         };
         workspace.refuse_mistyped_vars(common, declared_vars)?;
@@ -58,7 +61,7 @@ impl Workspace {
         }
         let templates = match &self.dbt {
             Some(setup) => {
-                declared.extend(setup.vars().map(|(name, _)| name));
+                declared.extend(setup.var_names());
                 setup.template_files(&self.config)
             }
             None => native::template_files(&self.config),
@@ -88,8 +91,10 @@ impl Workspace {
 
     /// The project, or every mistake in it that can be found without running anything.
     pub fn load_project(&self, output: &Output) -> std::result::Result<Project, Problems> {
-        let (project, mut problems) = self.read_project(output)?;
+        let (project, mut problems) = self.read(output)?;
         if let Some(setup) = &self.dbt {
+            self.writable
+                .get_or_init(|| setup.writable_databases(&project));
             problems.0.extend(setup.no_database.clone());
         }
         problems.or(project)
@@ -97,6 +102,13 @@ impl Workspace {
 
     /// As much of the project as can be read, and what is wrong with the rest.
     pub fn read_project(&self, output: &Output) -> Result<(Project, Problems)> {
+        let (project, mut problems) = self.read(output)?;
+        problems.0.extend(project.node_problems().cloned());
+        Ok((project, problems))
+    }
+
+    /// The problems leave out those that stop only their own node.
+    fn read(&self, output: &Output) -> Result<(Project, Problems)> {
         let config = &self.config;
         let parser = self.parser()?;
         if !self.has_project() {
@@ -122,7 +134,7 @@ impl Workspace {
 
     pub fn read_macros(&self, problems: &mut Problems) -> Macros {
         let (macros, _) = match &self.dbt {
-            Some(setup) => rowgate_dbt::read_macros(setup, &self.config, problems),
+            Some(setup) => rowgate_dbt::read_macros(setup, problems),
             None => native::read_macros(&self.config, problems),
         };
         macros
@@ -164,6 +176,8 @@ impl Workspace {
             storage_version: config.storage_version.clone(),
             extensions: config.extensions.clone(),
             attach: config.attach.iter().map(attachment).collect(),
+            writable: self.writable.get().cloned().unwrap_or_default(),
+            open_settings: config.open_settings.clone(),
             settings: config.setting_texts(),
             files: config.file_options()?,
             wait: self.wait,

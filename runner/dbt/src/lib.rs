@@ -1,23 +1,28 @@
 //! Reads a dbt-duckdb project. What would change a table or a verdict is honoured as dbt does, or
 //! refused by name.
 
-mod catalogue;
 mod data_tests;
-mod discovery;
-mod external;
-mod gates;
-mod generic_test;
+mod docs;
+mod external_location;
+mod flags;
+mod graph;
 mod load;
 pub mod manifest;
+mod model;
+mod package;
 mod packages;
 mod profile;
 mod properties;
 mod reader;
-mod seed;
+mod resource;
+mod run_hooks;
+mod selectors;
 mod setup;
-mod stand_ins;
+mod sources;
 mod unsupported;
+mod versions;
 mod yaml;
 
 pub use load::{read, read_macros};
-pub use setup::{FILE_NAME, Setup};
+pub use package::FILE_NAME;
+pub use setup::Setup;

@@ -1,18 +1,33 @@
 //! The steps that turn a dbt project into a [`Project`].
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::{Problem, Problems};
-use rowgate_project::loader::{DiscoveredNode, Loader};
+use rowgate_project::loader::{LoadedNodes, Loader};
 use rowgate_project::macros::PREFIX;
-use rowgate_project::template::{Library, Names, Reference, Templates};
+use rowgate_project::node_config::texts;
+use rowgate_project::template::{Effects, Library, Names, Reference, ResourceName, Templates};
 use rowgate_project::write::ModelKind;
-use rowgate_project::{Config, Graph, Macros, Project, SourceFile, file, privacy_of_tags};
+use rowgate_project::{Config, Graph, Macros, NodeKind, Project, SourceFile, privacy_of_tags};
 
-use crate::properties::{Properties, ResourceProperties, SourceTable, name_place};
+use crate::data_tests::gates::Gates;
+use crate::data_tests::{Test, TestReader, stand_ins};
+use crate::docs::Docs;
+use crate::model::{self, Model};
+use crate::properties::{Properties, name_place};
 use crate::reader::Reader;
-use crate::{Setup, data_tests, gates, packages, stand_ins, unsupported};
+use crate::sources::SourceTable;
+use crate::{Setup, graph, run_hooks, unsupported};
+
+/// What the first pass finds in one package.
+struct Contents<'a> {
+    reader: Reader<'a>,
+    properties: &'a Properties,
+    models: Vec<Model>,
+    sources: Vec<SourceTable>,
+}
 
 /// As much of the project as can be read.
 pub fn read(
@@ -26,12 +41,32 @@ pub fn read(
         problems
             .push(Problem::new("a dbt project runs on DuckDB only").help("pass --engine duckdb"));
     }
-    let (macros, mut library) = read_macros(setup, config, problems);
-    packages::read(setup, &config.root, &mut library, problems);
+    let (macros, library) = read_macros(setup, problems);
+    unsupported::refuse_own_internals(&library, &setup.own.name, problems);
     let mut globals = setup.globals(config, parser.search_path());
     let in_project_file = Templates::new(Library::default(), globals.clone());
-    globals.vars = setup.vars().chain(globals.vars).collect();
-    let templates = Templates::new(library, globals);
+    let given = std::mem::take(&mut globals.vars);
+    for package in setup.packages() {
+        let vars = setup
+            .vars_for(package)
+            .into_iter()
+            .chain(given.clone())
+            .collect();
+        match package.installed_name() {
+            Some(name) => drop(globals.package_vars.insert(name.to_owned(), vars)),
+            None => globals.vars = vars,
+        }
+    }
+    let library = Arc::new(library);
+    let in_properties = Vec::from_iter(setup.packages().map(|package| {
+        let mut globals = globals.clone();
+        globals.vars = globals
+            .package_vars
+            .remove(&package.name)
+            .unwrap_or(globals.vars);
+        Templates::new(Arc::clone(&library), globals)
+    }));
+    let templates = Arc::new(Templates::new(library, globals));
     let loader = Loader {
         config,
         parser,
@@ -39,98 +74,295 @@ pub fn read(
         templates: &templates,
         default_kind: Some(ModelKind::View),
     };
-    let reader = Reader {
-        setup,
-        loader,
-        in_project_file,
-    };
-    unsupported::refuse(&reader, problems);
+    let docs = Docs::read(setup.packages());
+    let readers = Vec::from_iter(setup.packages().zip(&in_properties).map(
+        |(package, in_properties)| Reader {
+            setup,
+            package,
+            loader: &loader,
+            in_project_file: &in_project_file,
+            in_properties,
+            docs: &docs,
+        },
+    ));
+    read_packages(&readers, problems)
+}
 
-    let properties = reader.properties(problems);
-    let all_discovered = reader.discover(&properties, problems);
-    let names = Arc::new(names(&all_discovered, &properties, problems));
-    let mut loaded = reader.loader.load(all_discovered, &names, problems);
-    let tests = reader.tests(&properties, &names, &loaded.ephemerals, problems);
-    stand_ins::add(&tests, &properties.sources, &mut loaded, parser, problems);
+/// The first reader is that of the project itself.
+fn read_packages(readers: &[Reader], problems: &mut Problems) -> Project {
+    let Reader { setup, loader, .. } = readers[0];
+    let mut warnings = Vec::new();
+    let properties = Vec::from_iter(readers.iter().map(|reader| reader.properties(problems)));
+    let mut packages = Vec::new();
+    for (reader, own) in readers.iter().zip(&properties) {
+        reader.refuse_functions(own, problems);
+        packages.push(Contents {
+            reader: *reader,
+            properties: own,
+            models: reader.models(own, &properties[0], &mut warnings, problems),
+            sources: reader.sources(own, &mut warnings, problems),
+        });
+    }
+    let names = Arc::new(names(&mut packages, problems));
+    let models = Vec::from_iter(packages.iter().flat_map(|package| &package.models));
+    let sources = Vec::from_iter(packages.iter().flat_map(|package| &package.sources));
+    let mut loaded = load_models(&models, &sources, &names, loader, problems);
+
+    let mut tests = Vec::new();
+    for package in &packages {
+        let mut reader = TestReader {
+            reader: package.reader,
+            names: &names,
+            ephemerals: &loaded.ephemerals,
+            warnings: &mut warnings,
+            problems,
+        };
+        tests.extend(reader.unit_tests(package.properties, &Vec::from_iter(&package.models)));
+        tests.extend(reader.data_tests(package.properties, &package.sources));
+    }
+    stand_ins::add(&tests, &sources, &mut loaded, loader.parser, problems);
     if loaded.nodes.is_empty() && problems.0.is_empty() {
         problems.push(Problem::new(
             "this dbt project has no enabled model or seed",
         ));
     }
-    let mut graph = Graph::new(&loaded.nodes, &macros, parser, problems);
-    gates::attach(&tests, &mut loaded.nodes, &mut graph, parser, problems);
-    let privacy = |source: &SourceTable| {
-        let privacy = privacy_of_tags(&source.tags, &source.described.private_columns(&templates));
+    let effects = std::mem::take(&mut loaded.effects);
+    let mut project = project_of(loaded, loader, problems);
+    let gates = Gates {
+        parser: loader.parser,
+        warnings_block: setup.flags.fails_on_test_warning,
+    };
+    gates.attach(&tests, &mut project, problems);
+    describe(&mut project, &packages, &tests, &effects, &names);
+
+    let has_node_hooks = project.nodes.iter().any(|node| !node.hooks.is_empty());
+    let privacy = |source: &&SourceTable| {
+        let privacy = privacy_of_tags(
+            &source.tags,
+            &source.described.private_columns(loader.templates),
+        );
         Some((source.relation.as_ref()?.identifier.clone(), privacy))
     };
-    let private_sources = properties.sources.iter().filter_map(privacy).collect();
-    let warnings = properties
-        .warnings
-        .into_iter()
-        .chain(data_tests::store_failures_warning(&tests))
-        .collect();
+    warnings.dedup();
     Project {
-        private_sources,
+        hooks: run_hooks::read(readers, &names, has_node_hooks, problems),
+        selections: readers[0].selections(problems),
+        private_sources: sources.iter().filter_map(privacy).collect(),
         warnings,
-        ..Project::new(loaded.nodes, macros, graph, loaded.findings)
+        ..project
     }
 }
 
-/// Jinja's macros, and the DuckDB macros that stand beside them.
-pub fn read_macros(setup: &Setup, config: &Config, problems: &mut Problems) -> (Macros, Library) {
+/// Jinja's macros, and the DuckDB macros that stand beside the project's own.
+pub fn read_macros(setup: &Setup, problems: &mut Problems) -> (Macros, Library) {
     let mut macros = Macros::default();
-    let mut library = Library::built_in();
-    for folder in setup.macro_folders() {
-        for path in file::find(&config.root.join(folder), &["sql"], problems) {
+    let installed = Vec::from_iter(setup.packages().map(|package| package.name.as_str()));
+    let mut library = Library::built_in(&installed);
+    for package in setup.packages() {
+        // A package's macro that cannot be read is an error where it is called.
+        let problems = if package.is_installed {
+            &mut Problems::default()
+        } else {
+            &mut *problems
+        };
+        for path in package.macro_files(problems) {
             let Some(file) = problems.note(SourceFile::read(&path)) else {
                 continue;
             };
-            let outside_blocks = library.add_file(file, None, problems);
+            let outside_blocks = library.add_file(file, package.installed_name(), problems);
             // dbt ignores whatever is outside its blocks, so only a custom constraint counts there.
-            if outside_blocks
-                .text
-                .to_lowercase()
-                .contains(&format!("macro {PREFIX}"))
+            if !package.is_installed
+                && outside_blocks
+                    .text
+                    .to_lowercase()
+                    .contains(&format!("macro {PREFIX}"))
             {
                 macros.add_file(&outside_blocks, problems);
             }
         }
     }
+    for rule in setup.own.project.list("dispatch", problems) {
+        if let (Some(namespace), Some(order)) =
+            (rule.raw_text("macro_namespace"), rule.get("search_order"))
+        {
+            library
+                .dispatch_orders
+                .insert(namespace, texts(&order.value()));
+        }
+    }
     (macros, library)
 }
 
-fn names(
-    all_discovered: &[DiscoveredNode],
-    properties: &Properties,
-    problems: &mut Problems,
-) -> Names {
+/// What each `ref` and `source` finds. A package's model whose name is taken gets the package's name
+/// before it in reports.
+fn names(packages: &mut [Contents], problems: &mut Problems) -> Names {
     let mut names = Names::default();
-    for discovered in all_discovered {
-        if !names.add_model(&discovered.name, discovered.reference()) {
-            let problem = Problem::new(format!(
-                "another model or seed is called `{}` too",
-                discovered.name
-            ));
-            problems.push(
-                problem
-                    .help("rename one of the two")
-                    .at(discovered.file.place(0..0)),
-            );
-        }
-    }
-    for source in &properties.sources {
-        let ResourceProperties { name, yaml, .. } = &source.described;
-        if !names.add_source(
+    let mut taken = HashSet::new();
+    for Contents {
+        reader,
+        models,
+        sources,
+        ..
+    } in packages
+    {
+        let package = reader.package.installed_name();
+        for Model {
+            node,
             name,
-            source
-                .relation
-                .clone()
-                .map_or(Reference::Disabled, Reference::To),
-        ) {
-            problems.push(
-                Problem::new(format!("the source `{name}` is declared twice")).at(name_place(yaml)),
-            );
+            version,
+            ..
+        } in models
+        {
+            let number = version.as_ref().map(|version| version.number.to_string());
+            if version.as_ref().is_some_and(|version| version.is_latest()) {
+                names
+                    .models
+                    .add(package, ResourceName::new(name, None), node.reference());
+            }
+            if !names
+                .models
+                .add(package, ResourceName::new(name, number), node.reference())
+            {
+                let problem = Problem::new(format!(
+                    "another model or seed is called `{}` too",
+                    node.name
+                ));
+                problems.push(
+                    problem
+                        .help("rename one of the two")
+                        .at(node.file.place(0..0)),
+                );
+            } else if node.node_config.is_enabled() && !taken.insert(node.name.clone()) {
+                node.name = format!("{}.{}", reader.package.name, node.name);
+            }
+        }
+        for SourceTable {
+            described,
+            relation,
+            ..
+        } in sources
+        {
+            if !names.sources.add(
+                package,
+                ResourceName::new(&described.name, None),
+                Reference::of(relation.clone()),
+            ) {
+                let problem =
+                    Problem::new(format!("the source `{}` is declared twice", described.name));
+                problems.push(problem.at(name_place(&described.yaml)));
+            }
         }
     }
     names
+}
+
+fn load_models(
+    models: &[&Model],
+    sources: &[&SourceTable],
+    names: &Arc<Names>,
+    loader: &Loader,
+    problems: &mut Problems,
+) -> LoadedNodes {
+    let mut loaded = loader.load(models.iter().map(|model| &model.node), names, problems);
+    let by_id: HashMap<&str, &Model> = models
+        .iter()
+        .filter(|model| model.node.node_config.is_enabled())
+        .map(|model| (model.node.labels.id.as_str(), *model))
+        .collect();
+    let unreadable = Vec::from_iter(sources.iter().filter_map(|source| {
+        Some((
+            source.relation.as_ref()?.node.as_ref()?,
+            source.unsupported.as_ref()?,
+        ))
+    }));
+    let project = loader
+        .templates
+        .globals()
+        .project
+        .as_deref()
+        .unwrap_or_default();
+    for node in &mut loaded.nodes {
+        let effects = loaded.effects.entry(node.labels.id.clone()).or_default();
+        if let Some(model) = by_id.get(node.labels.id.as_str()) {
+            model::complete(node, model, loader.templates, names, effects);
+            model.resource.set_dependencies(effects, project);
+        }
+        for (table, problem) in &unreadable {
+            if node.bodies().any(|body| body.named.contains(table)) {
+                node.unsupported.push(Problem::clone(problem));
+            }
+        }
+    }
+    loaded
+}
+
+fn project_of(mut loaded: LoadedNodes, loader: &Loader, problems: &mut Problems) -> Project {
+    let graph = Graph::new(&loaded.nodes, loader.macros, loader.parser, problems);
+    // dbt builds the other models in spite of a syntax error.
+    for (node, problem) in &graph.syntax_errors {
+        loaded.nodes[*node].refusal = Some(problem.clone());
+        loaded.node_errors.push(problem.clone());
+    }
+    Project {
+        node_errors: loaded.node_errors,
+        invocation: Arc::clone(&loader.templates.globals().invocation),
+        ..Project::new(loaded.nodes, loader.macros.clone(), graph, loaded.findings)
+    }
+}
+
+/// Gives templates their `graph`, and selectors the parts of it that are no nodes.
+fn describe(
+    project: &mut Project,
+    packages: &[Contents],
+    tests: &[Test],
+    effects: &HashMap<String, Effects>,
+    names: &Arc<Names>,
+) {
+    let loader = packages[0].reader.loader;
+    let descriptions = Vec::from_iter(
+        packages
+            .iter()
+            .flat_map(|package| package.reader.descriptions(package.properties, names)),
+    );
+    let mut resources = Vec::new();
+    let mut landmarks = Vec::new();
+    let mut add = |labels, own, used: &[_]| {
+        landmarks.push(graph::landmark(labels, own, used, project, loader.parser))
+    };
+    for Model { node, resource, .. } in packages.iter().flat_map(|package| &package.models) {
+        let Some(effects) = effects
+            .get(&node.labels.id)
+            .filter(|_| node.node_config.is_enabled())
+        else {
+            continue;
+        };
+        resources.push(resource);
+        if node.kind == NodeKind::Ephemeral {
+            add(node.labels.clone(), Some(&node.relation), &effects.used);
+        }
+    }
+    for source in packages
+        .iter()
+        .flat_map(|package| &package.sources)
+        .filter(|source| source.relation.is_some())
+    {
+        source.resource.set_dependencies(&Effects::default(), "");
+        resources.push(&source.resource);
+        add(source.labels(), source.relation.as_ref(), &[]);
+    }
+    for description in &descriptions {
+        resources.push(&description.resource);
+        if description.resource.text("resource_type") == "exposure" {
+            let mut labels = description.resource.labels();
+            labels.add("exposure", description.resource.text("name"));
+            add(labels, None, &description.used);
+        }
+    }
+    resources.extend(tests.iter().filter_map(|test| test.resource.as_ref()));
+    loader
+        .templates
+        .globals()
+        .graph
+        .get_or_init(|| graph::value(resources.into_iter()));
+    project.landmarks = landmarks;
 }

@@ -1,17 +1,15 @@
-//! The packages of a dbt project, which may lend it macros and nothing else.
+//! Finds the packages that a dbt project has installed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rowgate_constraints::problem::{Problem, Problems};
-use rowgate_project::node_config::texts;
-use rowgate_project::template::Library;
-use rowgate_project::{SourceFile, file};
+use rowgate_project::template::Templates;
 
-use crate::setup::{Folder, PACKAGE_LISTS};
-use crate::unsupported::hooks;
+use crate::package::{FILE_NAME, Folder, Package};
 use crate::yaml::Yaml;
-use crate::{FILE_NAME, Setup};
 
+/// The files that list a project's packages.
+const PACKAGE_LISTS: [&str; 2] = ["packages.yml", "dependencies.yml"];
 /// Packages that hold nothing but macros. They need not be installed: no model or test is lost, and
 /// a call of a missing macro is an error.
 const ONLY_MACROS: [&str; 6] = [
@@ -23,9 +21,10 @@ const ONLY_MACROS: [&str; 6] = [
     "spark_utils",
 ];
 
-/// Adds the macros of the packages that `dbt deps` has installed, or that are in a local folder.
-pub fn read(setup: &Setup, root: &Path, library: &mut Library, problems: &mut Problems) {
-    let mut folders = installed(setup, root, problems);
+/// The packages that `dbt deps` has installed, or else those that are in a local folder.
+pub fn read(project: &Package, templates: &Templates, problems: &mut Problems) -> Vec<Package> {
+    let root = &project.root;
+    let mut folders = installed(project, problems);
     let has_installed = !folders.is_empty();
     for path in PACKAGE_LISTS.map(|name| root.join(name)) {
         if !path.is_file() {
@@ -55,16 +54,18 @@ pub fn read(setup: &Setup, root: &Path, library: &mut Library, problems: &mut Pr
         }
     }
     folders.sort();
+    let mut packages = Vec::new();
     for folder in &folders {
-        read_package(folder, library, problems);
+        let package = Package::read(folder, true, templates, problems);
+        packages.extend(problems.note(package));
     }
+    packages
 }
 
 /// The folders of the packages that `dbt deps` has installed.
-fn installed(setup: &Setup, root: &Path, problems: &mut Problems) -> Vec<PathBuf> {
+fn installed(project: &Package, problems: &mut Problems) -> Vec<PathBuf> {
     let mut folders = Vec::new();
-    for parent in setup.folders(Folder::Packages) {
-        let parent = root.join(parent);
+    for parent in project.folders(Folder::Packages) {
         // The folder is absent until `dbt deps` has run. A package that is needed is then reported
         // as not installed.
         let Ok(entries) = parent.read_dir() else {
@@ -87,49 +88,5 @@ fn address(package: &Yaml) -> String {
     match keys.iter().find_map(|key| package.get(key)) {
         Some(address) => address.value().to_string(),
         None => String::new(),
-    }
-}
-
-fn read_package(folder: &Path, library: &mut Library, problems: &mut Problems) {
-    let Some(package) = problems.note(Yaml::read(&folder.join(FILE_NAME))) else {
-        return;
-    };
-    let name = package
-        .get("name")
-        .map(|name| name.value().to_string())
-        .unwrap_or_default();
-    let mut files = |key: &str, default: &str, extensions: &[&str]| -> Vec<_> {
-        let below = package
-            .get(key)
-            .map_or(vec![default.to_owned()], |folders| texts(&folders.value()));
-        below
-            .iter()
-            .flat_map(|below| file::find(&folder.join(below), extensions, problems))
-            .collect()
-    };
-    let macros = files("macro-paths", "macros", &["sql"]);
-    let (generic_tests, singular_tests): (Vec<_>, Vec<_>) = files("test-paths", "tests", &["sql"])
-        .into_iter()
-        .partition(|path| {
-            path.strip_prefix(folder)
-                .is_ok_and(|below| below.iter().nth(1).is_some_and(|part| part == "generic"))
-        });
-    let nodes = [
-        files("model-paths", "models", &["sql", "py"]),
-        files("seed-paths", "seeds", &["csv"]),
-        files("snapshot-paths", "snapshots", &["sql"]),
-        singular_tests,
-    ];
-    if hooks(&package).next().is_some() || nodes.iter().any(|paths| !paths.is_empty()) {
-        let message = format!(
-            "the package `{name}` has models, seeds, tests or hooks; only its macros are supported"
-        );
-        problems.push(package.get("name").unwrap_or(&package).problem(message));
-    }
-    for path in macros.iter().chain(&generic_tests) {
-        // A macro that cannot be read is an error where it is called.
-        if let Ok(file) = SourceFile::read(path) {
-            library.add_file(file, Some(&name), &mut Problems::default());
-        }
     }
 }

@@ -11,7 +11,7 @@ use rowgate_project::template::Templates;
 use crate::yaml::Yaml;
 
 const PROFILES: &str = "profiles.yml";
-const TARGET_KEYS: [&str; 7] = [
+const TARGET_KEYS: [&str; 9] = [
     "type",
     "path",
     "schema",
@@ -19,14 +19,17 @@ const TARGET_KEYS: [&str; 7] = [
     "settings",
     "config_options",
     "attach",
+    "database",
+    "external_root",
 ];
 const WITHOUT_EFFECT: [&str; 6] = [
     "threads",
-    "database",
+    // What needs a plugin is refused where a model reads or writes through it.
+    "plugins",
+    "module_paths",
     "keep_open",
     "retries",
     "disable_transactions",
-    "external_root",
 ];
 
 /// What templates see as `target`.
@@ -36,6 +39,13 @@ pub struct Target {
     pub profile: String,
     pub schema: String,
     pub threads: Value,
+    /// The attached database that models go to, unless they name another.
+    pub database: Option<String>,
+    pub external_root: String,
+    /// The attached DuckDB files that the profile lets dbt write to.
+    pub writable: Vec<String>,
+    /// The attached databases that are on MotherDuck, and are left out.
+    pub on_motherduck: Vec<String>,
 }
 
 impl Target {
@@ -45,6 +55,10 @@ impl Target {
             profile,
             schema: "main".to_owned(),
             threads: 1.into(),
+            database: None,
+            external_root: ".".to_owned(),
+            writable: Vec::new(),
+            on_motherduck: Vec::new(),
         }
     }
 }
@@ -111,24 +125,37 @@ impl ProfileReader<'_> {
         if let Some(schema) = output.text("schema", self.templates, problems) {
             target.schema = schema;
         }
+        if let Some(folder) = output.text("external_root", self.templates, problems) {
+            target.external_root = folder;
+        }
         let mut rendered = |key: &str| problems.note(output.get(key)?.rendered(self.templates));
         if let Some(threads) = rendered("threads") {
             target.threads = threads;
         }
-        for key in ["settings", "config_options"] {
-            for (name, value) in pairs(&rendered(key).unwrap_or_default()) {
-                config
-                    .settings
-                    .entry(name.to_string())
-                    .or_insert(value.to_string().into());
-            }
+        for (name, value) in pairs(&rendered("settings").unwrap_or_default()) {
+            config
+                .settings
+                .entry(name.to_string())
+                .or_insert(value.to_string().into());
+        }
+        for (name, value) in pairs(&rendered("config_options").unwrap_or_default()) {
+            config
+                .open_settings
+                .push((name.to_string(), value.to_string()));
         }
         if let Some(path) = output.text("path", self.templates, problems)
             && path != ":memory:"
             && !self.has_database
         {
             if has_scheme(&path) {
-                problems.push(output.problem("a `path` that is not a local file is not supported"));
+                let what = if is_motherduck(&path) {
+                    "MotherDuck"
+                } else {
+                    "this `path`"
+                };
+                problems.push(
+                    output.problem(format!("{what} is not supported: it is not a local file")),
+                );
             } else {
                 config.database = Some(expand_home(&path));
             }
@@ -143,8 +170,17 @@ impl ProfileReader<'_> {
         for attachment in output.list("attach", problems) {
             let (alias, location) = self.attachment(attachment, problems);
             if output.text("database", self.templates, problems).as_ref() == Some(&alias) {
-                let message = "a `database` that is attached is not supported; make it the `path`";
-                problems.push(attachment.problem(message));
+                target.database = Some(alias.clone());
+            }
+            if is_motherduck(&location) {
+                target.on_motherduck.push(alias);
+                continue;
+            }
+            let read_only = attachment.text("read_only", self.templates, problems);
+            if !has_scheme(&location)
+                && !read_only.is_some_and(|flag| flag.eq_ignore_ascii_case("true"))
+            {
+                target.writable.push(alias.clone());
             }
             config.attach.entry(alias).or_insert(location);
         }
@@ -160,13 +196,22 @@ impl ProfileReader<'_> {
         let mut text = |key| attachment.text(key, self.templates, problems);
         let path = expand_home(&text("path").unwrap_or_default());
         let file_name = path.file_prefix().unwrap_or_default().to_string_lossy();
-        let alias = text("alias").unwrap_or(file_name.into_owned());
+        let own_name = file_name
+            .trim_start_matches("md:")
+            .split('?')
+            .next()
+            .unwrap_or_default();
+        let alias = text("alias").unwrap_or(own_name.to_owned());
         let location = match text("type") {
             Some(kind) if kind != "duckdb" => format!("{kind}:{}", path.display()),
             _ => path.display().to_string(),
         };
         (alias, location)
     }
+}
+
+fn is_motherduck(path: &str) -> bool {
+    path.starts_with("md:") || path.starts_with("motherduck:")
 }
 
 /// Whether the path starts as `md:` or `s3:` does.

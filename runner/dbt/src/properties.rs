@@ -1,32 +1,37 @@
-//! The YAML files beside the models: settings and tests by name, and sources.
+//! The YAML files beside the models, which describe resources by name.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 use rowgate_constraints::lexer::unquote;
-use rowgate_constraints::problem::{Place, Problem, Problems};
-use rowgate_project::template::{JinjaRelation, RelationKind, Templates};
-use rowgate_project::{NodeKind, has_pii, view_for_checks};
+use rowgate_constraints::problem::{Place, Problems};
+use rowgate_project::has_pii;
+use rowgate_project::template::Templates;
 
-use crate::external::external_location;
+use crate::package::{Folder, PackageFile};
 use crate::reader::Reader;
-use crate::setup::Folder;
-use crate::unsupported::LEAVE_TO_DBT;
+use crate::versions::{self, Version};
 use crate::yaml::Yaml;
 
 pub const TESTS: [&str; 2] = ["tests", "data_tests"];
-const UNSUPPORTED: [&str; 3] = ["unit_tests", "snapshots", "functions"];
-const SOURCE_SETTINGS: [&str; 8] = [
-    "external_location",
-    "formatter",
-    "event_time",
-    "freshness",
-    "loaded_at_field",
-    "loaded_at_query",
-    "schema_origin",
-    "sync",
+/// The keys at the top of a file whose lists are read.
+const SECTIONS: [&str; 13] = [
+    "models",
+    "seeds",
+    "snapshots",
+    "sources",
+    "tests",
+    "data_tests",
+    "unit_tests",
+    "functions",
+    "exposures",
+    "metrics",
+    "groups",
+    "semantic_models",
+    "saved_queries",
 ];
 
-/// What a YAML file says about one model, seed, source table or singular test.
+/// What a YAML file says about one resource, or one version of a model.
 #[derive(Clone)]
 pub struct ResourceProperties {
     pub name: String,
@@ -34,6 +39,7 @@ pub struct ResourceProperties {
     /// The folders from the models' folder to the file.
     pub folders: Vec<String>,
     pub path: PathBuf,
+    pub version: Option<Version>,
 }
 
 impl ResourceProperties {
@@ -59,12 +65,9 @@ impl ResourceProperties {
         tests
     }
 
-    fn freshness(&self) -> Option<&Yaml> {
-        let in_config = self
-            .yaml
-            .get("config")
-            .and_then(|config| config.get("freshness"));
-        in_config.or(self.yaml.get("freshness"))
+    /// Its folders, and then its name.
+    pub fn parts(&self) -> Vec<String> {
+        [self.folders.as_slice(), std::slice::from_ref(&self.name)].concat()
     }
 
     /// The columns that are tagged `pii`, in lower case.
@@ -90,180 +93,78 @@ impl ResourceProperties {
     }
 }
 
-/// One table of a dbt source.
-pub struct SourceTable {
-    pub described: ResourceProperties,
-    /// Absent if it is disabled.
-    pub relation: Option<JinjaRelation>,
-    /// The tags that its tests inherit.
-    pub tags: Vec<String>,
-}
-
+/// What one package's YAML files list, by the key that they list it under.
 #[derive(Default)]
-pub struct Properties {
-    /// The properties of both models and seeds.
-    pub models: Vec<ResourceProperties>,
-    pub singular_tests: Vec<ResourceProperties>,
-    pub sources: Vec<SourceTable>,
-    pub warnings: Vec<Problem>,
+pub struct Properties(HashMap<&'static str, Vec<ResourceProperties>>);
+
+impl Properties {
+    pub fn under<'a>(
+        &'a self,
+        sections: &'a [&str],
+    ) -> impl Iterator<Item = &'a ResourceProperties> {
+        sections
+            .iter()
+            .filter_map(|section| self.0.get(section))
+            .flatten()
+    }
+
+    /// The properties of all that a `ref` can name.
+    pub fn of_tables(&self) -> impl Iterator<Item = &ResourceProperties> {
+        self.under(&["models", "seeds", "snapshots"])
+    }
 }
 
 impl Reader<'_> {
     pub fn properties(&self, problems: &mut Problems) -> Properties {
+        use Folder::{Analyses, Macros, Models, Seeds, Snapshots, Tests};
         let mut properties = Properties::default();
-        let kinds = [
-            Folder::Models,
-            Folder::Seeds,
-            Folder::Snapshots,
-            Folder::Analyses,
-            Folder::Tests,
-            Folder::Macros,
-        ]
-        .map(|kind| self.files(kind, &["yml", "yaml"], problems));
-        let mut files = kinds.concat();
-        files.sort();
-        files.dedup_by(|one, other| one.0 == other.0);
-        for (path, mut folders) in files {
-            folders.pop();
-            if let Some(root) = problems.note(Yaml::read(&path)) {
-                self.add_file(&root, &path, &folders, &mut properties, problems);
+        let kinds = [Models, Seeds, Snapshots, Analyses, Tests, Macros];
+        for file in self.package.files(&kinds, &["yml", "yaml"], problems) {
+            let Some(root) = problems.note(Yaml::read(&file.path)) else {
+                continue;
+            };
+            root.refuse_near_misses(
+                &["models", "seeds", "sources", "snapshots", "unit_tests"],
+                problems,
+            );
+            for section in SECTIONS {
+                let listed = self.listed(&root, section, &file, problems);
+                properties.0.entry(section).or_default().extend(listed);
             }
         }
         properties
     }
 
-    fn add_file(
+    /// The named items of the list under the key.
+    pub fn listed(
         &self,
-        root: &Yaml,
-        path: &Path,
-        folders: &[String],
-        all: &mut Properties,
+        owner: &Yaml,
+        key: &str,
+        file: &PackageFile,
         problems: &mut Problems,
-    ) {
-        let templates = self.loader.templates;
-        root.refuse_near_misses(&["models", "seeds", "sources"], problems);
-        let named = |owner: &Yaml, key: &str, problems: &mut Problems| -> Vec<ResourceProperties> {
-            let items = owner.list(key, problems);
-            let describe = |yaml: &Yaml| {
-                let name = yaml.text("name", templates, problems);
-                let name = problems.note(
-                    name.ok_or_else(|| yaml.problem(format!("each of `{key}` needs a `name`"))),
-                )?;
-                Some(ResourceProperties {
-                    name,
-                    yaml: yaml.clone(),
-                    folders: folders.to_vec(),
-                    path: self.loader.in_project(path),
-                })
+    ) -> Vec<ResourceProperties> {
+        let mut listed = Vec::new();
+        for yaml in owner.list(key, problems) {
+            let Some(name) = yaml.text("name", self.in_properties, problems) else {
+                problems.push(yaml.problem(format!("each of `{key}` needs a `name`")));
+                continue;
             };
-            items.iter().filter_map(describe).collect()
-        };
-        for key in UNSUPPORTED {
-            for ResourceProperties { name, yaml, .. } in named(root, key, problems) {
-                let mut node_config = self.inherited(key, folders, problems);
-                node_config.extend(yaml.node_config(&[], templates, problems));
-                if node_config.is_enabled() {
-                    problems.push(
-                        Problem::new(format!("`{key}` are not supported: {name}"))
-                            .help(LEAVE_TO_DBT)
-                            .at(name_place(&yaml)),
-                    );
-                }
+            let describe = |yaml: Yaml, version| ResourceProperties {
+                name: name.clone(),
+                yaml,
+                folders: file.folders().to_vec(),
+                path: file.path.clone(),
+                version,
+            };
+            if key == "models" && yaml.get("versions").is_some_and(Yaml::is_set) {
+                let versions = versions::expand(&name, yaml, problems).into_iter();
+                listed.extend(versions.map(|(version, yaml)| describe(yaml, Some(version))));
+            } else {
+                listed.push(describe(yaml.clone(), None));
             }
         }
-        all.models.extend(
-            ["models", "seeds"]
-                .iter()
-                .flat_map(|key| named(root, key, problems)),
-        );
-        all.singular_tests
-            .extend(TESTS.iter().flat_map(|key| named(root, key, problems)));
-        for source in named(root, "sources", problems) {
-            source
-                .yaml
-                .refuse_near_misses(&["tables", "schema", "database"], problems);
-            let tables = named(&source.yaml, "tables", problems);
-            let freshness = [&source]
-                .into_iter()
-                .chain(tables.iter().rev())
-                .find_map(ResourceProperties::freshness);
-            if let Some(freshness) = freshness {
-                let notice = freshness.problem(format!(
-                    "the `freshness` of the source `{}` is not checked, as in `dbt build`",
-                    source.name
-                ));
-                all.warnings
-                    .push(notice.help("a `dbt_utils.recency` test makes it a gate"));
-            }
-            all.sources.extend(
-                tables
-                    .into_iter()
-                    .map(|table| self.source(&source, table, problems)),
-            );
-        }
+        listed
     }
-
-    fn source(
-        &self,
-        source: &ResourceProperties,
-        table: ResourceProperties,
-        problems: &mut Problems,
-    ) -> SourceTable {
-        let templates = self.loader.templates;
-        let path = [
-            source.folders.as_slice(),
-            &[source.name.clone(), table.name.clone()],
-        ]
-        .concat();
-        let mut node_config = self.inherited("sources", &path, problems);
-        for yaml in [&source.yaml, &table.yaml] {
-            node_config.extend(yaml.node_config(&["meta", "tags"], templates, problems));
-        }
-        let name = format!("{}.{}", source.name, table.name);
-        let schema = source
-            .yaml
-            .text("schema", templates, problems)
-            .unwrap_or(source.name.clone());
-        let identifier = table
-            .yaml
-            .text("identifier", templates, problems)
-            .unwrap_or(table.name.clone());
-        let database = source.yaml.text("database", templates, problems);
-        let mut relation = templates
-            .globals()
-            .relation(database.as_deref(), &schema, &identifier);
-        relation.event_time = node_config.text("event_time");
-        relation.node_kind = Some(NodeKind::Source);
-        relation.node = Some(
-            self.loader
-                .parser
-                .search_path()
-                .full_name(&view_for_checks(&source_node_name(&name))),
-        );
-        if node_config.is_enabled() {
-            node_config.allow_only(&SOURCE_SETTINGS, problems);
-            match external_location(&table.name, &relation, &node_config) {
-                Ok(Some(sql)) => {
-                    relation.sql = sql;
-                    relation.kind = RelationKind::External;
-                }
-                Ok(None) => {}
-                Err(problem) => problems.push(problem.at(name_place(&table.yaml))),
-            }
-        }
-        let relation = node_config.is_enabled().then_some(relation);
-        let tags = node_config.texts("tags");
-        SourceTable {
-            described: ResourceProperties { name, ..table },
-            relation,
-            tags,
-        }
-    }
-}
-
-/// The name of the node through which the source table `source.table` is tested.
-pub fn source_node_name(table: &str) -> String {
-    format!("source:{table}")
 }
 
 /// The place of a resource's `name`, up to the end of its line.

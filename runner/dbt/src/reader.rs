@@ -1,35 +1,59 @@
-//! Finds a dbt project's files, and the configuration that `dbt_project.yml` gives each.
+//! What one package's resources are read with, and the settings that `dbt_project.yml` gives them.
 
-use std::path::PathBuf;
-
-use rowgate_constraints::problem::Problems;
-use rowgate_project::file;
+use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_project::loader::Loader;
 use rowgate_project::node_config::NodeConfig;
-use rowgate_project::template::Templates;
+use rowgate_project::template::{Arguments, Scope, Templates};
 
-use crate::setup::{Folder, Setup};
+use crate::docs::Docs;
+use crate::package::Package;
+use crate::setup::Setup;
 
+#[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub setup: &'a Setup,
-    pub loader: Loader<'a>,
-    /// Renders the values in `dbt_project.yml`.
-    pub in_project_file: Templates,
+    pub package: &'a Package,
+    pub loader: &'a Loader<'a>,
+    /// Renders the values in a `dbt_project.yml`.
+    pub in_project_file: &'a Templates,
+    /// Renders the values in the package's other YAML files, with the `vars` that it sees.
+    pub in_properties: &'a Templates,
+    pub docs: &'a Docs,
 }
 
 impl Reader<'_> {
-    /// The settings that a section of `dbt_project.yml` hands down to the resource at this path.
+    /// The settings that a section of the package's own `dbt_project.yml` hands down to the resource
+    /// at this path.
     pub fn inherited(&self, section: &str, path: &[String], problems: &mut Problems) -> NodeConfig {
+        self.handed_down(self.package, section, path, problems)
+    }
+
+    /// The settings that the project gives a resource of an installed package. They override all
+    /// others.
+    pub fn imposed(&self, section: &str, path: &[String], problems: &mut Problems) -> NodeConfig {
+        if !self.package.is_installed {
+            return NodeConfig::default();
+        }
+        self.handed_down(&self.setup.own, section, path, problems)
+    }
+
+    fn handed_down(
+        &self,
+        from: &Package,
+        section: &str,
+        path: &[String],
+        problems: &mut Problems,
+    ) -> NodeConfig {
         let mut node_config = NodeConfig::default();
-        let mut level = self.setup.project.get(section);
-        let mut steps = std::iter::once(&self.setup.name).chain(path);
+        let mut level = from.project.get(section);
+        let mut steps = std::iter::once(&self.package.name).chain(path);
         while let Some(folder) = level {
             for (key, value) in folder.entries() {
                 // Without a plus, a map is a folder, and null is a folder that sets nothing.
                 let is_folder = !key.starts_with('+') && (value.is_map() || value.is_null());
                 if !is_folder {
                     let name = key.trim_start_matches(['+', ' ']);
-                    value.configure(name, &mut node_config, &self.in_project_file, problems);
+                    value.configure(name, &mut node_config, self.in_project_file, problems);
                 }
             }
             level = steps.next().and_then(|step| folder.get(step));
@@ -37,21 +61,36 @@ impl Reader<'_> {
         node_config
     }
 
-    /// The files in one kind of folder, each with the folders that lead to it and then its name.
-    pub fn files(
-        &self,
-        kind: Folder,
-        extensions: &[&str],
-        problems: &mut Problems,
-    ) -> Vec<(PathBuf, Vec<String>)> {
-        let mut files = Vec::new();
-        for folder in self.setup.folders(kind) {
-            let folder = self.loader.config.root.join(folder);
-            for path in file::find(&folder, extensions, problems) {
-                let parts = file::name_parts(&path, &folder);
-                files.push((path, parts));
-            }
+    /// The scope of the package's templates.
+    pub fn scope(&self) -> Scope {
+        Scope {
+            package: self.package.installed_name().map(str::to_owned),
+            ..Scope::default()
         }
-        files
+    }
+
+    /// A node's `database`, `schema` or `alias`, from the `generate_` macro that a project may
+    /// override.
+    pub fn generate(
+        &self,
+        part: &str,
+        custom: Option<String>,
+        node: &minijinja::Value,
+        place: &Place,
+    ) -> Result<String> {
+        let arguments = Arguments {
+            in_order: vec![custom.into(), node.clone()],
+            named: Vec::new(),
+        };
+        let generator = format!("generate_{part}_name");
+        let (name, _) = self
+            .loader
+            .templates
+            .call(&generator, arguments, place, self.scope());
+        let name = name?.to_string().trim().to_owned();
+        if name.is_empty() {
+            return Err(Problem::new(format!("`{generator}` gives no name here")).at(place.clone()));
+        }
+        Ok(name)
     }
 }

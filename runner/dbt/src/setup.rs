@@ -1,65 +1,30 @@
-//! `dbt_project.yml`: the project's name, folders, variables and profile.
+//! What must be known of a dbt project before its models are read: its packages and its profile.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use minijinja::{Value, context};
 use rowgate_constraints::SearchPath;
 use rowgate_constraints::problem::{Problem, Problems, Result};
-use rowgate_project::node_config::texts;
+use rowgate_project::template::python::mutable;
 use rowgate_project::template::{Globals, Library, Templates};
-use rowgate_project::{Config, file};
+use rowgate_project::{Config, Project, SourceFile};
 
+use crate::flags::Flags;
+use crate::package::{FILE_NAME, Folder, Package};
+use crate::packages;
 use crate::profile::{self, ProfileReader, Target};
 use crate::yaml::Yaml;
 
-pub const FILE_NAME: &str = "dbt_project.yml";
-/// The files that list a project's packages.
-pub const PACKAGE_LISTS: [&str; 2] = ["packages.yml", "dependencies.yml"];
-
-/// A kind of folder, which `dbt_project.yml` may move.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Folder {
-    Models,
-    Seeds,
-    Tests,
-    Macros,
-    Snapshots,
-    Analyses,
-    Packages,
-}
-
-impl Folder {
-    /// Its default name, which is also that of its section in `dbt_project.yml`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Models => "models",
-            Self::Seeds => "seeds",
-            Self::Tests => "tests",
-            Self::Macros => "macros",
-            Self::Snapshots => "snapshots",
-            Self::Analyses => "analyses",
-            Self::Packages => "dbt_packages",
-        }
-    }
-}
-
-/// The keys that move each kind of folder: the current one, and then any older one.
-const FOLDER_KEYS: [(Folder, &[&str]); 7] = [
-    (Folder::Models, &["model-paths", "source-paths"]),
-    (Folder::Seeds, &["seed-paths", "data-paths"]),
-    (Folder::Tests, &["test-paths"]),
-    (Folder::Macros, &["macro-paths"]),
-    (Folder::Snapshots, &["snapshot-paths"]),
-    (Folder::Analyses, &["analysis-paths"]),
-    (Folder::Packages, &["packages-install-path", "modules-path"]),
-];
+/// The release whose behaviour is followed.
+const DBT_VERSION: &str = "1.11.0";
 
 #[derive(Debug)]
 pub struct Setup {
-    pub(crate) project: Yaml,
-    pub name: String,
-    folders: Vec<(Folder, Vec<String>)>,
-    target: Target,
+    pub(crate) own: Package,
+    pub(crate) installed: Vec<Package>,
+    pub(crate) target: Target,
+    pub(crate) flags: Flags,
     /// Mistakes that matter only once the models are read.
     pub problems: Vec<Problem>,
     /// Why it is not known which database to use. The lint needs none.
@@ -73,7 +38,6 @@ impl Setup {
         if !config.root.join(FILE_NAME).is_file() {
             return Ok(None);
         }
-        let project = Yaml::read(&config.root.join(FILE_NAME))?;
         let mut problems = Problems::default();
         let mut globals = Globals::of(
             config,
@@ -85,18 +49,10 @@ impl Setup {
         globals.project = Some(String::new());
         globals.reads_secrets = true;
         let templates = Templates::new(Library::default(), globals);
-        let name = project.text("name", &templates, &mut problems);
-        let name = name.ok_or_else(|| project.problem("a dbt project needs a `name`"))?;
-        let folders = FOLDER_KEYS.map(|(kind, keys)| {
-            let given = keys.iter().find_map(|key| project.get(key));
-            match given.and_then(|paths| problems.note(paths.rendered(&templates))) {
-                Some(paths) => (kind, texts(&paths)),
-                None => (kind, vec![kind.name().to_owned()]),
-            }
-        });
+        let own = Package::read(&config.root, false, &templates, &mut problems)?;
         let profile_name = std::env::var("DBT_PROFILE")
             .ok()
-            .or_else(|| project.text("profile", &templates, &mut problems));
+            .or_else(|| own.project.text("profile", &templates, &mut problems));
         let mut target = Target::default_of(profile_name.unwrap_or_default());
         let has_database = has_database || config.database.is_some();
         let mut no_database = None;
@@ -112,108 +68,128 @@ impl Setup {
             }
             Ok(None) if has_database => {}
             Ok(None) => {
-                let place = project.get("profile").map(Yaml::place);
+                let place = own.project.get("profile").map(Yaml::place);
                 no_database = Some(profile::not_found(&target.profile).at(place));
             }
             Err(problem) => problems.push(problem),
         }
         Ok(Some(Self {
-            project,
-            name,
-            folders: folders.into(),
+            installed: packages::read(&own, &templates, &mut problems),
+            flags: Flags::read(&own.project, &mut problems),
+            own,
             target,
             problems: problems.0,
             no_database,
         }))
     }
 
-    /// The paths of one kind of folder, from the project's root.
-    pub(crate) fn folders(&self, kind: Folder) -> &[String] {
-        self.folders
-            .iter()
-            .find(|(own, _)| *own == kind)
-            .map_or(&[], |(_, folders)| folders)
-    }
-
-    pub fn macro_folders(&self) -> Vec<String> {
-        let generic_tests = self
-            .folders(Folder::Tests)
-            .iter()
-            .map(|folder| format!("{folder}/generic"));
-        self.folders(Folder::Macros)
-            .iter()
-            .cloned()
-            .chain(generic_tests)
-            .collect()
+    /// The project, and then its installed packages.
+    pub(crate) fn packages(&self) -> impl Iterator<Item = &Package> {
+        std::iter::once(&self.own).chain(&self.installed)
     }
 
     /// Every file that may hold a template, those of packages included.
     pub fn template_files(&self, config: &Config) -> Vec<PathBuf> {
-        let mut files = vec![config.root.join(FILE_NAME)];
-        files.extend(profile::path(config));
-        let own_folders = self
-            .folders
-            .iter()
-            .flat_map(|(_, folders)| folders)
-            .cloned();
-        for folder in own_folders.chain(local_packages(config)) {
+        use Folder::{Analyses, Macros, Models, Seeds, Snapshots, Tests};
+        let mut files = Vec::from_iter(profile::path(config));
+        for package in self.packages() {
+            let kinds = [Models, Seeds, Tests, Macros, Snapshots, Analyses];
             // A folder that cannot be listed is reported when the models are read.
-            files.extend(file::find(
-                &config.root.join(folder),
-                &["sql", "yml", "yaml"],
-                &mut Problems::default(),
-            ));
+            let found = package.files(&kinds, &["sql", "yml", "yaml"], &mut Problems::default());
+            files.extend(found.into_iter().map(|file| file.path));
+            files.push(package.root.join(FILE_NAME));
         }
         files
     }
 
-    /// The project's `vars`, with those under its own name last, since they win.
-    pub fn vars(&self) -> impl Iterator<Item = (String, Value)> {
-        let vars = self.project.get("vars");
-        let scoped = vars.and_then(|vars| vars.get(&self.name));
-        vars.into_iter()
-            .chain(scoped)
-            .flat_map(Yaml::entries)
-            .map(|(name, value)| (name.to_owned(), value.value()))
+    pub fn var_names(&self) -> Vec<String> {
+        let vars = self.packages().flat_map(|package| self.vars_for(package));
+        vars.map(|(name, _)| name).collect()
+    }
+
+    /// What a package's nodes see. The project's own `vars` override the package's.
+    pub(crate) fn vars_for(&self, package: &Package) -> BTreeMap<String, Value> {
+        package
+            .vars_for(&package.name)
+            .chain(self.own.vars_for(&package.name))
+            .collect()
+    }
+
+    /// The attached databases to open for writing. That locks a file, so one that only sources are
+    /// in stays read-only.
+    pub fn writable_databases(&self, project: &Project) -> Vec<String> {
+        let has_run_hooks =
+            !project.hooks.before_run.is_empty() || !project.hooks.after_run.is_empty();
+        let is_written = |alias: &&String| {
+            has_run_hooks
+                || project.nodes.iter().any(|node| {
+                    let database = node.attached_database();
+                    !node.hooks.is_empty()
+                        || database.is_some_and(|name| name.eq_ignore_ascii_case(alias))
+                })
+        };
+        self.target
+            .writable
+            .iter()
+            .filter(is_written)
+            .cloned()
+            .collect()
     }
 
     /// The values that `dbt_project.yml` is rendered with. As in dbt, its own `vars` are not among
     /// them.
-    pub fn globals(&self, config: &Config, search_path: &SearchPath) -> Globals {
+    pub(crate) fn globals(&self, config: &Config, search_path: &SearchPath) -> Globals {
         let mut globals = Globals::of(config, search_path);
         let Target {
             name,
             profile,
             schema,
             threads,
+            database,
+            external_root,
+            ..
         } = &self.target;
         globals.target = context! {
-            name, schema, threads,
+            name, schema, threads, external_root,
             target_name => name,
             profile_name => profile,
             type => "duckdb",
-            database => &search_path.database,
+            database => database.as_ref().unwrap_or(&search_path.database),
             path => config.database.as_ref().unwrap_or(&config.database_path).display().to_string(),
         };
-        globals.project = Some(self.name.clone());
+        globals.project = Some(self.own.name.clone());
+        globals.warns_as_error = self.flags.fails_on_template_warning;
+        globals.stores_failures = self.flags.stores_failures;
+        globals.quotes = quotes(self.own.project.get("quoting"), [true; 3]);
+        let arguments = context! {
+            which => "build",
+            full_refresh => config.full_refresh,
+            vars => Value::from_pairs(globals.vars.clone()),
+        };
+        globals.values = [
+            ("dbt_version", DBT_VERSION.into()),
+            ("thread_id", "MainThread".into()),
+            ("invocation_args_dict", arguments),
+            ("fromyaml", Value::from_function(from_yaml)),
+        ]
+        .into();
         globals
     }
 }
 
-/// The folders of the packages that are read in place when `dbt deps` has not run.
-fn local_packages(config: &Config) -> Vec<String> {
-    let mut folders = Vec::new();
-    for name in PACKAGE_LISTS {
-        let Ok(listed) = Yaml::read(&config.root.join(name)) else {
-            continue;
-        };
-        for package in listed.list("packages", &mut Problems::default()) {
-            folders.extend(
-                package
-                    .get("local")
-                    .map(|folder| folder.value().to_string()),
-            );
+/// Whether a relation's database, schema and identifier are in quotes, under a `quoting` setting.
+pub fn quotes(quoting: Option<&Yaml>, mut quotes: [bool; 3]) -> [bool; 3] {
+    for (part, is_quoted) in ["database", "schema", "identifier"].iter().zip(&mut quotes) {
+        if let Some(flag) = quoting.and_then(|quoting| quoting.get(part)) {
+            *is_quoted = flag.is_set();
         }
     }
-    folders
+    quotes
+}
+
+fn from_yaml(text: String, default: Option<Value>) -> Value {
+    match Yaml::parse(SourceFile::new(String::new(), text)) {
+        Ok(yaml) => mutable::deep_copy(&yaml.value()),
+        Err(_) => default.into(),
+    }
 }

@@ -15,6 +15,10 @@ pub struct EngineConfig {
     pub extensions: Vec<String>,
     /// Each database that queries may read: its name in SQL, and where it is.
     pub attach: Vec<(String, String)>,
+    /// The names of the attached databases that a run may write to.
+    pub writable: Vec<String>,
+    /// Settings that DuckDB gets before it opens the file.
+    pub open_settings: Vec<(String, String)>,
     pub settings: Vec<(String, String)>,
     pub files: file::Options,
     pub macros: Vec<Macro>,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
-    Column, Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName,
+    Answer, Column, Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName,
 };
 
 use crate::{Marker, Monitor, SqlError, SqlResult};
@@ -51,6 +51,9 @@ pub trait Engine: Send {
     fn query(&self, sql: &str) -> SqlResult<Vec<Row>>;
     /// Runs statements outside any draft.
     fn execute(&self, sql: &str) -> SqlResult<()>;
+    /// Runs a user's statements, inside the draft if there is one, and gives the last one's result.
+    /// They cannot commit, and in a dry run they change nothing.
+    fn run_script(&self, sql: &str) -> SqlResult<Answer>;
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
     /// The one column of what may follow `FROM`.
     fn describe_column(&self, from: &str) -> SqlResult<Column>;
@@ -221,6 +224,8 @@ pub trait Draft {
     /// Makes the query's rows the whole of the quarantine table, to be published with the draft.
     /// Without a query, that table is dropped.
     fn replace_quarantine(&mut self, table: &TableName, query: Option<&str>) -> SqlResult<()>;
+    /// To be called after a user's statements, which may have changed or dropped the table.
+    fn notice_changes(&mut self) -> SqlResult<()>;
     /// The attachments that `replace` could not keep, as a message names them.
     fn dropped(&self) -> &[String];
     fn take_file_notes(&mut self) -> FileNotes;

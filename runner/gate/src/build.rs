@@ -8,17 +8,20 @@ use rowgate_engine::Engine;
 use crate::change::Change;
 use crate::compile::Compiled;
 use crate::context::Context;
-use crate::judge::{Referrers, judge_columns, judge_versions, judge_write};
+use crate::failure_tables::FailureTables;
+use crate::judge::{
+    Referrers, can_wait_for_hooks, judge_after_hooks, judge_columns, judge_versions, judge_write,
+};
 use crate::outcome::{ModelOutcome, Status};
 use crate::publish::{self, Finished};
-use crate::{quarantine, snapshot, stage};
+use crate::{hooks, quarantine, snapshot, stage};
 
 pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
     let started = Instant::now();
     let node = context.node(index);
     engine.monitor().show(format!("building {}", node.name));
     let mut outcome = ModelOutcome::of_model(node);
-    let change = match run_stages(context, engine, index, &mut outcome) {
+    let change = match build_in_session(context, engine, index, &mut outcome) {
         Ok(change) => change,
         Err(problem) => {
             outcome.problem = Some(problem.at(node.body.place(None)));
@@ -31,7 +34,7 @@ pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
         outcome.problem = Some(Problem::new("it was interrupted, and rolled back"));
     }
     outcome.settle(started, &node.privacy(engine.dialect().lexicon()));
-    let is_committed = !context.options.dry_run && !context.options.atomic;
+    let is_committed = !context.options.is_one_transaction();
     if is_committed && outcome.status == Status::Passed {
         publish::export(node, engine, &mut outcome);
     }
@@ -42,6 +45,27 @@ pub fn build(context: &Context, engine: &dyn Engine, index: usize) -> Finished {
     }
 }
 
+fn build_in_session(
+    context: &Context,
+    engine: &dyn Engine,
+    index: usize,
+    outcome: &mut ModelOutcome,
+) -> Result<Option<Change>> {
+    let mut work = |engine: &dyn Engine| {
+        let mut failure_tables = FailureTables::default();
+        let change = run_stages(context, engine, index, outcome, &mut failure_tables)?;
+        if let Err(problem) = failure_tables.write(engine) {
+            outcome.published = change.is_some();
+            outcome.problem.get_or_insert(problem);
+        }
+        Ok(change)
+    };
+    if context.node(index).hooks.is_empty() {
+        return work(engine);
+    }
+    hooks::in_own_session(engine, context.options, work)
+}
+
 /// Returns the change to the table, if one was published. Any other return drops the draft, which
 /// undoes it.
 fn run_stages(
@@ -49,10 +73,24 @@ fn run_stages(
     engine: &dyn Engine,
     index: usize,
     outcome: &mut ModelOutcome,
+    failure_tables: &mut FailureTables,
 ) -> Result<Option<Change>> {
-    let compiled = Compiled::new(context, engine, index)?;
+    let mut compiled = Compiled::new(context, engine, index)?;
+    let (own_hooks, is_incremental) = (&context.node(index).hooks, compiled.is_incremental);
+    hooks::run(&own_hooks.before_begin, is_incremental, engine)?;
 
     let mut draft = stage::open_draft(&compiled)?;
+    hooks::run_in_draft(
+        &own_hooks.before_write,
+        is_incremental,
+        engine,
+        draft.as_mut(),
+    )?;
+    compiled.rewrite()?;
+    let mut after_hooks = Vec::new();
+    if own_hooks.may_change_draft() {
+        after_hooks = compiled.take_checks(can_wait_for_hooks);
+    }
     let rows = stage::run_query(&compiled, draft.as_mut())?;
     let on_columns = judge_columns(&compiled, &rows)?;
     if on_columns.block() {
@@ -84,12 +122,28 @@ fn run_stages(
     write.verdicts.add_unjudged(set_aside.outcomes);
     write.verdicts.overrule(on_columns.outcomes);
     write.remarks.extend(set_aside.remark);
-    let table_rows = write.verdicts.table_rows;
+    let mut table_rows = write.verdicts.table_rows;
     outcome.row_count = set_aside.batch_rows.or(write.batch_rows).or(table_rows);
     outcome.checks = write.verdicts.into_outcomes();
+    if own_hooks.may_change_draft() && !outcome.is_blocked() {
+        hooks::run_in_draft(
+            &own_hooks.after_write,
+            is_incremental,
+            engine,
+            draft.as_mut(),
+        )?;
+        let verdicts = judge_after_hooks(&compiled, &after_hooks)?;
+        table_rows = verdicts.table_rows.or(table_rows);
+        outcome.checks.extend(verdicts.into_outcomes());
+        write.change = Change::Anything;
+    }
+    if !context.options.dry_run {
+        failure_tables.add(&compiled.body.checks, &outcome.checks, engine)?;
+        failure_tables.add(&after_hooks, &outcome.checks, engine)?;
+    }
     if outcome.is_blocked() {
         quarantine::suggest(&compiled, outcome);
-        return Ok(None);
+        return failure_tables.rescue(engine).map(|()| None);
     }
     let referrers = Referrers {
         context,
@@ -100,11 +154,13 @@ fn run_stages(
         .checks
         .extend(referrers.judge_in_draft(engine, draft.as_mut())?);
     if outcome.is_blocked() {
-        return Ok(None);
+        return failure_tables.rescue(engine).map(|()| None);
     }
 
     let has_changes = write.change != Change::Nothing;
-    if has_changes {
+    if !has_changes {
+        drop(draft);
+    } else {
         let marker = publish::next_marker(
             &compiled,
             &referrers,
@@ -125,5 +181,31 @@ fn run_stages(
     if !write.remarks.is_empty() {
         outcome.message = Some(write.remarks.join(", "));
     }
+    if !own_hooks.after_commit.is_empty() {
+        run_hooks_after_commit(&compiled, outcome);
+    }
     Ok(has_changes.then_some(write.change))
+}
+
+/// Nothing can undo these hooks, but rows that they spoil must still stop the node's children.
+fn run_hooks_after_commit(compiled: &Compiled, outcome: &mut ModelOutcome) {
+    let Compiled { node, engine, .. } = compiled;
+    let mut checks = node.body_when(compiled.is_incremental).checks.clone();
+    checks.retain(can_wait_for_hooks);
+    let verdicts = hooks::run(&node.hooks.after_commit, compiled.is_incremental, *engine)
+        .and_then(|()| judge_after_hooks(compiled, &checks));
+    let problem = match verdicts {
+        Ok(verdicts) if !verdicts.block() => return,
+        Ok(verdicts) => {
+            outcome.checks = verdicts.into_outcomes();
+            Problem::new("a hook after the commit broke its checks")
+        }
+        Err(problem) => problem,
+    };
+    outcome.published = !compiled.context.options.is_one_transaction();
+    outcome.problem = Some(if outcome.published {
+        problem.prefixed(&format!("{} is published, but ", node.name))
+    } else {
+        problem
+    });
 }

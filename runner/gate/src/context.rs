@@ -6,7 +6,7 @@ use rowgate_constraints::problem::Result;
 use rowgate_constraints::{Baseline, Select, TableId, Usual, seal};
 use rowgate_engine::{Engine, Existing, Marker, SqlError, SqlResult};
 use rowgate_project::write::ModelKind;
-use rowgate_project::{Declared, Node, NodeKind, Project};
+use rowgate_project::{Chosen, Declared, Node, NodeKind, Project};
 
 use crate::history::{self, Recorded};
 use crate::past::{Past, Runs};
@@ -20,6 +20,7 @@ const TABLES_PER_COUNT: usize = 100;
 pub struct Context<'a> {
     pub project: &'a Project,
     pub options: &'a Options,
+    pub selected: &'a Chosen,
     /// The nodes to build.
     pub chosen: BTreeSet<usize>,
     /// The views that the chosen nodes read, directly or through other views.
@@ -37,7 +38,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(
         project: &'a Project,
-        chosen: &BTreeSet<usize>,
+        selected: &'a Chosen,
         mut catalog: Catalog,
         engine: &dyn Engine,
         options: &'a Options,
@@ -47,17 +48,18 @@ impl<'a> Context<'a> {
             .iter()
             .map(|node| catalog.remove(&node.id(engine.search_path())))
             .collect();
-        let views_read = views_read(project, chosen);
+        let views_read = views_read(project, &selected.nodes);
         // Readers inline an ephemeral model's current query, which no earlier run may have
         // checked. So it is built along with them.
         let ephemerals = views_read
             .iter()
             .filter(|view| project.nodes[**view].kind == NodeKind::Ephemeral);
-        let chosen = chosen.iter().chain(ephemerals).copied().collect();
+        let chosen = selected.nodes.iter().chain(ephemerals).copied().collect();
         let references = reference::by_parent(project, |child| existing[child].is_some());
         let mut context = Self {
             project,
             options,
+            selected,
             chosen,
             views_read,
             references,

@@ -9,10 +9,10 @@ use rowgate_engine::Engine;
 use rowgate_project::window::{END_MARK, START_MARK};
 use rowgate_project::{Node, Project};
 
-use crate::compile::compile_body;
+use crate::database::EngineDatabase;
 use crate::judge::{Judge, Scope};
 use crate::past::Past;
-use crate::{Catalog, FailureOutput};
+use crate::{Catalog, FailureOutput, hooks};
 
 pub struct NodePlan<'a> {
     pub node: &'a Node,
@@ -58,7 +58,8 @@ fn plan<'a>(
 ) -> Result<Option<NodePlan<'a>>> {
     let table = engine.search_path().full_name(&node.table);
     let mut draft = engine.draft(&table, catalog.get(&node.id(engine.search_path())))?;
-    let body = compile_body(node, false, engine)?;
+    hooks::run_in_draft(&node.hooks.before_write, false, engine, draft.as_mut())?;
+    let body = node.compile(false, &EngineDatabase(engine))?;
     let query = body
         .query()
         .replace(START_MARK, "NULL")

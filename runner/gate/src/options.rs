@@ -19,6 +19,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn is_one_transaction(&self) -> bool {
+        self.dry_run || self.atomic
+    }
+
     pub fn action(&self) -> Action {
         if self.dry_run {
             Action::DryRun

@@ -1,11 +1,13 @@
 //! A node's query and checks.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rowgate_constraints::TableName;
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Place, Problem, Result};
 
+use crate::file::Derived;
 use crate::{Declared, SourceFile};
 
 /// A node's SQL, ready to run, and its checks in the order written.
@@ -17,6 +19,8 @@ pub struct Body {
     pub checks: Vec<Declared>,
     /// Tables that its template named, which it waits for even if the query does not show them.
     pub named: Vec<TableName>,
+    /// Whether the text only stands in for a query that is compiled later. It need not be SQL.
+    pub is_provisional: bool,
 }
 
 impl Body {
@@ -37,7 +41,33 @@ impl Body {
             query,
             checks,
             named: Vec::new(),
+            is_provisional: false,
         })
+    }
+
+    pub fn provisional(file: SourceFile, checks: Vec<Declared>) -> Self {
+        Self {
+            query: file.text.len() - file.text.trim_start().len()..file.text.len(),
+            file,
+            checks,
+            named: Vec::new(),
+            is_provisional: true,
+        }
+    }
+
+    /// With other SQL around the query. An error in that SQL points to the query's start.
+    pub fn wrapped(self, before: &str, after: &str) -> Self {
+        let own = Arc::new(self.file);
+        let mut whole = Derived::default();
+        whole.write(before, &own, self.query.clone());
+        whole.copy(&own, self.query.clone());
+        whole.write(after, &own, self.query.clone());
+        let file = whole.into_file(&own.path);
+        Self {
+            query: 0..file.text.len(),
+            file,
+            ..self
+        }
     }
 
     pub fn query(&self) -> &str {

@@ -1,6 +1,7 @@
 //! A check as a project or a command line declares it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::Place;
@@ -8,6 +9,7 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, TableName};
 use serde::Serialize;
 
+use crate::data_test::DataTest;
 use crate::{PII, has_pii};
 
 /// When a check is judged: a constraint before the write, an audit after it. A warning never
@@ -77,6 +79,7 @@ pub struct Declared {
     pub is_merge_key: bool,
     pub notes: Notes,
     pub place: Option<Place>,
+    pub test: Option<Arc<DataTest>>,
 }
 
 impl Declared {
@@ -93,6 +96,7 @@ impl Declared {
             is_merge_key: false,
             notes: Notes::default(),
             place,
+            test: None,
         }
     }
 

@@ -34,6 +34,12 @@ pub struct Config {
     /// The database's absolute path, after the command line's overrides.
     #[serde(skip)]
     pub database_path: PathBuf,
+    /// Settings that DuckDB gets before it opens the file.
+    #[serde(skip)]
+    pub open_settings: Vec<(String, String)>,
+    /// Whether the command line has --full-refresh, which templates can see.
+    #[serde(skip)]
+    pub full_refresh: bool,
 }
 
 /// What the command line says instead of the project's files.

@@ -1,7 +1,6 @@
 //! Ephemeral models, which build no table. Each query that reads one gets it as a CTE.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -10,49 +9,65 @@ use rowgate_constraints::problem::{Place, Problem, Result};
 
 use crate::file::Derived;
 use crate::graph::cycle_problem;
-use crate::template::JinjaRelation;
-use crate::{Body, SourceFile};
+use crate::late_template::LateTemplate;
+use crate::template::{JinjaRelation, RelationKind};
+use crate::{Body, Compile, Database};
 
 const MAX_DEPTH: usize = 200;
 
+#[derive(Debug)]
 pub(crate) struct Ephemeral {
-    name: String,
-    /// The name of its CTE, which is what a `ref` to it gives.
-    alias: String,
-    file: Arc<SourceFile>,
-    query: Range<usize>,
-    used: Vec<JinjaRelation>,
+    pub name: String,
+    /// Its SQL is the name of its CTE.
+    pub relation: JinjaRelation,
+    pub body: Body,
+    /// Set if its body is provisional.
+    pub template: Option<Arc<LateTemplate>>,
+    pub used: Vec<JinjaRelation>,
 }
 
 impl Ephemeral {
-    pub fn new(name: &str, relation: &JinjaRelation, body: &Body, used: &[JinjaRelation]) -> Self {
-        Self {
-            name: name.to_owned(),
-            alias: relation.sql.clone(),
-            file: Arc::new(body.file.clone()),
-            query: body.query.clone(),
-            used: used.to_vec(),
-        }
-    }
-
     fn place(&self) -> Place {
-        self.file.place(self.query.clone())
+        self.body.place(None)
     }
 }
 
-#[derive(Default)]
+/// Gives a provisional body its final query, with the CTEs that it needs.
+#[derive(Debug)]
+pub struct LateBody {
+    pub template: Arc<LateTemplate>,
+    pub ephemerals: Arc<Ephemerals>,
+}
+
+impl Compile for LateBody {
+    fn compile(&self, parsed: Body, is_incremental: bool, database: &dyn Database) -> Result<Body> {
+        if !parsed.is_provisional {
+            return Ok(parsed);
+        }
+        let mut body = Body {
+            checks: parsed.checks,
+            ..self.template.body(is_incremental, database)?
+        };
+        self.ephemerals
+            .inline(&mut body, &self.template.used, Some(database))?;
+        Ok(body)
+    }
+}
+
+#[derive(Debug, Default)]
 pub struct Ephemerals {
     /// An edge leads from an ephemeral model to one that it reads.
     graph: DiGraph<Ephemeral, ()>,
-    by_alias: HashMap<String, NodeIndex>,
+    /// By the `id` of its relation.
+    by_id: HashMap<String, NodeIndex>,
 }
 
 impl Ephemerals {
     pub(crate) fn new(models: Vec<Ephemeral>) -> Self {
         let mut all = Self::default();
         for model in models {
-            all.by_alias
-                .insert(model.alias.clone(), all.graph.add_node(model));
+            all.by_id
+                .insert(model.relation.id.clone(), all.graph.add_node(model));
         }
         for reader in all.graph.node_indices() {
             // petgraph follows the newest edge first, and CTEs are to be in the order of the
@@ -67,33 +82,47 @@ impl Ephemerals {
     fn among(&self, relations: &[JinjaRelation]) -> Vec<NodeIndex> {
         relations
             .iter()
-            .filter_map(|relation| self.by_alias.get(&relation.sql).copied())
+            .filter(|relation| relation.kind == RelationKind::Ephemeral)
+            .filter_map(|relation| self.by_id.get(&relation.id).copied())
             .collect()
     }
 
     /// Puts the ephemeral models among `used` in front of the query as CTEs, and records every node
-    /// that it then reads.
-    pub fn inline(&self, body: &mut Body, used: &[JinjaRelation]) -> Result<()> {
+    /// that it then reads. If that takes the database and there is none, the body becomes
+    /// provisional.
+    pub fn inline(
+        &self,
+        body: &mut Body,
+        used: &[JinjaRelation],
+        database: Option<&dyn Database>,
+    ) -> Result<()> {
         let needed = self.needed_by(used)?;
-        let all_used = used
+        body.is_provisional |=
+            database.is_none() && needed.iter().any(|model| model.template.is_some());
+        for relation in used
             .iter()
-            .chain(needed.iter().flat_map(|ephemeral| &ephemeral.used));
-        body.named = all_used
-            .filter_map(|relation| relation.node.clone())
-            .collect();
-        if needed.is_empty() {
+            .chain(needed.iter().flat_map(|model| &model.used))
+        {
+            body.named.extend(relation.node.clone());
+            // A source may be a seed's table, and a provisional text may not show it.
+            if let (RelationKind::Table(table), true) = (&relation.kind, body.is_provisional) {
+                body.named.push(table.clone());
+            }
+        }
+        if needed.is_empty() || body.is_provisional {
             return Ok(());
         }
         let own = Arc::new(body.file.clone());
         let mut whole = Derived::default();
-        for (index, ephemeral) in needed.iter().enumerate() {
+        for (index, model) in needed.iter().enumerate() {
+            let cte = match model.template.as_ref().zip(database) {
+                Some((template, database)) => template.body(false, database)?,
+                None => model.body.clone(),
+            };
             let joint = if index == 0 { "WITH" } else { "\n)," };
-            whole.write(
-                &format!("{joint} {} AS (\n", ephemeral.alias),
-                &own,
-                body.query.clone(),
-            );
-            whole.copy(&ephemeral.file, ephemeral.query.clone());
+            let head = format!("{joint} {} AS (\n", model.relation.sql);
+            whole.write(&head, &own, body.query.clone());
+            whole.copy(&Arc::new(cte.file), cte.query);
         }
         whole.write("\n)\nSELECT * FROM (\n", &own, body.query.clone());
         whole.copy(&own, body.query.clone());

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Component, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use glob::{MatchOptions, Pattern};
 use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
@@ -34,6 +35,8 @@ pub struct Export {
     pub options: String,
     pub is_parquet: bool,
     pub place: Place,
+    /// Set if compiling the node writes the file somewhere else, from where it is only copied.
+    pub prepared: Option<Arc<OnceLock<PathBuf>>>,
 }
 
 impl Export {
@@ -65,7 +68,18 @@ impl Export {
             is_parquet: options == FORMATS[0].1,
             options,
             place,
+            prepared: None,
         })
+    }
+
+    pub fn prepared(path: &str, place: Place) -> Self {
+        Self {
+            path: normal(path),
+            options: String::new(),
+            is_parquet: false,
+            place,
+            prepared: Some(Arc::default()),
+        }
     }
 
     pub fn is_path(text: &str) -> bool {

@@ -80,6 +80,19 @@ impl SourceFile {
         }
     }
 
+    /// A text whose errors all point to this place.
+    pub fn standing_for(text: &str, place: &Place) -> Self {
+        let before = place.line.saturating_sub(1);
+        let line = Self::new(place.file.clone(), "\n".repeat(before) + &place.text);
+        let mut derived = Derived::default();
+        derived.write(
+            text,
+            &Arc::new(line),
+            before + place.span.start..before + place.span.end,
+        );
+        derived.into_file(&place.file)
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let shown = path.strip_prefix(".").unwrap_or(path);
         let failed = |error| Problem::io("read", shown, &error);

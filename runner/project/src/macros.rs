@@ -19,7 +19,7 @@ pub struct Macro {
     pub place: Place,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Macros {
     pub all: Vec<Macro>,
     pub customs: Vec<Custom>,

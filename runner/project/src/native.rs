@@ -8,7 +8,7 @@ use rowgate_constraints::problem::{Problem, Problems};
 
 use crate::loader::{DiscoveredNode, Loader};
 use crate::node_config::NodeConfig;
-use crate::template::{self, Globals, Library, Names, Templates};
+use crate::template::{self, Globals, Library, Names, ResourceName, Templates};
 use crate::{Config, Graph, Macros, Project, SourceFile, export, file, macros};
 
 const MODELS: &str = "models";
@@ -20,7 +20,10 @@ pub fn is_at(root: &Path) -> bool {
 /// As much of the project as can be read.
 pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Project {
     let (macros, library) = read_macros(config, problems);
-    let templates = Templates::new(library, Globals::of(config, parser.search_path()));
+    let templates = Arc::new(Templates::new(
+        library,
+        Globals::of(config, parser.search_path()),
+    ));
     let loader = Loader {
         config,
         parser,
@@ -42,11 +45,20 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
         .collect();
     let mut names = Names::default();
     for model in &models {
-        names.add_model(&model.name, model.reference());
+        names.models.add(
+            None,
+            ResourceName::new(&model.name, None),
+            model.reference(),
+        );
     }
     // A model in a folder also goes by its bare name, as it would in dbt.
-    names.add_short_names();
-    let mut loaded = loader.load(models, &Arc::new(names), problems);
+    names.models.add_short_names();
+    for model in models.iter().filter(|model| model.node_config.is_enabled()) {
+        model
+            .node_config
+            .refuse_unsupported_in_model(&parser.search_path().database, problems);
+    }
+    let mut loaded = loader.load(&models, &Arc::new(names), problems);
     loaded.drop_unchecked_ephemerals(|_| false);
     let models: Vec<_> = (loaded.nodes.iter())
         .map(|node| {
@@ -59,7 +71,13 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
         .collect();
     export::refuse_overwrites(&models, parser.lexicon(), problems);
     let graph = Graph::new(&loaded.nodes, &macros, parser, problems);
-    Project::new(loaded.nodes, macros, graph, loaded.findings)
+    for (_, problem) in &graph.syntax_errors {
+        problems.push(problem.clone());
+    }
+    Project {
+        invocation: Arc::clone(&templates.globals().invocation),
+        ..Project::new(loaded.nodes, macros, graph, loaded.findings)
+    }
 }
 
 /// The first folder is the schema. Deeper ones only keep files tidy.
@@ -74,20 +92,22 @@ fn discover(
     let name = parts
         .first()
         .map_or(stem.clone(), |schema| format!("{schema}.{stem}"));
-    let mut model = loader.discover(path, name, NodeConfig::default(), problems)?;
+    let file = problems.note(SourceFile::read(path))?;
+    let mut model = DiscoveredNode::new(name, loader.in_project(path), file, NodeConfig::default());
+    model.is_broken = problems.note(loader.read_config(&mut model)).is_none();
     let schema = model
         .node_config
         .text("schema")
         .or(parts.into_iter().next());
     let table = model.node_config.text("alias").unwrap_or(stem);
-    problems.note(loader.name_table(&mut model, schema, table))?;
+    problems.note(loader.name_table(&mut model, None, schema, table))?;
     Some(model)
 }
 
 /// DuckDB's macros and Jinja's, which share their folders and may share a file.
 pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library) {
     let mut macros = Macros::default();
-    let mut library = Library::built_in();
+    let mut library = Library::built_in(&[]);
     for folder in macros::FOLDERS {
         for path in file::find(&config.root.join(folder), &["sql"], problems) {
             let Some(mut file) = problems.note(SourceFile::read(&path)) else {

@@ -8,35 +8,19 @@ use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Privacy, SearchPath, TableId, TableName};
 
+use crate::hooks::Hooks;
 use crate::write::{ModelKind, Write};
-use crate::{Body, Compile, Database, Declared, Stage, privacy_of_tags, private_rules, quarantine};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum NodeKind {
-    Model,
-    /// A CSV file that a dbt project loads.
-    Seed,
-    /// A model that its readers inline, so that it has no table.
-    Ephemeral,
-    /// A table of someone else's that a dbt project tests.
-    Source,
-    /// A dbt test that reads no other node.
-    Test,
-}
-
-impl NodeKind {
-    /// Whether a node of this kind builds a table or view for users to read.
-    pub fn is_published(self) -> bool {
-        matches!(self, Self::Model | Self::Seed)
-    }
-}
+use crate::{
+    Body, Compile, Database, Declared, Labels, NodeKind, Stage, privacy_of_tags, private_rules,
+    quarantine,
+};
 
 #[derive(Debug, Clone)]
 pub struct Node {
     pub kind: NodeKind,
     /// What selectors and reports call it.
     pub name: String,
-    /// The table that it builds: a name, or a schema and a name.
+    /// The table that it builds: a name, after any schema, after any attached database.
     pub table: TableName,
     /// Its file, from the project's folder.
     pub path: PathBuf,
@@ -49,11 +33,41 @@ pub struct Node {
     pub incremental_body: Option<Body>,
     /// Set if its final query depends on the database.
     pub compiler: Option<Arc<dyn Compile>>,
+    /// What changes its query after that, once the hooks before its write have run.
+    pub rewriters: Vec<Arc<dyn Compile>>,
+    pub hooks: Hooks,
+    pub labels: Labels,
+    /// What it needs that rowgate lacks. A command that chooses it does not start.
+    pub unsupported: Vec<Problem>,
     /// Why `run` must not build it, although it could be read.
     pub refusal: Option<Problem>,
 }
 
 impl Node {
+    /// A node with no settings besides its `write`.
+    pub fn new(kind: NodeKind, name: String, table: TableName, write: Write, body: Body) -> Self {
+        Self {
+            kind,
+            labels: Labels {
+                id: name.clone(),
+                ..Labels::default()
+            },
+            name,
+            table,
+            path: PathBuf::new(),
+            write,
+            tags: Vec::new(),
+            private_columns: Vec::new(),
+            body,
+            incremental_body: None,
+            compiler: None,
+            rewriters: Vec::new(),
+            hooks: Hooks::default(),
+            unsupported: Vec::new(),
+            refusal: None,
+        }
+    }
+
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         std::iter::once(&self.body).chain(&self.incremental_body)
     }
@@ -108,12 +122,17 @@ impl Node {
         let Some(compiler) = &self.compiler else {
             return Ok(Cow::Borrowed(parsed));
         };
-        let query = compiler.query(database)?;
-        Ok(Cow::Owned(Body::new(
-            query,
-            parsed.checks.clone(),
-            database.lexicon(),
-        )?))
+        compiler
+            .compile(parsed.clone(), is_incremental, database)
+            .map(Cow::Owned)
+    }
+
+    /// The attached database that its table is in.
+    pub fn attached_database(&self) -> Option<&str> {
+        match self.table.parts.as_slice() {
+            [database, _, _] => Some(database),
+            _ => None,
+        }
     }
 
     /// Adds a check that is declared outside the node's file.

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use minijinja::value::{Value, ValueKind};
-use rowgate_constraints::display_name;
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
+use rowgate_constraints::{closest, display_name};
 
 use crate::write::{ModelKind, WriteSettings};
 
-const MODEL_SETTINGS: [&str; 15] = [
+pub const MODEL_SETTINGS: [&str; 18] = [
     "materialized",
     "incremental_strategy",
     "unique_key",
@@ -25,6 +25,9 @@ const MODEL_SETTINGS: [&str; 15] = [
     "contract",
     "full_refresh",
     "indexes",
+    "pre_hook",
+    "post_hook",
+    "sql_header",
 ];
 const COMMON_SETTINGS: [&str; 2] = ["enabled", "tags"];
 /// Settings that describe a model, or tune another warehouse. None changes a row or a verdict.
@@ -69,10 +72,12 @@ impl NodeConfig {
                     .filter(|tag| !tag.is_empty())
                     .collect()
             }
-            ("column_types" | "contract" | "meta", Some(old)) => {
+            ("column_types" | "contract" | "meta" | "quoting" | "docs", Some(old)) => {
                 Value::from_pairs(pairs(old).into_iter().chain(pairs(&value)))
             }
-            (name, Some(old)) if HOOKS.contains(&name) && old.is_true() => return,
+            (name, Some(old)) if HOOKS.contains(&name) => {
+                [members(old), members(&value)].concat().into()
+            }
             _ => value,
         };
         self.0.insert(name, (value, place));
@@ -84,12 +89,11 @@ impl NodeConfig {
         }
     }
 
-    /// Whether a setting is kept as written. dbt renders these late, with a context that rowgate
-    /// does not have.
+    /// Whether a setting is kept as written, because it is rendered later or not at all.
     pub fn is_left_unrendered(name: &str) -> bool {
         let name = name.replace('-', "_");
         HOOKS.contains(&name.as_str())
-            || ["description", "docs", "grants", "sql_header"].contains(&name.as_str())
+            || ["description", "docs", "grants", "sql_header", "location"].contains(&name.as_str())
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -126,16 +130,17 @@ impl NodeConfig {
         !self.is("enabled", "false")
     }
 
-    pub fn to_value(&self) -> Value {
-        Value::from_pairs(
-            self.0
-                .iter()
-                .map(|(name, (value, _))| (name.as_str(), value.clone())),
-        )
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0
+            .iter()
+            .map(|(name, (value, _))| (name.as_str(), value))
     }
 
-    /// Refuses each setting that is neither known nor without effect.
-    pub fn allow_only(&self, known: &[&str], problems: &mut Problems) {
+    pub fn to_value(&self) -> Value {
+        Value::from_pairs(self.entries().map(|(name, value)| (name, value.clone())))
+    }
+
+    pub fn refuse_bad_flags(&self, problems: &mut Problems) {
         for flag in ["enabled", "full_refresh"] {
             if self.get(flag).is_some() && !self.is(flag, "true") && !self.is(flag, "false") {
                 problems.push(
@@ -143,30 +148,41 @@ impl NodeConfig {
                 );
             }
         }
-        let known = || {
-            known
-                .iter()
-                .copied()
-                .chain(COMMON_SETTINGS)
-                .chain(WITHOUT_EFFECT)
-        };
-        let is_set = |value: &Value| value.is_true() || value.kind() == ValueKind::Bool;
-        for (name, (value, place)) in &self.0 {
-            if is_set(value) && !known().any(|known| known == name) {
-                let help = if HOOKS.contains(&name.as_str()) {
-                    "a hook writes where no check guards it; run its SQL before or after rowgate"
-                } else {
-                    "remove it, or move it under `meta` if only your own macros read it"
-                };
-                let problem =
-                    Problem::new(format!("the setting `{name}` is not supported")).help(help);
-                problems.push(problem.suggest(name, known()).at(place.clone()));
-            }
-        }
     }
 
+    /// Each setting that is neither known nor without effect, with any known one that it resembles.
+    pub fn unknown<'a>(&'a self, known: &[&'a str]) -> Vec<(&'a str, Option<&'a str>, Place)> {
+        let known = [known, &COMMON_SETTINGS, &WITHOUT_EFFECT].concat();
+        let mut unknown = Vec::new();
+        for (name, (value, place)) in &self.0 {
+            let is_set = value.is_true() || value.kind() == ValueKind::Bool;
+            if is_set && !known.contains(&name.as_str()) {
+                unknown.push((
+                    name.as_str(),
+                    closest(name, known.iter().copied()),
+                    place.clone(),
+                ));
+            }
+        }
+        unknown
+    }
+
+    /// For a model outside a dbt project.
     pub fn refuse_unsupported_in_model(&self, database: &str, problems: &mut Problems) {
-        self.allow_only(&MODEL_SETTINGS, problems);
+        self.refuse_bad_flags(problems);
+        for (name, near, place) in self.unknown(&MODEL_SETTINGS) {
+            let help = match near {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => {
+                    "remove it, or move it under `meta` if only your own macros read it".to_owned()
+                }
+            };
+            problems.push(
+                Problem::new(format!("the setting `{name}` is not supported"))
+                    .help(help)
+                    .at(place),
+            );
+        }
         let has =
             |value: &Value, field: &str| value.get_attr(field).is_ok_and(|flag| flag.is_true());
         let mut refuse = |setting: &str, message: &str, help: &str| {
@@ -262,6 +278,7 @@ impl NodeConfig {
         ) {
             (None, _) => return Ok(declared),
             (Some("table"), _) => ModelKind::Table,
+            (Some("snapshot"), _) => ModelKind::Snapshot,
             (Some("view" | "ephemeral"), _) => ModelKind::View,
             (Some("incremental"), None) if declared.is_some_and(ModelKind::is_incremental) => {
                 return Ok(declared);
@@ -273,7 +290,7 @@ impl NodeConfig {
             }
             (Some("incremental"), None | Some("default")) => ModelKind::Merge,
             (Some("incremental"), Some(strategy)) => match ModelKind::parse(strategy) {
-                Ok(kind) if kind.is_incremental() => kind,
+                Ok(kind) if kind.is_incremental() && kind != ModelKind::Snapshot => kind,
                 _ => {
                     let known = [
                         "append",
@@ -340,15 +357,21 @@ impl NodeConfig {
 
 /// The items of a list, or a single value, as text. Blank ones are left out.
 pub fn texts(value: &Value) -> Vec<String> {
-    let members: Vec<Value> = match value.kind() {
-        ValueKind::Seq | ValueKind::Iterable => value.try_iter().into_iter().flatten().collect(),
-        _ => vec![value.clone()],
-    };
-    let members = members.iter().filter(|member| !member.is_none());
-    members
+    members(value)
+        .iter()
         .map(|member| member.to_string().trim().to_owned())
         .filter(|text| !text.is_empty())
         .collect()
+}
+
+/// The items of a list, or a single value. `none` is left out.
+pub fn members(value: &Value) -> Vec<Value> {
+    let mut members: Vec<Value> = match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => value.try_iter().into_iter().flatten().collect(),
+        _ => vec![value.clone()],
+    };
+    members.retain(|member| !member.is_none());
+    members
 }
 
 /// The entries of a map. Any other value has none.

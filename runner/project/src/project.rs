@@ -1,13 +1,16 @@
 //! A parsed project.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::{Parser, Privacy, SearchPath, TableName};
 
 use crate::graph::{reachable, read_by_checks};
+use crate::hooks::RunHooks;
+use crate::invocation::Invocation;
 use crate::keyless::Finding;
-use crate::{Declared, Graph, Macros, Node, private_rules};
+use crate::{Declared, Graph, Landmark, Macros, NamedSelections, Node, private_rules};
 
 pub struct Project {
     pub nodes: Vec<Node>,
@@ -21,6 +24,12 @@ pub struct Project {
     pub other_checks: BTreeMap<String, Vec<Declared>>,
     /// What is private in each of dbt's sources, by the bare name of its table.
     pub private_sources: Vec<(String, Privacy)>,
+    /// The mistakes that stop only their own node, when its turn comes.
+    pub node_errors: Problems,
+    pub hooks: RunHooks,
+    pub invocation: Arc<Invocation>,
+    pub landmarks: Vec<Landmark>,
+    pub selections: NamedSelections,
 }
 
 impl Project {
@@ -33,7 +42,18 @@ impl Project {
             warnings: Vec::new(),
             other_checks: BTreeMap::new(),
             private_sources: Vec::new(),
+            node_errors: Problems::default(),
+            hooks: RunHooks::default(),
+            invocation: Arc::default(),
+            landmarks: Vec::new(),
+            selections: NamedSelections::default(),
         }
+    }
+
+    /// The problems that keep only some nodes from being built.
+    pub fn node_problems(&self) -> impl Iterator<Item = &Problem> {
+        let unsupported = self.nodes.iter().flat_map(|node| &node.unsupported);
+        unsupported.chain(&self.node_errors.0)
     }
 
     /// The schemas of its own database that its nodes are in or read from, in lower case.

@@ -1,12 +1,16 @@
-//! Picks nodes by `name`, `+name`, `name+`, `tag:x` or path.
+//! Picks nodes and tests by name, tag, path or another label, and by what they read.
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-use petgraph::Direction::{Incoming, Outgoing};
+use petgraph::Direction::{self, Incoming, Outgoing};
 use rowgate_constraints::problem::{Problem, Problems, Result};
 
-use crate::{Node, Project};
+use crate::selection::Criterion;
+use crate::{Declared, Labels, Node, Project, Selection};
+
+/// How deep named selections may name each other.
+const MAX_DEPTH: usize = 32;
 
 #[derive(Default)]
 pub struct Selectors {
@@ -14,69 +18,241 @@ pub struct Selectors {
     pub exclude: Vec<String>,
 }
 
+#[derive(Default)]
+pub struct Chosen {
+    pub nodes: BTreeSet<usize>,
+    /// The ids of the chosen tests, by the node that each is a check of. That need not be chosen.
+    pub tests: BTreeMap<usize, BTreeSet<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Item<'a> {
+    Node(usize),
+    /// A node, and the id of one of its tests.
+    Test(usize, &'a str),
+}
+
+type Items<'a> = BTreeSet<Item<'a>>;
+
 impl Selectors {
-    /// Whether any of them picks by what nodes read.
+    /// Whether any of them may pick by what nodes read.
     pub fn follow_dependencies(&self) -> bool {
         let mut all = self.select.iter().chain(&self.exclude);
-        all.any(|selector| selector.starts_with('+') || selector.ends_with('+'))
+        all.any(|selector| selector.contains(['+', '@']) || selector.contains("selector:"))
     }
 
-    /// The chosen nodes. With no selector, all are chosen.
-    pub fn choose(&self, project: &Project) -> std::result::Result<BTreeSet<usize>, Problems> {
+    /// With no selector, the project's default selection is chosen, or else everything.
+    pub fn choose(&self, project: &Project) -> std::result::Result<Chosen, Problems> {
         let mut problems = Problems::default();
-        let mut chosen = BTreeSet::new();
-        if self.select.is_empty() {
-            chosen.extend(0..project.nodes.len());
-        }
-        for selector in &self.select {
-            chosen.extend(problems.note(project.select(selector)).unwrap_or_default());
-        }
-        for selector in &self.exclude {
-            chosen = &chosen - &problems.note(project.select(selector)).unwrap_or_default();
-        }
-        if chosen.is_empty() && problems.0.is_empty() {
+        let mut picked = |selectors: &[String]| -> Items {
+            let each = selectors
+                .iter()
+                .filter_map(|text| problems.note(project.pick(text)));
+            each.flatten().collect()
+        };
+        let selected = match (&project.selections.default, self.select.is_empty()) {
+            (_, false) => picked(&self.select),
+            (Some(name), true) if self.exclude.is_empty() => picked(&[format!("selector:{name}")]),
+            (_, true) => project.with_tests(0..project.nodes.len()),
+        };
+        let chosen = Chosen::of(&selected - &picked(&self.exclude), project);
+        if chosen.nodes.is_empty() && chosen.tests.is_empty() && problems.0.is_empty() {
             problems.push(Problem::new("the selectors leave no model"));
+        }
+        for problem in chosen
+            .nodes
+            .iter()
+            .flat_map(|node| &project.nodes[*node].unsupported)
+        {
+            problems.push(problem.clone());
         }
         problems.or(chosen)
     }
 }
 
-impl Project {
-    /// The nodes that one selector picks. To match nothing is an error, so that a typo cannot pass
-    /// as a run in which every check held.
-    pub fn select(&self, selector: &str) -> Result<BTreeSet<usize>> {
-        let pattern = selector.trim_matches('+');
-        let matched = self.matching(pattern);
-        if matched.is_empty() {
-            let names = || self.nodes.iter().map(|node| node.name.as_str());
-            let with_schema = names().find(|name| {
-                let table = name.rsplit('.').next().unwrap_or(name);
-                table.eq_ignore_ascii_case(pattern)
-            });
-            return Err(Problem::new(format!("no model matches `{selector}`"))
-                .suggest(with_schema.unwrap_or(pattern), names()));
+impl Chosen {
+    fn of(items: Items, project: &Project) -> Self {
+        let mut chosen = Self::default();
+        for item in items {
+            match item {
+                Item::Node(node) => chosen.nodes.insert(node),
+                Item::Test(node, id) => chosen.tests.entry(node).or_default().insert(id.to_owned()),
+            };
         }
-        let mut selected = matched.clone();
-        if selector.starts_with('+') {
-            selected.extend(self.graph.reach(&matched, Incoming));
+        // A node that publishes nothing is there only for its checks.
+        for (index, node) in project.nodes.iter().enumerate() {
+            if node.is_published() {
+                continue;
+            }
+            if chosen.tests.contains_key(&index) {
+                chosen.nodes.insert(index);
+            } else if node.body.checks.iter().all(|check| check.test.is_some()) {
+                chosen.nodes.remove(&index);
+            }
         }
-        if selector.ends_with('+') {
-            selected.extend(self.graph.reach(&matched, Outgoing));
-        }
-        Ok(selected)
+        chosen
     }
 
-    /// The nodes with this tag or name, or else those under this path.
-    fn matching(&self, pattern: &str) -> BTreeSet<usize> {
-        let found = match pattern.strip_prefix("tag:") {
-            Some(tag) => self.nodes_where(|node| node.has_tag(tag)),
-            None => self.nodes_where(|node| node.name.eq_ignore_ascii_case(pattern)),
-        };
-        if !found.is_empty() || pattern.is_empty() {
-            return found;
+    pub fn has_test(&self, node: usize, check: &Declared) -> bool {
+        let ids = self.tests.get(&node);
+        ids.zip(check.test.as_ref())
+            .is_some_and(|(ids, test)| ids.contains(&test.labels.id))
+    }
+
+    /// Takes the tests that were left out off the chosen nodes, and tells templates what is chosen.
+    pub fn apply(&self, project: &mut Project) {
+        let mut ids = Vec::new();
+        for &index in &self.nodes {
+            let node = &mut project.nodes[index];
+            ids.extend(node.is_published().then(|| node.labels.id.clone()));
+            for body in node.bodies_mut() {
+                body.checks
+                    .retain(|check| check.test.is_none() || self.has_test(index, check));
+            }
         }
-        let path = without_dots(Path::new(pattern.strip_prefix("path:").unwrap_or(pattern)));
-        self.nodes_where(|node| node.is_under(&path))
+        ids.extend(self.tests.values().flatten().cloned());
+        project.invocation.chosen.get_or_init(|| ids);
+    }
+}
+
+impl Project {
+    /// The nodes that one selector picks, and those whose tests it picks.
+    pub fn select(&self, selector: &str) -> Result<BTreeSet<usize>> {
+        let items = self.pick(selector)?.into_iter();
+        Ok(items
+            .map(|(Item::Node(node) | Item::Test(node, _))| node)
+            .collect())
+    }
+
+    /// To match nothing is an error, so that a typo cannot pass as a run in which every check held.
+    fn pick(&self, selector: &str) -> Result<Items<'_>> {
+        self.evaluate(&Selection::parse(selector), 0)
+    }
+
+    /// `depth` counts the named selections that led here.
+    fn evaluate(&self, selection: &Selection, depth: usize) -> Result<Items<'_>> {
+        let each = |parts: &[Selection]| -> Result<Vec<Items>> {
+            parts
+                .iter()
+                .map(|part| self.evaluate(part, depth))
+                .collect()
+        };
+        Ok(match selection {
+            Selection::Union(parts) => each(parts)?.into_iter().flatten().collect(),
+            Selection::Intersection(parts) => {
+                let common = each(parts)?.into_iter().reduce(|all, next| &all & &next);
+                common.unwrap_or_default()
+            }
+            Selection::Without(kept, excluded) => {
+                &self.evaluate(kept, depth)? - &self.evaluate(excluded, depth)?
+            }
+            Selection::Criterion(text) => self.meeting(text, depth)?,
+        })
+    }
+
+    fn meeting(&self, text: &str, depth: usize) -> Result<Items<'_>> {
+        let criterion = Criterion::parse(text)?;
+        if criterion.method == Some("selector") {
+            if depth >= MAX_DEPTH {
+                return Err(Problem::new(format!(
+                    "the selector `{}` names itself",
+                    criterion.value
+                )));
+            }
+            return self.evaluate(self.selections.get(criterion.value)?, depth + 1);
+        }
+        let mut matched = self.nodes_where(|node| node.meets(&criterion));
+        let tests = self
+            .tests(0..self.nodes.len())
+            .filter(|(_, test)| criterion.matches(test));
+        let tests: Items = tests
+            .map(|(node, test)| Item::Test(node, &test.id))
+            .collect();
+        let landmarks = self
+            .landmarks
+            .iter()
+            .filter(|landmark| criterion.matches(&landmark.labels));
+        let landmarks = Vec::from_iter(landmarks);
+        if matched.is_empty() && tests.is_empty() && landmarks.is_empty() {
+            matched = self
+                .nodes_where(|node| criterion.method.is_none() && node.is_under(&criterion.path()));
+            // As in dbt, a selection in a file may list what is not there yet.
+            if matched.is_empty() && depth == 0 {
+                return Err(self.no_match(text, criterion.value));
+            }
+        }
+
+        let mut nodes = matched.clone();
+        if let Some(steps) = criterion.children {
+            let first = landmarks.iter().flat_map(|landmark| &landmark.children);
+            nodes.extend(self.within(first.copied().collect(), steps.saturating_sub(1), Outgoing));
+            nodes.extend(self.within(matched.clone(), steps, Outgoing));
+        }
+        if let Some(steps) = criterion.parents {
+            let mut first: BTreeSet<usize> = landmarks
+                .iter()
+                .flat_map(|landmark| landmark.parents.clone())
+                .collect();
+            first.extend(
+                tests
+                    .iter()
+                    .map(|(Item::Node(node) | Item::Test(node, _))| *node),
+            );
+            let starts = if criterion.has_parents_of_children {
+                nodes.clone()
+            } else {
+                matched
+            };
+            nodes.extend(self.within(first, steps.saturating_sub(1), Incoming));
+            nodes.extend(self.within(starts, steps, Incoming));
+        }
+        Ok(&self.with_tests(nodes) | &tests)
+    }
+
+    /// The nodes, and all that are at most so many steps from them.
+    fn within(
+        &self,
+        mut nodes: BTreeSet<usize>,
+        steps: usize,
+        direction: Direction,
+    ) -> BTreeSet<usize> {
+        if steps >= self.nodes.len() {
+            return self.graph.reach(&nodes, direction);
+        }
+        for _ in 0..steps {
+            let next = nodes
+                .iter()
+                .flat_map(|node| self.graph.neighbours(*node, direction));
+            nodes.extend(Vec::from_iter(next));
+        }
+        nodes
+    }
+
+    fn no_match(&self, selector: &str, value: &str) -> Problem {
+        let names = || self.nodes.iter().map(|node| node.name.as_str());
+        let with_schema = names().find(|name| {
+            let table = name.rsplit('.').next().unwrap_or(name);
+            table.eq_ignore_ascii_case(value)
+        });
+        Problem::new(format!("no model matches `{selector}`"))
+            .suggest(with_schema.unwrap_or(value), names())
+    }
+
+    fn tests(
+        &self,
+        nodes: impl IntoIterator<Item = usize>,
+    ) -> impl Iterator<Item = (usize, &Labels)> {
+        nodes.into_iter().flat_map(|node| {
+            let checks = self.nodes[node].body.checks.iter();
+            checks.filter_map(move |check| Some((node, &check.test.as_ref()?.labels)))
+        })
+    }
+
+    fn with_tests(&self, nodes: impl IntoIterator<Item = usize> + Clone) -> Items<'_> {
+        let tests = self
+            .tests(nodes.clone())
+            .map(|(node, test)| Item::Test(node, &test.id));
+        nodes.into_iter().map(Item::Node).chain(tests).collect()
     }
 
     fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> BTreeSet<usize> {
@@ -87,18 +263,27 @@ impl Project {
 }
 
 impl Node {
-    fn has_tag(&self, tag: &str) -> bool {
-        self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
-            || self
-                .body
-                .checks
-                .iter()
-                .any(|check| check.notes.has_tag(tag))
+    fn meets(&self, criterion: &Criterion) -> bool {
+        let is_met = match criterion.method {
+            None | Some("fqn") => criterion.is_like(&self.name),
+            Some("path") => self.is_under(&criterion.path()),
+            // A test is chosen by its own tags, but any other check only with its node.
+            Some("tag") => {
+                let checks = self.body.checks.iter().filter(|check| check.test.is_none());
+                let mut tags = self
+                    .tags
+                    .iter()
+                    .chain(checks.flat_map(|check| &check.notes.tags));
+                tags.any(|tag| criterion.is_like(tag))
+            }
+            Some(_) => false,
+        };
+        is_met || self.name.eq_ignore_ascii_case(criterion.text) || criterion.matches(&self.labels)
     }
 
     /// The path may start at the project, at its models' folder, or where the command was typed.
     fn is_under(&self, path: &Path) -> bool {
-        let below_models: PathBuf = self.path.iter().skip(1).collect();
+        let below_models: std::path::PathBuf = self.path.iter().skip(1).collect();
         [
             self.path.as_path(),
             &below_models,
@@ -107,12 +292,6 @@ impl Node {
         .iter()
         .any(|own| own.starts_with(path))
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components()
-        .filter(|part| *part != Component::CurDir)
-        .collect()
 }
 
 #[cfg(test)]
@@ -137,10 +316,13 @@ mod tests {
             exclude: owned(exclude),
         };
         match selectors.choose(&project) {
-            Ok(chosen) => {
-                Vec::from_iter(chosen.iter().map(|node| project.nodes[*node].name.as_str()))
-                    .join(" ")
-            }
+            Ok(chosen) => Vec::from_iter(
+                chosen
+                    .nodes
+                    .iter()
+                    .map(|node| project.nodes[*node].name.as_str()),
+            )
+            .join(" "),
             Err(problems) => problems.0[0].message.clone(),
         }
     }
@@ -152,6 +334,12 @@ mod tests {
             ("+clean", "raw clean"),
             ("clean+", "clean mart"),
             ("+clean+", "raw clean mart"),
+            ("1+mart", "clean mart"),
+            ("raw+1", "raw clean other"),
+            ("@clean", "raw clean mart"),
+            ("raw+,+mart", "raw clean mart"),
+            ("raw other", "raw other"),
+            ("*a*r*", "mart"),
             ("tag:daily", "clean other"),
             ("./models/mart.sql", "mart"),
             ("path:models", "raw clean mart other"),

@@ -13,6 +13,8 @@ pub struct Snapshot {
     pub valid_to_current: Option<String>,
     /// Whether the time of a load is written as the session's clocks show it, and not in UTC.
     pub in_session_zone: bool,
+    /// Whether a compared column that is new makes every row a new version, even with a NULL in it.
+    pub new_column_is_a_change: bool,
 }
 
 /// What makes a row a new version of its key.

@@ -40,7 +40,10 @@ pub fn project(models: &[(&str, &str)]) -> (Project, Vec<String>) {
     });
     let config = Config::default();
     let macros = Macros::default();
-    let templates = Templates::new(Library::default(), Globals::of(&config, &parser.0));
+    let templates = Arc::new(Templates::new(
+        Library::default(),
+        Globals::of(&config, &parser.0),
+    ));
     let loader = Loader {
         config: &config,
         parser: &parser,
@@ -55,12 +58,12 @@ pub fn project(models: &[(&str, &str)]) -> (Project, Vec<String>) {
         let mut model =
             DiscoveredNode::new(name.to_owned(), path.into(), file, NodeConfig::default());
         loader
-            .name_table(&mut model, None, name.to_owned())
+            .name_table(&mut model, None, None, name.to_owned())
             .unwrap();
         discovered.push(model);
     }
     let mut problems = Problems::default();
-    let loaded = loader.load(discovered, &Arc::default(), &mut problems);
+    let loaded = loader.load(&discovered, &Arc::default(), &mut problems);
     let graph = Graph::new(&loaded.nodes, &macros, &parser, &mut problems);
     let messages = problems
         .0

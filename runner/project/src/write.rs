@@ -92,6 +92,20 @@ pub enum OnSchemaChange {
     SyncAllColumns,
 }
 
+/// What becomes of a column whose type in the batch is not the table's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnTypeChange {
+    /// The batch is cast if that loses nothing. If it would, the column is widened, unless the
+    /// schema may not change.
+    #[default]
+    Widen,
+    /// As `Widen`, but the column keeps its type in any case.
+    Cast,
+    Refuse,
+    /// The column gets the batch's type, if that loses none of the old values.
+    Follow,
+}
+
 #[derive(Debug, Clone)]
 pub struct Write {
     pub kind: ModelKind,
@@ -102,6 +116,7 @@ pub struct Write {
     pub snapshot: Option<Snapshot>,
     pub exports: Vec<Export>,
     pub on_schema_change: OnSchemaChange,
+    pub on_type_change: OnTypeChange,
     pub quarantine_limit: Limit,
     /// Overrides --full-refresh, either way.
     pub full_refresh: Option<bool>,
@@ -203,6 +218,7 @@ impl WriteSettings {
             snapshot: (kind == ModelKind::Snapshot).then(|| self.snapshot.clone()),
             exports: self.exports.clone(),
             on_schema_change: self.on_schema_change.unwrap_or_default(),
+            on_type_change: OnTypeChange::default(),
             quarantine_limit: self.quarantine_limit.unwrap_or_default(),
             full_refresh: self.full_refresh,
         })

@@ -140,8 +140,8 @@ fn relations(
     workspace: &mut Workspace,
     output: &Output,
 ) -> Result<(Vec<Target>, Macros), Problems> {
-    let has_selectors =
-        !(options.selectors.select.is_empty() && options.selectors.exclude.is_empty());
+    let selectors = options.selectors.with(&[]);
+    let has_selectors = !(selectors.select.is_empty() && selectors.exclude.is_empty());
     if has_selectors
         || options.targets.len() > 1
         || (options.targets.is_empty() && !options.constraints.is_empty())
@@ -283,16 +283,19 @@ fn built_models(
     let chosen = options.selectors.with(&options.targets).choose(&project)?;
     let lexicon = workspace.config.dialect().lexicon();
     let mut targets = Vec::new();
-    for index in project
-        .graph
-        .order
-        .iter()
-        .filter(|index| chosen.contains(index))
-    {
+    for index in &project.graph.order {
         let node = &project.nodes[*index];
-        targets.push(Target::of_node(node, node.privacy(lexicon)));
+        let is_chosen = chosen.nodes.contains(index);
+        if !is_chosen && !chosen.tests.contains_key(index) {
+            continue;
+        }
+        let mut target = Target::of_node(node, node.privacy(lexicon));
+        target
+            .checks
+            .retain(|check| chosen.has_test(*index, check) || is_chosen && check.test.is_none());
+        targets.push(target);
     }
-    if options.targets.is_empty() && options.selectors.select.is_empty() {
+    if options.selectors.with(&options.targets).select.is_empty() {
         for (name, checks) in others {
             targets.push(Target::of_relation(name, checks)?);
         }

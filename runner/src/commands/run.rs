@@ -70,6 +70,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
             .help("leave it out, or try the run with --dry-run first")
             .into());
     }
+    workspace.config.full_refresh = options.full_refresh;
     let mut project = workspace.load_project(output)?;
     options
         .enforcement
@@ -83,8 +84,10 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let engine = workspace.connect(&project.macros, options.access())?;
     let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     let chosen = options.selectors.with(&options.models).choose(&project)?;
+    chosen.apply(&mut project);
     if workspace.config.is_on_spark() {
         chosen
+            .nodes
             .iter()
             .try_for_each(|node| refuse_on_spark(&project.nodes[*node]))?;
     }

@@ -202,7 +202,7 @@ fn the_profile_gives_the_database_and_what_is_attached() {
 }
 
 #[test]
-fn an_installed_package_lends_its_macros_and_tests() {
+fn an_installed_package_lends_its_macros_tests_and_models() {
     let sandbox = dbt_project(
         "",
         &[
@@ -220,31 +220,17 @@ fn an_installed_package_lends_its_macros_and_tests() {
     );
     assert_mentions(&sandbox.text(&["run"], 1), &["tools.odd(n)"]);
     sandbox.write("dbt_packages/tools/models/theirs.sql", "select 1");
-    assert_mentions(
-        &sandbox.text(&["run"], 2),
-        &["the package `tools` has models"],
-    );
+    sandbox.text(&["run", "package:tools"], 0);
+    assert_eq!(sandbox.rows("FROM theirs"), ["1"]);
 }
 
 #[test]
-fn all_that_is_not_supported_is_named_at_once_before_anything_runs() {
+fn a_projects_mistakes_are_named_at_once_before_anything_runs() {
     let sandbox = dbt_project(
-        "on-run-end: ['checkpoint']\nmodels: {p: {+post-hook: [], fine: {+contract: {enforced: true}}, hooked: {+pre-hook: 'select {{ this }}'}}}",
+        "",
         &[
             ("packages.yml", "packages: [{package: acme/reports}]"),
-            ("snapshots/history.sql", "{% snapshot history %}{% endsnapshot %}"),
-            ("macros/m.sql", "{% materialization table, default %}{% endmaterialization %}"),
             ("models/fine.sql", "select 1 as id"),
-            ("models/hooked.sql", "select 1"),
-            ("models/script.py", "def model(dbt, session): ..."),
-            ("models/file.sql", "{{ config(materialized='external') }} select 1"),
-            (
-                "models/some.sql",
-                "{{ config(materialized='incremental', unique_key='a', merge_update_columns=['b']) }} select 1",
-            ),
-            ("models/asks.sql", "{% if execute %}{{ run_query('select 1') }}{% endif %} select 1"),
-            ("models/star.sql", "select {{ dbt_utils.star(ref('fine')) }} from {{ ref('fine') }}"),
-            ("models/flag.sql", "select 1 {% if flags.FULL_REFRESH %} + 1 {% endif %}"),
             ("models/off.sql", "{{ config(enabled=false, post_hook='x') }} select 1"),
             ("models/reads_off.sql", "from {{ ref('off') }}"),
             (
@@ -265,25 +251,13 @@ models:
     );
     let text = sandbox.text(&["run"], 2);
     let named = [
-        "`on-run-end`",
-        "`pre_hook`",
         "`reports`",
-        "snapshots are not",
-        "`materialization_table`",
-        "Python models",
-        "`materialized: external`",
-        "`merge_update_columns`",
-        "`run_query`",
-        "`dbt_utils.star`",
-        "`flags`",
         "`off` is disabled",
-        "adds_up",
+        "a unit test needs `expect`",
         "no model `fnie`",
-        "`contract`",
         "`full_refresh` must",
         "`test` means nothing",
         "`dbt_expectations.expect_much`",
-        "no argument `value`",
         "`severity` must",
     ];
     assert_mentions(&text, &named);
@@ -293,6 +267,31 @@ models:
         "{text}"
     );
     assert!(!sandbox.path("warehouse.duckdb").exists());
+    // This one stops only its own model.
+    assert_mentions(&sandbox.text(&["lint"], 2), &["`value`"]);
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name() {
+    let files = [
+        (
+            "macros/m.sql",
+            "{% materialization mine, default %}{% endmaterialization %}",
+        ),
+        (
+            "models/custom.sql",
+            "{{ config(materialized='mine') }} select 1",
+        ),
+        (
+            "models/remote.sql",
+            "{{ config(materialized='external', location='s3://b/a.csv') }} select 1",
+        ),
+        ("models/fine.sql", "select 1"),
+    ];
+    let sandbox = dbt_project("", &files);
+    assert_mentions(&sandbox.text(&["run"], 2), &["mine", "not on this machine"]);
+    assert!(!sandbox.path("warehouse.duckdb").exists());
+    sandbox.text(&["run", "fine"], 0);
 }
 
 #[test]

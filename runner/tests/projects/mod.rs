@@ -1,6 +1,7 @@
 //! Templates, dbt projects and the lint.
 
 mod dbt;
+mod dbt_features;
 mod dbt_tests;
 mod lint;
 mod templates;

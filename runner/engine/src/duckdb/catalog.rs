@@ -6,12 +6,15 @@
 use std::collections::HashMap;
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::{Dialect, SearchPath, TableId, seal};
+use rowgate_constraints::{Dialect, TableId, seal};
 
 use super::session::Session;
 use crate::{Attachment, Existing, Marker, Row, SqlResult};
 
-const IN_THIS_DATABASE: &str = "database_name = current_database()";
+fn is_in(databases: &[String]) -> String {
+    let names: Vec<String> = databases.iter().map(|name| DuckDb.string(name)).collect();
+    format!("database_name IN ({})", names.join(", "))
+}
 
 fn query(session: &Session, sql: &str) -> SqlResult<Vec<Row>> {
     session.query(&seal(sql, &[], &DuckDb))
@@ -30,8 +33,12 @@ pub fn current_database(session: &Session) -> SqlResult<String> {
 
 /// How many threads DuckDB may use, if it says.
 pub fn threads(session: &Session) -> Option<usize> {
-    let settings = values(session, "SELECT current_setting('threads')").ok()?;
-    settings.first()?.parse().ok()
+    setting(session, "threads")?.parse().ok()
+}
+
+pub fn setting(session: &Session, name: &str) -> Option<String> {
+    let sql = format!("SELECT current_setting({})", DuckDb.string(name));
+    values(session, &sql).ok()?.pop()
 }
 
 /// Those of the lower-case `names` that are DuckDB's own functions.
@@ -47,21 +54,27 @@ pub fn built_in_functions(session: &Session, names: &[String]) -> SqlResult<Vec<
     values(session, &sql)
 }
 
-/// Every table and view of the database.
-pub fn existing(
-    session: &Session,
-    search_path: &SearchPath,
-) -> SqlResult<HashMap<TableId, Existing>> {
+/// Every table and view of the databases.
+pub fn existing(session: &Session, databases: &[String]) -> SqlResult<HashMap<TableId, Existing>> {
+    let is_own = is_in(databases);
     let sql = format!(
-        "SELECT schema_name, table_name, false, comment, NULL
-         FROM duckdb_tables() WHERE {IN_THIS_DATABASE}
+        "SELECT database_name, schema_name, table_name, false, comment, NULL
+         FROM duckdb_tables() WHERE {is_own}
          UNION ALL
-         SELECT schema_name, view_name, true, comment, sql
-         FROM duckdb_views() WHERE {IN_THIS_DATABASE} AND NOT internal"
+         SELECT database_name, schema_name, view_name, true, comment, sql
+         FROM duckdb_views() WHERE {is_own} AND NOT internal"
     );
     let mut found = HashMap::new();
     for row in query(session, &sql)? {
-        let [Some(schema), Some(table), Some(is_view), comment, statement] = row.as_slice() else {
+        let [
+            Some(database),
+            Some(schema),
+            Some(table),
+            Some(is_view),
+            comment,
+            statement,
+        ] = row.as_slice()
+        else {
             continue;
         };
         let comment = comment.as_deref().unwrap_or_default();
@@ -79,7 +92,7 @@ pub fn existing(
             rows: None,
             attachments: Vec::new(),
         };
-        let id = search_path.table_id(&schema.to_ascii_lowercase(), &table.to_ascii_lowercase());
+        let id = TableId::new(database, schema, table);
         found.insert(id, existing);
     }
     Ok(found)
@@ -95,43 +108,53 @@ fn query_of_view(statement: &str) -> Option<String> {
 /// What users have added to tables and views, and a rebuild would drop.
 pub fn attachments(
     session: &Session,
-    search_path: &SearchPath,
+    databases: &[String],
 ) -> SqlResult<HashMap<TableId, Vec<Attachment>>> {
     let mut attachments: HashMap<TableId, Vec<Attachment>> = HashMap::new();
-    for row in query(session, &attachments_query())? {
-        let Ok([Some(schema), Some(table), column, Some(text)]) = <[_; 4]>::try_from(row) else {
+    for row in query(session, &attachments_query(databases))? {
+        let Ok(
+            [
+                Some(database),
+                Some(schema),
+                Some(table),
+                column,
+                Some(text),
+            ],
+        ) = <[_; 5]>::try_from(row)
+        else {
             continue;
         };
         let attachment = match column {
             Some(column) => Attachment::Comment { column, text },
             None => Attachment::Other(text),
         };
-        let id = search_path.table_id(&schema, &table);
+        let id = TableId::new(&database, &schema, &table);
         attachments.entry(id).or_default().push(attachment);
     }
     Ok(attachments)
 }
 
-/// Gives the schema and the table, and then either a column and its comment, or NULL and the name
+/// Gives the three parts of a table's name, and then either a column and its comment, or NULL and the name
 /// of another attachment. The text of a default or a CHECK is left out, since it may hold a value.
-fn attachments_query() -> String {
+fn attachments_query(databases: &[String]) -> String {
+    let is_own = is_in(databases);
     format!(
-        "WITH __columns AS (FROM duckdb_columns() WHERE {IN_THIS_DATABASE} AND NOT internal)
-         SELECT schema_name, table_name, column_name, comment
+        "WITH __columns AS (FROM duckdb_columns() WHERE {is_own} AND NOT internal)
+         SELECT database_name, schema_name, table_name, column_name, comment
          FROM __columns WHERE comment IS NOT NULL
          UNION ALL
-         SELECT schema_name, table_name, NULL, concat('the default of ', column_name)
+         SELECT database_name, schema_name, table_name, NULL, concat('the default of ', column_name)
          FROM __columns WHERE column_default IS NOT NULL
          UNION ALL
-         SELECT schema_name, table_name, NULL, concat('the index ', index_name)
-         FROM duckdb_indexes() WHERE {IN_THIS_DATABASE}
+         SELECT database_name, schema_name, table_name, NULL, concat('the index ', index_name)
+         FROM duckdb_indexes() WHERE {is_own}
          UNION ALL
-         SELECT schema_name, table_name, NULL, concat('the trigger ', trigger_name)
-         FROM duckdb_triggers() WHERE {IN_THIS_DATABASE}
+         SELECT database_name, schema_name, table_name, NULL, concat('the trigger ', trigger_name)
+         FROM duckdb_triggers() WHERE {is_own}
          UNION ALL
-         SELECT schema_name, table_name, NULL,
+         SELECT database_name, schema_name, table_name, NULL,
            concat(constraint_type, ' on ', list_aggr(constraint_column_names, 'string_agg', ' and '))
-         FROM duckdb_constraints() WHERE {IN_THIS_DATABASE}
+         FROM duckdb_constraints() WHERE {is_own}
          ORDER BY ALL"
     )
 }
@@ -148,14 +171,10 @@ mod tests {
             CREATE MACRO duckdb_tables() AS TABLE FROM system.main.duckdb_tables() LIMIT 0;
             CREATE MACRO concat(a, b, c) AS NULL";
         session.execute(setup).unwrap();
-        let search_path = SearchPath {
-            database: current_database(&session).unwrap(),
-            schema: "main".to_owned(),
-        };
-        assert_eq!(search_path.database, "memory");
-        let id = search_path.table_id("main", "t");
-        assert!(existing(&session, &search_path).unwrap().contains_key(&id));
-        let found = attachments(&session, &search_path).unwrap();
+        let databases = [current_database(&session).unwrap()];
+        let id = TableId::new("memory", "main", "t");
+        assert!(existing(&session, &databases).unwrap().contains_key(&id));
+        let found = attachments(&session, &databases).unwrap();
         assert!(
             matches!(&found[&id][..], [Attachment::Other(name)] if name == "UNIQUE on a and b")
         );

@@ -17,6 +17,8 @@ use crate::{Access, EngineConfig, Monitor, SqlResult};
 pub struct Connection {
     pub session: Session,
     pub search_path: SearchPath,
+    /// The databases that nodes are built in.
+    pub own_databases: Vec<String>,
     pub access: Access,
     pub files: Files,
     macros: Macros,
@@ -25,11 +27,16 @@ pub struct Connection {
 impl Connection {
     pub fn open(config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<Self> {
         let (session, search_path) = open(config, access, monitor)?;
-        configure(&session, config)?;
+        configure(&session, config, access)?;
         refuse_shadowing(&session, &config.macros)?;
         use_database(&session, &search_path)?;
         Ok(Self {
             macros: Macros::create(&session, config.macros.clone())?,
+            own_databases: [
+                std::slice::from_ref(&search_path.database),
+                &config.writable,
+            ]
+            .concat(),
             files: Files::new(config.files.clone()),
             session,
             search_path,
@@ -46,6 +53,7 @@ impl Connection {
             files: self.files.another(),
             session,
             search_path: self.search_path.clone(),
+            own_databases: self.own_databases.clone(),
             access: self.access,
         })
     }

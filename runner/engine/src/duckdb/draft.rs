@@ -5,6 +5,7 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, TableName};
 
+use super::catalog;
 use super::connection::Connection;
 use super::files::{Load, Target};
 use crate::interface::same_key;
@@ -26,6 +27,8 @@ pub struct Transaction<'a> {
     file_notes: FileNotes,
     staged: Vec<TableName>,
     mark: usize,
+    /// Whether a user's statements have run in it.
+    has_run_scripts: bool,
     is_published: bool,
 }
 
@@ -51,6 +54,7 @@ impl<'a> Transaction<'a> {
             file_notes: FileNotes::default(),
             staged: Vec::new(),
             mark,
+            has_run_scripts: false,
             is_published: false,
         };
         if let ([database, schema, _], None) = (table.parts.as_slice(), existing)
@@ -75,7 +79,7 @@ impl<'a> Transaction<'a> {
     fn run(&mut self, head: &str, query: &str, target: Target) -> SqlResult<()> {
         self.connection.make_macros_for(query)?;
         // Starting again would run the earlier models of this transaction again, after they were judged.
-        let may_start_again = self.mark == 0 && target != Target::View;
+        let may_start_again = self.mark == 0 && !self.has_run_scripts && target != Target::View;
         let load = Load {
             session: &self.connection.session,
             files: &self.connection.files,
@@ -135,7 +139,10 @@ impl<'a> Transaction<'a> {
             .iter()
             .map(|table| format!("DROP TABLE {};", table.sql(&DuckDb)))
             .collect();
-        let object = object(self.is_view == Some(true));
+        // A hook may drop its own table.
+        let Some(object) = self.is_view.map(object) else {
+            return drops;
+        };
         let comment = DuckDb.string(format!("{}\n{marker}", self.note).trim_start());
         format!(
             "{drops}{}COMMENT ON {object} {} IS {comment};",
@@ -274,6 +281,25 @@ impl Draft for Transaction<'_> {
             ),
             None => format!("DROP TABLE IF EXISTS {name}"),
         })
+    }
+
+    fn notice_changes(&mut self) -> SqlResult<()> {
+        let Connection {
+            session,
+            search_path,
+            own_databases,
+            ..
+        } = self.connection;
+        let now =
+            catalog::existing(session, own_databases)?.remove(&search_path.resolve(&self.table));
+        self.has_run_scripts = true;
+        // The statements may have set newer comments, or dropped the columns.
+        self.restored_comments.clear();
+        self.is_view = now.as_ref().map(|table| table.is_view);
+        if let Some(table) = now.filter(|table| !table.note.is_empty()) {
+            self.note = table.note;
+        }
+        Ok(())
     }
 
     fn dropped(&self) -> &[String] {

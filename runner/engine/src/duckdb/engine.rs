@@ -8,13 +8,13 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
-    Column, Dialect, Relation, SearchPath, Select, TableId, TableName, seal,
+    Answer, Column, Dialect, Relation, SearchPath, Select, TableId, TableName, seal,
 };
 use rowgate_extension::describe;
 
-use super::catalog;
 use super::connection::Connection;
 use super::draft::Transaction;
+use super::{catalog, script};
 use crate::{
     Access, Attachment, Draft, Engine, EngineConfig, Existing, Monitor, Row, SqlError, SqlResult,
 };
@@ -29,7 +29,7 @@ pub struct DuckDbEngine {
 
 impl DuckDbEngine {
     pub fn open(config: &EngineConfig, access: Access, monitor: Arc<Monitor>) -> Result<Self> {
-        let mut settings = config.settings.iter();
+        let mut settings = config.settings.iter().chain(&config.open_settings);
         Ok(Self {
             connection: Connection::open(config, access, monitor)?,
             time_zone_is_chosen: settings.any(|(name, _)| name.eq_ignore_ascii_case("TimeZone")),
@@ -68,6 +68,10 @@ impl Engine for DuckDbEngine {
 
     fn execute(&self, sql: &str) -> SqlResult<()> {
         self.connection.session.execute(sql)
+    }
+
+    fn run_script(&self, sql: &str) -> SqlResult<Answer> {
+        script::run(&self.connection, sql)
     }
 
     fn describe(&self, source: &Source) -> SqlResult<Relation> {
@@ -123,11 +127,11 @@ impl Engine for DuckDbEngine {
     }
 
     fn existing(&self, _: &BTreeSet<String>) -> SqlResult<HashMap<TableId, Existing>> {
-        catalog::existing(&self.connection.session, self.search_path())
+        catalog::existing(&self.connection.session, &self.connection.own_databases)
     }
 
     fn attachments(&self) -> SqlResult<HashMap<TableId, Vec<Attachment>>> {
-        catalog::attachments(&self.connection.session, self.search_path())
+        catalog::attachments(&self.connection.session, &self.connection.own_databases)
     }
 
     fn draft(

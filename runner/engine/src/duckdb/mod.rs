@@ -11,6 +11,7 @@ mod lock;
 mod macros;
 mod open;
 mod parse;
+mod script;
 mod session;
 
 pub use engine::DuckDbEngine;

@@ -22,7 +22,7 @@ pub fn open(
 ) -> Result<(Session, SearchPath)> {
     let path = &config.database_path;
     let mut search_path = search_path(config);
-    let mut settings = Settings::new();
+    let mut settings = config.open_settings.clone();
     if let Some(version) = &config.storage_version {
         settings.push(("storage_compatibility_version".to_owned(), version.clone()));
     }

@@ -8,8 +8,8 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use duckdb::Connection;
 use duckdb::types::Value;
+use duckdb::{Connection, Statement};
 use rowgate_extension::Database;
 
 use super::errors::{from_duckdb, interrupted};
@@ -91,10 +91,24 @@ impl Session {
 
     pub fn execute(&self, sql: &str) -> SqlResult<()> {
         self.execute_once(sql)?;
+        self.remember(sql);
+        Ok(())
+    }
+
+    /// Prepares one statement of any kind, for `read` to run.
+    pub fn read<T>(
+        &self,
+        sql: &str,
+        read: impl FnOnce(&mut Statement) -> duckdb::Result<T>,
+    ) -> SqlResult<T> {
+        self.attempt(|connection| read(&mut connection.prepare(sql)?))
+    }
+
+    /// Notes a statement that has run as part of what the transaction stages.
+    pub fn remember(&self, sql: &str) {
         if let Some(journal) = &mut *self.journal.borrow_mut() {
             journal.push(sql.to_owned());
         }
-        Ok(())
     }
 
     /// Does the work, after rebuilding the transaction if an earlier error aborted it.

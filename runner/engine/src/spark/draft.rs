@@ -348,6 +348,11 @@ impl Draft for Version<'_> {
         Ok(())
     }
 
+    /// No user's statement runs on Spark.
+    fn notice_changes(&mut self) -> SqlResult<()> {
+        Ok(())
+    }
+
     fn dropped(&self) -> &[String] {
         &[]
     }

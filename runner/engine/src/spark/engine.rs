@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rowgate_constraints::dialect::Spark;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::{Format, Source};
-use rowgate_constraints::{Column, Dialect, Relation, SearchPath, Storage, TableId, TableName};
+use rowgate_constraints::{
+    Answer, Column, Dialect, Relation, SearchPath, Storage, TableId, TableName,
+};
 
 use super::connection::Connection;
 use super::draft::Version;
@@ -55,6 +57,12 @@ impl Engine for SparkEngine {
         self.connection
             .session
             .query(&self.connection.redirected(sql))
+    }
+
+    fn run_script(&self, _: &str) -> SqlResult<Answer> {
+        Err(SqlError::new(
+            "hooks, and templates that query the database, do not work on Spark",
+        ))
     }
 
     fn execute(&self, sql: &str) -> SqlResult<()> {

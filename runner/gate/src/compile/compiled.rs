@@ -8,8 +8,8 @@ use rowgate_constraints::{Privacy, Relation, Select, Storage, TableName};
 use rowgate_engine::{Engine, Existing, Marker, Staged};
 use rowgate_project::{Body, Declared, Node};
 
-use super::body::compile_body;
 use crate::context::Context;
+use crate::database::EngineDatabase;
 use crate::past::Past;
 use crate::query;
 
@@ -46,7 +46,7 @@ impl<'a> Compiled<'a> {
             _ => 0,
         };
         let is_incremental = context.adds_to_table(index) && old_rows > 0;
-        let body = compile_body(node, is_incremental, engine)?;
+        let body = node.compile(is_incremental, &EngineDatabase(engine))?;
         Ok(Self {
             context,
             engine,
@@ -57,6 +57,27 @@ impl<'a> Compiled<'a> {
             old_rows,
             is_incremental,
         })
+    }
+
+    /// Gives the query its last form, which may depend on what the hooks have done.
+    pub fn rewrite(&mut self) -> Result<()> {
+        for rewriter in &self.node.rewriters {
+            let body = self.body.as_ref().clone();
+            self.body = Cow::Owned(rewriter.compile(
+                body,
+                self.is_incremental,
+                &EngineDatabase(self.engine),
+            )?);
+        }
+        Ok(())
+    }
+
+    /// Takes out the checks that are to be judged at another time.
+    pub fn take_checks(&mut self, is_taken: impl Fn(&Declared) -> bool) -> Vec<Declared> {
+        let checks = &mut self.body.to_mut().checks;
+        let (taken, left) = std::mem::take(checks).into_iter().partition(is_taken);
+        *checks = left;
+        taken
     }
 
     pub fn past(&self) -> Past<'a> {

@@ -8,16 +8,25 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Baseline, Check, Error, Operands, Relation, Rule, Subject, TableId};
 use rowgate_engine::{Engine, SqlError, SqlResult};
 use rowgate_project::Declared;
+use rowgate_project::data_test::QueryRole;
 
 use super::scope::Scope;
+use crate::database::EngineDatabase;
 
 /// Some of a relation's checks, with the other tables that they name described.
 pub struct Binder<'a> {
     engine: &'a dyn Engine,
     declared: &'a [Declared],
     /// Indexes into `declared`, each with what its check is bound to once it is.
-    chosen: Vec<(usize, OnceCell<Resolved>)>,
+    chosen: Vec<(usize, Slot)>,
     parents: Vec<(&'a Source, SqlResult<Relation>)>,
+}
+
+#[derive(Default)]
+struct Slot {
+    resolved: OnceCell<Resolved>,
+    /// A test's query, if that is judged in place of its rule.
+    as_query: OnceCell<(Declared, OnceCell<Resolved>)>,
 }
 
 /// What a bound check borrows, besides its relations.
@@ -87,7 +96,7 @@ impl<'a> Binder<'a> {
             declared,
             chosen: chosen
                 .into_iter()
-                .map(|index| (index, OnceCell::new()))
+                .map(|index| (index, Slot::default()))
                 .collect(),
             parents,
         }
@@ -99,13 +108,42 @@ impl<'a> Binder<'a> {
             bound: Vec::new(),
             refused: Vec::new(),
         };
-        for (index, resolved) in &self.chosen {
-            match self.bind_one(&self.declared[*index], scope, resolved) {
+        for (index, slot) in &self.chosen {
+            match self.bind_rule_or_query(&self.declared[*index], scope, slot) {
                 Ok(check) => bindings.bound.push((*index, check)),
                 Err(problem) => bindings.refused.push((*index, problem)),
             }
         }
         bindings
+    }
+
+    fn bind_rule_or_query<'c>(
+        &'c self,
+        declared: &'c Declared,
+        scope: Scope<'c>,
+        slot: &'c Slot,
+    ) -> Result<Check<'c>> {
+        let by_rule = || self.bind_one(declared, scope, &slot.resolved);
+        let Some(test) = declared
+            .test
+            .as_ref()
+            .filter(|test| test.role != QueryRole::Never)
+        else {
+            return by_rule();
+        };
+        if test.role == QueryRole::Fallback
+            && let Ok(check) = by_rule()
+        {
+            return Ok(check);
+        }
+        let query = test.query.sql(&EngineDatabase(self.engine));
+        let query = query.map_err(|problem| problem.at(declared.place.clone()))?;
+        let as_query = Declared {
+            rule: Rule::of_query(declared.rule.text.clone(), query),
+            ..declared.clone()
+        };
+        let (as_query, resolved) = slot.as_query.get_or_init(|| (as_query, OnceCell::new()));
+        self.bind_one(as_query, scope, resolved)
     }
 
     fn bind_one<'c>(

@@ -17,4 +17,7 @@ pub use mask::{Mask, shareable};
 pub use published::PublishedChecks;
 pub use scope::Scope;
 pub use verdicts::Judge;
-pub use write::{Referrers, judge_columns, judge_for, judge_versions, judge_write};
+pub use write::{
+    Referrers, can_wait_for_hooks, judge_after_hooks, judge_columns, judge_for, judge_versions,
+    judge_write,
+};

@@ -23,8 +23,34 @@ pub struct PublishedChecks<'a> {
 }
 
 impl<'a> PublishedChecks<'a> {
+    /// The checks that are in doubt, and the tests that were chosen without their node.
+    pub fn due(
+        context: &Context<'a>,
+        node: usize,
+        has_changed: impl Fn(usize) -> bool,
+    ) -> Option<Self> {
+        let in_doubt = Self::in_doubt(context, node, has_changed);
+        let is_due = |check: &&Declared| {
+            let mut in_doubt = in_doubt.iter().flat_map(|doubted| &doubted.checks);
+            context.selected.has_test(node, check) || in_doubt.any(|own| std::ptr::eq(*own, *check))
+        };
+        let checks: Vec<&Declared> = context
+            .node(node)
+            .published_checks()
+            .iter()
+            .filter(is_due)
+            .collect();
+        // A parent brings along the tests that refer to it, and may be built before their node is.
+        let can_be_judged = context.existing(node).is_some() || context.chosen.is_empty();
+        (can_be_judged && !checks.is_empty()).then_some(Self {
+            node,
+            checks,
+            changed: in_doubt.and_then(|doubted| doubted.changed),
+        })
+    }
+
     /// `None` if none of the node's checks is in doubt.
-    pub fn in_doubt(
+    fn in_doubt(
         context: &Context<'a>,
         node: usize,
         has_changed: impl Fn(usize) -> bool,
@@ -64,7 +90,7 @@ impl<'a> PublishedChecks<'a> {
         })
     }
 
-    /// `None` if all the checks hold.
+    /// `None` if all the checks hold, unless they are all that the run is for.
     pub fn judge(&self, context: &Context, engine: &dyn Engine) -> Option<ModelOutcome> {
         let started = Instant::now();
         let node = context.node(self.node);
@@ -87,10 +113,11 @@ impl<'a> PublishedChecks<'a> {
                 });
                 outcome.row_count = verdicts.table_rows;
                 outcome.checks = verdicts.into_outcomes();
-                if outcome
-                    .checks
-                    .iter()
-                    .all(|check| check.status == Status::Passed)
+                if !context.chosen.is_empty()
+                    && outcome
+                        .checks
+                        .iter()
+                        .all(|check| check.status == Status::Passed)
                 {
                     return None;
                 }
@@ -107,7 +134,13 @@ impl<'a> PublishedChecks<'a> {
 
     fn say_why_checked(&self, context: &Context, outcome: &mut ModelOutcome) {
         let Some(changed) = self.changed else {
-            outcome.message = Some("not built, but checked because this run reads it".to_owned());
+            let is_read = context.views_read.contains(&self.node);
+            let reason = if is_read {
+                "this run reads it"
+            } else {
+                "its tests were selected"
+            };
+            outcome.message = Some(format!("not built, but checked because {reason}"));
             return;
         };
         let changed = &context.node(changed).name;

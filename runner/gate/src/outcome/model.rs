@@ -37,7 +37,7 @@ pub struct ModelOutcome {
     /// Set if it is not known whether an error came before the table changed, or after.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_published: bool,
-    /// Set if the table is published although the status is an error, because an export failed.
+    /// Set if the table is published although the status is an error, because a later step failed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub published: bool,
     /// The files that the table was written to.

@@ -40,6 +40,16 @@ pub fn export(node: &Node, engine: &dyn Engine, outcome: &mut ModelOutcome) {
 }
 
 fn write(node: &Node, export: &Export, engine: &dyn Engine) -> Result<()> {
+    if let Some(prepared) = &export.prepared {
+        let source = prepared
+            .get()
+            .ok_or_else(|| Problem::new("its rows were not prepared"))?;
+        return replace_file(&export.path, |path| {
+            std::fs::copy(source, path)
+                .map(drop)
+                .map_err(|error| Problem::io("write", path, &error))
+        });
+    }
     let dialect = engine.dialect();
     let table = engine.describe(&Source::Table(engine.search_path().full_name(&node.table)))?;
     let mut rows = Select::from(&table.from);

@@ -10,6 +10,7 @@ use rowgate_engine::Engine;
 use super::queue::Queue;
 use crate::build::build;
 use crate::context::Context;
+use crate::failure_tables;
 use crate::judge::PublishedChecks;
 use crate::outcome::ModelOutcome;
 use crate::publish::Finished;
@@ -168,7 +169,7 @@ impl<'a> Scheduler<'a> {
             return Some(Job::Build);
         }
         let has_changed = |table| state.changed_tables.contains(&table);
-        PublishedChecks::in_doubt(self.context, node, has_changed).map(Job::Check)
+        PublishedChecks::due(self.context, node, has_changed).map(Job::Check)
     }
 
     /// The outcome of a node that has no job. Only a chosen node has one.
@@ -189,10 +190,20 @@ impl<'a> Scheduler<'a> {
         let has_schema = state.schemas.contains(schema);
         state.running.iter().all(|(running, since)| {
             state.last_was_quick
+                && !self.runs_alone(node)
+                && !self.runs_alone(*running)
                 && since.elapsed() < QUICK
                 && (has_schema || self.schema_of[*running] != *schema)
                 && !self.share_a_reference(*running, node)
         })
+    }
+
+    /// Whether the node writes to more than its own table, or in another database.
+    fn runs_alone(&self, node: usize) -> bool {
+        let node = self.context.node(node);
+        !node.hooks.is_empty()
+            || node.attached_database().is_some()
+            || failure_tables::are_asked_for(node.published_checks())
     }
 
     /// Two tables behind one parent view would each judge its child without seeing the other's

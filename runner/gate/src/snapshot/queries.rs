@@ -16,6 +16,8 @@ pub struct Queries<'a> {
     pub now: String,
     /// The type of the versions' times.
     pub time_type: String,
+    /// Whether each row is to get a new version, whatever its values.
+    pub all_have_changed: bool,
 }
 
 /// SQL for the present time, as a timestamp with no zone.
@@ -119,6 +121,7 @@ impl Queries<'_> {
     fn has_changed(&self) -> String {
         let Self { batch, dialect, .. } = *self;
         let is_new_version = match &self.snapshot.strategy {
+            _ if self.all_have_changed => "true".to_owned(),
             Strategy::Timestamp => {
                 let since = self.column(OLD, &self.snapshot.columns.valid_from);
                 format!("{since} < {}", self.as_time(&self.start()))

@@ -2,7 +2,7 @@
 
 use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::{Relation, Select, count, seal};
-use rowgate_engine::{Draft, Replaced, Staged};
+use rowgate_engine::{Alteration, Draft, Replaced, Staged};
 use rowgate_project::snapshot::{HardDeletes, Snapshot, Strategy};
 
 use super::queries::{Queries, now};
@@ -85,7 +85,12 @@ impl Step<'_> {
         let time_type = &old_table
             .column(&self.snapshot.columns.valid_from)?
             .sql_type;
-        let queries = self.queries(batch, Some(time_type))?;
+        let queries = Queries {
+            all_have_changed: alterations
+                .iter()
+                .any(|alteration| self.changes_every_row(alteration)),
+            ..self.queries(batch, Some(time_type))?
+        };
 
         let ending = draft.stage(&self.sealed(&[queries.ending(&old.from)], batch))?;
         let ending_table = ending.table.sql(dialect);
@@ -136,6 +141,19 @@ impl Step<'_> {
         })
     }
 
+    fn changes_every_row(&self, alteration: &Alteration) -> bool {
+        let is_compared = match &self.snapshot.strategy {
+            Strategy::Timestamp => false,
+            Strategy::AnyColumn => true,
+            Strategy::Columns(names) => names
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(alteration.column())),
+        };
+        self.snapshot.new_column_is_a_change
+            && is_compared
+            && matches!(alteration, Alteration::Add { .. })
+    }
+
     /// `time_type` is that of the table's own times, once there is a table.
     fn queries<'q>(&'q self, batch: &'q Relation, time_type: Option<&str>) -> Result<Queries<'q>> {
         let Compiled { engine, node, .. } = self.compiled;
@@ -162,6 +180,7 @@ impl Step<'_> {
             batch,
             now: now(self.snapshot, engine.dialect()),
             time_type,
+            all_have_changed: false,
         })
     }
 

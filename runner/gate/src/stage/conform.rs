@@ -5,7 +5,7 @@ use rowgate_constraints::{
     Class, Column, Dialect, Relation, Select, Sensitive, Value, count, display_name, seal,
 };
 use rowgate_engine::{Alteration, ErrorKind};
-use rowgate_project::write::OnSchemaChange;
+use rowgate_project::write::{OnSchemaChange, OnTypeChange};
 
 use super::batch_query::key_column;
 use crate::compile::Compiled;
@@ -62,9 +62,8 @@ pub fn conform(compiled: &Compiled, table: &Relation, batch: &Relation) -> Resul
             None => null(&column.sql_type),
             Some(found) => {
                 let value = batch.value(found, dialect);
-                let mut sql_type = column.sql_type.clone();
-                if !is_lossless(compiled, batch, &value, &sql_type)? {
-                    sql_type = wider_type(compiled, table, batch, column, &value)?;
+                let sql_type = next_type(compiled, table, batch, column, &value)?;
+                if sql_type != column.sql_type {
                     in_old_rows = in_old_rows.cast(&sql_type);
                     alterations.push(Alteration::Widen {
                         column: column.name.clone(),
@@ -250,6 +249,42 @@ pub fn is_lossless(
         // There is no cast between these types at all.
         Err(error) if error.kind == ErrorKind::Binding => Ok(false),
         Err(error) => Err(error.into()),
+    }
+}
+
+/// The type that the column has once the batch's `value` is written to it.
+fn next_type(
+    compiled: &Compiled,
+    table: &Relation,
+    batch: &Relation,
+    column: &Column,
+    value: &Value,
+) -> Result<String> {
+    let (old_type, new_type) = (&column.sql_type, &value.sql_type);
+    let changed = |consequence: &str| {
+        let message = format!(
+            "`{}` is {old_type} in {}, but {new_type} in the batch, {consequence}",
+            column.name, table.name
+        );
+        Err(Problem::new(message).help("cast it in the model, or run with --full-refresh"))
+    };
+    match compiled.node.write.on_type_change {
+        _ if old_type == new_type => Ok(old_type.clone()),
+        OnTypeChange::Refuse => changed("and its schema may not change"),
+        OnTypeChange::Follow => {
+            let old = table.value(column, compiled.engine.dialect());
+            if is_lossless(compiled, table, &old, new_type)? {
+                return Ok(new_type.clone());
+            }
+            changed("and the cast would change its old values")
+        }
+        _ if is_lossless(compiled, batch, value, old_type)? => Ok(old_type.clone()),
+        OnTypeChange::Cast if compiled.node.write.on_schema_change != OnSchemaChange::Fail => {
+            changed("and the cast would change its values")
+        }
+        OnTypeChange::Cast | OnTypeChange::Widen => {
+            wider_type(compiled, table, batch, column, value)
+        }
     }
 }
 

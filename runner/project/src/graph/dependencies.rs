@@ -18,6 +18,8 @@ pub struct Graph {
     inputs: Vec<NodeInputs>,
     /// Every node after those that it reads, and otherwise in order of path.
     pub order: Vec<usize>,
+    /// The nodes whose query is not SQL, and why. Whoever made the graph reports them.
+    pub syntax_errors: Vec<(usize, Problem)>,
 }
 
 impl Graph {
@@ -32,6 +34,7 @@ impl Graph {
             by_table: HashMap::new(),
             inputs: Vec::new(),
             order: Vec::new(),
+            syntax_errors: Vec::new(),
         };
         for (index, node) in nodes.iter().enumerate() {
             graph.edges.add_node(());
@@ -58,19 +61,24 @@ impl Graph {
         let queries: Vec<&str> = nodes
             .iter()
             .flat_map(Node::bodies)
+            .filter(|body| !body.is_provisional)
             .map(Body::query)
             .collect();
         let mut parsed = parser.tables_read(&queries).into_iter();
         for (index, node) in nodes.iter().enumerate() {
             let mut names = Vec::new();
-            for (body, read) in node.bodies().zip(&mut parsed) {
-                match read {
-                    Ok(tables) => names.extend(tables),
-                    Err(error) => {
-                        problems.push(Problem::new(error.message).at(body.place(error.offset)))
+            let own = node.id(parser.search_path());
+            let is_other = |name: &TableName| parser.search_path().resolve(name) != own;
+            for body in node.bodies() {
+                match (!body.is_provisional).then(|| parsed.next()).flatten() {
+                    Some(Ok(tables)) => names.extend(tables),
+                    Some(Err(error)) => {
+                        let problem = Problem::new(error.message).at(body.place(error.offset));
+                        graph.syntax_errors.push((index, problem));
                     }
+                    None => {}
                 }
-                names.extend(body.named.iter().cloned());
+                names.extend(body.named.iter().filter(|name| is_other(name)).cloned());
                 let checked = inputs::read_by_checks(&body.checks, macros, parser, problems);
                 for (check, names) in body.checks.iter().zip(checked) {
                     graph.add_check_inputs(index, check, names, parser);
@@ -261,7 +269,7 @@ impl Graph {
         beside.or_else(|| self.find(name, parser))
     }
 
-    fn neighbours(&self, node: usize, direction: Direction) -> impl Iterator<Item = usize> {
+    pub fn neighbours(&self, node: usize, direction: Direction) -> impl Iterator<Item = usize> {
         self.edges
             .neighbors_directed(NodeIndex::new(node), direction)
             .map(NodeIndex::index)

@@ -1,15 +1,13 @@
 //! Calls a macro as dbt does: in its caller's context, with `return()`, `varargs` and `kwargs`.
 
-use std::fmt;
-
 use minijinja::value::{Kwargs, Value, merge_maps};
-use minijinja::{Error, ErrorKind, State, context};
+use minijinja::{Error, State, context};
 use rowgate_constraints::problem::Problem;
 
-use super::error::{at_caller, refuse};
+use super::arguments::CallArguments;
+use super::error::{Exit, at_caller, exit_of, refuse};
 use super::library::{ENTRY, Macro};
-use super::mutable;
-use crate::node_config::pairs;
+use super::python::mutable;
 
 /// Runs the macro in a state of its own, which takes over the caller's count of steps and hands it
 /// back.
@@ -19,7 +17,7 @@ pub fn call(
     state: &mut State,
     arguments: &[Value],
 ) -> Result<Value, Error> {
-    let (arguments, more) = bind(found, arguments)?;
+    let (arguments, more) = bind(found, state, arguments)?;
     let spent = |state: &State| state.fuel_levels().map_or(0, |(spent, _)| spent);
     let before = spent(state);
     let context = merge_maps([more, context]);
@@ -40,59 +38,32 @@ pub fn call(
 
 /// The value of `return()`, which leaves its macro as an error. Any other error is passed on.
 fn returned_value(error: Error, found: &Macro) -> Result<Value, Error> {
-    match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
-        Some(Returned(value)) => Ok(value.clone()),
-        None if found.is_built_in && error.name() == Some(&found.key) => Err(at_caller(&error)),
-        None => Err(error),
-    }
-}
-
-pub struct CallArguments<'a> {
-    pub positional: &'a [Value],
-    pub named: Vec<(String, Value)>,
-}
-
-impl<'a> CallArguments<'a> {
-    /// minijinja passes the named arguments as one last value.
-    pub fn of(arguments: &'a [Value]) -> Self {
-        match arguments {
-            [positional @ .., named] if named.is_kwargs() => {
-                let named = pairs(named)
-                    .into_iter()
-                    .map(|(name, value)| (name.to_string(), value));
-                Self {
-                    positional,
-                    named: named.collect(),
-                }
-            }
-            positional => Self {
-                positional,
-                named: Vec::new(),
-            },
-        }
-    }
-
-    /// An argument that may be given at this position or by this name.
-    pub fn get(&self, position: usize, name: &str) -> Option<Value> {
-        if let Some(value) = self.positional.get(position) {
-            return Some(value.clone());
-        }
-        let (_, value) = self.named.iter().find(|(own, _)| own == name)?;
-        Some(value.clone())
-    }
-
-    /// A required argument, as text.
-    pub fn text(&self, position: usize, name: &str) -> Result<String, Error> {
-        match self.get(position, name) {
-            Some(value) => Ok(value.to_string()),
-            None => Err(Error::new(ErrorKind::MissingArgument, name.to_owned())),
-        }
+    match exit_of(&error) {
+        Some(Exit::Returned(value)) => Ok(value.clone()),
+        _ if found.is_built_in && error.name() == Some(&found.key) => Err(at_caller(&error)),
+        _ => Err(error),
     }
 }
 
 /// The arguments that the macro declares, and a context with the others as `varargs` and `kwargs`.
-fn bind(found: &Macro, arguments: &[Value]) -> Result<(Vec<Value>, Value), Error> {
-    let CallArguments { positional, named } = CallArguments::of(arguments);
+fn bind(
+    found: &Macro,
+    state: &mut State,
+    arguments: &[Value],
+) -> Result<(Vec<Value>, Value), Error> {
+    let CallArguments {
+        positional,
+        mut named,
+    } = CallArguments::of(arguments);
+    let mut declared = Vec::new();
+    // The body of a `{% call %}` block can run only in its own state, so it runs first.
+    if let Some(at) = named.iter().position(|(name, _)| name == "caller") {
+        let text = named.remove(at).1.call(state, &[])?;
+        declared.push((
+            "caller".to_owned(),
+            Value::from_function(move || text.clone()),
+        ));
+    }
     let (positional, varargs) = positional.split_at(positional.len().min(found.parameters.len()));
     let is_declared = |name: &String| found.parameters.iter().any(|(own, _)| own == name);
     let (named, kwargs): (Vec<_>, Vec<_>) =
@@ -117,8 +88,8 @@ fn bind(found: &Macro, arguments: &[Value]) -> Result<(Vec<Value>, Value), Error
             }
         }
     }
-    let mut declared = positional.to_vec();
-    declared.push(Kwargs::from_iter(named).into());
+    declared.extend(named);
+    let declared = [positional, &[Kwargs::from_iter(declared).into()]].concat();
     let kwargs = mutable::copy(&Value::from_pairs(kwargs));
     Ok((declared, context! { varargs, kwargs }))
 }
@@ -134,15 +105,3 @@ fn misused(found: &Macro, complaint: &str) -> Error {
             .help(format!("it takes ({})", names.join(", "))),
     )
 }
-
-/// Carries the value of `return()` out of its macro.
-#[derive(Debug)]
-pub struct Returned(pub Value);
-
-impl fmt::Display for Returned {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Returned {}

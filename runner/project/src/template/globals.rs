@@ -1,29 +1,49 @@
 //! The values, functions and filters that are the same for every template of a run.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use chrono::{DateTime, Utc};
-use minijinja::value::{Object, ObjectRepr, Serde, Value, ValueKind};
+use chrono::{NaiveDateTime, SubsecRound, Utc};
+use minijinja::value::{Serde, Value, ValueKind};
 use minijinja::{Environment, Error, State, context};
-use rowgate_constraints::dialect::{DuckDb, Spark};
-use rowgate_constraints::problem::Problem;
-use rowgate_constraints::{Dialect, SearchPath, TableName};
+use rowgate_constraints::lexer::quote;
+use rowgate_constraints::{SearchPath, TableName};
 
-use super::error::refuse;
+use super::error::invalid;
+use super::python::datetime::Zone;
 use super::{JinjaRelation, RelationKind};
 use crate::Config;
+use crate::invocation::Invocation;
+
+/// Defined while a value in a YAML file is rendered.
+pub const IS_IN_YAML: &str = "__is_in_yaml";
+
+pub type Vars = BTreeMap<String, Value>;
 
 #[derive(Debug, Clone)]
 pub struct Globals {
-    pub vars: BTreeMap<String, Value>,
+    pub vars: Vars,
+    /// What the nodes of each installed package see in place of `vars`.
+    pub package_vars: BTreeMap<String, Vars>,
     pub target: Value,
     /// The name of a dbt project.
     pub project: Option<String>,
     /// Whether `env_var` gives out the variables that dbt keeps to `profiles.yml`.
     pub reads_secrets: bool,
+    /// Whether `exceptions.warn` is an error.
+    pub warns_as_error: bool,
+    pub full_refresh: bool,
+    pub stores_failures: bool,
+    /// Whether a relation's database, schema and identifier are in quotes.
+    pub quotes: [bool; 3],
+    /// Further names that every template sees.
+    pub values: BTreeMap<&'static str, Value>,
+    /// dbt's `graph`, once the whole project is read.
+    pub graph: Arc<OnceLock<Value>>,
+    pub invocation: Arc<Invocation>,
+    started_at: NaiveDateTime,
+    invocation_id: String,
     search_path: SearchPath,
     attached: Vec<String>,
     is_duckdb: bool,
@@ -40,23 +60,40 @@ impl Globals {
                 .iter()
                 .map(|(name, value)| (name.clone(), from_toml(value)))
                 .collect(),
+            package_vars: BTreeMap::new(),
             target: context! { name => "default", type => if is_duckdb { "duckdb" } else { "spark" }, database, schema },
             project: None,
             reads_secrets: false,
+            warns_as_error: false,
+            stores_failures: false,
+            full_refresh: config.full_refresh,
+            quotes: [true; 3],
+            values: BTreeMap::new(),
+            graph: Arc::default(),
+            invocation: Arc::default(),
+            started_at: Utc::now().naive_utc().trunc_subsecs(6),
+            invocation_id: random_uuid(),
             search_path: search_path.clone(),
             attached: config.attach.keys().cloned().collect(),
             is_duckdb,
         }
     }
 
-    pub fn identifier(&self, name: &str) -> String {
-        let dialect: &dyn Dialect = if self.is_duckdb { &DuckDb } else { &Spark };
-        dialect.identifier(name)
+    pub fn is_dbt(&self) -> bool {
+        self.project.is_some()
     }
 
-    /// The relation for a table. Its SQL always names the schema, so that no CTE can hide it. It
-    /// names the project's own database only where the schema could be taken for a database, so
-    /// that views still work once the file is renamed.
+    fn quote_mark(&self) -> char {
+        if self.is_duckdb { '"' } else { '`' }
+    }
+
+    pub fn identifier(&self, name: &str) -> String {
+        quote(name, self.quote_mark())
+    }
+
+    /// The relation for a table. Its SQL always names the schema, so that no CTE can hide it.
+    /// Outside a dbt project it names the project's own database only where the schema could be
+    /// taken for a database, so that views still work once the file is renamed.
     pub fn relation(&self, database: Option<&str>, schema: &str, table: &str) -> JinjaRelation {
         let own = &self.search_path.database;
         let database = database.unwrap_or(own);
@@ -65,32 +102,87 @@ impl Globals {
             .iter()
             .chain([own])
             .any(|name| name.eq_ignore_ascii_case(schema));
-        let shown = (self.is_duckdb && (is_ambiguous || !database.eq_ignore_ascii_case(own)))
+        let needed = (self.is_duckdb && (is_ambiguous || !database.eq_ignore_ascii_case(own)))
             .then_some(database);
         JinjaRelation {
             database: database.to_owned(),
-            ..self.as_written(shown, schema, table)
+            includes: [needed.is_some() || self.is_dbt(), true, true],
+            ..self.as_written(needed, schema, table)
         }
+        .respelt()
     }
 
     /// A relation whose SQL has exactly these parts.
     pub fn as_written(&self, database: Option<&str>, schema: &str, table: &str) -> JinjaRelation {
-        let parts: Vec<String> = database
+        let parts = database
             .into_iter()
             .chain([schema, table])
-            .map(str::to_owned)
-            .collect();
+            .map(str::to_owned);
         JinjaRelation {
             database: self.search_path.database.clone(),
             schema: schema.to_owned(),
             identifier: table.to_owned(),
-            sql: parts
-                .iter()
-                .map(|part| self.identifier(part))
-                .collect::<Vec<_>>()
-                .join("."),
-            kind: RelationKind::Table(TableName { parts }),
+            kind: RelationKind::Table(TableName {
+                parts: parts.collect(),
+            }),
+            includes: [database.is_some(), true, true],
+            ..self.blank_relation()
+        }
+        .respelt()
+    }
+
+    /// A relation that has no name yet.
+    pub fn blank_relation(&self) -> JinjaRelation {
+        JinjaRelation {
+            kind: RelationKind::Table(TableName { parts: Vec::new() }),
+            includes: [true; 3],
+            quotes: self.quotes,
+            quote_mark: self.quote_mark(),
             ..JinjaRelation::default()
+        }
+    }
+
+    /// Adds the values and filters that need no context.
+    pub fn register(&self, environment: &mut Environment) {
+        environment.add_global("invocation_id", self.invocation_id.as_str());
+        environment.add_global("run_started_at", Zone::utc().at(self.started_at));
+        environment.add_global(
+            "flags",
+            context! {
+                FULL_REFRESH => self.full_refresh,
+                WHICH => "build",
+                EMPTY => false,
+                STORE_FAILURES => self.stores_failures,
+                WARN_ERROR => self.warns_as_error,
+            },
+        );
+        for (name, value) in &self.values {
+            environment.add_global(*name, value.clone());
+        }
+        // In dbt, these filters do nothing in a model or a macro.
+        let is_dbt = self.is_dbt();
+        let converts = move |state: &State| !is_dbt || state.lookup(IS_IN_YAML).is_some();
+        environment.add_filter("as_text", move |state: &State, value: Value| {
+            if converts(state) {
+                value.to_string().into()
+            } else {
+                value
+            }
+        });
+        environment.add_filter("as_native", move |state: &State, value: Value| {
+            literal(&value).filter(|_| converts(state)).unwrap_or(value)
+        });
+        for (name, kind) in [
+            ("as_bool", ValueKind::Bool),
+            ("as_number", ValueKind::Number),
+        ] {
+            environment.add_filter(name, move |state: &State, value: Value| {
+                if converts(state) {
+                    literal_of(&value, kind)
+                } else {
+                    Ok(value)
+                }
+            });
         }
     }
 }
@@ -106,32 +198,6 @@ fn from_toml(value: &toml::Value) -> Value {
         ),
         scalar => Serde(scalar).into(),
     }
-}
-
-/// Adds the values, functions and filters that need no context.
-pub fn register(environment: &mut Environment) {
-    environment.add_global("invocation_id", random_uuid());
-    environment.add_global(
-        "run_started_at",
-        Value::from_object(RunStartedAt(Utc::now())),
-    );
-    environment.add_function("fromjson", |text: &str| {
-        serde_json::from_str::<Value>(text).unwrap_or(().into())
-    });
-    environment.add_function("tojson", |value: Value| {
-        serde_json::to_string(&value).unwrap_or_default()
-    });
-    environment.add_function("zip", |state: &mut State, one: Value, other: Value| {
-        state.apply_filter("zip", &[one, other])
-    });
-    environment.add_filter("as_text", |value: Value| value);
-    environment.add_filter("as_native", |value: Value| literal(&value).unwrap_or(value));
-    environment.add_filter("as_bool", |value: Value| {
-        literal_of(&value, ValueKind::Bool)
-    });
-    environment.add_filter("as_number", |value: Value| {
-        literal_of(&value, ValueKind::Number)
-    });
 }
 
 /// A version 4 UUID, from the random keys of the standard hasher.
@@ -153,6 +219,9 @@ fn literal(value: &Value) -> Option<Value> {
     match value.as_str().map(str::trim) {
         Some("True") => Some(true.into()),
         Some("False") => Some(false.into()),
+        Some("None") => Some(().into()),
+        // Python prints a list of strings with single quotes.
+        Some(text) if text.starts_with(['[', '{']) => serde_saphyr::from_str(text).ok(),
         Some(text) => serde_json::from_str(text).ok(),
         None => Some(value.clone()),
     }
@@ -161,49 +230,5 @@ fn literal(value: &Value) -> Option<Value> {
 fn literal_of(value: &Value, kind: ValueKind) -> Result<Value, Error> {
     literal(value)
         .filter(|value| value.kind() == kind)
-        .ok_or_else(|| refuse(Problem::new(format!("this is not a {kind}"))))
-}
-
-#[derive(Debug)]
-struct RunStartedAt(DateTime<Utc>);
-
-fn unsupported(member: &str) -> Error {
-    refuse(
-        Problem::new(format!("`run_started_at.{member}` is not supported")).help("use `strftime`"),
-    )
-}
-
-impl Object for RunStartedAt {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Plain
-    }
-
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        Some(unsupported(&key.to_string()).into())
-    }
-
-    fn call_method(
-        self: &Arc<Self>,
-        _: &mut State,
-        method: &str,
-        arguments: &[Value],
-    ) -> Result<Value, Error> {
-        let format = match (method, arguments) {
-            ("strftime", [format]) => format.to_string().replace("%f", "%6f"),
-            ("isoformat", []) => "%FT%T%.6f%:z".to_owned(),
-            ("date", []) => "%F".to_owned(),
-            _ => return Err(unsupported(method)),
-        };
-        let mut text = String::new();
-        write!(text, "{}", self.0.format(&format)).map_err(|_| {
-            refuse(Problem::new(format!(
-                "`{format}` is not a format for a time"
-            )))
-        })?;
-        Ok(text.into())
-    }
-
-    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.0.format("%F %T%.6f%:z"))
-    }
+        .ok_or_else(|| invalid(format!("this is not a {kind}")))
 }

@@ -2,12 +2,12 @@
 //! first called.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use minijinja::machinery::Token;
 use rowgate_constraints::problem::{Place, Problem, Problems};
 
-use super::Globals;
 use super::error::problem_of;
 use super::prepare::{self, Spanned};
 use crate::SourceFile;
@@ -16,9 +16,17 @@ use crate::file::Derived;
 /// What each macro is called in its own template, so that a call of its real name goes through the
 /// library.
 pub const ENTRY: &str = "__macro";
-const BUILT_IN: [(&str, &str); 2] = [
-    ("dbt", include_str!("dbt.jinja")),
-    ("dbt_utils", include_str!("dbt_utils.jinja")),
+const DBT: &str = "dbt";
+const ADAPTER: &str = "adapter";
+const BUILT_IN: [(&str, &str); 5] = [
+    (ADAPTER, include_str!("macros/adapter.jinja")),
+    (DBT, include_str!("macros/dbt.jinja")),
+    (DBT, include_str!("macros/dbt_sql.jinja")),
+    ("dbt_utils", include_str!("macros/dbt_utils.jinja")),
+    (
+        "dbt_expectations",
+        include_str!("macros/dbt_expectations.jinja"),
+    ),
 ];
 const BLOCKS: [&str; 6] = [
     "macro",
@@ -28,36 +36,124 @@ const BLOCKS: [&str; 6] = [
     "docs",
     "snapshot",
 ];
+/// What `adapter.dispatch` puts before a macro's name, in the order that it tries them.
+const VERSIONS: [&str; 2] = ["duckdb__", "default__"];
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Macro {
     /// Its name, after that of its package unless it is the project's own.
     pub key: String,
-    pub file: Arc<SourceFile>,
-    pub place: Place,
     /// Each parameter's name, and whether it has a default.
     pub parameters: Vec<(String, bool)>,
     /// Whether it reads `varargs` or `kwargs`.
     pub takes_more: bool,
     pub is_built_in: bool,
+    /// Whether it only passes its arguments on to the version that `adapter.dispatch` picks.
+    dispatches: bool,
+    file: Arc<SourceFile>,
+    name: Range<usize>,
+    /// From its name to the word that ends it.
+    body: Range<usize>,
+    /// Where the tag that holds its parameters ends.
+    head_end: usize,
+    template: OnceLock<Arc<SourceFile>>,
+}
+
+impl Macro {
+    pub fn place(&self) -> Place {
+        self.file.place(self.name.clone())
+    }
+
+    pub fn package(&self) -> Option<&str> {
+        self.key.split_once('.').map(|(package, _)| package)
+    }
+
+    /// A hash of its text, in which white space does not count.
+    pub fn fingerprint(&self) -> String {
+        let text: String = self.file.text[self.body.clone()]
+            .split_whitespace()
+            .collect();
+        format!("{:x}", md5::compute(text))
+    }
+
+    /// The template that defines it as [`ENTRY`].
+    pub fn template(&self) -> &SourceFile {
+        self.template.get_or_init(|| {
+            let (file, name) = (&self.file, &self.name);
+            let mut text = Derived::default();
+            text.write(&format!("{{% macro {ENTRY}"), file, name.clone());
+            if self.dispatches {
+                text.copy(file, self.body.start..self.head_end);
+                text.write(&self.dispatch_call(), file, name.clone());
+            } else {
+                text.copy(file, self.body.clone());
+            }
+            text.write("endmacro %}", file, self.body.end..self.body.end);
+            Arc::new(prepare::whole(&Arc::new(text.into_file(&file.path))))
+        })
+    }
+
+    fn dispatch_call(&self) -> String {
+        let (package, name) = self.key.split_once('.').unwrap_or((DBT, &self.key));
+        let arguments: Vec<&str> = self
+            .parameters
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let arguments = arguments.join(", ");
+        format!("{{{{ return(adapter.dispatch('{name}', '{package}')({arguments})) }}}}{{% ")
+    }
+}
+
+/// Whose macros a bare name means.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SearchOrder<'a> {
+    /// The name of a dbt project, by which its own macros may be called too.
+    pub project: Option<&'a str>,
+    /// The package that comes before the project.
+    pub first: Option<&'a str>,
+    /// The package that comes after the project, and before dbt.
+    pub last: Option<&'a str>,
 }
 
 #[derive(Debug, Default)]
 pub struct Library {
     macros: BTreeMap<String, Macro>,
     packages: BTreeSet<String>,
+    /// For a namespace, the packages that `adapter.dispatch` searches in place of the usual ones.
+    pub dispatch_orders: BTreeMap<String, Vec<String>>,
 }
 
 impl Library {
-    pub fn built_in() -> Self {
+    /// dbt's macros, and those of the built-in packages that are not among the `installed`.
+    pub fn built_in(installed: &[&str]) -> Self {
         let mut library = Self::default();
         for (package, text) in BUILT_IN {
-            let file = SourceFile::new(package.to_owned(), text.to_owned());
-            library.add_file(file, Some(package), &mut Problems::default());
+            if !installed.contains(&package) {
+                let file = SourceFile::new(package.to_owned(), text.to_owned());
+                library.add_file(file, Some(package), &mut Problems::default());
+            }
         }
+        // As in dbt, a project overrides `hash` by defining `default__hash`.
+        let mut defaults = Vec::new();
         for found in library.macros.values_mut() {
             found.is_built_in = true;
+            if let Some((package, name)) = found.key.split_once('.')
+                && package != ADAPTER
+                && !name.starts_with('_')
+            {
+                let key = format!("{package}.default__{name}");
+                defaults.push((
+                    key.clone(),
+                    Macro {
+                        key,
+                        ..found.clone()
+                    },
+                ));
+                found.dispatches = true;
+            }
         }
+        library.macros.extend(defaults);
         library
     }
 
@@ -119,36 +215,37 @@ impl Library {
         let name = match (word, &file.text[at.clone()]) {
             ("macro", name) => name.to_owned(),
             ("test" | "data_test", name) => format!("test_{name}"),
-            ("materialization", name) => format!("materialization_{name}"),
+            ("materialization", name) if is_for_duckdb(body) => format!("materialization_{name}"),
             _ => return Ok(()),
         };
         let key = package.map_or(name.clone(), |package| format!("{package}.{name}"));
-        if let Some(Macro { place, .. }) = self.macros.get(&key) {
+        if let Some(place) = self.macros.get(&key).map(Macro::place) {
             let message = format!(
                 "the macro `{name}` is also defined at {}:{}",
                 place.file, place.line
             );
-            // An installed package only adds to the built-in one of its name.
-            let is_harmless = package.is_some() || word == "materialization";
-            return if is_harmless {
+            return if word == "materialization" {
                 Ok(())
             } else {
                 Err(Problem::new(message).at(file.place(at.clone())))
             };
         }
-        let mut text = Derived::default();
-        text.write(&format!("{{% macro {ENTRY}"), file, at.clone());
-        prepare::copy(file, at.end..end.start, body, &mut text);
-        text.write("endmacro %}", file, end.clone());
+        let head_end = body
+            .iter()
+            .find(|(token, _)| matches!(token, Token::BlockEnd));
         let definition = Macro {
             key: key.clone(),
-            file: Arc::new(text.into_file(&file.path)),
-            place: file.place(at.clone()),
             parameters: parameters(body),
             takes_more: body
                 .iter()
                 .any(|(token, _)| matches!(token, Token::Ident("varargs" | "kwargs"))),
             is_built_in: false,
+            dispatches: false,
+            file: Arc::clone(file),
+            name: at.clone(),
+            body: at.end..end.start,
+            head_end: head_end.map_or(at.end, |(_, span)| span.end),
+            template: OnceLock::new(),
         };
         self.macros.insert(key, definition);
         Ok(())
@@ -162,46 +259,66 @@ impl Library {
         self.packages.contains(name)
     }
 
-    /// The macro that `name` or `package.name` calls. A project's own versions come before the
-    /// built-in ones.
-    pub fn find(&self, name: &str, globals: &Globals) -> Option<&Macro> {
-        let (package, short) = name.split_once('.').unwrap_or(("dbt", name));
-        if globals.project.as_deref() == Some(package) {
-            return self.get(short);
+    /// The macro that `name` or `package.name` calls.
+    pub fn find(&self, name: &str, order: SearchOrder) -> Option<&Macro> {
+        if let Some((package, name)) = name.split_once('.') {
+            return self.in_package(package, name, order);
         }
-        let found = self
-            .get(name)
-            .or_else(|| self.get(&format!("{package}.{short}")))?;
-        if found.is_built_in
-            && let Some(own) = self.dispatch(short, None)
+        let in_package = |package: Option<&str>| self.in_package(package?, name, order);
+        in_package(order.first)
+            .or_else(|| self.get(name))
+            .or_else(|| in_package(order.last))
+            .or_else(|| in_package(Some(DBT)))
+    }
+
+    fn in_package(&self, package: &str, name: &str, order: SearchOrder) -> Option<&Macro> {
+        if order.project == Some(package) {
+            return self.get(name);
+        }
+        // Each of dbt's macros has one version here, which is the one for DuckDB.
+        match name.strip_prefix(VERSIONS[0]).filter(|_| package == DBT) {
+            Some(name) => self.get(&format!("{DBT}.{}{name}", VERSIONS[1])),
+            None => self.get(&format!("{package}.{name}")),
+        }
+    }
+
+    /// The version of a macro for DuckDB, as `adapter.dispatch` picks it.
+    pub fn dispatch(
+        &self,
+        name: &str,
+        namespace: Option<&str>,
+        order: SearchOrder,
+    ) -> Option<&Macro> {
+        let versions = VERSIONS.map(|prefix| format!("{prefix}{name}"));
+        let own = || versions.iter().find_map(|name| self.get(name));
+        let in_package = |package: &str| {
+            versions
+                .iter()
+                .find_map(|name| self.in_package(package, name, order))
+        };
+        if let Some(packages) = namespace.and_then(|namespace| self.dispatch_orders.get(namespace))
         {
-            return Some(own);
+            return packages.iter().find_map(|package| in_package(package));
         }
-        Some(found)
+        match namespace.filter(|namespace| self.has_package(namespace)) {
+            Some(namespace) => own().or_else(|| in_package(namespace)),
+            None => versions.iter().find_map(|name| self.find(name, order)),
+        }
     }
 
-    /// The version of a macro for DuckDB, as `adapter.dispatch` picks it: the project's own before
-    /// the package's.
-    pub fn dispatch(&self, name: &str, package: Option<&str>) -> Option<&Macro> {
-        let version_in = |prefix: &str| {
-            self.get(&format!("{prefix}duckdb__{name}"))
-                .or_else(|| self.get(&format!("{prefix}default__{name}")))
-        };
-        if let Some(own) = version_in("") {
-            return Some(own);
-        }
-        let package = package?;
-        // The built-in macros have no versions for each adapter.
-        let built_in = || {
-            self.get(&format!("{package}.{name}"))
-                .filter(|found| found.is_built_in)
-        };
-        version_in(&format!("{package}.")).or_else(built_in)
-    }
-
+    /// The keys that a template may call, without those that are there for other macros.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.macros.keys().map(String::as_str)
+        let keys = self.macros.keys().map(String::as_str);
+        keys.filter(|key| !key.contains("__") && !key.contains("._"))
     }
+}
+
+/// Whether a materialization is the default or DuckDB's. `tokens` start after its name.
+fn is_for_duckdb(tokens: &[Spanned]) -> bool {
+    let mut head = tokens
+        .iter()
+        .take_while(|(token, _)| !matches!(token, Token::BlockEnd));
+    head.any(|(token, _)| matches!(token, Token::Ident("default") | Token::Str("duckdb")))
 }
 
 /// The position of the word that ends the block, whose own word is the first of `tokens`.

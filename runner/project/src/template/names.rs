@@ -1,174 +1,141 @@
-//! What `ref()` and `source()` find, and the value that they give.
+//! What `ref()` and `source()` find.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Arc;
 
-use minijinja::value::{Object, ObjectRepr, Value};
-use minijinja::{Error, State};
-use rowgate_constraints::TableName;
 use rowgate_constraints::problem::{Problem, Result};
 
-use super::error::refuse;
-use crate::NodeKind;
-use crate::window::{END_MARK, START_MARK};
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum RelationKind {
-    Table(TableName),
-    Ephemeral,
-    /// A file, or a call of a table function.
-    #[default]
-    External,
-}
-
-/// The value of `ref()`, `source()` and `this`: dbt's `Relation` object.
-#[derive(Debug, Clone, Default)]
-pub struct JinjaRelation {
-    pub database: String,
-    pub schema: String,
-    pub identifier: String,
-    /// What follows `FROM`.
-    pub sql: String,
-    pub kind: RelationKind,
-    /// The table of the node that must pass before this is read.
-    pub node: Option<TableName>,
-    /// The kind of that node.
-    pub node_kind: Option<NodeKind>,
-    pub event_time: Option<String>,
-    /// Whether it renders as a subquery for the rows of one microbatch window.
-    pub is_windowed: bool,
-}
-
-impl Object for JinjaRelation {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Plain
-    }
-
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        Some(match key.as_str()? {
-            "database" => self.database.as_str().into(),
-            "schema" => self.schema.as_str().into(),
-            "identifier" | "name" | "table" => self.identifier.as_str().into(),
-            "is_cte" => (self.kind == RelationKind::Ephemeral).into(),
-            other => unsupported(other).into(),
-        })
-    }
-
-    fn call_method(
-        self: &Arc<Self>,
-        _: &mut State,
-        method: &str,
-        _: &[Value],
-    ) -> std::result::Result<Value, Error> {
-        if method == "render" {
-            Ok(self.sql.as_str().into())
-        } else {
-            Err(unsupported(method))
-        }
-    }
-
-    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.event_time.as_ref().filter(|_| self.is_windowed) {
-            Some(time) => {
-                write!(
-                    f,
-                    "(SELECT * FROM {} WHERE {time} >= {START_MARK} AND {time} < {END_MARK})",
-                    self.sql
-                )
-            }
-            None => f.write_str(&self.sql),
-        }
-    }
-}
-
-fn unsupported(member: &str) -> Error {
-    refuse(Problem::new(format!(
-        "a relation's `{member}` is not supported"
-    )))
-}
+use super::JinjaRelation;
 
 /// What a name in `ref()` or `source()` stands for.
 #[derive(Debug, Clone)]
 pub enum Reference {
-    To(JinjaRelation),
+    To(Box<JinjaRelation>),
     Disabled,
-    /// A bare name that these models share.
+    /// A name that these models share.
     Ambiguous(Vec<String>),
 }
 
-#[derive(Debug, Default)]
-pub struct Names {
-    models: BTreeMap<String, Reference>,
-    /// By `source.table`.
-    sources: BTreeMap<String, Reference>,
+impl Reference {
+    /// `None` is a model or source that is disabled.
+    pub fn of(relation: Option<JinjaRelation>) -> Self {
+        relation.map_or(Self::Disabled, |relation| Self::To(Box::new(relation)))
+    }
 }
 
-impl Names {
-    /// Returns false if two enabled nodes have this name. A disabled one never displaces another.
-    pub fn add_model(&mut self, name: &str, reference: Reference) -> bool {
-        add(&mut self.models, name, reference)
-    }
+/// A model's name, or a source's and its table's with a dot between.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ResourceName {
+    pub name: String,
+    /// `None` is the latest.
+    pub version: Option<String>,
+}
 
-    pub fn add_source(&mut self, name: &str, reference: Reference) -> bool {
-        add(&mut self.sources, name, reference)
+impl ResourceName {
+    pub fn new(name: &str, version: Option<String>) -> Self {
+        Self {
+            name: name.to_lowercase(),
+            version,
+        }
+    }
+}
+
+/// Each package's resource of one name. The project's own is under `None`.
+type ByPackage = BTreeMap<Option<String>, Reference>;
+
+#[derive(Debug, Default)]
+pub struct Names {
+    pub models: Directory,
+    pub sources: Directory,
+}
+
+#[derive(Debug, Default)]
+pub struct Directory(BTreeMap<ResourceName, ByPackage>);
+
+impl Directory {
+    /// Returns false if two enabled nodes have this name. A disabled one never displaces another.
+    pub fn add(&mut self, package: Option<&str>, name: ResourceName, reference: Reference) -> bool {
+        let known = self.0.entry(name).or_default();
+        let package = package.map(str::to_owned);
+        if let Some(Reference::To(_)) = known.get(&package) {
+            return matches!(reference, Reference::Disabled);
+        }
+        known.insert(package, reference);
+        true
     }
 
     /// Lets `schema.name` be found as `name`, where no other model is called so.
     pub fn add_short_names(&mut self) {
-        let mut by_short_name = BTreeMap::<String, Vec<String>>::new();
-        for (name, short) in self
-            .models
-            .keys()
-            .filter_map(|name| Some((name, name.split_once('.')?.1)))
-        {
-            by_short_name
-                .entry(short.to_owned())
-                .or_default()
-                .push(name.clone());
+        let mut by_short_name = BTreeMap::<ResourceName, Vec<ResourceName>>::new();
+        for long in self.0.keys() {
+            if let Some((_, short)) = long.name.split_once('.') {
+                let short = ResourceName::new(short, None);
+                by_short_name.entry(short).or_default().push(long.clone());
+            }
         }
         for (short, names) in by_short_name {
-            let reference = if let [only] = names.as_slice() {
-                self.models[only].clone()
-            } else {
-                Reference::Ambiguous(names)
+            let found = match names.as_slice() {
+                [only] => self.0[only].clone(),
+                _ => {
+                    let names = names.into_iter().map(|long| long.name).collect();
+                    [(None, Reference::Ambiguous(names))].into()
+                }
             };
-            self.models.entry(short).or_insert(reference);
+            self.0.entry(short).or_insert(found);
         }
     }
 
-    /// What `ref(name)` gives. `None` for a model or seed that is disabled.
-    pub fn model(&self, name: &str) -> Result<Option<&JinjaRelation>> {
-        find(&self.models, "model", name)
+    /// The resource in exactly this package. `None` if it is disabled.
+    pub fn in_package(
+        &self,
+        what: &str,
+        wanted: &ResourceName,
+        package: Option<&str>,
+    ) -> Result<Option<&JinjaRelation>> {
+        let known = self.0.get(wanted);
+        self.resolve(
+            what,
+            wanted,
+            known.and_then(|known| known.get(&package.map(str::to_owned))),
+        )
     }
 
-    pub fn source(&self, name: &str) -> Result<Option<&JinjaRelation>> {
-        find(&self.sources, "source", name)
+    /// As in dbt: the project's own resource, or else that of the asking package, or else any.
+    pub fn find(
+        &self,
+        what: &str,
+        wanted: &ResourceName,
+        asking: Option<&str>,
+    ) -> Result<Option<&JinjaRelation>> {
+        let known = self.0.get(wanted).into_iter().flatten();
+        let best = known.min_by_key(|(package, reference)| {
+            let is_disabled = matches!(reference, Reference::Disabled);
+            (is_disabled, package.is_some(), package.as_deref() != asking)
+        });
+        self.resolve(what, wanted, best.map(|(_, reference)| reference))
     }
-}
 
-fn add(known: &mut BTreeMap<String, Reference>, name: &str, reference: Reference) -> bool {
-    let name = name.to_lowercase();
-    if let Some(Reference::To(_)) = known.get(&name) {
-        return matches!(reference, Reference::Disabled);
-    }
-    known.insert(name, reference);
-    true
-}
-
-fn find<'a>(
-    known: &'a BTreeMap<String, Reference>,
-    what: &str,
-    name: &str,
-) -> Result<Option<&'a JinjaRelation>> {
-    match known.get(&name.to_lowercase()) {
-        Some(Reference::To(relation)) => Ok(Some(relation)),
-        Some(Reference::Disabled) => Ok(None),
-        Some(Reference::Ambiguous(names)) => {
-            Err(Problem::new(format!("several models are called `{name}`"))
-                .help(format!("write {}", names.join(" or "))))
+    fn resolve<'a>(
+        &self,
+        what: &str,
+        wanted: &ResourceName,
+        found: Option<&'a Reference>,
+    ) -> Result<Option<&'a JinjaRelation>> {
+        let name = &wanted.name;
+        match (found, &wanted.version) {
+            (Some(Reference::To(relation)), _) => Ok(Some(relation)),
+            (Some(Reference::Disabled), _) => Ok(None),
+            (Some(Reference::Ambiguous(names)), _) => {
+                Err(Problem::new(format!("several models are called `{name}`"))
+                    .help(format!("write {}", names.join(" or "))))
+            }
+            (None, Some(version)) => Err(Problem::new(format!(
+                "there is no version {version} of the {what} `{name}`"
+            ))),
+            (None, None) => {
+                let others = self.0.keys().map(|known| known.name.as_str());
+                Err(Problem::new(format!("there is no {what} `{name}`"))
+                    .suggest(name, others.filter(|other| other != name)))
+            }
         }
-        None => Err(Problem::new(format!("there is no {what} `{name}`"))
-            .suggest(name, known.keys().map(String::as_str))),
     }
 }

@@ -1,12 +1,13 @@
-//! Rewrites a template so that its lists and maps behave as Python's do, and can be changed in
-//! place.
+//! Rewrites a template so that minijinja reads it as Jinja does, and so that its lists, maps and
+//! operators behave as Python's.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use minijinja::machinery::{Token, tokenize};
 
-use super::mutable;
+use super::infix;
+use super::python::{mutable, operators};
 use crate::SourceFile;
 use crate::file::Derived;
 
@@ -52,44 +53,106 @@ pub fn arguments<'t, 'a>(tokens: &'t [Spanned<'a>]) -> Vec<&'t [Spanned<'a>]> {
     pieces
 }
 
+/// Text to put in the place of a span, which may be empty.
+struct Edit {
+    span: Range<usize>,
+    text: String,
+    /// What an error in the text points to.
+    token: Range<usize>,
+}
+
+impl Edit {
+    fn before(token: &Range<usize>, text: String) -> Self {
+        Self {
+            span: token.start..token.start,
+            ..Self::replacing(token, text)
+        }
+    }
+
+    fn after(token: &Range<usize>, text: String) -> Self {
+        Self {
+            span: token.end..token.end,
+            ..Self::replacing(token, text)
+        }
+    }
+
+    fn replacing(token: &Range<usize>, text: String) -> Self {
+        Self {
+            span: token.clone(),
+            text,
+            token: token.clone(),
+        }
+    }
+}
+
 /// Rewrites a whole file. A syntax error is left in place, for the parser to report.
 pub fn whole(file: &Arc<SourceFile>) -> SourceFile {
+    let (tokens, _) = tokens(&file.text);
+    // Where two calls open at one place, the one that is listed first is the outer.
+    let mut edits = assignments(&tokens);
+    edits.extend(operations(&file.text, &tokens));
+    edits.extend(literals(&tokens));
+    edits.extend(spellings(&file.text, &tokens));
+    edits.sort_by_key(|edit| (edit.span.start, edit.span.end));
     let mut prepared = Derived::default();
-    copy(
-        file,
-        0..file.text.len(),
-        &tokens(&file.text).0,
-        &mut prepared,
-    );
+    let mut copied = 0;
+    for Edit { span, text, token } in edits {
+        prepared.copy(file, copied..span.start);
+        prepared.write(&text, file, token);
+        copied = span.end;
+    }
+    prepared.copy(file, copied..file.text.len());
     prepared.into_file(&file.path)
 }
 
-/// Copies `span`, whose tokens are given, and wraps each list or map literal and each value of a
-/// `set` in a call that makes it mutable.
-pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: &mut Derived) {
-    let mut copied = span.start;
-    // For each open bracket, whether it starts a literal and not a subscript.
-    let mut open_are_literals = Vec::new();
-    let mut insert = |text: &str, at: usize, token: &Range<usize>| {
-        to.copy(file, std::mem::replace(&mut copied, at)..at);
-        to.write(text, file, token.clone());
-    };
+/// Wraps the value of each `set` in a call that makes it mutable.
+fn assignments(tokens: &[Spanned]) -> Vec<Edit> {
+    let mut edits = Vec::new();
     let mut is_in_set = false;
     let mut is_assigning = false;
-    for ((previous, _), (token, at)) in tokens.iter().zip(tokens.iter().skip(1)) {
+    for [(previous, _), (token, at)] in tokens.array_windows() {
         match token {
             Token::Ident("set") if matches!(previous, Token::BlockStart) => is_in_set = true,
             Token::Pipe => is_in_set = false,
             Token::Assign if std::mem::take(&mut is_in_set) => {
                 is_assigning = true;
-                insert(&format!(" {}((", mutable::OF_ASSIGNED), at.end, at);
+                edits.push(Edit::after(at, format!(" {}((", mutable::OF_ASSIGNED)));
             }
             Token::BlockEnd => {
                 is_in_set = false;
                 if std::mem::take(&mut is_assigning) {
-                    insert("))", at.start, at);
+                    edits.push(Edit::before(at, "))".to_owned()));
                 }
             }
+            _ => {}
+        }
+    }
+    edits
+}
+
+/// Turns `a + b` into a call with `a`, `'+'` and `b`.
+fn operations(text: &str, tokens: &[Spanned]) -> Vec<Edit> {
+    let bare: Vec<&Token> = tokens.iter().map(|(token, _)| token).collect();
+    let mut edits = Vec::new();
+    for operation in infix::operations(&bare) {
+        let operator = &tokens[operation.operator].1;
+        let (first, last) = operation.tokens.into_inner();
+        edits.extend([
+            Edit::before(&tokens[first].1, format!(" {}(", operators::APPLY)),
+            Edit::replacing(operator, format!(", '{}', ", &text[operator.clone()])),
+            Edit::after(&tokens[last].1, ")".to_owned()),
+        ]);
+    }
+    edits
+}
+
+/// Wraps each list or map literal in a call that makes it mutable.
+fn literals(tokens: &[Spanned]) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    // For each open bracket, whether it starts a literal and not a subscript.
+    let mut open_are_literals = Vec::new();
+    for [(previous, _), (token, at)] in tokens.array_windows() {
+        match token {
             Token::BracketOpen | Token::BraceOpen => {
                 let is_literal = match previous {
                     Token::Ident(word) => BEFORE_A_VALUE.contains(word),
@@ -99,14 +162,36 @@ pub fn copy(file: &Arc<SourceFile>, span: Range<usize>, tokens: &[Spanned], to: 
                 };
                 open_are_literals.push(is_literal);
                 if is_literal {
-                    insert(&format!(" {}(", mutable::OF_LITERAL), at.start, at);
+                    edits.push(Edit::before(at, format!(" {}(", mutable::OF_LITERAL)));
                 }
             }
             Token::BracketClose | Token::BraceClose if open_are_literals.pop() == Some(true) => {
-                insert(")", at.end, at)
+                edits.push(Edit::after(at, ")".to_owned()));
             }
             _ => {}
         }
     }
-    to.copy(file, copied..span.end);
+    edits
+}
+
+/// Respells what Jinja takes, and minijinja refuses or reads in another way.
+fn spellings(text: &str, tokens: &[Spanned]) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for [(previous, previous_at), (token, at)] in tokens.array_windows() {
+        match (previous, token) {
+            // `{% if x: %}`
+            (Token::Colon, Token::BlockEnd) => edits.push(Edit::replacing(previous_at, " ".into())),
+            // minijinja's `do` takes nothing but a call.
+            (Token::BlockStart, Token::Ident("do")) => {
+                edits.push(Edit::replacing(at, "set __done =".to_owned()));
+            }
+            (_, Token::String(_)) => {
+                let pieces = text[at.clone()].split(r"\\");
+                let respelt = pieces.map(|piece| piece.replace("\\\n", "").replace(r"\/", r"\\/"));
+                edits.push(Edit::replacing(at, Vec::from_iter(respelt).join(r"\\")));
+            }
+            _ => {}
+        }
+    }
+    edits
 }

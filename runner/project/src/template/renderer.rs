@@ -7,15 +7,17 @@ use minijinja::{Environment, Error, UndefinedBehavior};
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Place, Problem, Result};
 
-use super::context::{self, Context, Effects, Scope};
-use super::error::{MAX_STEPS, problem_of};
-use super::{Globals, Library, detect, globals, has_tags, mutable, prepare};
+use super::context::{self, Context};
+use super::error::{Exit, MAX_STEPS, exit_of, problem_of};
+use super::globals::IS_IN_YAML;
+use super::{Effects, Globals, Library, Scope, SearchOrder, detect, has_tags, prepare, python};
 use crate::SourceFile;
 use crate::file::{Derived, MAX_BYTES};
 
 /// The name of the template that is being rendered, as opposed to the macros that it calls.
 const OWN: &str = "<own>";
 
+#[derive(Debug)]
 pub struct Templates {
     environment: Environment<'static>,
     library: Arc<Library>,
@@ -23,27 +25,25 @@ pub struct Templates {
 }
 
 impl Templates {
-    pub fn new(library: Library, globals: Globals) -> Self {
+    pub fn new(library: impl Into<Arc<Library>>, globals: Globals) -> Self {
         let mut environment = Environment::new();
-        let library = Arc::new(library);
+        let library = library.into();
         // dbt prints an undefined name as nothing, and its projects rely on that.
-        let is_dbt = globals.project.is_some();
-        environment.set_undefined_behavior(if is_dbt {
+        environment.set_undefined_behavior(if globals.is_dbt() {
             UndefinedBehavior::Lenient
         } else {
             UndefinedBehavior::SemiStrict
         });
         environment.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.set_debug(true);
         environment.set_fuel(Some(MAX_STEPS));
         environment.set_recursion_limit(150);
         let macros = Arc::clone(&library);
-        environment
-            .set_loader(move |name| Ok(macros.get(name).map(|found| found.file.text.clone())));
-        mutable::register(&mut environment);
-        globals::register(&mut environment);
+        environment.set_loader(move |name| {
+            Ok(macros.get(name).map(|found| found.template().text.clone()))
+        });
+        python::register(&mut environment);
+        globals.register(&mut environment);
         Self {
             environment,
             library,
@@ -63,10 +63,9 @@ impl Templates {
     /// is.
     pub fn is_template(&self, text: &str, lexicon: Lexicon) -> bool {
         let is_known = |name: &str| {
-            context::is_built_in(name) || self.library.find(name, &self.globals).is_some()
+            context::is_built_in(name) || self.library.find(name, SearchOrder::default()).is_some()
         };
-        has_tags(text)
-            && (self.globals.project.is_some() || detect::is_template(text, lexicon, is_known))
+        has_tags(text) && (self.globals.is_dbt() || detect::is_template(text, lexicon, is_known))
     }
 
     /// Renders a file. If that fails, the effects are those from before the error.
@@ -78,7 +77,8 @@ impl Templates {
 
     fn render_in(&self, file: &Arc<SourceFile>, context: &Arc<Context>) -> Result<SourceFile> {
         let prepared = Arc::new(prepare::whole(file));
-        let failed = |error: Error| self.problem(&error, Some(&prepared), file.place(0..0));
+        let failed =
+            |error: Error| self.problem(&error, context, Some(&prepared), file.place(0..0));
         let template = self
             .environment
             .template_from_named_str(OWN, &prepared.text)
@@ -106,15 +106,29 @@ impl Templates {
         Ok(rendered.into_file(&file.path))
     }
 
-    /// Renders a short text, such as a value in a YAML file. One that is a single expression keeps
-    /// its type.
-    pub fn evaluate(&self, text: &str, place: &Place, scope: Scope) -> (Result<Value>, Effects) {
+    /// Renders a value in a YAML file. One that is a single expression keeps its type.
+    pub fn evaluate(
+        &self,
+        text: &str,
+        place: &Place,
+        mut scope: Scope,
+    ) -> (Result<Value>, Effects) {
+        scope.values.insert(IS_IN_YAML, true.into());
         let context = self.context(scope);
-        let value = context::evaluate(&self.environment, text, &context);
-        (
-            value.map_err(|error| self.problem(&error, None, place.clone())),
-            context.take_effects(),
-        )
+        let value = context.evaluate(&self.environment, text);
+        self.finish(value, &context, place)
+    }
+
+    /// Renders a text that is in no file of its own, such as a hook.
+    pub fn render_text(
+        &self,
+        text: &str,
+        place: &Place,
+        scope: Scope,
+    ) -> (Result<String>, Effects) {
+        let context = self.context(scope);
+        let text = context.render_text(&self.environment, text);
+        self.finish(text, &context, place)
     }
 
     /// Calls a macro by the name that a template would use.
@@ -130,10 +144,17 @@ impl Templates {
             (!arguments.named.is_empty()).then(|| Value::from(Kwargs::from_iter(arguments.named)));
         let arguments: Vec<Value> = arguments.in_order.into_iter().chain(named).collect();
         let value = context.call(name, &mut self.environment.empty_state(), &arguments);
-        (
-            value.map_err(|error| self.problem(&error, None, place.clone())),
-            context.take_effects(),
-        )
+        self.finish(value, &context, place)
+    }
+
+    fn finish<T>(
+        &self,
+        result: std::result::Result<T, Error>,
+        context: &Context,
+        place: &Place,
+    ) -> (Result<T>, Effects) {
+        let result = result.map_err(|error| self.problem(&error, context, None, place.clone()));
+        (result, context.take_effects())
     }
 
     fn context(&self, scope: Scope) -> Arc<Context> {
@@ -145,11 +166,19 @@ impl Templates {
     }
 
     /// Places an error in the macro or template that raised it, or else at `otherwise`.
-    fn problem(&self, error: &Error, own: Option<&SourceFile>, otherwise: Place) -> Problem {
+    fn problem(
+        &self,
+        error: &Error,
+        context: &Context,
+        own: Option<&SourceFile>,
+        otherwise: Place,
+    ) -> Problem {
+        context.effects().needs_run |= matches!(exit_of(error), Some(Exit::NeedsRun));
         let in_macro = error
             .name()
             .and_then(|name| self.library.get(name))
-            .map(|found| found.file.as_ref());
+            .filter(|found| !found.is_built_in)
+            .map(|found| found.template());
         let file = in_macro.or(own.filter(|_| error.name() == Some(OWN)));
         let place = file.zip(error.range()).map(|(file, span)| file.place(span));
         let problem = problem_of(error);

@@ -1,5 +1,6 @@
 //! Judges staged rows: the table as it would be after the write, and the children that refer to it.
 
+mod after_hooks;
 mod columns;
 mod file_parents;
 mod increment;
@@ -9,6 +10,7 @@ mod orphans;
 mod own_checks;
 mod staged;
 
+pub use after_hooks::{can_wait_for_hooks, judge_after_hooks};
 pub use columns::judge_columns;
 pub use orphans::Referrers;
 pub use own_checks::judge_for;

@@ -1,0 +1,7 @@
+//! The objects of dbt's that templates handle.
+
+pub mod api;
+pub mod column;
+pub mod relation;
+pub mod table;
+pub mod unknown;
