@@ -1,20 +1,14 @@
 """Builds the library project with real dbt and with rowgate, and compares their tables and verdicts."""
 
-import json
-import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import duckdb
+from both_tools import DBT, ENVIRONMENT, dbt, rowgate
 
 PROJECT = Path(__file__).with_name("library")
-PROGRAM = Path(sys.argv[1]).absolute()
-DBT = Path(sys.executable).with_name("dbt")
-ENVIRONMENT = {**os.environ, "DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
 
 # A file, a line to add to it, how the name of the dbt test that then fails starts, and what rowgate stops.
 FAULTS = [
@@ -35,22 +29,6 @@ def add_line(folders: tuple[Path, Path], name: str, line: str) -> None:
     for folder in folders:
         with (folder / name).open("a") as file:
             file.write(line + "\n")
-
-
-def dbt(folder: Path, *arguments: str) -> dict[str, list[str]]:
-    """The names of the tests that did not pass, by status."""
-    done = subprocess.run([DBT, *arguments], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
-    assert done.returncode < 2, done.stdout
-    found: dict[str, list[str]] = {"fail": [], "warn": [], "error": []}
-    for result in json.loads((folder / "target/run_results.json").read_text())["results"]:
-        found.get(result["status"], []).append(result["unique_id"].split(".")[2])
-    assert not found["error"], done.stdout
-    return found
-
-
-def rowgate(folder: Path, *arguments: object) -> Any:  # noqa: ANN401
-    command = [str(part) for part in (PROGRAM, *arguments, "--format", "json")]
-    return json.loads(subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout)
 
 
 def tables(folder: Path) -> dict[str, object]:

@@ -1,0 +1,1 @@
+select unit from {{ ref('units') }} where grams > 1

@@ -1,0 +1,1 @@
+select * from {{ ref('units') }} where grams <= 0

@@ -1,0 +1,1 @@
+{% macro default__label(text) %}upper({{ text }}){% endmacro %}

@@ -1,0 +1,2 @@
+{{ config(database='archive') }}
+select id from {{ ref('parts') }}

@@ -1,0 +1,1 @@
+select * from {{ ref('catalogue', v=1) }} union all by name select * from {{ ref('catalogue') }}

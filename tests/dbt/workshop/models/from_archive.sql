@@ -1,0 +1,1 @@
+select count(*) as parts from {{ ref('archived') }}, {{ ref('heavy_units') }}

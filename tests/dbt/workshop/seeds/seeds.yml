@@ -1,0 +1,3 @@
+seeds:
+  - name: slow
+    config: {fast: false}
