@@ -18,9 +18,7 @@ pub fn from_duckdb(error: duckdb::Error) -> SqlError {
     let kind = match field("exception_type") {
         "INTERRUPT" => return interrupted(),
         "Parser" => ErrorKind::Syntax,
-        "Binder" if field("exception_message").contains("aggregate function calls cannot") => {
-            ErrorKind::NestedAggregate
-        }
+        "Binder" if is_nested_aggregate(field("exception_message")) => ErrorKind::NestedAggregate,
         "Binder" => ErrorKind::Binding,
         "Catalog" => ErrorKind::Missing,
         _ => ErrorKind::Other,
@@ -86,6 +84,11 @@ fn without_csv_advice(message: &str) -> String {
         Some(file) => format!("{cause}\nin {file}"),
         None => cause.to_owned(),
     }
+}
+
+fn is_nested_aggregate(message: &str) -> bool {
+    message.contains("aggregate function calls cannot")
+        || message.contains("functions are not allowed in FILTER")
 }
 
 #[cfg(test)]
