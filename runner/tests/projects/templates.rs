@@ -280,7 +280,7 @@ fn runaway_templates_are_refused() {
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
             "10000000 steps",
         ),
-        ("{{ doubling(40) }}", "2000000 steps"),
+        ("{{ doubling(40) }}", "10000000 steps"),
         ("{{ forever() }}", "deeper than the limit of 50"),
         (
             "{% macro own() %}{{ own() }}{% endmacro %}{{ own() }}",
