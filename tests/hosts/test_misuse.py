@@ -70,7 +70,7 @@ def test_natives_take_nulls_and_constants(db: Db) -> None:
     calls = [f"rowgate_{name}({value})" for name in AGGREGATES for value in ["NULL", "1", "NULL::STRUCT(a INT, b INT)"]]
     calls += ["rowgate_matches(k, NULL)", "rowgate_matches(k, k)", "rowgate_matches(k, '(')", "rowgate_is_email(NULL)"]
     calls += [
-        f"rowgate_{name}({', '.join(['NULL'] * count)})" for name, count in [("plan", 6), ("note", 7), ("message", 7)]
+        f"rowgate_{name}({', '.join(['NULL'] * count)})" for name, count in [("plan", 6), ("note", 7), ("message", 8)]
     ]
     for call in calls:
         assert_answered_or_refused(db, f"SELECT {call} FROM t")

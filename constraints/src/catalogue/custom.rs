@@ -26,6 +26,11 @@ pub struct Custom {
 }
 
 impl Custom {
+    /// A macro called this and then `NAME` is the constraint `NAME`.
+    pub const PREFIX: &str = "constraint_";
+    /// The same, as OndatraSQL spells it.
+    pub const ONDATRA_PREFIX: &str = "ondatra_constraint_";
+
     pub(crate) fn definition(&self) -> &'static Definition {
         match self.form {
             Form::Scalar => &SCALAR,

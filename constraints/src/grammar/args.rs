@@ -82,6 +82,7 @@ impl Signature {
     fn wrong_count(&self, name: &str, takes: RangeInclusive<usize>, given: usize) -> Error {
         let takes = match takes.into_inner() {
             (1, 1) => "1 argument".to_owned(),
+            (least, usize::MAX) => format!("{least} or more arguments"),
             (least, most) if least == most => format!("{least} arguments"),
             (least, most) => format!("{least} to {most} arguments"),
         };

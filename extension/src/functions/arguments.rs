@@ -1,10 +1,13 @@
 //! Reads the arguments of a `rowgate.` table function as a relation and rules.
 
+use std::collections::BTreeSet;
+
 use rowgate_constraints::lexer::unquote;
 use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, column_list, display_name};
 
+use super::customs;
 use crate::Result;
 
 pub struct Call {
@@ -24,6 +27,12 @@ pub enum Request {
     EnforcedVerdicts,
     /// Every row, with the rules that it fails.
     FlaggedRows,
+    /// The same rows, or only those that fail, each with its position.
+    NumberedRows {
+        only_failing: bool,
+    },
+    /// Every row, unchecked.
+    Rows,
     /// Every row, or an error if any verdict is a failure.
     CheckedRows,
     Violations,
@@ -35,22 +44,14 @@ pub enum Request {
 
 impl Call {
     /// The texts are the function's name, the relation, the subject's type, the subject, a filter
-    /// and an amount.
+    /// and an amount. The probe of the [`Self::custom_names`] must have been bound.
     pub fn read(texts: &[Option<String>]) -> Result<Self> {
-        let [function, relation, subject_type, subject, filter, amount] = texts else {
-            return Err("a call has six arguments".to_owned());
-        };
-        let arguments = Arguments {
-            function: function.as_deref().unwrap_or_default(),
-            subject_type: subject_type.as_deref(),
-            subject: subject.as_deref(),
-            filter: filter.as_deref(),
-            amount: amount.as_deref(),
-        };
-        let relation = arguments.required(relation.as_deref(), "a table or a file")?;
+        let arguments = Arguments::read(texts)?;
+        let relation = arguments.required(arguments.relation, "a table or a file")?;
         let relation = Source::parse(relation).map_err(|error| error.to_string())?;
         let (request, rules) = arguments.request()?;
-        let parse = |text: &String| Rule::parse(text).map_err(|error| format!("{text}: {error}"));
+        let parse =
+            |text: &String| customs::parse(text).map_err(|error| format!("{text}: {error}"));
         Ok(Self {
             function: arguments.function.to_owned(),
             relation,
@@ -58,11 +59,21 @@ impl Call {
             request,
         })
     }
+
+    /// The names of the call's constraints that are not built in.
+    pub fn custom_names(texts: &[Option<String>]) -> Result<BTreeSet<String>> {
+        let (_, rules) = Arguments::read(texts)?.request()?;
+        Ok(rules
+            .iter()
+            .filter_map(|rule| customs::name(rule))
+            .collect())
+    }
 }
 
 /// A call's arguments as text. `None` is NULL.
 struct Arguments<'a> {
     function: &'a str,
+    relation: Option<&'a str>,
     subject_type: Option<&'a str>,
     /// The constraints or the key's columns.
     subject: Option<&'a str>,
@@ -71,7 +82,21 @@ struct Arguments<'a> {
     amount: Option<&'a str>,
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    fn read(texts: &'a [Option<String>]) -> Result<Self> {
+        let [function, relation, subject_type, subject, filter, amount] = texts else {
+            return Err("a call has six arguments".to_owned());
+        };
+        Ok(Self {
+            function: function.as_deref().unwrap_or_default(),
+            relation: relation.as_deref(),
+            subject_type: subject_type.as_deref(),
+            subject: subject.as_deref(),
+            filter: filter.as_deref(),
+            amount: amount.as_deref(),
+        })
+    }
+
     /// What is asked for, and the text of the rules that it takes. A function on a key gets text
     /// too, because `rowgate_message` is given its rule as text.
     fn request(&self) -> Result<(Request, Vec<String>)> {
@@ -80,6 +105,11 @@ impl Arguments<'_> {
             "validate" => Ok((Request::Verdicts, self.constraints()?)),
             "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
             "flag" => Ok((Request::FlaggedRows, self.constraints()?)),
+            "numbered_rows" | "failing_rows" => {
+                let only_failing = self.function == "failing_rows";
+                Ok((Request::NumberedRows { only_failing }, self.constraints()?))
+            }
+            "rows" => Ok((Request::Rows, Vec::new())),
             "checked" => Ok((Request::CheckedRows, self.constraints()?)),
             "violations" => Ok((Request::Violations, self.constraints()?)),
             "duplicates" => {
@@ -177,7 +207,7 @@ fn coverage(text: &str) -> Result<&str> {
 
 /// The members of a list as DuckDB casts it to text, or `None` if one is NULL. A member that holds
 /// punctuation is in single quotes, with a backslash before each quote or backslash of its own.
-fn list(text: &str) -> Option<Vec<String>> {
+pub fn list(text: &str) -> Option<Vec<String>> {
     let mut rest = text
         .strip_prefix('[')?
         .strip_suffix(']')?

@@ -8,25 +8,31 @@ use rowgate_constraints::{
 };
 
 use super::arguments::{Call, Request};
-use super::{files, rows};
+use super::{customs, files, rows};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
-pub static ALL: [Scalar; 3] = [
+pub static ALL: [Scalar; 4] = [
     text_function("rowgate_probe", &[Type::Text; 6], |columns| {
+        for_each_row(columns, |texts| first_probe(texts).map(Some))
+    }),
+    text_function("rowgate_probe_relations", &[Type::Text; 6], |columns| {
         for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?))))
     }),
     text_function("rowgate_plan", &[Type::Text; 6], |columns| {
         for_each_row(columns, |texts| {
-            plan(&Call::read(texts)?).and_then(with_permits).map(Some)
+            let call = Call::read(texts)?;
+            plan(&call, describe(&call)?)
+                .and_then(with_permits)
+                .map(Some)
         })
     }),
-    text_function("rowgate_message", &[Type::Text; 7], |columns| {
+    text_function("rowgate_message", &[Type::Text; 8], |columns| {
         for_each_row(columns, message)
     }),
 ];
 
-const fn text_function(
+pub const fn text_function(
     name: &'static str,
     parameters: &'static [Type],
     call: fn(&[Column]) -> Result<Output>,
@@ -39,7 +45,7 @@ const fn text_function(
     }
 }
 
-fn for_each_row(
+pub fn for_each_row(
     columns: &[Column],
     answer: impl Fn(&[Option<String>]) -> Result<Option<String>>,
 ) -> Result<Output> {
@@ -56,7 +62,7 @@ fn for_each_row(
 }
 
 /// The relation, and then each other table that the rules name.
-fn sources(call: &Call) -> Vec<&Source> {
+pub fn sources(call: &Call) -> Vec<&Source> {
     let mut sources = vec![&call.relation];
     for parent in call
         .rules
@@ -71,13 +77,33 @@ fn sources(call: &Call) -> Vec<&Source> {
 }
 
 /// DuckDB ignores the case of a table's name.
-fn is_same(left: &Source, right: &Source) -> bool {
+pub fn is_same(left: &Source, right: &Source) -> bool {
     match (left, right) {
         (Source::Table(left), Source::Table(right)) => {
             left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
         }
         _ => left == right,
     }
+}
+
+/// A custom rule cannot be parsed until its macro has been found, so the relations of such a call
+/// are probed in a second step.
+fn first_probe(texts: &[Option<String>]) -> Result<String> {
+    let names = Call::custom_names(texts)?;
+    if names.is_empty() {
+        return Ok(probe(&Call::read(texts)?));
+    }
+    let literal = |text: &Option<String>| {
+        text.as_ref()
+            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
+    };
+    let arguments: Vec<String> = texts.iter().map(literal).collect();
+    let sql = format!(
+        "SELECT NULL FROM ({}), query(rowgate_probe_relations({})) WHERE false",
+        customs::probe(&names),
+        arguments.join(", ")
+    );
+    Ok(seal(&sql, &[], &DuckDb))
 }
 
 fn probe(call: &Call) -> String {
@@ -93,12 +119,14 @@ fn probe(call: &Call) -> String {
     )
 }
 
-fn plan(call: &Call) -> Result<String> {
+/// What the probe found out about each of the call's [`sources`].
+pub fn describe(call: &Call) -> Result<Vec<Relation>> {
+    let take = |source| files::take(source, &call.rules);
+    sources(call).into_iter().map(take).collect()
+}
+
+pub fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
     let sources = sources(call);
-    let described = sources
-        .iter()
-        .map(|source| files::take(source, &call.rules));
-    let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
     let pinned = match call.request {
         Request::CheckedRows => rows::pin(&mut relations[0]),
         _ => None,
@@ -122,6 +150,10 @@ fn plan(call: &Call) -> Result<String> {
         (Request::Verdicts, _) => verdicts(&checks, false),
         (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
         (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
+        (Request::NumberedRows { only_failing }, _) => {
+            rows::numbered(&relations[0], &checks, only_failing)?
+        }
+        (Request::Rows, _) => rows::unchecked(&relations[0]),
         (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(&checks, true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
@@ -135,20 +167,21 @@ fn message_sql(check: &Check, outputs: &Outputs) -> String {
         .fields()
         .map(|field| field.map_or("NULL".to_owned(), |sql| format!("({sql})::VARCHAR")));
     format!(
-        "rowgate_message({}, {})",
+        "rowgate_message({}, {}, {})",
         DuckDb.string(&check.rule.text),
+        DuckDb.string(&customs::encode(check.rule)),
         fields.join(", ")
     )
 }
 
 fn message(texts: &[Option<String>]) -> Result<Option<String>> {
-    let reading = Outputs::read(std::array::from_fn(|field| texts[field + 1].as_deref()));
+    let reading = Outputs::read(std::array::from_fn(|field| texts[field + 2].as_deref()));
     if reading.passed {
         return Ok(None);
     }
-    Ok(reading.message(
-        &Rule::parse(texts[0].as_deref().unwrap_or_default()).map_err(|error| error.to_string())?,
-    ))
+    let [rule, custom] = [0, 1].map(|at| texts[at].as_deref().unwrap_or_default());
+    let rule = customs::parse_encoded(rule, custom).map_err(|error| error.to_string())?;
+    Ok(reading.message(&rule))
 }
 
 /// A struct, as a call that sealing can qualify. The syntax `{…}` would call a user's macro named

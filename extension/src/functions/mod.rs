@@ -4,10 +4,12 @@
 mod arguments;
 mod calls;
 mod counters;
+mod customs;
 pub mod describe;
 mod encode;
 mod files;
 mod fingerprint;
+mod frames;
 mod is_among;
 mod key_counts;
 mod limits;

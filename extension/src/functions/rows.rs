@@ -1,13 +1,39 @@
-//! Plans the functions that return a relation's own rows: `flag` and `checked`.
+//! Plans the functions that return a relation's own rows, such as `flag` and `checked`.
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::{
-    Check, Dialect, FAILED_RULES, Relation, RowVerdicts, Select, Storage, seal, unguessable_alias,
+    Check, Dialect, FAILED_RULES, ROW_ID, Relation, RowVerdicts, Select, Storage, seal,
+    unguessable_alias,
 };
 
 use crate::Result;
 
 pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
+    Ok(row_verdicts(rows, checks)?.all_rows_sql())
+}
+
+/// As [`flagged`], with a last column [`ROW_ID`] that orders the rows. If only the failing rows are
+/// asked for, the caller finds them by that id, so it must have put that column beside the
+/// relation's own.
+pub fn numbered(rows: &Relation, checks: &[Check], only_failing: bool) -> Result<String> {
+    let verdicts = row_verdicts(rows, checks)?;
+    Ok(if only_failing {
+        verdicts.failing_rows_sql(Some(&DuckDb.identifier(ROW_ID)))
+    } else {
+        verdicts.numbered_rows_sql()
+    })
+}
+
+/// Every row, with a file's columns in their types.
+pub fn unchecked(rows: &Relation) -> String {
+    let all = Select::from(rows.aliased(&DuckDb)).list(rows.typed_columns(&DuckDb));
+    seal(&all.to_string(), &[rows], &DuckDb)
+}
+
+fn row_verdicts<'c, 'a>(
+    rows: &'a Relation,
+    checks: &'c [Check<'a>],
+) -> Result<RowVerdicts<'c, 'a>> {
     if let Some(check) = checks.iter().find(|check| !check.rule.names_rows()) {
         return Err(format!(
             "{}: this rule judges the rows together, so it cannot name rows to flag; \
@@ -22,13 +48,12 @@ pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
             rows.name
         ));
     }
-    let verdicts = RowVerdicts {
+    Ok(RowVerdicts {
         dialect: &DuckDb,
         rows,
         checks,
         published: None,
-    };
-    Ok(verdicts.all_rows_sql())
+    })
 }
 
 /// If a second read of the relation could give other rows, this makes it read a CTE instead, and

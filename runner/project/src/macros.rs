@@ -8,8 +8,8 @@ use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use crate::SourceFile;
 
 pub const FOLDERS: [&str; 2] = ["macros", "config/macros"];
-pub const PREFIX: &str = "constraint_";
-const ONDATRA_PREFIX: &str = "ondatra_constraint_";
+pub const PREFIX: &str = Custom::PREFIX;
+const ONDATRA_PREFIX: &str = Custom::ONDATRA_PREFIX;
 
 #[derive(Debug, Clone)]
 pub struct Macro {

@@ -30,6 +30,11 @@ impl<'c, 'a> RowVerdicts<'c, 'a> {
         self.sql(false, None)
     }
 
+    /// As [`Self::all_rows_sql`], with each row's place in the relation's own order as [`ROW_ID`].
+    pub fn numbered_rows_sql(&self) -> String {
+        self.sql(false, Some("row_number() OVER ()"))
+    }
+
     /// As [`Self::all_rows_sql`], for the rows that fail. `row_id` is SQL over the relation, such
     /// as `rowid`, and comes last as [`ROW_ID`].
     pub fn failing_rows_sql(&self, row_id: Option<&str>) -> String {
