@@ -12,6 +12,9 @@ EXTENSION := build/rowgate.duckdb_extension
 DUCKDB_SHELL := .deps/shell/duckdb_cli/duckdb
 HOST_VERSIONS := 1.4.5 1.5.6 2.0.0 2.0.1
 TOOLS := .deps/venv-tools/bin
+BUILD_EXTENSION := cargo rustc --locked --package rowgate-extension --features loadable --crate-type cdylib
+# With this link to build/, and python/ on its path, Python imports the package from the checkout.
+NATIVE := python/rowgate/_native
 
 # Stops with one line if a program is missing.
 need = @command -v $(1) > /dev/null || { echo "rowgate needs $(1): $(2)" >&2; exit 1; }
@@ -19,7 +22,7 @@ need_python = @$(PYTHON) -c 'import sys, pip, ensurepip; sys.exit(sys.version_in
 	|| { echo "rowgate needs Python 3.11 or later, with pip and venv, for this target" >&2; exit 1; }
 pip_unpack = $(PYTHON) -m pip install --quiet --no-deps --require-hashes --upgrade --root-user-action ignore --target $(1) -r $<
 
-.PHONY: all deps program extension demo shell test test-rust test-hosts test-writers test-docs lint docs clean
+.PHONY: all deps program extension demo shell test test-rust test-hosts test-python test-writers test-docs lint docs clean
 .NOTPARALLEL:
 
 all: program extension
@@ -40,7 +43,7 @@ program: deps
 	@install $(CARGO_TARGET_DIR)/release/rowgate build/bin/
 
 extension: deps
-	cargo rustc --locked --release --package rowgate-extension --features loadable --crate-type cdylib
+	$(BUILD_EXTENSION) --release
 	@mkdir -p build
 	@scripts/package_extension.sh $(CARGO_TARGET_DIR)/release/librowgate_extension.$(SO) $(EXTENSION) $(PLATFORM) $(VERSION)
 
@@ -67,7 +70,7 @@ $(DUCKDB_SHELL): requirements/shell.txt
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@
 
-test: test-rust test-hosts test-writers test-docs
+test: test-rust test-hosts test-sql test-python test-writers test-docs
 
 test-rust: deps
 	cargo test --locked --workspace
@@ -75,6 +78,13 @@ test-rust: deps
 # The one binary, loaded into each release of DuckDB and into the real shell.
 test-hosts: extension $(DUCKDB_SHELL) .deps/venv-tools/installed $(HOST_VERSIONS:%=.deps/duckdb-%/installed)
 	for version in $(HOST_VERSIONS); do PYTHONPATH=.deps/duckdb-$$version $(TOOLS)/pytest -q tests/hosts || exit 1; done
+
+$(NATIVE):
+	@ln -sfn ../../build $@
+
+# The Python package on each release of DuckDB.
+test-python: all $(NATIVE) .deps/venv-tools/installed $(HOST_VERSIONS:%=.deps/duckdb-%/installed)
+	for version in $(HOST_VERSIONS); do PYTHONPATH=python:.deps/duckdb-$$version $(TOOLS)/pytest -q tests/python || exit 1; done
 
 # Files as other libraries write them, through `check`, a model and the extension.
 test-writers: all .deps/venv-tools/installed .deps/duckdb-2.0.1/installed
@@ -96,6 +106,6 @@ docs: deps
 	UPDATE_DOCS=1 cargo test --locked --package rowgate-constraints --test reference
 
 clean:
-	rm -rf build $(CARGO_TARGET_DIR) .deps
+	rm -rf build $(CARGO_TARGET_DIR) .deps $(NATIVE)
 
 include $(wildcard make/*.mk)

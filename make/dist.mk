@@ -35,7 +35,8 @@ dist: tree wheel
 	tar -czf $(DIST)/$(TREE).tar.gz -C $(DIST) $(TREE)
 
 wheel: tree .deps/venv-tools/installed
+	@rm -f $(DIST)/*.whl
 	$(TOOLS)/python packaging/build_wheel.py $(DIST)/$(TREE) $(VERSION)
 
-test-dist: dist
+test-dist: dist .deps/duckdb-2.0.1/installed
 	$(TOOLS)/pytest -q tests/test_dist.py

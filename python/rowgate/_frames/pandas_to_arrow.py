@@ -1,0 +1,72 @@
+"""Converts pandas columns with pyarrow, which looks at every value and copies neither numbers nor pandas' own text."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rowgate._frames.arrow import scan_of
+from rowgate._frames.interface import Scan
+
+
+def scans(columns: dict[str, pd.Series]) -> list[Scan]:
+    as_null, as_nan = {}, {}
+    for name, column in columns.items():
+        as_null[name], with_nan = _readings(column)
+        if with_nan is not None:
+            as_nan[name] = with_nan
+    return [scan_of(as_null), scan_of(as_null | as_nan)] if as_nan else [scan_of(as_null)]
+
+
+def _readings(column: pd.Series) -> tuple[pa.Array, pa.Array | None]:
+    """The column with NULL for each NaN that may mean a missing value, and if it has any, with those left as NaN."""
+    if column.dtype == object:
+        return _readings_of_objects(column)
+    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"):
+        try:
+            return pa.array(column), None
+        except (pa.ArrowException, OverflowError):
+            # Such as categories of several types.
+            return _readings_of_objects(column.astype(object))
+    values = column.to_numpy()
+    is_nan = np.isnan(values)
+    return (pa.array(values, mask=is_nan), pa.array(values)) if is_nan.any() else (pa.array(values), None)
+
+
+def _readings_of_objects(column: pd.Series) -> tuple[pa.Array, pa.Array | None]:
+    values = column.to_numpy()
+    try:
+        as_null = pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return _as_text(column), None
+    if pa.types.is_temporal(as_null.type) and _mixes_kinds_of_time(column):
+        return _as_text(column), None
+    if not _holds_floats(as_null.type):
+        return as_null, None
+    # Only among floats can a NaN be a value. In the place of a list or a struct, it is a missing one.
+    is_missing = column.isna().to_numpy(copy=True)
+    if pa.types.is_floating(as_null.type):
+        is_missing[is_missing] = [not isinstance(value, float | np.floating) for value in values[is_missing]]
+    try:
+        as_nan = pa.array(values, as_null.type, mask=is_missing, from_pandas=False)
+    except pa.ArrowException:
+        return _as_text(column), None
+    return as_null, None if as_nan.equals(as_null) else as_nan
+
+
+def _as_text(column: pd.Series) -> pa.Array:
+    """For values that have no type in common."""
+    return pa.array([str(value) for value in column], pa.large_string(), mask=column.isna().to_numpy())
+
+
+def _mixes_kinds_of_time(column: pd.Series) -> bool:
+    """pyarrow would cut a timestamp among dates down to its day, and put one that has no zone in UTC."""
+    kinds = {
+        (isinstance(value, datetime.datetime), getattr(value, "tzinfo", None) is None) for value in column.dropna()
+    }
+    return len(kinds) > 1
+
+
+def _holds_floats(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or any(_holds_floats(kind.field(at).type) for at in range(kind.num_fields))

@@ -1,0 +1,71 @@
+"""Splits rows into the good and the bad."""
+
+from __future__ import annotations
+
+import weakref
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rowgate._calls import Call, Named, Related, Request, View
+from rowgate._judge import answer
+from rowgate._relations import copy_relation, with_names
+from rowgate._sessions import ConnectionSession, RelationSession, Session
+from rowgate._sql import FAILED_RULES, ROW_ID, literal_list
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+
+def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[object, object]:
+    subject, rules = call.subject, call.request.rules
+    if isinstance(subject, Named | View | Related):
+        call = replace(call, request=Request("numbered_rows", rules), combine=_all_rows)
+        return answer(call, connection, partial(_split_in_duckdb, subject))
+    # Only the verdicts come back. The frame's own library picks the rows, so their types and index stay as they are.
+    call = replace(call, request=Request("failing_rows", rules), combine=partial(_failures, rules))
+    return answer(call, connection, lambda session, statement: subject.split(session.result(statement)))
+
+
+def _failures(rules: tuple[str, ...], queries: list[str]) -> str:
+    """A row fails each rule that it fails in any reading. Without an ORDER BY, DuckDB would scan on one thread."""
+    each = [f"SELECT {ROW_ID}, {FAILED_RULES} FROM ({query})" for query in queries]
+    if len(each) == 1:
+        return f"{each[0]} ORDER BY {ROW_ID}"
+    failed = f"system.main.flatten(system.main.list({FAILED_RULES}))"
+    in_order = f"system.main.list_filter({literal_list(rules)}, lambda rule: system.main.list_contains(failed, rule))"
+    merged = f"SELECT {ROW_ID}, {failed} AS failed FROM ({' UNION ALL '.join(each)}) GROUP BY {ROW_ID}"
+    return f"SELECT {ROW_ID}, {in_order} AS {FAILED_RULES} FROM ({merged}) ORDER BY {ROW_ID}"
+
+
+def _all_rows(queries: list[str]) -> str:
+    """Only a parent can have a second reading here. In the first its NaN is NULL, which is no row's parent."""
+    return f"SELECT * EXCLUDE ({ROW_ID}) FROM ({queries[0]}) ORDER BY {ROW_ID}"
+
+
+def _split_in_duckdb(
+    subject: Named | View | Related, session: Session, statement: str
+) -> tuple[DuckDBPyRelation, DuckDBPyRelation]:
+    """The rows are judged once, into a table that both relations read."""
+    flagged = session.copy(statement)
+    if not isinstance(subject, Related):
+        return _halves(session, flagged)
+    if isinstance(session, RelationSession):
+        good, bad = _halves(session, flagged)
+    else:
+        with closing(RelationSession(subject.relation)) as home:
+            good, bad = _halves(home, copy_relation(session.relation(f"FROM {flagged}"), home))
+    return with_names(good, subject.labels), with_names(bad, [*subject.labels, FAILED_RULES])
+
+
+def _halves(session: Session, flagged: str) -> tuple[DuckDBPyRelation, DuckDBPyRelation]:
+    session.keep(flagged)
+    count = f"system.main.len({FAILED_RULES})"
+    good = session.relation(f"SELECT * EXCLUDE ({FAILED_RULES}) FROM {flagged} WHERE {count} = 0")
+    bad = session.relation(f"FROM {flagged} WHERE {count} > 0")
+    if isinstance(session, ConnectionSession):
+        # In DuckDB 1.4, a relation does not keep its connection open.
+        for half in (good, bad):
+            weakref.finalize(half, id, session.connection)
+    return good, bad
