@@ -65,7 +65,7 @@ def with_faults(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def dataframely_schema() -> type[dy.Schema]:
-    class Orders(dy.Schema):
+    class Orders(dy.Schema):  # type: ignore[misc]
         id = dy.Int64(primary_key=True)
         customer = dy.Int64(nullable=False)
         qty = dy.Int64(nullable=True, min=1, max=50)

@@ -27,7 +27,7 @@ test_release test_debug:
 	@echo "The SQL logic tests run outside the container."
 else
 TESTED_HOST := $(or $(filter $(DUCKDB_GIT_VERSION:v%=%),$(HOST_VERSIONS)),$(lastword $(HOST_VERSIONS)))
-# The container leaves build/ to root, and the machine's Python may be any. So DuckDB goes elsewhere, with no hashes.
+# The builder may have any Python, so DuckDB is installed without the hashes of one wheel.
 test_release test_debug:
 	$(need_python)
 	$(PYTHON) -m venv --clear .deps/venv-community

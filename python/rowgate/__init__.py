@@ -37,3 +37,7 @@ __all__ = [
     "split",
     "validate",
 ]
+
+# Tracebacks name an exception by its module.
+for _exception in (Error, RuleError, CheckFailed):
+    _exception.__module__ = __name__

@@ -77,7 +77,7 @@ def enforce(
 
 
 @overload
-def split(  # type: ignore[overload-overlap]
+def split(
     frame: str | os.PathLike[str],
     rules: str | Iterable[str],
     *,
@@ -123,7 +123,7 @@ def profile(
     By default, distinct values are estimated above a million rows, except in a column that could be a key. `exact=True`
     counts every column, and `exact=False` estimates every column.
     """
-    call = _call(Request("profile", exact=None if exact is None else bool(exact)), frame, None)
+    call = _call(Request("profile", amount=None if exact is None else bool(exact)), frame, None)
     rows = answer(replace(call, combine=lambda queries: queries[0]), connection, _fetch)
     return Table(ColumnProfile(*row) for row in rows)
 

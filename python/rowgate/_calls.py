@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 class Request:
     """What the extension is asked for."""
 
-    function: Literal["validate", "profile", "rows", "numbered_rows", "failing_rows"]
+    function: Literal["validate", "profile", "rows", "numbered_rows", "failing_ids"]
     rules: tuple[str, ...] = ()
-    #: The `exact` of a profile.
-    exact: bool | None = None
+    #: The function's one further argument: the `exact` of a profile, or a bound on the rows for `failing_ids`.
+    amount: bool | int | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Call:
 
     @cached_property
     def scans(self) -> dict[str, list[Scan]]:
-        is_numbered = self.request.function == "failing_rows"
+        is_numbered = self.request.function == "failing_ids"
         return {
             name: source.scans(is_numbered and name == self.name)
             for name, source in self.sources.items()
@@ -82,11 +82,6 @@ class Call:
         """The rows of all frames together."""
         frames = (source for source in self.sources.values() if not isinstance(source, Named | View | Related))
         return sum(frame.row_count for frame in frames)
-
-    @cached_property
-    def size(self) -> int:
-        """The subject's rows, rounded up to a power of two so that batches of about one size share a plan."""
-        return 0 if isinstance(self.subject, Named | View | Related) else 1 << self.subject.row_count.bit_length()
 
 
 @dataclass(frozen=True)
@@ -102,7 +97,7 @@ def plan(call: Call, session: Session) -> Statement:
     count = max(map(len, readings.values()), default=1)
     scopes = [_scope({name: each[min(at, len(each) - 1)] for name, each in readings.items()}) for at in range(count)]
     relation = call.subject.text if isinstance(call.subject, Named) else identifier(call.name)
-    planning = _planning_query(call.request, relation, list(call.scans), call.size)
+    planning = _planning_query(call.request, relation, list(call.scans))
     ((planned, is_reusable),) = session.fetch(scopes[0] + planning)
     return Statement(call.combine([f"{scope}FROM ({planned})" for scope in scopes]), is_reusable)
 
@@ -115,7 +110,7 @@ def _lend(call: Call, name: str, session: Session) -> list[str]:
     if isinstance(source, Related):
         return [f"FROM {copy_relation(source.relation, session)}"]
     if isinstance(source, Named):
-        ((rows, _),) = session.fetch(_planning_query(Request("rows"), source.text, [], 0))
+        ((rows, _),) = session.fetch(_planning_query(Request("rows"), source.text, []))
         return [rows]
     return [f"FROM {session.lend(scan)}" for scan in call.scans[name]]
 
@@ -126,13 +121,13 @@ def _scope(tables: Mapping[str, str]) -> str:
     return f"WITH {', '.join(ctes)} " if ctes else ""
 
 
-def _planning_query(request: Request, relation: str, frames: list[str], size: int) -> str:
+def _planning_query(request: Request, relation: str, frames: list[str]) -> str:
     """The probe has no rows. Binding it tells the planner about the columns."""
     rules = f"CAST({literal_list(request.rules)} AS VARCHAR)"
-    exact = literal(None if request.exact is None else str(request.exact).lower())
-    call = f"'{request.function}', {literal(relation)}, 'VARCHAR[]', {rules}, NULL, {exact}"
-    hints = f"CAST({literal_list(map(identifier, frames))} AS VARCHAR), '{size}'"
+    amount = literal(None if request.amount is None else str(request.amount).lower())
+    call = f"'{request.function}', {literal(relation)}, 'VARCHAR[]', {rules}, NULL, {amount}"
+    in_memory = f"CAST({literal_list(map(identifier, frames))} AS VARCHAR)"
     return (
         f"SELECT NULL, NULL FROM system.main.query(system.main.rowgate_probe({call})) "
-        f"UNION ALL FROM system.main.query(system.main.rowgate_plan_frames({call}, {hints}))"
+        f"UNION ALL FROM system.main.query(system.main.rowgate_plan_frames({call}, {in_memory}))"
     )

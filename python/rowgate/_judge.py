@@ -78,7 +78,7 @@ def _explained(error: Exception, call: Call, connection: DuckDBPyConnection | No
             return RuleError(rule, reason.removeprefix(f"{rule}: "))
     if not rules:
         return Error(reason)
-    if unreadable := _failure(Request("profile", exact=False), call, connection):
+    if unreadable := _failure(Request("profile", amount=False), call, connection):
         return _explained_after_abort(reason, call) if _is_aborted(unreadable) else Error(_reason(unreadable))
     for rule in rules:
         if failure := _failure(Request("validate", (rule,)), call, connection):
@@ -87,7 +87,7 @@ def _explained(error: Exception, call: Call, connection: DuckDBPyConnection | No
 
 
 def _explained_after_abort(reason: str, call: Call) -> RuleError:
-    """The error has aborted the caller's transaction. A rule is to blame if it gives the same error in a new session."""
+    """The error has aborted the caller's transaction, so each rule is tried in a new session."""
     for rule in call.request.rules:
         failure = _failure(Request("validate", (rule,)), call, None)
         if failure and _reason(failure) == reason:

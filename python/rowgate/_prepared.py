@@ -36,7 +36,7 @@ def can_prepare(call: Call) -> bool:
 def answer(call: Call, read: Callable[[Session, str], T]) -> T:
     """Has `read` run the call's statement. The call must be one that `can_prepare`."""
     streams = [(name, scan) for name, each in call.scans.items() for scan in each if isinstance(scan, StreamScan)]
-    key = (os.getpid(), call.request, call.size, *((name, scan.schema) for name, scan in streams))
+    key = (os.getpid(), call.request, *((name, scan.schema) for name, scan in streams))
     with _lock:
         session = _idle.pop(key, None)
     is_reusable = True

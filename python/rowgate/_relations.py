@@ -35,12 +35,12 @@ def copy_relation(relation: DuckDBPyRelation, session: Session) -> str:
     try:
         session.relation(f"FROM {name}")
     except duckdb.InvalidInputException:
-        # It belongs to another connection.
-        return _copy_through_arrow(relation, session)
+        return copy_through_arrow(relation, session)
     return session.copy(f"FROM {name}")
 
 
-def _copy_through_arrow(relation: DuckDBPyRelation, session: Session) -> str:
+def copy_through_arrow(relation: DuckDBPyRelation, session: Session) -> str:
+    """As `copy_relation`, for one that is known to belong to another connection."""
     _refuse_collations(relation)
     sent, received = [], []
     for name, sql_type in zip(map(identifier, relation.columns), map(str, relation.types), strict=True):

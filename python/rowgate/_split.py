@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from rowgate._calls import Call, Named, Related, Request, View
 from rowgate._judge import answer
-from rowgate._relations import copy_relation, with_names
+from rowgate._relations import copy_through_arrow, with_names
 from rowgate._sessions import ConnectionSession, RelationSession, Session
 from rowgate._sql import FAILED_RULES, ROW_ID, literal_list
 
@@ -23,20 +23,22 @@ def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[objec
     if isinstance(subject, Named | View | Related):
         call = replace(call, request=Request("numbered_rows", rules), combine=_all_rows)
         return answer(call, connection, partial(_split_in_duckdb, subject))
+    # As a power of two, this lets batches of about one size share a plan.
+    most_rows = 1 << subject.row_count.bit_length()
     # Only the verdicts come back. The frame's own library picks the rows, so their types and index stay as they are.
-    call = replace(call, request=Request("failing_rows", rules), combine=partial(_failures, rules))
+    call = replace(call, request=Request("failing_ids", rules, most_rows), combine=partial(_failures, rules))
     return answer(call, connection, lambda session, statement: subject.split(session.result(statement)))
 
 
 def _failures(rules: tuple[str, ...], queries: list[str]) -> str:
-    """A row fails each rule that it fails in any reading. Without an ORDER BY, DuckDB would scan on one thread."""
-    each = [f"SELECT {ROW_ID}, {FAILED_RULES} FROM ({query})" for query in queries]
-    if len(each) == 1:
-        return f"{each[0]} ORDER BY {ROW_ID}"
+    """A row fails each rule that it fails in any reading."""
+    if len(queries) == 1:
+        return queries[0]
+    each = (f"({query})" for query in queries)
     failed = f"system.main.flatten(system.main.list({FAILED_RULES}))"
     in_order = f"system.main.list_filter({literal_list(rules)}, lambda rule: system.main.list_contains(failed, rule))"
     merged = f"SELECT {ROW_ID}, {failed} AS failed FROM ({' UNION ALL '.join(each)}) GROUP BY {ROW_ID}"
-    return f"SELECT {ROW_ID}, {in_order} AS {FAILED_RULES} FROM ({merged}) ORDER BY {ROW_ID}"
+    return f"SELECT {ROW_ID}, {in_order} AS {FAILED_RULES} FROM ({merged})"
 
 
 def _all_rows(queries: list[str]) -> str:
@@ -55,7 +57,7 @@ def _split_in_duckdb(
         good, bad = _halves(session, flagged)
     else:
         with closing(RelationSession(subject.relation)) as home:
-            good, bad = _halves(home, copy_relation(session.relation(f"FROM {flagged}"), home))
+            good, bad = _halves(home, copy_through_arrow(session.relation(f"FROM {flagged}"), home))
     return with_names(good, subject.labels), with_names(bad, [*subject.labels, FAILED_RULES])
 
 

@@ -39,11 +39,12 @@ def test_a_result_is_true_only_if_it_passed() -> None:
 
 
 def test_a_result_prints_as_a_table() -> None:
-    assert repr(rowgate.validate(FRAME, ["unique(word)", "row_count(>, 2)"])).splitlines() == [
+    result = rowgate.validate(FRAME, ["unique(word)", "row_count(>, 2)"])
+    assert repr(result).splitlines() == [
         "✗ 1 of 2 checks failed",
         "rule             passed  row_count  violations  message",
         "unique(word)     True    2          0",
-        f"row_count(>, 2)  False   2                      {rowgate.validate(FRAME, 'row_count(>, 2)').checks[0].message}",
+        f"row_count(>, 2)  False   2                      {result.checks[1].message}",
     ]
 
 
@@ -111,8 +112,8 @@ def test_errors_cross_between_processes() -> None:
         assert (type(copy), str(copy)) == (type(error), str(error))
 
 
-def python(code: str) -> str:
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+def python(code: str, *options: str) -> str:
+    done = subprocess.run([sys.executable, *options, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
 
@@ -122,9 +123,17 @@ def test_importing_loads_no_library() -> None:
     assert python(f"import sys, rowgate; print({libraries} & sys.modules.keys())") == "set()"
 
 
-def test_a_process_that_has_prepared_calls_ends_quietly() -> None:
-    code = "import polars, rowgate; print(rowgate.validate(polars.DataFrame({'n': [1]}), 'unique(n)').passed)"
-    assert python(code) == "True"
+@pytest.mark.parametrize(("library", "needs"), [("polars", ["_polars"]), ("pandas", ["numpy", "dateutil", "six"])])
+def test_one_library_is_enough(tmp_path: Path, library: str, needs: list[str]) -> None:
+    for installed in Path(pl.__file__).parents[1].iterdir():
+        if installed.name.startswith((library, *needs)):
+            (tmp_path / installed.name).symlink_to(installed)
+    code = f"""import sys; sys.path.append({str(tmp_path)!r})
+import rowgate, {library}
+frame = {library}.DataFrame({{"n": [1.0, 1.0, float("nan"), 2.0], "word": list("abcd")}})
+rules = ["unique(n)", "no_nan(n)"]
+print([check.violations for check in rowgate.validate(frame, rules).checks], *rowgate.split(frame, rules)[0]["word"])"""
+    assert python(code, "-S") == "[2, 1] d"
 
 
 @pytest.fixture

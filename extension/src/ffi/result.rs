@@ -32,13 +32,14 @@ pub(super) unsafe fn write(
                     hashes.len() as u64,
                 );
             }
-            Type::Histogram(names) => {
-                let items = values.chunks_exact(names.len() + 1);
+            Type::CountsList(names) | Type::Histogram(names) => {
+                let has_occurrences = matches!(returns, Type::Histogram(_));
+                let items = values.chunks_exact(names.len() + usize::from(has_occurrences));
                 let (offset, length) =
                     (sys::duckdb_list_vector_get_size(result), items.len() as u64);
                 if sys::duckdb_list_vector_reserve(result, offset + length) != sys::DuckDBSuccess {
                     return Err(format!(
-                        "out of memory: DuckDB has no room for {length} tallies"
+                        "out of memory: DuckDB has no room for a list of {length}"
                     ));
                 }
                 for (at, item) in (offset..).zip(items) {

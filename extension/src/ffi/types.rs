@@ -15,6 +15,8 @@ pub enum Type {
     Counts(&'static [&'static str]),
     /// As `Counts`, with a last field `hashes` that holds any further values as 16 hex digits each.
     CountsAndHashes(&'static [&'static str]),
+    /// A list of `Counts`.
+    CountsList(&'static [&'static str]),
     /// A list of `Counts`, each with a last field `occurrences`.
     Histogram(&'static [&'static str]),
 }
@@ -33,15 +35,19 @@ impl Type {
             Self::CountsAndHashes(counts) => {
                 return structure(counts, Some(("hashes", Self::Text)));
             }
+            Self::CountsList(counts) => return list(&structure(counts, None)),
             Self::Histogram(counts) => {
-                let item = structure(counts, Some(("occurrences", Self::Count)));
-                // SAFETY: the item's type is live, and DuckDB copies it.
-                return LogicalType(unsafe { sys::duckdb_create_list_type(item.0) });
+                return list(&structure(counts, Some(("occurrences", Self::Count))));
             }
         };
         // SAFETY: the id is that of a type with no parameters.
         LogicalType(unsafe { sys::duckdb_create_logical_type(id) })
     }
+}
+
+fn list(item: &LogicalType) -> LogicalType {
+    // SAFETY: the item's type is live, and DuckDB copies it.
+    LogicalType(unsafe { sys::duckdb_create_list_type(item.0) })
 }
 
 fn structure(counts: &[&str], last: Option<(&str, Type)>) -> LogicalType {

@@ -27,9 +27,12 @@ pub enum Request {
     EnforcedVerdicts,
     /// Every row, with the rules that it fails.
     FlaggedRows,
-    /// The same rows, or only those that fail, each with its position.
-    NumberedRows {
-        only_failing: bool,
+    /// The same, with each row's position.
+    NumberedRows,
+    /// The ids of the rows that fail, with the rules that each fails.
+    FailingIds {
+        /// No fewer than the relation has.
+        most_rows: u64,
     },
     /// Every row, unchecked.
     Rows,
@@ -105,9 +108,13 @@ impl<'a> Arguments<'a> {
             "validate" => Ok((Request::Verdicts, self.constraints()?)),
             "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
             "flag" => Ok((Request::FlaggedRows, self.constraints()?)),
-            "numbered_rows" | "failing_rows" => {
-                let only_failing = self.function == "failing_rows";
-                Ok((Request::NumberedRows { only_failing }, self.constraints()?))
+            "numbered_rows" => Ok((Request::NumberedRows, self.constraints()?)),
+            "failing_ids" => {
+                let most_rows = self
+                    .amount
+                    .and_then(|rows| rows.parse().ok())
+                    .unwrap_or(u64::MAX);
+                Ok((Request::FailingIds { most_rows }, self.constraints()?))
             }
             "rows" => Ok((Request::Rows, Vec::new())),
             "checked" => Ok((Request::CheckedRows, self.constraints()?)),

@@ -150,8 +150,9 @@ pub fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
         (Request::Verdicts, _) => verdicts(&checks, false),
         (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
         (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
-        (Request::NumberedRows { only_failing }, _) => {
-            rows::numbered(&relations[0], &checks, only_failing)?
+        (Request::NumberedRows, _) => rows::numbered(&relations[0], &checks)?,
+        (Request::FailingIds { most_rows }, _) => {
+            rows::failing_ids(&relations[0], &checks, most_rows)?
         }
         (Request::Rows, _) => rows::unchecked(&relations[0]),
         (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(&checks, true)),

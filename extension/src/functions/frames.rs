@@ -13,30 +13,29 @@ use crate::ffi::{Scalar, Type, with_permits};
 /// Below this, a window over all rows takes less time than the kernels' extra scans.
 const FEW_ROWS: u64 = 1 << 13;
 
-/// Takes the arguments of `rowgate_plan`, a list of the tables that are frames in memory, and about
-/// how many rows the relation has. It gives a query for one row: the planned SQL, and whether that
-/// holds for any other frames with the same columns.
-pub static PLAN: Scalar = text_function("rowgate_plan_frames", &[Type::Text; 8], |columns| {
+/// Takes the arguments of `rowgate_plan`, and a list of the tables that are frames in memory. It
+/// gives a query for one row: the planned SQL, and whether that holds for any other frames with the
+/// same columns.
+pub static PLAN: Scalar = text_function("rowgate_plan_frames", &[Type::Text; 7], |columns| {
     for_each_row(columns, |texts| plan(texts).map(Some))
 });
 
 fn plan(texts: &[Option<String>]) -> Result<String> {
-    let [arguments @ .., Some(frames), Some(row_count)] = texts else {
-        return Err("rowgate_plan_frames needs the frames and a count of rows".to_owned());
+    let [arguments @ .., Some(frames)] = texts else {
+        return Err("rowgate_plan_frames needs the frames".to_owned());
     };
     let call = Call::read(arguments)?;
     let frames = read_frames(frames)?;
     let is_frame = |source: &Source| frames.iter().any(|frame| calls::is_same(frame, source));
-    let storage = storage(call.request, row_count.parse().unwrap_or(u64::MAX));
 
     let sources = calls::sources(&call);
     let mut relations = calls::describe(&call)?;
     for (source, relation) in sources.iter().zip(&mut relations) {
         if is_frame(source) {
-            relation.storage = storage;
+            relation.storage = storage(call.request);
         }
     }
-    if matches!(call.request, Request::NumberedRows { only_failing: true }) {
+    if matches!(call.request, Request::FailingIds { .. }) {
         hide_row_id(&mut relations[0]);
     }
     let sql = with_permits(calls::plan(&call, relations)?)?;
@@ -53,9 +52,9 @@ fn read_frames(names: &str) -> Result<Vec<Source>> {
 /// A probe takes a frame for a view. But every scan of a frame gives the same rows and reads only
 /// the columns that it needs. It has no statistics or dictionaries that would repay a further scan
 /// for verdicts, so only rows' flags are planned as for a large table.
-fn storage(request: Request, row_count: u64) -> Storage {
+fn storage(request: Request) -> Storage {
     match request {
-        Request::NumberedRows { .. } if row_count >= FEW_ROWS => Storage::Columnar,
+        Request::FailingIds { most_rows } if most_rows > FEW_ROWS => Storage::Columnar,
         _ => Storage::Small,
     }
 }

@@ -7,6 +7,7 @@ mod counters;
 mod customs;
 pub mod describe;
 mod encode;
+mod failing_rows;
 mod files;
 mod fingerprint;
 mod frames;

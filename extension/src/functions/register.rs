@@ -1,8 +1,8 @@
 //! Puts the SQL functions into a database.
 
 use super::{
-    calls, customs, describe, files, frames, key_counts, macros, order, orphans, predicates,
-    profile, suspects, tallies, verify,
+    calls, customs, describe, failing_rows, files, frames, key_counts, macros, order, orphans,
+    predicates, profile, suspects, tallies, verify,
 };
 use crate::Result;
 use crate::ffi::{Connection, Database};
@@ -43,6 +43,7 @@ pub fn register_table_functions(connection: &Connection) -> Result<()> {
         .try_for_each(|scalar| connection.register_scalar(scalar))?;
     connection.register_scalar(&files::NOTE_SETTINGS)?;
     connection.register_scalar(&customs::NOTE_MACRO)?;
+    connection.register_aggregate::<failing_rows::FailingRows>()?;
     connection.register_scalar(&frames::PLAN)?;
     macros::create(connection)
 }

@@ -8,20 +8,33 @@ use rowgate_constraints::{
 
 use crate::Result;
 
+/// The plan of one scan takes 40 bytes for each key of a row, outside the memory budget.
+const MAX_ONE_SCAN_ROWS: u64 = 1 << 20;
+
 pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
     Ok(row_verdicts(rows, checks)?.all_rows_sql())
 }
 
-/// As [`flagged`], with a last column [`ROW_ID`] that orders the rows. If only the failing rows are
-/// asked for, the caller finds them by that id, so it must have put that column beside the
-/// relation's own.
-pub fn numbered(rows: &Relation, checks: &[Check], only_failing: bool) -> Result<String> {
+/// As [`flagged`], with a last column [`ROW_ID`] that orders the rows.
+pub fn numbered(rows: &Relation, checks: &[Check]) -> Result<String> {
+    Ok(row_verdicts(rows, checks)?.numbered_rows_sql())
+}
+
+/// [`ROW_ID`] and [`FAILED_RULES`] of each row that fails, in order. The caller has put the first
+/// beside the relation's own columns.
+pub fn failing_ids(rows: &Relation, checks: &[Check], most_rows: u64) -> Result<String> {
     let verdicts = row_verdicts(rows, checks)?;
-    Ok(if only_failing {
-        verdicts.failing_rows_sql(Some(&DuckDb.identifier(ROW_ID)))
-    } else {
-        verdicts.numbered_rows_sql()
-    })
+    let [row_id, failed_rules] = [ROW_ID, FAILED_RULES].map(|name| DuckDb.identifier(name));
+    if most_rows <= MAX_ONE_SCAN_ROWS
+        && let Some(sql) = verdicts.failing_ids_sql(&row_id)
+    {
+        return Ok(sql);
+    }
+    // Without an ORDER BY, DuckDB would scan a frame on one thread to keep its order.
+    let failing = verdicts.failing_rows_sql(Some(&row_id));
+    Ok(format!(
+        "SELECT {row_id}, {failed_rules} FROM ({failing}) ORDER BY {row_id}"
+    ))
 }
 
 /// Every row, with a file's columns in their types.

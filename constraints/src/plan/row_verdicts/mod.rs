@@ -6,9 +6,11 @@
 //! | `query` | [`RowVerdicts`], which puts the steps in order |
 //! | `steps` | what the steps share: the rules, their flags and the CTEs |
 //! | `split` | lets the rows that the kernels clear skip joins and windows |
+//! | `one_scan` | a shorter way to the failing rows of a small relation |
 //! | `rows`, `keys`, `self_references` | the step for each kind of rule |
 
 mod keys;
+mod one_scan;
 mod query;
 mod rows;
 mod self_references;

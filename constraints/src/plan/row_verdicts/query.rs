@@ -2,7 +2,7 @@
 
 use super::split::{self, Split};
 use super::steps::{Flag, Kind, Steps, any};
-use super::{keys, rows, self_references};
+use super::{keys, one_scan, rows, self_references};
 use crate::plan::query::RESTS_ON_TIME_ZONE;
 use crate::sql::{Select, seal};
 use crate::{Check, Dialect, Relation, Storage};
@@ -39,6 +39,17 @@ impl<'c, 'a> RowVerdicts<'c, 'a> {
     /// as `rowid`, and comes last as [`ROW_ID`].
     pub fn failing_rows_sql(&self, row_id: Option<&str>) -> String {
         self.sql(true, row_id)
+    }
+
+    /// A query for [`ROW_ID`] and [`FAILED_RULES`] of the rows that fail, in the order of `row_id`.
+    /// It holds every key in memory, so the relation must be small. `None` if the rules need
+    /// [`Self::failing_rows_sql`].
+    pub fn failing_ids_sql(&self, row_id: &str) -> Option<String> {
+        let steps = self.steps();
+        let query = one_scan::failing(&steps, row_id)?
+            .list([format!("__row_id AS {}", self.dialect.identifier(ROW_ID))])
+            .list([self.failed_rules(&self.failures(&steps))]);
+        Some(self.statement(&[], &query))
     }
 
     fn sql(&self, only_failing: bool, row_id: Option<&str>) -> String {
