@@ -22,8 +22,8 @@ class Request:
 
     function: Literal["validate", "profile", "rows", "numbered_rows", "failing_ids"]
     rules: tuple[str, ...] = ()
-    #: The function's one further argument: the `exact` of a profile, or a bound on the rows for `failing_ids`.
-    amount: bool | int | None = None
+    #: The `exact` of a profile.
+    exact: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -124,10 +124,10 @@ def _scope(tables: Mapping[str, str]) -> str:
 def _planning_query(request: Request, relation: str, frames: list[str]) -> str:
     """The probe has no rows. Binding it tells the planner about the columns."""
     rules = f"CAST({literal_list(request.rules)} AS VARCHAR)"
-    amount = literal(None if request.amount is None else str(request.amount).lower())
-    call = f"'{request.function}', {literal(relation)}, 'VARCHAR[]', {rules}, NULL, {amount}"
+    exact = literal(None if request.exact is None else str(request.exact).lower())
     in_memory = f"CAST({literal_list(map(identifier, frames))} AS VARCHAR)"
+    call = f"'{request.function}', {literal(relation)}, 'VARCHAR[]', {rules}, NULL, {exact}, {in_memory}"
     return (
         f"SELECT NULL, NULL FROM system.main.query(system.main.rowgate_probe({call})) "
-        f"UNION ALL FROM system.main.query(system.main.rowgate_plan_frames({call}, {in_memory}))"
+        f"UNION ALL FROM system.main.query(system.main.rowgate_plan({call}))"
     )

@@ -78,7 +78,7 @@ def _explained(error: Exception, call: Call, connection: DuckDBPyConnection | No
             return RuleError(rule, reason.removeprefix(f"{rule}: "))
     if not rules:
         return Error(reason)
-    if unreadable := _failure(Request("profile", amount=False), call, connection):
+    if unreadable := _failure(Request("profile", exact=False), call, connection):
         return _explained_after_abort(reason, call) if _is_aborted(unreadable) else Error(_reason(unreadable))
     for rule in rules:
         if failure := _failure(Request("validate", (rule,)), call, connection):

@@ -17,6 +17,8 @@ class Problem:
     help: str | None = None
     file: str | None = None
     line: int | None = None
+    #: A word that a program can act on, such as `locked`.
+    cause: str | None = None
 
     _SHOWN: ClassVar[tuple[str, ...]] = ("file", "line", "message", "help")
 
@@ -45,6 +47,9 @@ class ModelCheck:
     row_count: int | None = None
     violations: int | None = None
     observed: str | None = None
+    usual_min: float | None = None
+    usual_max: float | None = None
+    learning: bool = False
     uniqueness: float | None = None
     message: str | None = None
     help: str | None = None
@@ -85,6 +90,8 @@ class Model:
     only_checked: bool = False
     rolled_back: bool = False
     may_be_published: bool = False
+    published: bool = False
+    exported: Sequence[str] = ()
 
     _SHOWN: ClassVar[tuple[str, ...]] = ("name", "status", "kind", "row_count", "message")
 

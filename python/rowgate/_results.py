@@ -12,8 +12,8 @@ class Check:
 
     rule: str
     passed: bool
-    #: The rows that the rule's `where` picks.
-    row_count: int
+    #: The rows that the rule's `where` picks. None if it was skipped, because `columns` found one of its columns missing.
+    row_count: int | None
     #: None for a rule that compares a metric, such as `row_count`.
     violations: int | None
     #: None if the rule holds.

@@ -23,10 +23,8 @@ def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[objec
     if isinstance(subject, Named | View | Related):
         call = replace(call, request=Request("numbered_rows", rules), combine=_all_rows)
         return answer(call, connection, partial(_split_in_duckdb, subject))
-    # As a power of two, this lets batches of about one size share a plan.
-    most_rows = 1 << subject.row_count.bit_length()
     # Only the verdicts come back. The frame's own library picks the rows, so their types and index stay as they are.
-    call = replace(call, request=Request("failing_ids", rules, most_rows), combine=partial(_failures, rules))
+    call = replace(call, request=Request("failing_ids", rules), combine=partial(_failures, rules))
     return answer(call, connection, lambda session, statement: subject.split(session.result(statement)))
 
 

@@ -194,3 +194,33 @@ def test_other_objects_are_refused() -> None:
     with pytest.raises(rowgate.Error, match="missing.csv") as raised:
         rowgate.validate("missing.csv", "not_null(a)")
     assert not isinstance(raised.value, rowgate.RuleError | rowgate.CheckFailed | duckdb.Error)
+
+
+@pytest.mark.parametrize(
+    "listed", ["a.b", "a|b", "", " ", "é", "(?i)a", "a\\", "[a-z]+", "it's", "a\nb", "#&-~", "a" * 300]
+)
+def test_a_listed_text_matches_only_itself(listed: str) -> None:
+    table = pa.table({"word": [listed, f"{listed}\n", f"x{listed}", "axb", "a", "A", "e\u0301", "z", None]})
+    quoted = listed.replace("'", "''")
+    rules = [f"in_list(word, ['{quoted}', 'z'])", f"not_in(word, ['{quoted}', 'z'])"]
+    expected = in_sql("SELECT violations FROM rowgate.validate('t', ?)", rules, t=table)
+    assert violations(table, *rules) == [count for (count,) in expected] == [6, 2]
+
+
+@each_kind
+def test_operands_and_column_contracts(make: Make) -> None:
+    table = pa.table({"buyer": [{"email": "A@x.se"}, {"email": "a@x.se"}, {"email": "b"}], "qty": [[1], [2], [3, 0]]})
+    rules = ["unique(lower(buyer.email))", "compare(qty[], >, 0)", "email(buyer.email)"]
+    assert violations(make(table), *rules, "columns(buyer, qty BIGINT[])") == [2, 1, 1, 0]
+    _, bad = rowgate.split(make(table), rules)
+    assert as_arrow(bad)["_failed_rules"].to_pylist() == [rules[:1], rules[:1], rules[1:]]
+    assert [check.row_count for check in rowgate.validate(make(table), ["has_columns(id)", "unique(id)"]).failures][
+        1
+    ] is None
+
+
+def test_a_split_takes_any_number_of_rules() -> None:
+    rules = [f"not_in(n, {n})" for n in range(70)]
+    for count in (62, 63, 70):
+        _, bad = rowgate.split(pl.DataFrame({"n": [61, 99, 0, 99]}), [*rules[:count], "unique(n)"])
+        assert bad["_failed_rules"].to_list() == [[rules[61]], ["unique(n)"], [rules[0]], ["unique(n)"]]

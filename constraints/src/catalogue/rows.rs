@@ -4,7 +4,7 @@ use super::definition::{Definition, Example, Family, Traits};
 use crate::context::{Comparable, Context};
 use crate::criterion::{Criterion, Predicate};
 use crate::grammar::{Operator, Param};
-use crate::{Args, Class, Result, Value};
+use crate::{Args, Class, Result, Storage, Value};
 
 const COLUMN: Param = Param::Column("column");
 
@@ -149,11 +149,32 @@ pub const NOT_IN: Definition = Definition {
 };
 
 fn listed(cx: &Context, value: &Value) -> Result<String> {
+    if let Some(pattern) = list_as_pattern(cx, value) {
+        return cx.dialect.matches(&value.sql, &pattern);
+    }
     Ok(format!(
         "{} IN ({})",
         value.sql,
         cx.literals(value)?.join(", ")
     ))
+}
+
+/// With no dictionary, `IN` compares each row with each text. The kernel of `matches` looks at a
+/// text once for each batch, which is several times as fast.
+fn list_as_pattern(cx: &Context, value: &Value) -> Option<String> {
+    /// A longer pattern would take longer to compile than it saves.
+    const MAX_BYTES: usize = 200;
+    let is_plain_text = value.class == Class::Text && !value.collated;
+    if cx.subject.relation.storage != Storage::Frame || !is_plain_text {
+        return None;
+    }
+    let texts = cx
+        .args
+        .values
+        .iter()
+        .map(|listed| regex_syntax::escape(&listed.text));
+    let pattern = texts.collect::<Vec<_>>().join("|");
+    (pattern.len() <= MAX_BYTES).then_some(pattern)
 }
 
 fn shown(args: &Args) -> String {

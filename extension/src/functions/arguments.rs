@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::unquote;
 use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
@@ -10,12 +11,17 @@ use rowgate_constraints::{Rule, column_list, display_name};
 use super::customs;
 use crate::Result;
 
+/// How many texts [`Call::read`] takes.
+pub const ARGUMENTS: usize = 7;
+
 pub struct Call {
     /// The function's name, for messages.
     pub function: String,
     pub relation: Source,
     pub rules: Vec<Rule>,
     pub request: Request,
+    /// In a call from the Python package, the tables that are data frames in memory.
+    pub frames: Option<Vec<Source>>,
 }
 
 /// What a call returns.
@@ -30,10 +36,7 @@ pub enum Request {
     /// The same, with each row's position.
     NumberedRows,
     /// The ids of the rows that fail, with the rules that each fails.
-    FailingIds {
-        /// No fewer than the relation has.
-        most_rows: u64,
-    },
+    FailingIds,
     /// Every row, unchecked.
     Rows,
     /// Every row, or an error if any verdict is a failure.
@@ -46,8 +49,8 @@ pub enum Request {
 }
 
 impl Call {
-    /// The texts are the function's name, the relation, the subject's type, the subject, a filter
-    /// and an amount. The probe of the [`Self::custom_names`] must have been bound.
+    /// The texts are the function's name, the relation, the subject's type, the subject, a filter,
+    /// an amount and the frames. The probe of the [`Self::custom_names`] must have been bound.
     pub fn read(texts: &[Option<String>]) -> Result<Self> {
         let arguments = Arguments::read(texts)?;
         let relation = arguments.required(arguments.relation, "a table or a file")?;
@@ -60,7 +63,23 @@ impl Call {
             relation,
             rules: rules.iter().map(parse).collect::<Result<_>>()?,
             request,
+            frames: arguments.frames.map(read_frames).transpose()?,
         })
+    }
+
+    /// The relation, and then each other table that the rules name.
+    pub fn sources(&self) -> Vec<&Source> {
+        let mut sources = vec![&self.relation];
+        for parent in self
+            .rules
+            .iter()
+            .filter_map(|rule| rule.args.table.as_ref())
+        {
+            if !sources.iter().any(|source| is_same(source, parent)) {
+                sources.push(parent);
+            }
+        }
+        sources
     }
 
     /// The names of the call's constraints that are not built in.
@@ -73,6 +92,22 @@ impl Call {
     }
 }
 
+/// DuckDB ignores the case of a table's name.
+pub fn is_same(left: &Source, right: &Source) -> bool {
+    match (left, right) {
+        (Source::Table(left), Source::Table(right)) => {
+            left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
+        }
+        _ => left == right,
+    }
+}
+
+fn read_frames(names: &str) -> Result<Vec<Source>> {
+    let names = list(names).ok_or("the frames must be a list of names")?;
+    let parse = |name: &String| Source::parse(name).map_err(|error| error.to_string());
+    names.iter().map(parse).collect()
+}
+
 /// A call's arguments as text. `None` is NULL.
 struct Arguments<'a> {
     function: &'a str,
@@ -83,12 +118,22 @@ struct Arguments<'a> {
     filter: Option<&'a str>,
     /// The function's one further argument, such as `coverage` or `top`.
     amount: Option<&'a str>,
+    frames: Option<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
     fn read(texts: &'a [Option<String>]) -> Result<Self> {
-        let [function, relation, subject_type, subject, filter, amount] = texts else {
-            return Err("a call has six arguments".to_owned());
+        let [
+            function,
+            relation,
+            subject_type,
+            subject,
+            filter,
+            amount,
+            frames,
+        ] = texts
+        else {
+            return Err(format!("a call has {ARGUMENTS} arguments"));
         };
         Ok(Self {
             function: function.as_deref().unwrap_or_default(),
@@ -97,6 +142,7 @@ impl<'a> Arguments<'a> {
             subject: subject.as_deref(),
             filter: filter.as_deref(),
             amount: amount.as_deref(),
+            frames: frames.as_deref(),
         })
     }
 
@@ -109,13 +155,7 @@ impl<'a> Arguments<'a> {
             "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
             "flag" => Ok((Request::FlaggedRows, self.constraints()?)),
             "numbered_rows" => Ok((Request::NumberedRows, self.constraints()?)),
-            "failing_ids" => {
-                let most_rows = self
-                    .amount
-                    .and_then(|rows| rows.parse().ok())
-                    .unwrap_or(u64::MAX);
-                Ok((Request::FailingIds { most_rows }, self.constraints()?))
-            }
+            "failing_ids" => Ok((Request::FailingIds, self.constraints()?)),
             "rows" => Ok((Request::Rows, Vec::new())),
             "checked" => Ok((Request::CheckedRows, self.constraints()?)),
             "violations" => Ok((Request::Violations, self.constraints()?)),
@@ -214,7 +254,7 @@ fn coverage(text: &str) -> Result<&str> {
 
 /// The members of a list as DuckDB casts it to text, or `None` if one is NULL. A member that holds
 /// punctuation is in single quotes, with a backslash before each quote or backslash of its own.
-pub fn list(text: &str) -> Option<Vec<String>> {
+fn list(text: &str) -> Option<Vec<String>> {
     let mut rest = text
         .strip_prefix('[')?
         .strip_suffix(']')?

@@ -2,37 +2,40 @@
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
-use rowgate_constraints::source::Source;
-use rowgate_constraints::{
-    Baseline, Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal,
-};
+use rowgate_constraints::{Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
 
-use super::arguments::{Call, Request};
-use super::{customs, files, rows};
+use super::arguments::{ARGUMENTS, Call, Request, is_same};
+use super::{customs, files, frames, operands, rows};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
-pub static ALL: [Scalar; 4] = [
-    text_function("rowgate_probe", &[Type::Text; 6], |columns| {
+pub static ALL: [Scalar; 5] = [
+    text_function("rowgate_probe", &[Type::Text; ARGUMENTS], |columns| {
         for_each_row(columns, |texts| first_probe(texts).map(Some))
     }),
-    text_function("rowgate_probe_relations", &[Type::Text; 6], |columns| {
-        for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?))))
+    text_function(
+        "rowgate_probe_relations",
+        &[Type::Text; ARGUMENTS],
+        |columns| for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?)))),
+    ),
+    text_function("rowgate_plan", &[Type::Text; ARGUMENTS], |columns| {
+        for_each_row(columns, |texts| first_step(texts).map(Some))
     }),
-    text_function("rowgate_plan", &[Type::Text; 6], |columns| {
-        for_each_row(columns, |texts| {
-            let call = Call::read(texts)?;
-            plan(&call, describe(&call)?)
-                .and_then(with_permits)
-                .map(Some)
-        })
-    }),
+    text_function(
+        "rowgate_plan_operands",
+        &[Type::Text; ARGUMENTS],
+        |columns| {
+            for_each_row(columns, |texts| {
+                plan(&Call::read(texts)?, operands::take_relations()?).map(Some)
+            })
+        },
+    ),
     text_function("rowgate_message", &[Type::Text; 8], |columns| {
         for_each_row(columns, message)
     }),
 ];
 
-pub const fn text_function(
+const fn text_function(
     name: &'static str,
     parameters: &'static [Type],
     call: fn(&[Column]) -> Result<Output>,
@@ -45,7 +48,7 @@ pub const fn text_function(
     }
 }
 
-pub fn for_each_row(
+fn for_each_row(
     columns: &[Column],
     answer: impl Fn(&[Option<String>]) -> Result<Option<String>>,
 ) -> Result<Output> {
@@ -61,29 +64,14 @@ pub fn for_each_row(
         .map(Output::Texts)
 }
 
-/// The relation, and then each other table that the rules name.
-pub fn sources(call: &Call) -> Vec<&Source> {
-    let mut sources = vec![&call.relation];
-    for parent in call
-        .rules
-        .iter()
-        .filter_map(|rule| rule.args.table.as_ref())
-    {
-        if !sources.iter().any(|source| is_same(source, parent)) {
-            sources.push(parent);
-        }
-    }
-    sources
-}
-
-/// DuckDB ignores the case of a table's name.
-pub fn is_same(left: &Source, right: &Source) -> bool {
-    match (left, right) {
-        (Source::Table(left), Source::Table(right)) => {
-            left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
-        }
-        _ => left == right,
-    }
+/// A call of the native function `name` with the same arguments.
+fn next_step(name: &str, texts: &[Option<String>]) -> String {
+    let as_sql = |text: &Option<String>| {
+        text.as_ref()
+            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
+    };
+    let arguments: Vec<String> = texts.iter().map(as_sql).collect();
+    format!("{name}({})", arguments.join(", "))
 }
 
 /// A custom rule cannot be parsed until its macro has been found, so the relations of such a call
@@ -93,21 +81,16 @@ fn first_probe(texts: &[Option<String>]) -> Result<String> {
     if names.is_empty() {
         return Ok(probe(&Call::read(texts)?));
     }
-    let literal = |text: &Option<String>| {
-        text.as_ref()
-            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
-    };
-    let arguments: Vec<String> = texts.iter().map(literal).collect();
     let sql = format!(
-        "SELECT NULL FROM ({}), query(rowgate_probe_relations({})) WHERE false",
+        "SELECT NULL FROM ({}), query({}) WHERE false",
         customs::probe(&names),
-        arguments.join(", ")
+        next_step("rowgate_probe_relations", texts)
     );
     Ok(seal(&sql, &[], &DuckDb))
 }
 
 fn probe(call: &Call) -> String {
-    let probes = sources(call).into_iter().flat_map(files::probes);
+    let probes = call.sources().into_iter().flat_map(files::probes);
     let probes = probes.map(|probe| format!("({probe})"));
     seal(
         &format!(
@@ -119,48 +102,99 @@ fn probe(call: &Call) -> String {
     )
 }
 
-/// What the probe found out about each of the call's [`sources`].
-pub fn describe(call: &Call) -> Result<Vec<Relation>> {
-    let take = |source| files::take(source, &call.rules);
-    sources(call).into_iter().map(take).collect()
+/// Where the rule's other table is among [`Call::sources`].
+fn parent_index(call: &Call, rule: &Rule) -> Option<usize> {
+    let table = rule.args.table.as_ref()?;
+    let mut sources = call.sources().into_iter();
+    sources.position(|source| is_same(source, table))
 }
 
-pub fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
-    let sources = sources(call);
+/// The plan or, if the call has operands, a query that leads to it.
+fn first_step(texts: &[Option<String>]) -> Result<String> {
+    let call = Call::read(texts)?;
+    let described = call
+        .sources()
+        .into_iter()
+        .map(|source| files::take(source, &call.rules));
+    let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    frames::correct(&call, &mut relations);
+    let mut probes = Vec::new();
+    for rule in call
+        .rules
+        .iter()
+        .filter(|rule| !lacks_declared_column(&call, rule, &relations[0]))
+    {
+        let parent = parent_index(&call, rule).map(|at| &relations[at]);
+        probes.extend(operands::probes(rule, &relations[0], parent));
+    }
+    if probes.is_empty() {
+        return plan(&call, relations);
+    }
+    let second_step = next_step("rowgate_plan_operands", texts);
+    Ok(operands::after_probes(&probes, &second_step, relations))
+}
+
+/// Whether the rule reads a column that a column constraint of the call finds missing. The call has
+/// then failed, and the rule is skipped.
+fn lacks_declared_column(call: &Call, rule: &Rule, relation: &Relation) -> bool {
+    let mut missing = call
+        .rules
+        .iter()
+        .flat_map(|rule| rule.missing_columns(relation));
+    rule.args.expected_columns.is_empty()
+        && missing.any(|column| {
+            let names = rule.column_names(DuckDb.lexicon()).unwrap_or_default();
+            names.iter().any(|name| name.eq_ignore_ascii_case(column))
+        })
+}
+
+fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
+    let in_rule = |rule: &Rule, error| format!("{}: {error}", rule.text);
+    let mut judged = Vec::new();
+    for rule in call
+        .rules
+        .iter()
+        .filter(|rule| !lacks_declared_column(call, rule, &relations[0]))
+    {
+        let parent = parent_index(call, rule);
+        let operands = operands::take(rule, &relations[0], parent.map(|at| &relations[at]));
+        judged.push((
+            rule,
+            parent,
+            operands.map_err(|error| in_rule(rule, error))?,
+        ));
+    }
     let pinned = match call.request {
         Request::CheckedRows => rows::pin(&mut relations[0]),
         _ => None,
     };
-    let bind = |rule| {
-        let parent = |rule: &Rule| {
-            let table = rule.args.table.as_ref()?;
-            sources.iter().position(|source| is_same(source, table))
-        };
+    let mut checks = Vec::new();
+    for (rule, parent, operands) in &judged {
         let subject = Subject {
-            relation: &relations[0],
-            parent: parent(rule).map(|at| &relations[at]),
-            baseline: Baseline::Unknown,
-            time_zone_is_chosen: true,
+            parent: parent.map(|at| &relations[at]),
+            operands,
+            ..Subject::of(&relations[0])
         };
-        Check::bind(rule, subject, &DuckDb).map_err(|error| format!("{}: {error}", rule.text))
-    };
-    let checks: Vec<Check> = call.rules.iter().map(bind).collect::<Result<_>>()?;
-    Ok(match (call.request, checks.as_slice()) {
-        (Request::Profile(accuracy), _) => column_profiles(&relations[0], accuracy),
-        (Request::Verdicts, _) => verdicts(&checks, false),
-        (Request::EnforcedVerdicts, _) => verdicts(&checks, true),
+        checks.push(Check::bind(rule, subject, &DuckDb).map_err(|error| in_rule(rule, error))?);
+    }
+    let verdicts = |enforce| verdicts(&call.rules, &checks, enforce);
+    let sql = with_permits(match (call.request, checks.as_slice()) {
+        (Request::Profile(accuracy), _) => {
+            column_profiles(&relations[0].with_fields(&DuckDb), accuracy)
+        }
+        (Request::Verdicts, _) => verdicts(false),
+        (Request::EnforcedVerdicts, _) => verdicts(true),
         (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
         (Request::NumberedRows, _) => rows::numbered(&relations[0], &checks)?,
-        (Request::FailingIds { most_rows }, _) => {
-            rows::failing_ids(&relations[0], &checks, most_rows)?
-        }
+        (Request::FailingIds, _) => rows::failing_ids(&relations[0], &checks)?,
         (Request::Rows, _) => rows::unchecked(&relations[0]),
-        (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(&checks, true)),
+        (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
         (Request::KeySummary, [check]) => key_summary(check),
         _ => return Err(format!("rowgate.{} takes one constraint", call.function)),
-    })
+    })?;
+    Ok(frames::answer(call, sql))
 }
 
 fn message_sql(check: &Check, outputs: &Outputs) -> String {
@@ -217,9 +251,28 @@ fn unnested(plan: &Plan, structs: &[String], condition: Option<&str>) -> String 
     )
 }
 
-fn verdicts(checks: &[Check], enforce: bool) -> String {
+/// The verdict on a rule that could not be judged.
+fn skipped(rule: &Rule) -> String {
+    structure([
+        ("rule", DuckDb.string(&rule.text)),
+        ("passed", "false".to_owned()),
+        ("row_count", count("NULL")),
+        ("violations", count("NULL")),
+        (
+            "message",
+            DuckDb.string("skipped, because a column that it reads is missing"),
+        ),
+    ])
+}
+
+/// `checks` are those of the `rules` that can be judged.
+fn verdicts(rules: &[Rule], checks: &[Check], enforce: bool) -> String {
     let mut plan = Plan::new(&DuckDb);
-    let verdicts = checks.iter().map(|check| {
+    let mut checks = checks.iter().peekable();
+    let verdicts = rules.iter().map(|rule| {
+        let Some(check) = checks.next_if(|check| std::ptr::eq(check.rule, rule)) else {
+            return skipped(rule);
+        };
         let outputs = plan.add(check);
         structure([
             ("rule", DuckDb.string(&check.rule.text)),

@@ -1,9 +1,10 @@
-//! `rowgate_failing_rows`: the rows that fail a row rule or a key, from one scan of a small input.
+//! `rowgate_failing_rows`: the rows that fail a row rule or a key, from one scan.
 
 use super::encode::{Encoder, integer_at, integers};
 use crate::Result;
 use crate::ffi::{Aggregate, Column, Type, Values};
-use crate::kernels::{Budget, RepeatedRows};
+use crate::kernels::Budget;
+use crate::kernels::repeated_rows::{KeyedRow, RepeatedRows, keyed_row};
 
 const MISUSED: &str = "rowgate_failing_rows was not given what the planner gives it";
 const MAX_RULES: usize = 63;
@@ -15,9 +16,10 @@ const MAX_RULES: usize = 63;
 ///
 /// It gives the failing rows in order, each with a bit for each rule that it fails. The bits are in
 /// the order of the arguments.
-#[derive(Default)]
 pub struct FailingRows {
+    budget: &'static Budget,
     encoder: Encoder,
+    batch: Vec<KeyedRow>,
     /// A row's id and a rule's bit.
     failures: Vec<(u64, u64)>,
     /// Each key's bit and rows.
@@ -34,8 +36,14 @@ impl Aggregate for FailingRows {
     const NAME: &'static str = "rowgate_failing_rows";
     const RETURNS: Type = Type::CountsList(&["row_id", "rule_bits"]);
 
-    fn new(_: &'static Budget) -> Self {
-        Self::default()
+    fn new(budget: &'static Budget) -> Self {
+        Self {
+            budget,
+            encoder: Encoder::default(),
+            batch: Vec::new(),
+            failures: Vec::new(),
+            keys: Vec::new(),
+        }
     }
 
     fn update(&mut self, columns: &[Column]) -> Result<()> {
@@ -54,7 +62,8 @@ impl Aggregate for FailingRows {
                 self.failures.push((ids[row] as u64, 1 << rule));
             }
         }
-        self.keys.resize_with(keys.len(), Default::default);
+        self.keys
+            .resize_with(keys.len(), || (0, RepeatedRows::new(self.budget)));
         for (at, (key, (bit, kept))) in keys.iter().zip(&mut self.keys).enumerate() {
             *bit = 1 << (row_rules.len() + at);
             let is_picked = flags(key.is_picked)?;
@@ -64,10 +73,11 @@ impl Aggregate for FailingRows {
                 .extend(failing.map(|row| (ids[row] as u64, *bit)));
 
             let fingerprints = self.encoder.groups(key.parts);
-            let mut batch = Vec::with_capacity(ids.len());
             let judged = (0..ids.len()).filter(takes_part);
-            batch.extend(judged.map(|row| (fingerprints[row], ids[row] as u64)));
-            kept.push(batch);
+            self.batch.clear();
+            self.batch
+                .extend(judged.map(|row| keyed_row(fingerprints[row], ids[row] as u64)));
+            kept.push(&self.batch)?;
         }
         Ok(())
     }
@@ -80,14 +90,10 @@ impl Aggregate for FailingRows {
             .collect();
         let key_count = parts.iter().map(|part| part.keys.len()).max().unwrap_or(0);
         for at in 0..key_count {
-            let keys = parts.iter().filter_map(|part| part.keys.get(at));
-            let (bits, kept): (Vec<u64>, Vec<&RepeatedRows>) =
-                keys.map(|(bit, kept)| (bit, kept)).unzip();
-            failures.extend(
-                RepeatedRows::finish(&kept)
-                    .into_iter()
-                    .map(|row| (row, bits[0])),
-            );
+            let keys = parts.iter_mut().filter_map(|part| part.keys.get_mut(at));
+            let (bits, mut kept): (Vec<u64>, Vec<_>) = keys.map(|(bit, kept)| (*bit, kept)).unzip();
+            let repeated = RepeatedRows::finish(&mut kept)?;
+            failures.extend(repeated.into_iter().map(|row| (row, bits[0])));
         }
         failures.sort_unstable();
         let rows = failures.chunk_by(|left, right| left.0 == right.0);

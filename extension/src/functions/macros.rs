@@ -57,7 +57,7 @@ pub fn create(connection: &Connection) -> Result<()> {
     let probe = unguessable_alias("probe");
     for (name, parameters, [subject, filter, amount]) in FUNCTIONS {
         let arguments = format!(
-            "'{name}', relation::VARCHAR, typeof({subject}), {subject}::VARCHAR, {filter}::VARCHAR, {amount}::VARCHAR"
+            "'{name}', relation::VARCHAR, typeof({subject}), {subject}::VARCHAR, {filter}::VARCHAR, {amount}::VARCHAR, NULL"
         );
         // The probe has no rows. It is there to be bound before the plan is made. Its `now()` makes
         // DuckDB bind a prepared call again for each run; before 2.0 it would keep what statistics

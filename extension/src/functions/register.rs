@@ -1,7 +1,7 @@
 //! Puts the SQL functions into a database.
 
 use super::{
-    calls, customs, describe, failing_rows, files, frames, key_counts, macros, order, orphans,
+    calls, customs, describe, deviation, failing_rows, files, key_counts, macros, order, orphans,
     predicates, profile, suspects, tallies, verify,
 };
 use crate::Result;
@@ -26,6 +26,7 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<order::OverlapCount>()?;
     connection.register_aggregate::<profile::ProfileCounts<false>>()?;
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
+    connection.register_aggregate::<deviation::Deviation>()?;
     connection.register_aggregate::<suspects::RepeatFilter>()?;
     connection.register_aggregate::<suspects::OrphanFilter>()?;
     connection.register_volatile_scalar(&suspects::IS_SUSPECT)?;
@@ -44,6 +45,5 @@ pub fn register_table_functions(connection: &Connection) -> Result<()> {
     connection.register_scalar(&files::NOTE_SETTINGS)?;
     connection.register_scalar(&customs::NOTE_MACRO)?;
     connection.register_aggregate::<failing_rows::FailingRows>()?;
-    connection.register_scalar(&frames::PLAN)?;
     macros::create(connection)
 }

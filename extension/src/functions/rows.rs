@@ -8,9 +8,6 @@ use rowgate_constraints::{
 
 use crate::Result;
 
-/// The plan of one scan takes 40 bytes for each key of a row, outside the memory budget.
-const MAX_ONE_SCAN_ROWS: u64 = 1 << 20;
-
 pub fn flagged(rows: &Relation, checks: &[Check]) -> Result<String> {
     Ok(row_verdicts(rows, checks)?.all_rows_sql())
 }
@@ -22,12 +19,10 @@ pub fn numbered(rows: &Relation, checks: &[Check]) -> Result<String> {
 
 /// [`ROW_ID`] and [`FAILED_RULES`] of each row that fails, in order. The caller has put the first
 /// beside the relation's own columns.
-pub fn failing_ids(rows: &Relation, checks: &[Check], most_rows: u64) -> Result<String> {
+pub fn failing_ids(rows: &Relation, checks: &[Check]) -> Result<String> {
     let verdicts = row_verdicts(rows, checks)?;
     let [row_id, failed_rules] = [ROW_ID, FAILED_RULES].map(|name| DuckDb.identifier(name));
-    if most_rows <= MAX_ONE_SCAN_ROWS
-        && let Some(sql) = verdicts.failing_ids_sql(&row_id)
-    {
+    if let Some(sql) = verdicts.failing_ids_sql(&row_id) {
         return Ok(sql);
     }
     // Without an ORDER BY, DuckDB would scan a frame on one thread to keep its order.
@@ -53,6 +48,11 @@ fn row_verdicts<'c, 'a>(
              use rowgate.validate or rowgate.checked",
             check.rule.text
         ));
+    }
+    for check in checks {
+        check
+            .require_row_verdicts()
+            .map_err(|error| format!("{}: {error}", check.rule.text))?;
     }
     if rows.find(FAILED_RULES).is_some() {
         return Err(format!(

@@ -8,7 +8,7 @@ import polars as pl
 
 from rowgate._frames.interface import Scan, StreamScan, batch_rows
 from rowgate._labels import column_names
-from rowgate._sql import FAILED_RULES, ROW_ID
+from rowgate._sql import ROW_ID
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -39,10 +39,9 @@ class PolarsFrame:
         return self._as_given(self._frame)
 
     def split(self, failures: DuckDBPyRelation) -> tuple[pl.DataFrame | pl.LazyFrame, pl.DataFrame | pl.LazyFrame]:
-        positions, failed_rules = pl.DataFrame(failures).get_columns()
-        order = positions.arg_sort()
-        positions = positions.gather(order)
-        bad = self._frame[positions].hstack([failed_rules.gather(order).alias(FAILED_RULES)])
+        verdicts = pl.DataFrame(failures)
+        positions, failed_rules = verdicts if verdicts[ROW_ID].is_sorted() else verdicts.sort(ROW_ID)
+        bad = self._frame[positions].hstack([failed_rules])
         is_good = pl.Series([True]).new_from_index(0, self.row_count).scatter(positions, False)
         return self._as_given(self._frame.filter(is_good)), self._as_given(bad)
 

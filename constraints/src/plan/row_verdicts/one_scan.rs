@@ -1,5 +1,5 @@
-//! Finds the failing rows of a small relation with one scan and one kernel. The general plan has
-//! several more steps, and on few rows each costs more than the rules do.
+//! Finds the ids of the failing rows with one scan and one kernel. The general plan, which returns
+//! whole rows, has several more steps, and together they cost more than the rules do.
 
 use super::rows;
 use super::steps::{Flag, Kind, Steps};

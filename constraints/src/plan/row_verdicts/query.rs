@@ -42,8 +42,7 @@ impl<'c, 'a> RowVerdicts<'c, 'a> {
     }
 
     /// A query for [`ROW_ID`] and [`FAILED_RULES`] of the rows that fail, in the order of `row_id`.
-    /// It holds every key in memory, so the relation must be small. `None` if the rules need
-    /// [`Self::failing_rows_sql`].
+    /// It gathers them in memory. `None` if the rules need [`Self::failing_rows_sql`].
     pub fn failing_ids_sql(&self, row_id: &str) -> Option<String> {
         let steps = self.steps();
         let query = one_scan::failing(&steps, row_id)?
