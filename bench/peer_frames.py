@@ -98,7 +98,7 @@ def dataframely_split(schema: type[dy.Schema], frame: pl.DataFrame) -> tuple[pl.
 
 def race(job: str, frame: Any, runners: dict[str, Callable[[Any], Any]]) -> None:  # noqa: ANN401
     """Each runner gives the rows that it lets through. They take turns, so that a slow spell falls on all."""
-    turns, repeats = (5, 10) if len(frame) <= 100_000 else (3, 1)
+    turns, repeats = (5, 10) if len(frame) <= 100_000 else (2, 3)
     fresh = frame.clone if isinstance(frame, pl.DataFrame) else lambda: frame.copy(deep=False)
     seconds = dict.fromkeys(runners, float("inf"))
     answers = {}

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rowgate._calls import Call, Named, Related, Request, Source, View
+from rowgate._calls import Call, Named, Related, Request, Source
 from rowgate._display import Table
 from rowgate._errors import CheckFailed
-from rowgate._frames import as_frame
+from rowgate._frames import Frame, as_frame
 from rowgate._judge import answer
 from rowgate._relations import with_distinct_names
 from rowgate._results import Check, ColumnProfile, Result
@@ -72,7 +72,7 @@ def enforce(
     result = _verdicts(call, connection)
     if not result.passed:
         raise CheckFailed(result)
-    judged: F = frame if isinstance(call.subject, Named | View | Related) else call.subject.judged()
+    judged: F = call.subject.judged() if isinstance(call.subject, Frame) else frame
     return judged
 
 

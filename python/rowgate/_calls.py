@@ -74,13 +74,13 @@ class Call:
         return {
             name: source.scans(is_numbered and name == self.name)
             for name, source in self.sources.items()
-            if not isinstance(source, Named | View | Related)
+            if isinstance(source, Frame)
         }
 
     @property
     def row_count(self) -> int:
         """The rows of all frames together."""
-        frames = (source for source in self.sources.values() if not isinstance(source, Named | View | Related))
+        frames = (source for source in self.sources.values() if isinstance(source, Frame))
         return sum(frame.row_count for frame in frames)
 
 

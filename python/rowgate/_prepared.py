@@ -5,21 +5,33 @@ on the frames' columns, since a stream has no statistics. Each statement has a s
 time takes out of the cache.
 """
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Hashable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from rowgate._calls import Call, Named, plan
 from rowgate._connections import own_cursor
 from rowgate._frames.interface import StreamScan
 from rowgate._sessions import ConnectionSession, Session, reads_in_place
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
 T = TypeVar("T")
 
 _MOST_STATEMENTS = 32
 # A prepared statement holds on to the working memory of its last run. Past this size, planning is a small part anyway.
 _MOST_ROWS = 1 << 19
+
+
+class _PreparedSession(ConnectionSession):
+    def result(self, statement: str) -> DuckDBPyRelation:
+        """DuckDB runs an EXECUTE at once, and holds its rows in the relation."""
+        return self.relation(statement)
+
 
 _lock = threading.Lock()
 # From the least recently used to the most.
@@ -41,7 +53,7 @@ def answer(call: Call, read: Callable[[Session, str], T]) -> T:
         session = _idle.pop(key, None)
     is_reusable = True
     if session is None:
-        session = ConnectionSession(own_cursor())
+        session = _PreparedSession(own_cursor())
         statement = plan(call, session)
         session.execute(f"PREPARE answer AS {statement.sql}")
         is_reusable = statement.is_reusable

@@ -12,7 +12,7 @@ class Check:
 
     rule: str
     passed: bool
-    #: The rows that the rule's `where` picks. None if it was skipped, because `columns` found one of its columns missing.
+    #: The rows that the rule's `where` picks. None if it was skipped, since `columns` found a column missing.
     row_count: int | None
     #: None for a rule that compares a metric, such as `row_count`.
     violations: int | None

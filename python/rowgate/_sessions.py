@@ -59,7 +59,7 @@ class Session(ABC):
 
     def result(self, statement: str) -> DuckDBPyRelation:
         """Runs the statement now, so that any error is DuckDB's own, and gives its rows."""
-        return self.relation(statement if statement.startswith("EXECUTE") else f"FROM {self.copy(statement)}")
+        return self.relation(f"FROM {self.copy(statement)}")
 
     def has_extension(self) -> bool:
         """Trying one of its functions would abort the caller's transaction if it is not there."""

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rowgate._calls import Call, Named, Related, Request, View
+from rowgate._calls import Call, Related, Request, Source
+from rowgate._frames import Frame
 from rowgate._judge import answer
 from rowgate._relations import copy_through_arrow, with_names
 from rowgate._sessions import ConnectionSession, RelationSession, Session
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[object, object]:
     subject, rules = call.subject, call.request.rules
-    if isinstance(subject, Named | View | Related):
+    if not isinstance(subject, Frame):
         call = replace(call, request=Request("numbered_rows", rules), combine=_all_rows)
         return answer(call, connection, partial(_split_in_duckdb, subject))
     # Only the verdicts come back. The frame's own library picks the rows, so their types and index stay as they are.
@@ -44,9 +45,7 @@ def _all_rows(queries: list[str]) -> str:
     return f"SELECT * EXCLUDE ({ROW_ID}) FROM ({queries[0]}) ORDER BY {ROW_ID}"
 
 
-def _split_in_duckdb(
-    subject: Named | View | Related, session: Session, statement: str
-) -> tuple[DuckDBPyRelation, DuckDBPyRelation]:
+def _split_in_duckdb(subject: Source, session: Session, statement: str) -> tuple[DuckDBPyRelation, DuckDBPyRelation]:
     """The rows are judged once, into a table that both relations read."""
     flagged = session.copy(statement)
     if not isinstance(subject, Related):

@@ -13,6 +13,7 @@ from conftest import EXTENSION
 from duckdb import DuckDBPyConnection as Db
 
 AGGREGATES = ["key_counts", "grouped_key_counts", "group_tallies", "orphans", "gaps", "overlaps", "profile_counts"]
+AGGREGATES += ["failing_rows"]
 TAKES_DIRECT_CALLS = int(duckdb.__version__.split(".")[0]) >= 2
 # How the extension reports a panic that it caught.
 PANIC = "a bug in rowgate"

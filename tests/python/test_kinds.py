@@ -189,6 +189,8 @@ def test_the_pandas_index_is_kept_and_the_frame_is_not_changed() -> None:
 def test_other_objects_are_refused() -> None:
     with pytest.raises(TypeError, match="not list"):
         rowgate.validate([1, 2], "not_null(a)")
+    with pytest.raises(TypeError, match="not Series"):
+        rowgate.validate(pl.Series("a", [1]), "not_null(a)")
     with pytest.raises(rowgate.Error, match="no columns"):
         rowgate.validate(pd.DataFrame(), "row_count(=, 0)")
     with pytest.raises(rowgate.Error, match="missing.csv") as raised:

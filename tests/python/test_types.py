@@ -94,6 +94,7 @@ POLARS_COLUMNS: dict[str, tuple[Any, Any, Any, str]] = {
     ),
     "List": (["a"], ["a", "b" * 20], pl.List(pl.String), "length_eq(c, 2)"),
     "List of categories": (["a"], ["b"], pl.List(pl.Categorical), "check(c, c[1] = 'b')"),
+    "List of nothing": ([], [None], pl.List(pl.Null), "length_eq(c, 1)"),
     "Array": ([1, 1], [1, 2], pl.Array(pl.Int8, 2), "check(c, c[2] = 2)"),
     "Struct": ({"a": [1]}, {"a": [2]}, pl.Struct({"a": pl.List(pl.Int64)}), "check(c, c.a[1] > 1)"),
 }
@@ -108,6 +109,21 @@ def test_a_polars_column_in_many_batches(first: object, second: object, dtype: p
     is_bad = pl.int_range(pl.len()) % 5 == 0
     polars.testing.assert_frame_equal(good, frame.filter(~is_bad))
     polars.testing.assert_frame_equal(bad.drop("_failed_rules"), frame.filter(is_bad))
+
+
+@pytest.mark.parametrize(
+    ("column", "rule", "expected"),
+    [
+        (pd.Series([pd.Timestamp(1), pd.Timestamp(2)], dtype=object), "unique(c)", 0),
+        (pd.Series([2**70, 2**70 + 1]), "unique(c)", 0),
+        (pd.Series(pd.Categorical([None])), "in_list(c, a)", 0),
+        (pd.Series(np.array([1, NAN], ">f8")), "no_nan(c)", 1),
+        (pd.Series(np.array([1, NAN], np.float16)), "no_nan(c)", 1),
+        (pd.Series(pd.arrays.SparseArray([1, NAN])), "no_nan(c)", 1),
+    ],
+)
+def test_an_odd_pandas_column(column: pd.Series, rule: str, expected: int) -> None:
+    assert violations(pd.DataFrame({"c": column}), rule) == [expected]
 
 
 def test_polars_objects_are_read_as_text() -> None:

@@ -18,7 +18,8 @@ def as_frame(value: object) -> Frame:
 
         return PandasFrame(value)
     is_dataset = (datasets := sys.modules.get("pyarrow.dataset")) and isinstance(value, datasets.Dataset)
-    if is_dataset or hasattr(value, "__arrow_c_stream__"):
+    is_series = any(isinstance(value, library.Series) for library in (pl, pd) if library)
+    if is_dataset or (hasattr(value, "__arrow_c_stream__") and not is_series):
         from rowgate._frames.arrow import ArrowFrame
 
         return ArrowFrame(value)

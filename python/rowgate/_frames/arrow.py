@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowgate._frames.interface import Scan, StreamScan, batch_rows
+from rowgate._frames.interface import Frame, Scan, StreamScan, batch_rows
 from rowgate._labels import column_names
 from rowgate._sql import FAILED_RULES, ROW_ID
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _STAND_INS = {pa.null(): pa.string(), pa.float16(): pa.float32()}
 
 
-class ArrowFrame:
+class ArrowFrame(Frame):
     def __init__(self, frame: Any) -> None:  # noqa: ANN401
         self._given = frame
         # A stream can be read only once, and a data set's files may change.

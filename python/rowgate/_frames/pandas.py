@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rowgate._frames.interface import PandasScan, Scan
+from rowgate._frames.interface import Frame, PandasScan, Scan
 from rowgate._labels import column_names
 from rowgate._sql import FAILED_RULES, ROW_ID, identifier
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _HAS_PYARROW = find_spec("pyarrow") is not None
 
 
-class PandasFrame:
+class PandasFrame(Frame):
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame
         self.row_count = len(frame)
@@ -60,6 +60,10 @@ def _plain(column: pd.Series) -> pd.Series:
         return column.astype("string")
     if isinstance(dtype, pd.CategoricalDtype) and isinstance(dtype.categories.dtype, pd.IntervalDtype):
         return column.astype("string")
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.empty:
+        return column.astype(object)
+    if isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype not in (np.float32, np.float64):
+        return column.astype(np.float32 if dtype.itemsize <= 4 else np.float64)
     return column
 
 
@@ -82,6 +86,4 @@ def _scans_without_arrow(columns: dict[str, pd.Series]) -> list[Scan]:
 
 def _for_duckdb(column: pd.Series) -> pd.Series:
     """DuckDB would make an enum of categories, and before 1.5 it does not know pandas' own type of text."""
-    if isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):
-        return column.astype(object)
-    return column.astype(np.float32) if column.dtype == np.float16 else column
+    return column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype) else column

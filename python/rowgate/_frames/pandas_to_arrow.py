@@ -42,6 +42,9 @@ def _readings_of_objects(column: pd.Series) -> tuple[pa.Array, pa.Array | None]:
         return _as_text(column), None
     if pa.types.is_temporal(as_null.type) and _mixes_kinds_of_time(column):
         return _as_text(column), None
+    if pa.types.is_timestamp(as_null.type) and (inferred := column.infer_objects()).dtype.kind == "M":
+        # Among objects, pyarrow drops a timestamp's nanoseconds.
+        return pa.array(inferred), None
     if not _holds_floats(as_null.type):
         return as_null, None
     # Only among floats can a NaN be a value. In the place of a list or a struct, it is a missing one.

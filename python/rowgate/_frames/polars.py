@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rowgate._frames.interface import Scan, StreamScan, batch_rows
+from rowgate._frames.interface import Frame, Scan, StreamScan, batch_rows
 from rowgate._labels import column_names
 from rowgate._sql import ROW_ID
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-# Types that DuckDB cannot read, or would take for integers. They go by name, since older releases of Polars lack some.
+# Types that DuckDB cannot read, or would misread. They go by name, since older releases of Polars lack some.
 _STAND_INS: dict[str, pl.DataType] = {
     "Null": pl.String(),
+    "Object": pl.String(),
     "Float16": pl.Float32(),
     "Int128": pl.Decimal(38, 0),
     "UInt128": pl.Decimal(38, 0),
 }
 
 
-class PolarsFrame:
+class PolarsFrame(Frame):
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._is_lazy = isinstance(frame, pl.LazyFrame)
         # A lazy frame runs once, so that the rows which go on are those that were judged.
@@ -59,17 +60,25 @@ def _in_batches(frame: pl.DataFrame) -> pl.Series:
 
 
 def _readable(frame: pl.DataFrame) -> pl.DataFrame:
-    names = column_names(frame.columns)
-    kinds = {type(dtype).__name__ for dtype in frame.dtypes}
-    if names == frame.columns and kinds.isdisjoint({"Object", *_STAND_INS}):
+    names, dtypes = column_names(frame.columns), frame.dtypes
+    readable = [_readable_type(dtype) for dtype in dtypes]
+    if names == frame.columns and readable == dtypes:
         return frame
-    return pl.DataFrame([_readable_column(column).alias(name) for column, name in zip(frame, names, strict=True)])
+    columns = zip(frame, readable, names, strict=True)
+    return pl.DataFrame([_converted(column, dtype).alias(name) for column, dtype, name in columns])
 
 
-def _readable_column(column: pl.Series) -> pl.Series:
-    dtype = column.dtype
-    if isinstance(dtype, pl.Object):
-        # Polars would export the objects' addresses.
-        return pl.Series([None if value is None else str(value) for value in column], dtype=pl.String)
-    stand_in = _STAND_INS.get(type(dtype).__name__)
-    return column if stand_in is None else column.cast(stand_in)
+def _readable_type(dtype: Any) -> pl.DataType:  # noqa: ANN401
+    if isinstance(dtype, pl.List):
+        return pl.List(_readable_type(dtype.inner))
+    if isinstance(dtype, pl.Array):
+        return pl.Array(_readable_type(dtype.inner), dtype.size)
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _readable_type(field.dtype) for field in dtype.fields})
+    return _STAND_INS.get(type(dtype).__name__, dtype)
+
+
+def _converted(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if column.dtype == pl.Object:
+        return pl.Series([None if value is None else str(value) for value in column], dtype=dtype)
+    return column.cast(dtype)
