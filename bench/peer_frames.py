@@ -1,23 +1,20 @@
 """Nine rules on a data frame: `rowgate.validate` and `rowgate.split` beside Dataframely and Pandera.
 
-Everyone is given a new frame object for each run, and rules that they have used before. "First call" times new rules.
+Everyone has all cores, a new frame object for each run, and rules that they have used before. "First call" times new
+rules.
 """
 
 import itertools
-import os
 import sys
 from collections.abc import Callable
 from typing import Any
-
-from harness import THREADS, agree, best, record
-
-os.environ["POLARS_MAX_THREADS"] = str(THREADS)
 
 import dataframely as dy
 import numpy as np
 import pandera.pandas
 import pandera.polars
 import polars as pl
+from harness import agree, best, record
 
 import rowgate
 

@@ -288,6 +288,72 @@ fn each_row_fails_the_rules_that_the_model_says() {
 }
 
 #[test]
+fn one_scan_finds_the_failing_rows_that_the_model_says() {
+    let host = Host::new();
+    host.execute("CREATE TABLE parents AS SELECT i::INTEGER AS id FROM range(6) r(i)");
+    let parents = described(&host, "parents");
+    for_random(100, (rules(), rows(16)), |(mut rules, rows)| {
+        rules.retain(|rule| !matches!(rule.kind, Kind::SelfReference { .. }));
+        for rule in &mut rules {
+            if let Kind::Key { keep_last, .. } = &mut rule.kind {
+                *keep_last = None;
+            }
+        }
+        created(&host, "t", &rows);
+        let relation = Relation {
+            from: "(SELECT *, rowid AS place FROM t)".to_owned(),
+            storage: Storage::Frame,
+            ..described(&host, "t")
+        };
+        let parse = |rule: &ModelRule| Rule::parse(&rule.text()).unwrap();
+        let parsed: Vec<Rule> = rules.iter().map(parse).collect();
+        let checks = parsed.iter().map(|rule| bind(rule, &relation, &parents));
+        let verdicts = RowVerdicts {
+            dialect: &DuckDb,
+            rows: &relation,
+            checks: &checks.collect::<Vec<_>>(),
+            published: None,
+        };
+        let failing = verdicts.failing_ids_sql("place").unwrap();
+        let found = host.rows(&format!(
+            "SELECT t.*, array_to_string(_failed_rules, ';') FROM ({failing}) JOIN t ON t.rowid = _rowgate_row_id"
+        ));
+        let mut expected = model(&rules, &rows, &[]);
+        expected.retain(|row| !row.ends_with('|'));
+        assert_eq!(sorted(found), expected);
+    });
+}
+
+#[test]
+fn one_scan_finds_the_rows_of_every_kind_of_key_under_every_setting() {
+    let host = Host::new();
+    for key in [
+        "i",
+        "hash(i)::HUGEINT * 9",
+        "nullif('key number ' || i, 'key number 9')",
+        "i / 7",
+    ] {
+        host.execute(&format!(
+            "CREATE OR REPLACE TABLE t AS SELECT j, j % 3 = 0 AS is_bad, {key} AS k
+             FROM (SELECT j, j - (j % 50 = 1)::INT AS i FROM range(300000) r(j))"
+        ));
+        let expected = host.rows(
+            "SELECT count(*), sum(j * j), sum(if(is_bad, 1, 2))
+             FROM (FROM t QUALIFY is_bad OR count(*) OVER (PARTITION BY is_bad, k) > 1)",
+        );
+        let found = "SELECT count(*), sum(row_id * row_id), sum(rule_bits) FROM (SELECT unnest(rowgate_failing_rows(
+            {j: j, rules: 1, is_bad: is_bad, parts: 1, is_picked: true, fails: false, k: k}), recursive := true) FROM t)";
+        for setting in SETTINGS {
+            assert_eq!(
+                host.rows_under(setting, found),
+                expected,
+                "{key} under {setting:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn the_filters_miss_no_fault_on_any_path_of_the_kernels() {
     let host = Host::new();
     let keys = ["i", "i * 100003", "hash(i)", "'key number ' || i"];
