@@ -341,8 +341,10 @@ fn one_scan_finds_the_rows_of_every_kind_of_key_under_every_setting() {
             "SELECT count(*), sum(j * j), sum(if(is_bad, 1, 2))
              FROM (FROM t QUALIFY is_bad OR count(*) OVER (PARTITION BY is_bad, k) > 1)",
         );
+        // Only a planned call passes the settings on to the kernels.
         let found = "SELECT count(*), sum(row_id * row_id), sum(rule_bits) FROM (SELECT unnest(rowgate_failing_rows(
-            {j: j, rules: 1, is_bad: is_bad, parts: 1, is_picked: true, fails: false, k: k}), recursive := true) FROM t)";
+            {j: j, rules: 1, is_bad: is_bad, parts: 1, is_picked: true, fails: false, k: k}), recursive := true)
+            FROM t, rowgate.validate('t', 'row_count(>, 0)'))";
         for setting in SETTINGS {
             assert_eq!(
                 host.rows_under(setting, found),
