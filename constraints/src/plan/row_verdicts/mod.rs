@@ -8,7 +8,9 @@
 //! | `split` | lets the rows that the kernels clear skip joins and windows |
 //! | `one_scan` | a shorter way to the ids of the failing rows |
 //! | `rows`, `keys`, `self_references` | the step for each kind of rule |
+//! | `keep` | whether a row loses to a published one |
 
+mod keep;
 mod keys;
 mod one_scan;
 mod query;
