@@ -86,6 +86,7 @@ class Model:
     removed_row_count: int | None = None
     quarantined_row_count: int | None = None
     released_row_count: int | None = None
+    superseded_row_count: int | None = None
     waiting_row_count: int | None = None
     only_checked: bool = False
     rolled_back: bool = False

@@ -38,7 +38,7 @@ def assert_answered_or_refused(db: Db, query: str) -> None:
         ("validate('t', [1, 2])", "no constraint called"),
         ("validate('', ['unique(k)'])", "not a table name"),
         ("validate('t; DROP TABLE t', ['unique(k)'])", "does not exist"),
-        ("validate('t', ['unique(k' || chr(0) || ')'])", "no column"),
+        ("validate('t', ['unique(k' || chr(0) || ')'])", "no column|NUL character"),
         ("violations('t', ['unique(k)', 'not_null(k)'])", "one constraint"),
         ("composite_unique('t', 'kk')", "did you mean `k`"),
         ("composite_unique('t', NULL)", "not NULL"),

@@ -17,6 +17,10 @@ pub fn checked(sql: &str, lexicon: Lexicon) -> Result<String> {
     if tokens.iter().any(|token| token.is(";")) {
         return Err(Error::new("an expression cannot hold `;`").at(sql));
     }
+    // It would end the statement where that passes through DuckDB's C API.
+    if sql.contains('\0') {
+        return Err(Error::new("an expression cannot hold a NUL character").help("write `chr(0)`"));
+    }
     if !brackets::are_balanced(&tokens) {
         return Err(Error::new(format!("the parentheses in `{sql}` do not balance")).at(sql));
     }
