@@ -103,6 +103,9 @@ pub enum Storage {
     Columnar,
     /// Columnar, with so few rows that planning a second scan costs more than it saves.
     Small,
+    /// A data frame that DuckDB reads in place. Each scan gives the same rows and reads columns
+    /// apart, but there are no statistics or dictionaries to repay a further one.
+    Frame,
     /// A view or a text file: each scan does all the work again.
     Streamed,
 }

@@ -13,6 +13,7 @@ from conftest import EXTENSION
 from duckdb import DuckDBPyConnection as Db
 
 AGGREGATES = ["key_counts", "grouped_key_counts", "group_tallies", "orphans", "gaps", "overlaps", "profile_counts"]
+AGGREGATES += ["failing_rows"]
 TAKES_DIRECT_CALLS = int(duckdb.__version__.split(".")[0]) >= 2
 # How the extension reports a panic that it caught.
 PANIC = "a bug in rowgate"
@@ -37,7 +38,7 @@ def assert_answered_or_refused(db: Db, query: str) -> None:
         ("validate('t', [1, 2])", "no constraint called"),
         ("validate('', ['unique(k)'])", "not a table name"),
         ("validate('t; DROP TABLE t', ['unique(k)'])", "does not exist"),
-        ("validate('t', ['unique(k' || chr(0) || ')'])", "no column"),
+        ("validate('t', ['unique(k' || chr(0) || ')'])", "no column|NUL character"),
         ("violations('t', ['unique(k)', 'not_null(k)'])", "one constraint"),
         ("composite_unique('t', 'kk')", "did you mean `k`"),
         ("composite_unique('t', NULL)", "not NULL"),
@@ -70,7 +71,7 @@ def test_natives_take_nulls_and_constants(db: Db) -> None:
     calls = [f"rowgate_{name}({value})" for name in AGGREGATES for value in ["NULL", "1", "NULL::STRUCT(a INT, b INT)"]]
     calls += ["rowgate_matches(k, NULL)", "rowgate_matches(k, k)", "rowgate_matches(k, '(')", "rowgate_is_email(NULL)"]
     calls += [
-        f"rowgate_{name}({', '.join(['NULL'] * count)})" for name, count in [("plan", 6), ("note", 7), ("message", 7)]
+        f"rowgate_{name}({', '.join(['NULL'] * count)})" for name, count in [("plan", 7), ("note", 7), ("message", 8)]
     ]
     for call in calls:
         assert_answered_or_refused(db, f"SELECT {call} FROM t")

@@ -108,6 +108,7 @@ impl Signature {
     ) -> Error {
         let takes = match takes.into_inner() {
             (1, 1) => "1 argument".to_owned(),
+            (least, usize::MAX) => format!("{least} or more arguments"),
             (least, most) if least == most => format!("{least} arguments"),
             (least, most) => format!("{least} to {most} arguments"),
         };

@@ -1,11 +1,18 @@
 //! Reads the arguments of a `rowgate.` table function as a relation and rules.
 
+use std::collections::BTreeSet;
+
+use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::unquote;
 use rowgate_constraints::profile::Accuracy;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, column_list, display_name};
 
+use super::customs;
 use crate::Result;
+
+/// How many texts [`Call::read`] takes.
+pub const ARGUMENTS: usize = 7;
 
 pub struct Call {
     /// The function's name, for messages.
@@ -13,6 +20,8 @@ pub struct Call {
     pub relation: Source,
     pub rules: Vec<Rule>,
     pub request: Request,
+    /// In a call from the Python package, the tables that are data frames in memory.
+    pub frames: Option<Vec<Source>>,
 }
 
 /// What a call returns.
@@ -24,6 +33,12 @@ pub enum Request {
     EnforcedVerdicts,
     /// Every row, with the rules that it fails.
     FlaggedRows,
+    /// The same, with each row's position.
+    NumberedRows,
+    /// The ids of the rows that fail, with the rules that each fails.
+    FailingIds,
+    /// Every row, unchecked.
+    Rows,
     /// Every row, or an error if any verdict is a failure.
     CheckedRows,
     Violations,
@@ -34,44 +49,103 @@ pub enum Request {
 }
 
 impl Call {
-    /// The texts are the function's name, the relation, the subject's type, the subject, a filter
-    /// and an amount.
+    /// The texts are the function's name, the relation, the subject's type, the subject, a filter,
+    /// an amount and the frames. The probe of the [`Self::custom_names`] must have been bound.
     pub fn read(texts: &[Option<String>]) -> Result<Self> {
-        let [function, relation, subject_type, subject, filter, amount] = texts else {
-            return Err("a call has six arguments".to_owned());
-        };
-        let arguments = Arguments {
-            function: function.as_deref().unwrap_or_default(),
-            subject_type: subject_type.as_deref(),
-            subject: subject.as_deref(),
-            filter: filter.as_deref(),
-            amount: amount.as_deref(),
-        };
-        let relation = arguments.required(relation.as_deref(), "a table or a file")?;
+        let arguments = Arguments::read(texts)?;
+        let relation = arguments.required(arguments.relation, "a table or a file")?;
         let relation = Source::parse(relation).map_err(|error| error.to_string())?;
         let (request, rules) = arguments.request()?;
-        let parse = |text: &String| Rule::parse(text).map_err(|error| format!("{text}: {error}"));
+        let parse =
+            |text: &String| customs::parse(text).map_err(|error| format!("{text}: {error}"));
         Ok(Self {
             function: arguments.function.to_owned(),
             relation,
             rules: rules.iter().map(parse).collect::<Result<_>>()?,
             request,
+            frames: arguments.frames.map(read_frames).transpose()?,
         })
     }
+
+    /// The relation, and then each other table that the rules name.
+    pub fn sources(&self) -> Vec<&Source> {
+        let mut sources = vec![&self.relation];
+        for parent in self
+            .rules
+            .iter()
+            .filter_map(|rule| rule.args.table.as_ref())
+        {
+            if !sources.iter().any(|source| is_same(source, parent)) {
+                sources.push(parent);
+            }
+        }
+        sources
+    }
+
+    /// The names of the call's constraints that are not built in.
+    pub fn custom_names(texts: &[Option<String>]) -> Result<BTreeSet<String>> {
+        let (_, rules) = Arguments::read(texts)?.request()?;
+        Ok(rules
+            .iter()
+            .filter_map(|rule| customs::name(rule))
+            .collect())
+    }
+}
+
+/// DuckDB ignores the case of a table's name.
+pub fn is_same(left: &Source, right: &Source) -> bool {
+    match (left, right) {
+        (Source::Table(left), Source::Table(right)) => {
+            left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
+        }
+        _ => left == right,
+    }
+}
+
+fn read_frames(names: &str) -> Result<Vec<Source>> {
+    let names = list(names).ok_or("the frames must be a list of names")?;
+    let parse = |name: &String| Source::parse(name).map_err(|error| error.to_string());
+    names.iter().map(parse).collect()
 }
 
 /// A call's arguments as text. `None` is NULL.
 struct Arguments<'a> {
     function: &'a str,
+    relation: Option<&'a str>,
     subject_type: Option<&'a str>,
     /// The constraints or the key's columns.
     subject: Option<&'a str>,
     filter: Option<&'a str>,
     /// The function's one further argument, such as `coverage` or `top`.
     amount: Option<&'a str>,
+    frames: Option<&'a str>,
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    fn read(texts: &'a [Option<String>]) -> Result<Self> {
+        let [
+            function,
+            relation,
+            subject_type,
+            subject,
+            filter,
+            amount,
+            frames,
+        ] = texts
+        else {
+            return Err(format!("a call has {ARGUMENTS} arguments"));
+        };
+        Ok(Self {
+            function: function.as_deref().unwrap_or_default(),
+            relation: relation.as_deref(),
+            subject_type: subject_type.as_deref(),
+            subject: subject.as_deref(),
+            filter: filter.as_deref(),
+            amount: amount.as_deref(),
+            frames: frames.as_deref(),
+        })
+    }
+
     /// What is asked for, and the text of the rules that it takes. A function on a key gets text
     /// too, because `rowgate_message` is given its rule as text.
     fn request(&self) -> Result<(Request, Vec<String>)> {
@@ -80,6 +154,9 @@ impl Arguments<'_> {
             "validate" => Ok((Request::Verdicts, self.constraints()?)),
             "enforce" => Ok((Request::EnforcedVerdicts, self.constraints()?)),
             "flag" => Ok((Request::FlaggedRows, self.constraints()?)),
+            "numbered_rows" => Ok((Request::NumberedRows, self.constraints()?)),
+            "failing_ids" => Ok((Request::FailingIds, self.constraints()?)),
+            "rows" => Ok((Request::Rows, Vec::new())),
             "checked" => Ok((Request::CheckedRows, self.constraints()?)),
             "violations" => Ok((Request::Violations, self.constraints()?)),
             "duplicates" => {

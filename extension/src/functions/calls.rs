@@ -2,27 +2,35 @@
 
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::profile::{self, Accuracy, Counts};
-use rowgate_constraints::source::Source;
 use rowgate_constraints::{Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
 
-use super::arguments::{Call, Request};
-use super::{files, operands, rows};
+use super::arguments::{ARGUMENTS, Call, Request, is_same};
+use super::{customs, files, frames, operands, rows};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
-pub static ALL: [Scalar; 4] = [
-    text_function("rowgate_probe", &[Type::Text; 6], |columns| {
-        for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?))))
+pub static ALL: [Scalar; 5] = [
+    text_function("rowgate_probe", &[Type::Text; ARGUMENTS], |columns| {
+        for_each_row(columns, |texts| first_probe(texts).map(Some))
     }),
-    text_function("rowgate_plan", &[Type::Text; 6], |columns| {
+    text_function(
+        "rowgate_probe_relations",
+        &[Type::Text; ARGUMENTS],
+        |columns| for_each_row(columns, |texts| Ok(Some(probe(&Call::read(texts)?)))),
+    ),
+    text_function("rowgate_plan", &[Type::Text; ARGUMENTS], |columns| {
         for_each_row(columns, |texts| first_step(texts).map(Some))
     }),
-    text_function("rowgate_plan_operands", &[Type::Text; 6], |columns| {
-        for_each_row(columns, |texts| {
-            plan(&Call::read(texts)?, operands::take_relations()?).map(Some)
-        })
-    }),
-    text_function("rowgate_message", &[Type::Text; 7], |columns| {
+    text_function(
+        "rowgate_plan_operands",
+        &[Type::Text; ARGUMENTS],
+        |columns| {
+            for_each_row(columns, |texts| {
+                plan(&Call::read(texts)?, operands::take_relations()?).map(Some)
+            })
+        },
+    ),
+    text_function("rowgate_message", &[Type::Text; 8], |columns| {
         for_each_row(columns, message)
     }),
 ];
@@ -56,33 +64,33 @@ fn for_each_row(
         .map(Output::Texts)
 }
 
-/// The relation, and then each other table that the rules name.
-fn sources(call: &Call) -> Vec<&Source> {
-    let mut sources = vec![&call.relation];
-    for parent in call
-        .rules
-        .iter()
-        .filter_map(|rule| rule.args.table.as_ref())
-    {
-        if !sources.iter().any(|source| is_same(source, parent)) {
-            sources.push(parent);
-        }
-    }
-    sources
+/// A call of the native function `name` with the same arguments.
+fn next_step(name: &str, texts: &[Option<String>]) -> String {
+    let as_sql = |text: &Option<String>| {
+        text.as_ref()
+            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
+    };
+    let arguments: Vec<String> = texts.iter().map(as_sql).collect();
+    format!("{name}({})", arguments.join(", "))
 }
 
-/// DuckDB ignores the case of a table's name.
-fn is_same(left: &Source, right: &Source) -> bool {
-    match (left, right) {
-        (Source::Table(left), Source::Table(right)) => {
-            left.sql(&DuckDb).eq_ignore_ascii_case(&right.sql(&DuckDb))
-        }
-        _ => left == right,
+/// A custom rule cannot be parsed until its macro has been found, so the relations of such a call
+/// are probed in a second step.
+fn first_probe(texts: &[Option<String>]) -> Result<String> {
+    let names = Call::custom_names(texts)?;
+    if names.is_empty() {
+        return Ok(probe(&Call::read(texts)?));
     }
+    let sql = format!(
+        "SELECT NULL FROM ({}), query({}) WHERE false",
+        customs::probe(&names),
+        next_step("rowgate_probe_relations", texts)
+    );
+    Ok(seal(&sql, &[], &DuckDb))
 }
 
 fn probe(call: &Call) -> String {
-    let probes = sources(call).into_iter().flat_map(files::probes);
+    let probes = call.sources().into_iter().flat_map(files::probes);
     let probes = probes.map(|probe| format!("({probe})"));
     seal(
         &format!(
@@ -94,20 +102,22 @@ fn probe(call: &Call) -> String {
     )
 }
 
-/// Where the rule's other table is among the call's [`sources`].
+/// Where the rule's other table is among [`Call::sources`].
 fn parent_index(call: &Call, rule: &Rule) -> Option<usize> {
     let table = rule.args.table.as_ref()?;
-    let mut sources = sources(call).into_iter();
+    let mut sources = call.sources().into_iter();
     sources.position(|source| is_same(source, table))
 }
 
 /// The plan or, if the call has operands, a query that leads to it.
 fn first_step(texts: &[Option<String>]) -> Result<String> {
     let call = Call::read(texts)?;
-    let described = sources(&call)
+    let described = call
+        .sources()
         .into_iter()
         .map(|source| files::take(source, &call.rules));
-    let relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
+    frames::correct(&call, &mut relations);
     let mut probes = Vec::new();
     for rule in call
         .rules
@@ -120,12 +130,7 @@ fn first_step(texts: &[Option<String>]) -> Result<String> {
     if probes.is_empty() {
         return plan(&call, relations);
     }
-    let as_sql = |text: &Option<String>| {
-        text.as_ref()
-            .map_or("NULL".to_owned(), |text| DuckDb.string(text))
-    };
-    let arguments: Vec<String> = texts.iter().map(as_sql).collect();
-    let second_step = format!("rowgate_plan_operands({})", arguments.join(", "));
+    let second_step = next_step("rowgate_plan_operands", texts);
     Ok(operands::after_probes(&probes, &second_step, relations))
 }
 
@@ -173,19 +178,23 @@ fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
         checks.push(Check::bind(rule, subject, &DuckDb).map_err(|error| in_rule(rule, error))?);
     }
     let verdicts = |enforce| verdicts(&call.rules, &checks, enforce);
-    with_permits(match (call.request, checks.as_slice()) {
+    let sql = with_permits(match (call.request, checks.as_slice()) {
         (Request::Profile(accuracy), _) => {
             column_profiles(&relations[0].with_fields(&DuckDb), accuracy)
         }
         (Request::Verdicts, _) => verdicts(false),
         (Request::EnforcedVerdicts, _) => verdicts(true),
         (Request::FlaggedRows, _) => rows::flagged(&relations[0], &checks)?,
+        (Request::NumberedRows, _) => rows::numbered(&relations[0], &checks)?,
+        (Request::FailingIds, _) => rows::failing_ids(&relations[0], &checks)?,
+        (Request::Rows, _) => rows::unchecked(&relations[0]),
         (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
         (Request::KeySummary, [check]) => key_summary(check),
         _ => return Err(format!("rowgate.{} takes one constraint", call.function)),
-    })
+    })?;
+    Ok(frames::answer(call, sql))
 }
 
 fn message_sql(check: &Check, outputs: &Outputs) -> String {
@@ -193,20 +202,21 @@ fn message_sql(check: &Check, outputs: &Outputs) -> String {
         .fields()
         .map(|field| field.map_or("NULL".to_owned(), |sql| format!("({sql})::VARCHAR")));
     format!(
-        "rowgate_message({}, {})",
+        "rowgate_message({}, {}, {})",
         DuckDb.string(&check.rule.text),
+        DuckDb.string(&customs::encode(check.rule)),
         fields.join(", ")
     )
 }
 
 fn message(texts: &[Option<String>]) -> Result<Option<String>> {
-    let reading = Outputs::read(std::array::from_fn(|field| texts[field + 1].as_deref()));
+    let reading = Outputs::read(std::array::from_fn(|field| texts[field + 2].as_deref()));
     if reading.passed {
         return Ok(None);
     }
-    Ok(reading.message(
-        &Rule::parse(texts[0].as_deref().unwrap_or_default()).map_err(|error| error.to_string())?,
-    ))
+    let [rule, custom] = [0, 1].map(|at| texts[at].as_deref().unwrap_or_default());
+    let rule = customs::parse_encoded(rule, custom).map_err(|error| error.to_string())?;
+    Ok(reading.message(&rule))
 }
 
 /// A struct, as a call that sealing can qualify. The syntax `{…}` would call a user's macro named

@@ -4,11 +4,14 @@
 mod arguments;
 mod calls;
 mod counters;
+mod customs;
 pub mod describe;
 mod deviation;
 mod encode;
+mod failing_rows;
 mod files;
 mod fingerprint;
+mod frames;
 mod is_among;
 mod key_counts;
 mod limits;

@@ -20,6 +20,7 @@ mod orphans;
 mod packed;
 mod parallel;
 mod radix;
+pub mod repeated_rows;
 mod repeats;
 mod runs;
 mod simd;
