@@ -56,7 +56,7 @@ impl<'a> Context<'a> {
     /// A column of the relation called `alias`, as keys compare it, in the clock's zone.
     pub fn key_in(&self, alias: &str, column: &Column) -> Result<Value> {
         let key = column.key(alias, self.dialect);
-        if !column.has_temporal_text() {
+        if !(column.has_typed_key() && column.class().is_temporal()) {
             return Ok(key);
         }
         self.in_zone(column, key, &column.stored(alias, self.dialect))

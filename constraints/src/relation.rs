@@ -59,10 +59,13 @@ impl Column {
         self.written.is_some()
     }
 
-    /// Whether this is a text file's column of dates or timestamps that can be read in only one
-    /// way.
-    pub(crate) fn has_temporal_text(&self) -> bool {
-        self.is_from_text_file() && self.class().is_temporal() && !self.is_ambiguous()
+    /// Whether this is a text file's column in which two spellings of one value are one key.
+    pub(crate) fn has_typed_key(&self) -> bool {
+        let is_keyed_by_value = |written: &Written| match self.class() {
+            Class::Text => false,
+            class => class.is_temporal() || written.is_keyed_by_value,
+        };
+        self.written.as_ref().is_some_and(is_keyed_by_value) && !self.is_ambiguous()
     }
 
     /// The value in the column's type, in the relation called `alias`.
@@ -80,7 +83,7 @@ impl Column {
     /// The value that keys compare. In a text file, two spellings of one date or instant are one
     /// key, but numbers and text compare as they are written: version 1.10 is not version 1.1.
     pub(crate) fn key(&self, alias: &str, dialect: &dyn Dialect) -> Value {
-        if self.has_temporal_text() {
+        if self.has_typed_key() {
             self.typed_value(alias, dialect)
         } else {
             self.stored(alias, dialect)

@@ -24,6 +24,15 @@ impl Relation {
         }
     }
 
+    /// Makes `1.10` and `1.1` one key. That is right for rows which go on in their types, where
+    /// nothing tells the two apart.
+    pub fn key_by_value(&mut self) {
+        let columns = self.columns.iter_mut();
+        for written in columns.filter_map(|column| column.written.as_mut()) {
+            written.is_keyed_by_value = true;
+        }
+    }
+
     pub fn skipped(&self) -> &[Skipped] {
         self.columns
             .first()

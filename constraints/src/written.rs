@@ -54,6 +54,8 @@ pub(crate) struct Written {
     pub spelling: Spelling,
     pub casting: Casting,
     pub skipped: Vec<Skipped>,
+    /// Whether keys compare the value in its type, even if that is a number or a boolean.
+    pub is_keyed_by_value: bool,
 }
 
 impl Written {
@@ -63,6 +65,7 @@ impl Written {
             spelling,
             casting,
             skipped: Vec::new(),
+            is_keyed_by_value: false,
         }
     }
 }

@@ -42,8 +42,8 @@ def validate(
         frame: A pandas, Polars or Arrow frame, a DuckDB relation, or the path of a file or glob.
         rules: Constraints as they are written in a model, such as `"between(total, 0, 1000)"`.
         tables: Other frames, under the names that the rules use for them. The frame itself is `frame`.
-        connection: The session to judge in, for its tables, settings and `constraint_NAME` macros. A relation is judged
-            in its own session if that has the extension.
+        connection: The session to judge in, for its tables, settings and `constraint_NAME` macros. By default, a
+            relation is judged in its own session if that has the extension.
 
     Raises:
         RuleError: A rule could not be evaluated.
@@ -129,6 +129,8 @@ def profile(
 
 
 def _texts(rules: str | Iterable[str]) -> tuple[str, ...]:
+    if isinstance(rules, Mapping):
+        raise TypeError('the rules must be a list, such as ["not_null(id)"], not a mapping')
     texts = (rules,) if isinstance(rules, str) else tuple(rules)
     if not all(isinstance(text, str) for text in texts):
         raise TypeError('each rule must be text, such as "not_null(id)"')

@@ -12,7 +12,7 @@ from rowgate import _prepared
 from rowgate._calls import Call, Related, Request, View, plan
 from rowgate._connections import own_cursor
 from rowgate._errors import Error, RuleError
-from rowgate._relations import copy_relation, time_zone
+from rowgate._relations import belongs_to, copy_relation, time_zone
 from rowgate._sessions import ConnectionSession, RelationSession, Session
 from rowgate._sql import literal
 
@@ -50,7 +50,7 @@ def _session(call: Call, connection: DuckDBPyConnection | None) -> Iterator[tupl
     import duckdb
 
     relation = call.subject.relation if isinstance(call.subject, Related) else None
-    if relation is not None:
+    if relation is not None and (connection is None or belongs_to(relation, ConnectionSession(connection))):
         with closing(RelationSession(relation)) as home:
             is_usable = False
             # DuckDB 1.4 cannot query a relation of a read-only database.

@@ -27,16 +27,21 @@ def with_distinct_names(relation: DuckDBPyRelation) -> DuckDBPyRelation:
     return with_names(relation, column_names(relation.columns))
 
 
-def copy_relation(relation: DuckDBPyRelation, session: Session) -> str:
-    """A temporary table in the session, with the rows, order and types of a relation from any connection."""
+def belongs_to(relation: DuckDBPyRelation, session: Session) -> bool:
     import duckdb
 
-    name = session.name_object(relation)
     try:
-        session.relation(f"FROM {name}")
+        session.relation(f"FROM {session.name_object(relation)}")
     except duckdb.InvalidInputException:
-        return copy_through_arrow(relation, session)
-    return session.copy(f"FROM {name}")
+        return False
+    return True
+
+
+def copy_relation(relation: DuckDBPyRelation, session: Session) -> str:
+    """A temporary table in the session, with the rows, order and types of a relation from any connection."""
+    if belongs_to(relation, session):
+        return session.copy(f"FROM {session.name_object(relation)}")
+    return copy_through_arrow(relation, session)
 
 
 def copy_through_arrow(relation: DuckDBPyRelation, session: Session) -> str:
@@ -61,7 +66,8 @@ def _refuse_collations(relation: DuckDBPyRelation) -> None:
 
     A collation shows only in comparisons: each makes 'Aé' equal to another case, or an unaccented or decomposed form.
     """
-    texts = [name for name, sql_type in zip(relation.columns, relation.types, strict=True) if sql_type.id == "varchar"]
+    types = zip(relation.columns, map(str, relation.types), strict=True)
+    texts = [name for name, sql_type in types if sql_type.startswith("VARCHAR") and not sql_type.endswith("]")]
     if not texts:
         return
     tests = (f"coalesce(first({identifier(name)}), 'Aé') IN ('aé', 'Ae', 'Ae\u0301')" for name in texts)

@@ -226,3 +226,17 @@ def test_a_split_takes_any_number_of_rules() -> None:
     for count in (62, 63, 70):
         _, bad = rowgate.split(pl.DataFrame({"n": [61, 99, 0, 99]}), [*rules[:count], "unique(n)"])
         assert bad["_failed_rules"].to_list() == [[rules[61]], ["unique(n)"], [rules[0]], ["unique(n)"]]
+
+
+def test_a_reader_that_was_read_does_not_pass_as_empty() -> None:
+    reader = ORDERS.to_reader()
+    assert not rowgate.validate(reader, KEY)
+    with pytest.raises(rowgate.Error, match="has read this reader to its end"):
+        rowgate.validate(reader, KEY)
+
+
+def test_the_good_rows_of_a_file_have_distinct_keys_in_their_type(tmp_path: Path) -> None:
+    path = tmp_path / "prices.csv"
+    path.write_text("price\n1.0\n1\n2.5\n")
+    good, _ = rowgate.split(path, "unique(price)")
+    assert good.fetchall() == [(2.5,)]

@@ -145,3 +145,19 @@ def test_threads_do_not_mix_their_answers() -> None:
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(work, range(12)))
+
+
+def test_the_given_connection_judges_a_relation_of_another() -> None:
+    with rowgate.connect() as home, rowgate.connect() as other:
+        home.execute("CREATE TABLE shops AS SELECT 7 AS id")
+        other.execute("CREATE TABLE shops AS SELECT 8 AS id")
+        orders, rule = home.sql("SELECT 7 AS shop"), "references(shop, shops, id)"
+        assert rowgate.validate(orders, rule, connection=home)
+        assert not rowgate.validate(orders, rule, connection=other)
+        good, bad = rowgate.split(orders, rule, connection=other)
+        assert (good.fetchall(), bad.fetchall()) == ([], [(7, [rule])])
+
+
+def test_a_json_column_is_copied_from_a_connection_without_the_extension() -> None:
+    with duckdb.connect() as db:
+        assert violations(db.sql("SELECT '{}'::JSON AS payload FROM range(2)"), "unique(payload)") == [2]

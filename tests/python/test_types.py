@@ -235,3 +235,14 @@ def test_a_repeated_label_names_no_column(frame: Any) -> None:  # noqa: ANN401
     labels = list(getattr(frame, "column_names", frame.columns))
     _, bad = rowgate.split(frame, "not_null(a_3)")
     assert (len(bad), list(getattr(bad, "column_names", bad.columns))) == (1, [*labels, "_failed_rules"])
+
+
+@pytest.mark.parametrize("values", [[Decimal(1), Decimal("NaN")], [1.5, "2", NAN]])
+def test_a_nan_that_no_sql_type_holds_does_not_pass(values: list[object]) -> None:
+    assert violations(pd.DataFrame({"c": pd.Series(values, dtype=object)}), "no_nan(c)") == [1]
+
+
+def test_a_column_that_cannot_be_read_is_named() -> None:
+    frame = pd.DataFrame({"id": [1], "note": pd.Series(["\udcff"], dtype=object)})
+    with pytest.raises(rowgate.Error, match="the column note cannot be read"):
+        rowgate.validate(frame, "not_null(id)")

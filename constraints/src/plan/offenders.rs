@@ -176,7 +176,7 @@ impl<'a> Check<'a> {
             .map(|column| relation.key(column, self.dialect).sql)
             .collect();
         let shown = |column: &Column| {
-            if !column.has_temporal_text() {
+            if !column.has_typed_key() {
                 return relation.select_list([column], self.dialect);
             }
             // One of the key's spellings, which a user can search the file for.

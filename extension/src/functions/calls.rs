@@ -149,6 +149,13 @@ fn lacks_declared_column(call: &Call, rule: &Rule, relation: &Relation) -> bool 
 }
 
 fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
+    let gives_typed_rows = matches!(
+        call.request,
+        Request::FlaggedRows | Request::NumberedRows | Request::CheckedRows
+    );
+    if gives_typed_rows {
+        relations[0].key_by_value();
+    }
     let in_rule = |rule: &Rule, error| format!("{}: {error}", rule.text);
     let mut judged = Vec::new();
     for rule in call

@@ -55,6 +55,22 @@ fn two_spellings_of_a_date_or_an_instant_are_one_key() {
 }
 
 #[test]
+fn rows_that_go_on_in_their_types_have_distinct_keys_there() {
+    let host = Host::new();
+    let file = csv(&host, "prices.csv", "price,n\n1.10,1\n1.1,2\n2.5,3\n");
+    assert_eq!(
+        host.rows(&format!(
+            "SELECT n FROM rowgate.flag({file}, ['unique(price)']) WHERE _failed_rules = []"
+        )),
+        ["3"]
+    );
+    let error = host
+        .try_rows(&format!("FROM rowgate.checked({file}, ['unique(price)'])"))
+        .unwrap_err();
+    assert!(error.contains("unique(price) failed"), "{error}");
+}
+
+#[test]
 fn a_reference_matches_a_date_however_it_is_spelt() {
     let host = Host::new();
     let file = csv(&host, "events.csv", TWO_SPELLINGS);

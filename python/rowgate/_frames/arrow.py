@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowgate._errors import Error
 from rowgate._frames.interface import Frame, Scan, StreamScan, batch_rows
 from rowgate._labels import column_names
 from rowgate._sql import FAILED_RULES, ROW_ID
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 # Types that DuckDB cannot read, or would take for integers.
 _STAND_INS = {pa.null(): pa.string(), pa.float16(): pa.float32()}
+
+# A reader that is at its end looks like one with no rows, on which nearly every rule holds.
+_drained_readers: WeakSet[pa.RecordBatchReader] = WeakSet()
 
 
 class ArrowFrame(Frame):
@@ -73,6 +78,10 @@ def _filtered(table: pa.Table, mask: pa.Array) -> pa.Table:
 
 
 def _read_all(frame: Any) -> pa.Table:  # noqa: ANN401
+    if isinstance(frame, pa.RecordBatchReader):
+        if frame in _drained_readers:
+            raise Error("an earlier call has read this reader to its end; pass reader.read_all() to judge rows twice")
+        _drained_readers.add(frame)
     return pa.table(frame) if hasattr(frame, "__arrow_c_stream__") else frame.to_table()
 
 
