@@ -13,12 +13,14 @@ use rowgate_project::write::WriteSettings;
 use rowgate_project::{Body, Macros, SourceFile};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-let file = SourceFile::new("a.sql".into(), text.into());
-// One input in four is read as Spark's SQL.
-let lexicon = Lexicon { backslash_escapes: text.len() % 4 == 0 };
-let mut macros = Macros::default();
-let mut settings = WriteSettings::default();
-let mut problems = Problems::default();
+    let file = SourceFile::new("a.sql".into(), text.into());
+    // One input in four is read as Spark's SQL.
+    let lexicon = Lexicon {
+        backslash_escapes: text.len() % 4 == 0,
+    };
+    let mut macros = Macros::default();
+    let mut settings = WriteSettings::default();
+    let mut problems = Problems::default();
     macros.add_file(&file, &mut problems);
     let checks = Reader {
         file: &file,

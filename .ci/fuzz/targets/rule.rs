@@ -6,7 +6,7 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
-    Baseline, Check, Operands, Column, Dialect, Plan, Reading, Relation, Rule, Storage, Subject,
+    Baseline, Check, Column, Dialect, Operands, Plan, Reading, Relation, Rule, Storage, Subject,
 };
 
 fn assert_one_statement(sql: &str) {
@@ -81,5 +81,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         ),
     );
     assert_one_statement(&check.offenders_sql());
-if let Some(samples) = check.samples(5) { assert_one_statement(&samples.sql); }
+    if let Some(samples) = check.samples(5) {
+        assert_one_statement(&samples.sql);
+    }
 });

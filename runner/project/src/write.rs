@@ -117,6 +117,9 @@ pub struct Write {
     pub exports: Vec<Export>,
     pub on_schema_change: OnSchemaChange,
     pub on_type_change: OnTypeChange,
+    /// Whether `is_incremental()` is false for an empty table. Its watermark would be NULL, and no
+    /// row would ever pass that.
+    pub reloads_if_empty: bool,
     pub quarantine_limit: Limit,
     /// Overrides --full-refresh, either way.
     pub full_refresh: Option<bool>,
@@ -219,6 +222,7 @@ impl WriteSettings {
             exports: self.exports.clone(),
             on_schema_change: self.on_schema_change.unwrap_or_default(),
             on_type_change: OnTypeChange::default(),
+            reloads_if_empty: true,
             quarantine_limit: self.quarantine_limit.unwrap_or_default(),
             full_refresh: self.full_refresh,
         })

@@ -168,3 +168,22 @@ fn a_change_of_type_stops_a_model_whose_schema_may_not_change() {
         sandbox.text(&["run"], code);
     }
 }
+
+#[test]
+fn an_empty_table_is_incremental_unless_it_has_a_watermark() {
+    let incremental = "{{ config(materialized='incremental', unique_key='id') }} select 1 as id";
+    let starts_empty = "{% if not is_incremental() %} where false {% endif %}";
+    let watermark =
+        "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}";
+    let sandbox = dbt_project(
+        TABLES,
+        &[
+            ("models/later.sql", &format!("{incremental} {starts_empty}")),
+            ("models/marked.sql", &format!("{incremental} where false")),
+        ],
+    );
+    sandbox.text(&["run"], 0);
+    sandbox.write("models/marked.sql", format!("{incremental} {watermark}"));
+    sandbox.text(&["run"], 0);
+    assert_eq!(sandbox.rows("FROM later, marked"), ["1|1"]);
+}

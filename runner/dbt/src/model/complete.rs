@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use rowgate_constraints::lexer::{Lexicon, Token};
 use rowgate_constraints::problem::Result;
 use rowgate_project::Node;
 use rowgate_project::template::{Effects, Names, Templates};
@@ -30,12 +31,26 @@ pub fn complete(
         _ if model.settings.is("on_schema_change", "fail") => OnTypeChange::Refuse,
         _ => OnTypeChange::Cast,
     };
+    // In dbt an empty table is incremental too, which goes wrong only where it has a watermark.
+    node.write.reloads_if_empty = may_have_watermark(node);
     if node.unsupported.is_empty()
         && node.is_published()
         && let Err(problem) = add_steps(node, model, templates, names, effects)
     {
         node.unsupported.push(problem);
     }
+}
+
+/// Whether the node's own rows may decide what its next batch holds.
+fn may_have_watermark(node: &Node) -> bool {
+    let body = node.body_when(true);
+    let is_own_table = |token: &Token| {
+        token
+            .name()
+            .is_some_and(|name| name.eq_ignore_ascii_case(node.table.table()))
+    };
+    let tokens = Lexicon::default().code(body.query()).unwrap_or_default();
+    body.is_provisional || node.write.windows.is_some() || tokens.iter().any(is_own_table)
 }
 
 fn add_steps(

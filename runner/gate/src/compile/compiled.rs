@@ -45,7 +45,8 @@ impl<'a> Compiled<'a> {
             },
             _ => 0,
         };
-        let is_incremental = context.adds_to_table(index) && old_rows > 0;
+        let is_reloaded = old_rows == 0 && node.write.reloads_if_empty;
+        let is_incremental = context.adds_to_table(index) && !is_reloaded;
         let body = node.compile(is_incremental, &EngineDatabase(engine))?;
         Ok(Self {
             context,

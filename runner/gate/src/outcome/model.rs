@@ -110,7 +110,9 @@ impl ModelOutcome {
     pub fn refusal(&self) -> Option<String> {
         match self.status {
             Status::Failed => Some(format!("{} failed its checks", self.name)),
-            Status::Error if self.published => Some(format!("{} was not exported", self.name)),
+            Status::Error if self.published => {
+                Some(format!("{} had an error after it was published", self.name))
+            }
             Status::Error => Some(format!("{} had an error", self.name)),
             Status::Passed | Status::Warned | Status::Quarantined | Status::Skipped => None,
         }

@@ -328,7 +328,7 @@ fn first_schema(node: &Node) -> Option<&str> {
 pub fn cycle_problem(names: &[&str]) -> Problem {
     match names {
         [name, _] => Problem::new(format!("{name} reads its own table, which it replaces"))
-            .help("rename the model, or give it an incremental `@kind` if it is meant to add to its table"),
+            .help("rename the model, or give it an incremental `@kind` or `materialized` if it is meant to add to its table"),
         _ => Problem::new(format!("these models read each other in a cycle: {}", names.join(" → ")))
             .help("a table that a constraint or a hand-made view names counts as read"),
     }

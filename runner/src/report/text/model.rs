@@ -52,7 +52,7 @@ fn verdict(action: Action, model: &ModelOutcome) -> String {
             };
             format!("{failed} of {checks} failed{skipped}{consequence}")
         }
-        Status::Error if model.published => "is published, but was not exported".to_owned(),
+        Status::Error if model.published => "is published, but a later step failed".to_owned(),
         Status::Error if model.may_be_published => "may or may not be published".to_owned(),
         Status::Error => format!("could not be evaluated{consequence}"),
     }
