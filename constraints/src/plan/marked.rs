@@ -5,7 +5,7 @@ use super::ranges::in_ranges;
 use super::scans::Scans;
 use super::suspects;
 use crate::criterion::{CURRENT, Counted, Criterion, Failures, PREVIOUS};
-use crate::parent::is_missing_from;
+use crate::parent::{is_missing_from, keys_of, matches_key};
 use crate::sql::{Select, has_null, sql_of, unused_name};
 use crate::{Check, Storage, Value};
 
@@ -166,12 +166,28 @@ fn overlaps(
 }
 
 pub fn is_orphan<'a>(check: &Check<'a>, pairs: &[(Value, Value)], scans: &mut Scans<'a>) -> String {
-    let parent = check
-        .subject
-        .parent
+    is_missing_from(&parent_table(check, scans), pairs)
+}
+
+/// The rows for which [`is_orphan`] holds. On unnested rows, DuckDB takes several times as long
+/// for that subquery as for a join.
+pub fn orphans_by_join<'a>(
+    check: &Check<'a>,
+    rows: Select,
+    pairs: &[(Value, Value)],
+    scans: &mut Scans<'a>,
+) -> Select {
+    let keys = keys_of(&parent_table(check, scans), pairs);
+    let is_partial = has_null(pairs.iter().map(|(own, _)| own));
+    rows.join("ANTI", &keys, &matches_key(pairs))
+        .filter(format!("NOT {is_partial}"))
+}
+
+fn parent_table<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> String {
+    let parent = check.subject.parent;
+    parent
         .map(|parent| scans.lookup(parent))
-        .unwrap_or_default();
-    is_missing_from(&parent, pairs)
+        .unwrap_or_default()
 }
 
 /// A query for the rows that a table macro returns. The macro gets the table's own name where that

@@ -183,7 +183,7 @@ impl Planner<'_, '_> {
             for column in [number, element] {
                 rows = rows.list(["*".to_owned(), column]).nested(&alias);
             }
-            let orphans = rows.filter(marked::is_orphan(check, pairs, self.scans));
+            let orphans = marked::orphans_by_join(check, rows, pairs, self.scans);
             self.aggregate_apart(orphans, "count(DISTINCT __row)")
         };
         let rows = self.row_count();
