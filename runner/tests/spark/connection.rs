@@ -144,7 +144,7 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
     let run = |version: u32, engine: &str, code: i32| {
         sandbox.model(
             "lost/t",
-            &format!("-- @constraint: not_null(v)\nSELECT {version} AS v"),
+            &format!("-- @constraint: compare(v, <, 987654)\nSELECT {version} AS v"),
         );
         let text = sandbox.text(&["run", "--engine", engine], code);
         assert!(
@@ -159,7 +159,8 @@ fn a_server_that_is_lost_leaves_whole_versions_and_later_runs_tidy_up() {
         client.sql("SELECT v FROM lost.t").concat()
     };
     assert_eq!(run(1, &address(), 0), "1");
-    assert_eq!(run(2, &failing_proxy("count_if", true), 2), "1");
+    // Only the check's query holds its bound.
+    assert_eq!(run(2, &failing_proxy("987654", true), 2), "1");
     // The view moves, but the answer never comes.
     assert_eq!(run(3, &failing_proxy("ALTER VIEW", false), 2), "3");
     assert_eq!(run(4, &address(), 0), "4");
