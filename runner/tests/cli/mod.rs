@@ -10,6 +10,7 @@ mod faults;
 mod gate;
 mod incremental;
 mod limits;
+mod masking;
 mod promise;
 mod quarantine;
 mod quarantine_model;
