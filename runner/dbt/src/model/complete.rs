@@ -32,7 +32,7 @@ pub fn complete(
         _ => OnTypeChange::Cast,
     };
     // In dbt an empty table is incremental too, which goes wrong only where it has a watermark.
-    node.write.reloads_if_empty = may_have_watermark(node);
+    node.write.reloads_if_empty = node.write.kind.is_incremental() && may_have_watermark(node);
     if node.unsupported.is_empty()
         && node.is_published()
         && let Err(problem) = add_steps(node, model, templates, names, effects)
