@@ -193,7 +193,7 @@ impl<'a> Check<'a> {
         [self.key(), &self.groups].concat()
     }
 
-    /// The same check, narrowed to the keys that repeat or hold a NULL, and a few others. `hashes`
+    /// The same check, narrowed to the keys that repeat or hold a NULL. `hashes`
     /// is what [`crate::KeyCounts::hashes`] gave for [`Self::key_in_groups`].
     pub fn among(&self, hashes: &str) -> Result<Self> {
         let key = native_argument(&self.key_in_groups().iter().collect::<Vec<_>>());

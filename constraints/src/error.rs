@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::lexer::display_name;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {

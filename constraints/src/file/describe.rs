@@ -11,6 +11,24 @@ pub fn describe(
     options: &Options,
     extent: Extent,
 ) -> Result<Description> {
+    // DuckDB's reader gives JSON numbers without their spelling, which is what there is to verify.
+    let extent = match source {
+        Source::File {
+            format: Format::Json,
+            ..
+        } => Extent::AllRows,
+        _ => extent,
+    };
+    describe_for_scan(source, inputs, options, extent)
+}
+
+/// As [`describe`], but the description's own SQL does not verify a sample of JSON.
+pub(super) fn describe_for_scan(
+    source: &Source,
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+) -> Result<Description> {
     let survey = match source {
         _ if inputs.is_empty() => {
             return Err(Error::new(format!(
@@ -24,7 +42,7 @@ pub fn describe(
         Source::File {
             path,
             format: Format::Json,
-        } => json::survey(&pattern(path), inputs, options)?,
+        } => json::survey(&pattern(path), inputs, options, extent)?,
         _ => return Err(Error::new(format!("{source} is no text or JSON file"))),
     };
     let description = Description::new(source, survey, options);

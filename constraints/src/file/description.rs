@@ -13,7 +13,7 @@ use crate::{
 
 pub struct Description {
     source: Source,
-    survey: Survey,
+    pub(super) survey: Survey,
     columns: Vec<FileColumn>,
     /// The texts that the user said are NULL.
     given_nulls: Vec<String>,
@@ -204,6 +204,15 @@ impl Description {
 
     /// The rows for checks to judge, with keys as they are written.
     pub fn relation(&self) -> Relation {
+        self.relation_over(&self.all_readers(), self.texts())
+    }
+
+    /// As [`Self::relation`], where `texts` give each column of a `reader` that is called `file`.
+    pub(super) fn relation_over(
+        &self,
+        reader: &str,
+        texts: impl Iterator<Item = String>,
+    ) -> Relation {
         let mut columns = self.columns(Casting::Plain);
         // JSON has no spelling to keep: 1.50 is 1.5.
         let is_json_number = |(surveyed, column): (&SurveyedColumn, &Column)| {
@@ -217,7 +226,7 @@ impl Description {
             .map(is_json_number)
             .collect();
         let mut list = Vec::new();
-        for ((column, text), as_typed) in columns.iter_mut().zip(self.texts()).zip(as_typed) {
+        for ((column, text), as_typed) in columns.iter_mut().zip(texts).zip(as_typed) {
             let value = if as_typed {
                 column.typed(&text, &DuckDb)
             } else {
@@ -229,11 +238,7 @@ impl Description {
         let mut relation = Relation {
             name: format!("{}{}", self.source, self.survey.remark),
             alias: self.source.alias().to_owned(),
-            from: format!(
-                "(SELECT {} FROM {} AS file)",
-                list.join(", "),
-                self.all_readers()
-            ),
+            from: format!("(SELECT {} FROM {reader} AS file)", list.join(", ")),
             columns,
             storage: Storage::Streamed,
         }

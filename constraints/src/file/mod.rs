@@ -1,9 +1,10 @@
 //! The one reader of data files, for checks, profiles, the extension and a model's `FROM 'file'`.
 //!
-//! It only describes: a survey finds the layout and what each column holds, the types are decided from that, and the
-//! [`Description`] gives SQL in which DuckDB reads the rows with nothing left to guess.
+//! A survey finds the layout and what each column holds, and the types are decided from that. The [`Description`] gives SQL
+//! in which DuckDB reads the rows with nothing left to guess. A [`Scan`] reads them itself, to spare checks the whole survey.
 
 mod advice;
+mod batch;
 mod copy;
 mod csv;
 mod describe;
@@ -13,14 +14,17 @@ mod options;
 mod parallel;
 pub mod parquet;
 mod partitions;
+mod scan;
 mod survey;
 mod text;
 mod values;
 
+pub use batch::{Batch, BatchColumn};
 pub use copy::CleanCopy;
 pub use csv::{SEPARATORS, separator_of};
 pub use describe::describe;
 pub use description::{Description, without_nulls};
 pub use options::{Extent, Options};
+pub use scan::{Cursor, Pass, Sampled, Scan};
 pub use text::Input;
-pub use values::{Tally, is_changed_by_cast};
+pub use values::{Forms, Tally, is_changed_by_cast};

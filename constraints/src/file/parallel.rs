@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::Options;
 use super::text::{Input, WHOLE_FILE};
+use super::{Extent, Options};
 use crate::Result;
+
+/// A sample is this much of all files together, but no less than the minimum of each.
+const SAMPLE_BYTES: usize = 1 << 20;
+const MIN_SAMPLE_BYTES: usize = 32 << 10;
 
 /// The result of `work` for each item, in the items' order.
 pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -38,20 +42,35 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-/// For each file, the surveys of its parts. `survey` gets the file's index.
-///
+/// For each file, the surveys of its parts, or that of its sample. `survey` gets the file's index, a range, and after
+/// how many bytes it is to stop.
+pub fn survey_extent<R: Send>(
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+    survey: impl Fn(usize, Range<u64>, usize) -> Result<R> + Sync,
+) -> Result<Vec<Vec<R>>> {
+    if extent == Extent::AllRows {
+        return survey_parts(inputs, options, |index, range| {
+            survey(index, range, usize::MAX)
+        });
+    }
+    let bytes = (SAMPLE_BYTES / inputs.len()).max(MIN_SAMPLE_BYTES);
+    let indexes: Vec<usize> = (0..inputs.len()).collect();
+    let sample = |index: &usize| Ok(vec![survey(*index, WHOLE_FILE, bytes)?]);
+    map(&indexes, options.threads, sample).into_iter().collect()
+}
+
 /// A part starts at a line, which may be inside a record. The part before it then ends in the middle of one, which is an
 /// error. So after any error the file is read again as a whole, which also gives a true error its line.
-pub fn survey_parts<R: Send>(
+fn survey_parts<R: Send>(
     inputs: &[Input],
     options: &Options,
     survey: impl Fn(usize, Range<u64>) -> Result<R> + Sync,
 ) -> Result<Vec<Vec<R>>> {
     let mut parts = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
-        let ranges = input
-            .parts(options.encoding)
-            .map_err(|error| input.error(error))?;
+        let ranges = input.parts(options.encoding)?;
         parts.extend(ranges.into_iter().map(|range| (index, range)));
     }
     let surveys = map(&parts, options.threads, |(index, range)| {

@@ -5,7 +5,7 @@ use super::text::Input;
 
 const NULL_FOLDERS: [&str; 2] = ["NULL", "__HIVE_DEFAULT_PARTITION__"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Partitions {
     pub names: Vec<String>,
 }

@@ -1,5 +1,8 @@
 //! What reading the files found out, whatever their format, before any type is decided.
 
+use std::collections::{HashMap, HashSet};
+
+use super::batch::SurveyedFile;
 use super::copy::CleanCopy;
 use super::partitions::Partitions;
 use super::text::Input;
@@ -28,6 +31,9 @@ pub(super) struct Survey {
     pub has_no_records: bool,
     /// The first file whose columns were added.
     pub first_file: Option<Input>,
+    /// The files, for a scan to read. Empty if their records have no columns.
+    pub files: Vec<Box<dyn SurveyedFile>>,
+    pub partitions: Partitions,
 }
 
 pub(super) struct SurveyedColumn {
@@ -68,13 +74,12 @@ impl Survey {
             (self.first_file, self.columns) = (Some(input.clone()), columns);
             return;
         };
-        self.note_lacking(input, |name| {
-            !columns
-                .iter()
-                .any(|own| own.name.eq_ignore_ascii_case(name))
-        });
+        let lower = |column: &SurveyedColumn| column.name.to_ascii_lowercase();
+        let own: HashSet<String> = columns.iter().map(lower).collect();
+        self.note_lacking(input, |name| !own.contains(&name.to_ascii_lowercase()));
+        let positions: HashMap<String, usize> = self.columns.iter().map(lower).zip(0..).collect();
         for mut column in columns {
-            if let Some(index) = self.position(&column.name) {
+            if let Some(&index) = positions.get(&lower(&column)) {
                 let known = &mut self.columns[index];
                 known.tally.merge(&column.tally);
                 known.doubt = known.doubt.take().or(column.doubt);
@@ -105,6 +110,7 @@ impl Survey {
                 value.iter().for_each(|value| tally.add(value));
             }
         }
+        self.partitions = partitions.clone();
         let names = partitions.names.iter().cloned();
         self.columns.extend(
             names

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 const BLOCK_BYTES: usize = 128 << 10;
 /// A larger file is shared out among threads in parts of about this size.
-const PART_BYTES: u64 = 8 << 20;
+const PART_BYTES: u64 = 4 << 20;
 
 /// One of the files that a path or a glob stands for.
 #[derive(Debug, Clone)]
@@ -43,7 +43,11 @@ impl Input {
     }
 
     /// Byte ranges that each start at a line. There is only one if the file is small, or must be read from its start.
-    pub(super) fn parts(&self, encoding: &'static Encoding) -> io::Result<Vec<Range<u64>>> {
+    pub(super) fn parts(&self, encoding: &'static Encoding) -> Result<Vec<Range<u64>>> {
+        self.find_parts(encoding).map_err(|error| self.error(error))
+    }
+
+    fn find_parts(&self, encoding: &'static Encoding) -> io::Result<Vec<Range<u64>>> {
         let length = self.path().metadata()?.len();
         let mut starts = vec![0];
         if length > PART_BYTES
@@ -72,9 +76,9 @@ impl Input {
 pub(super) const WHOLE_FILE: Range<u64> = 0..u64::MAX;
 
 /// The text that has been read and not yet used.
-pub(super) struct Text<'a> {
-    input: &'a Input,
-    bytes: Box<dyn Read>,
+pub(super) struct Text {
+    input: Input,
+    bytes: Box<dyn Read + Send>,
     decoder: Decoder,
     block: Vec<u8>,
     text: String,
@@ -84,12 +88,14 @@ pub(super) struct Text<'a> {
     has_ended: bool,
 }
 
-impl<'a> Text<'a> {
+impl Text {
     /// A byte-order mark at the file's start overrides the encoding.
-    pub fn open(input: &'a Input, range: Range<u64>, encoding: &'static Encoding) -> Result<Self> {
-        let open = || -> io::Result<Box<dyn Read>> {
+    pub fn open(input: &Input, range: Range<u64>, encoding: &'static Encoding) -> Result<Self> {
+        let open = || -> io::Result<Box<dyn Read + Send>> {
             let mut file = File::open(input.path())?;
-            file.seek(SeekFrom::Start(range.start))?;
+            if range.start > 0 {
+                file.seek(SeekFrom::Start(range.start))?;
+            }
             Ok(if input.has_ending(".gz") {
                 Box::new(flate2::read::MultiGzDecoder::new(file))
             } else if input.has_ending(".zst") {
@@ -99,7 +105,7 @@ impl<'a> Text<'a> {
             })
         };
         let mut text = Self {
-            input,
+            input: input.clone(),
             bytes: open().map_err(|error| input.error(error))?,
             decoder: if range.start == 0 {
                 encoding.new_decoder()

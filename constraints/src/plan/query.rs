@@ -13,6 +13,8 @@ pub(super) const RESTS_ON_TIME_ZONE: &str = "the verdict is not the same in UTC 
 /// SQL for each field of a [`Reading`], over the plan's measurements.
 pub struct Outputs {
     pub passed: String,
+    /// Whether `passed` only says that there are no violations, so that a query need not ask for both.
+    pub is_all_or_nothing: bool,
     pub rows: String,
     pub violations: Option<String>,
     pub noted: Option<String>,
@@ -21,7 +23,7 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    /// Every field, in the order of the struct.
+    /// The SQL of every field, in the order of the struct.
     pub fn fields(&self) -> [Option<&str>; 6] {
         let Self {
             passed,
@@ -30,6 +32,7 @@ impl Outputs {
             noted,
             observed,
             failed_groups,
+            ..
         } = self;
         [
             Some(passed),
@@ -82,6 +85,7 @@ impl<'a> Plan<'a> {
             .map(|sql| format!("CAST({sql} AS {})", dialect.text_type()));
         if let Some(twin) = &check.in_utc {
             let in_utc = self.add(twin).passed;
+            outputs.is_all_or_nothing = false;
             let here = &outputs.passed;
             let refusal = dialect.raise(&dialect.string(RESTS_ON_TIME_ZONE));
             outputs.passed = format!(
@@ -101,6 +105,7 @@ impl<'a> Plan<'a> {
         } = metrics::of(check, &mut self.scans);
         Outputs {
             passed: holds,
+            is_all_or_nothing: violations.is_some() && check.rule.tolerance.is_zero(),
             rows,
             violations,
             noted,
@@ -146,6 +151,7 @@ impl<'a> Plan<'a> {
         };
         Outputs {
             passed,
+            is_all_or_nothing: false,
             rows,
             violations,
             noted,

@@ -9,6 +9,7 @@ mod errors;
 mod limits;
 mod result;
 mod scalar;
+mod scan;
 mod types;
 mod vector;
 mod version;

@@ -82,10 +82,18 @@ static NOTE: Scalar = Scalar {
 /// each one makes 'Aé' equal to another case, to its unaccented form or to its decomposed form.
 pub fn probe(from: &str) -> String {
     let collated = "cast_to_type('Aé', COLUMNS(*)::VARCHAR) IN ('aé', 'Ae', 'Ae\u{301}')";
+    probe_with(from, &format!("list_value(UNPACK({collated}))::VARCHAR"))
+}
+
+/// As [`probe`], but all text is taken to be collated. That binds many times faster on a wide table.
+pub fn probe_of_types(from: &str) -> String {
+    probe_with(from, "NULL")
+}
+
+fn probe_with(from: &str, collations: &str) -> String {
     let key = DuckDb.string(from);
     let settings = limits::SQL;
     let row = unguessable_alias("row");
-    let collations = format!("list_value(UNPACK({collated}))::VARCHAR");
     let note =
         format!("rowgate_note({key}, typeof({row}), typeof(rowid), {collations}, {settings})");
     let probe = format!(
@@ -103,7 +111,10 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
         || format!("this version of DuckDB did not let rowgate see the columns of {name}");
     let note = note.ok_or_else(unknown)?;
     let fields = nested::fields(&note.row_type).ok_or_else(unknown)?;
-    let collations = note.collations.split(',').collect::<Vec<_>>();
+    let collations: Vec<&str> = match note.collations.as_str() {
+        "" => vec!["true"; fields.len()],
+        list => list.split(',').collect(),
+    };
     if fields.len() != collations.len() {
         return Err(unknown());
     }

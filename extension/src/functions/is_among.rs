@@ -1,13 +1,15 @@
 //! `rowgate_is_among`: picks out the keys whose hashes `rowgate_key_counts` gave.
 
+use std::cell::RefCell;
+
 use super::encode::Encoder;
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Text, Type};
 use crate::kernels::Key;
 
-/// `rowgate_is_among(hashes, key)` is true for each key whose hash the counts named, for any with a
-/// NULL, and for a few others. A `GROUP BY` behind it finds repeated keys at the cost of a scan.
-/// The key is given as it was to the counts.
+/// `rowgate_is_among(hashes, key)` is true for each key whose hash the counts named, and for any
+/// with a NULL. A `GROUP BY` behind it finds repeated keys at the cost of a scan. The key is given
+/// as it was to the counts.
 pub const IS_AMONG: Scalar = Scalar {
     name: "rowgate_is_among",
     parameters: &[Type::Text, Type::Any],
@@ -15,33 +17,52 @@ pub const IS_AMONG: Scalar = Scalar {
     call: is_among,
 };
 
-/// A set of hashes, as one bit for each value of their first 16 bits.
-struct HashFilter([u64; 1 << 10]);
+/// A set of hashes.
+struct Hashes {
+    /// As SQL gave them, with 16 hex digits for each.
+    text: Vec<u8>,
+    sorted: Vec<u64>,
+    /// A bit for each value of their first 16 bits, which rules most others out.
+    prefixes: Vec<u64>,
+}
 
-impl HashFilter {
-    /// `hashes` has 16 hex digits for each hash.
-    fn parse(hashes: &[u8]) -> Self {
-        let mut words = [0; 1 << 10];
-        for digits in hashes.as_chunks::<16>().0 {
-            let bit = digits[..4].iter().fold(0, |bit, digit| {
-                bit << 4 | char::from(*digit).to_digit(16).unwrap_or(0)
-            });
-            words[bit as usize >> 6] |= 1 << (bit & 63);
+thread_local! {
+    /// Every batch of a query brings the same hashes, and parsing them takes longer than testing it.
+    static LAST: RefCell<Hashes> = RefCell::new(Hashes::parse(&[]));
+}
+
+impl Hashes {
+    fn parse(text: &[u8]) -> Self {
+        let parse = |digits: &[u8; 16]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+        let mut sorted: Vec<u64> = text.as_chunks().0.iter().filter_map(parse).collect();
+        sorted.sort_unstable();
+        let mut prefixes = vec![0; 1 << 10];
+        for hash in &sorted {
+            prefixes[(hash >> 54) as usize] |= 1 << (hash >> 48 & 63);
         }
-        Self(words)
+        Self {
+            text: text.to_vec(),
+            sorted,
+            prefixes,
+        }
     }
 
     fn contains(&self, hash: u64) -> bool {
-        self.0[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1
+        self.prefixes[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1
+            && self.sorted.binary_search(&hash).is_ok()
     }
 }
 
 fn is_among(columns: &[Column]) -> Result<Output> {
-    let (hashes, key) = columns.split_first().ok_or("an argument is missing")?;
-    let filter = HashFilter::parse(hashes.text(0).map(Text::bytes).unwrap_or_default());
-    Ok(Output::Flags(test_hashes(key, hashes.len, |hash| {
-        filter.contains(hash)
-    })))
+    let (first, key) = columns.split_first().ok_or("an argument is missing")?;
+    let text = first.text(0).map(Text::bytes).unwrap_or_default();
+    LAST.with_borrow_mut(|hashes| {
+        if hashes.text != text {
+            *hashes = Hashes::parse(text);
+        }
+        let flags = test_hashes(key, first.len, |hash| hashes.contains(hash));
+        Ok(Output::Flags(flags))
+    })
 }
 
 /// For each of the rows, whether its key has a NULL or a hash that passes the `test`.

@@ -1,6 +1,6 @@
 //! Predicates on the text of a data file's values.
 
-use rowgate_constraints::file::{Tally, is_changed_by_cast};
+use rowgate_constraints::file::{Forms, Tally, is_changed_by_cast};
 
 use crate::Result;
 use crate::ffi::{Column, Connection, Output, Scalar, Type};
@@ -32,7 +32,8 @@ fn verify(columns: &[Column]) -> Result<Output> {
         let mut fits = true;
         if !sample.has_plain_text() {
             values.for_each_text(|_, text| {
-                fits &= str::from_utf8(text.bytes()).is_ok_and(|text| sample.admits(text))
+                fits &=
+                    str::from_utf8(text.bytes()).is_ok_and(|text| sample.admits(Forms::of(text)))
             });
         }
         if !fits {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
+use rowgate_constraints::file::Scan;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
     Answer, Column, Dialect, Relation, SearchPath, Select, Skipped, TableId, TableName,
@@ -40,6 +42,19 @@ pub enum Attachment {
     Other(String),
 }
 
+/// A file with the types of its first rows.
+pub struct Sample {
+    pub relation: Relation,
+    pub(crate) scan: Option<Arc<Scan>>,
+}
+
+impl Sample {
+    /// Whether all that queries have read so far fits the types. If not, their results are void.
+    pub fn has_held(&self) -> bool {
+        self.scan.as_ref().is_none_or(|scan| !scan.has_failed())
+    }
+}
+
 pub trait Engine: Send {
     fn dialect(&self) -> &'static dyn Dialect;
     fn search_path(&self) -> &SearchPath;
@@ -57,10 +72,12 @@ pub trait Engine: Send {
     fn describe(&self, source: &Source) -> SqlResult<Relation>;
     /// The one column of what may follow `FROM`.
     fn describe_column(&self, from: &str) -> SqlResult<Column>;
-    /// Describes a text file from its first rows only, if that is quicker. A query on the relation
-    /// fails if a later row does not fit the types.
-    fn describe_by_sample(&self, source: &Source) -> Option<Relation>;
+    /// Describes a text or JSON file from its first rows only, to read it once where
+    /// [`Self::describe`] and a query would read it twice. `None` for any other source, and after
+    /// any error, which that method then reports.
+    fn describe_by_sample(&self, source: &Source) -> Option<Sample>;
     /// The same rows, with their values as keys compare them, in a form that is cheap to read again and again.
+    /// From then on, no query keeps the order of the rows that it reads.
     fn cached(&self, relation: &Relation) -> SqlResult<Relation>;
     /// The pseudo-column that numbers the rows of a staged table, if it has one.
     fn row_id(&self, staged: &Relation) -> Option<&'static str>;

@@ -17,7 +17,8 @@ pub use config::{Access, EngineConfig, Macro};
 pub use connect::{connect, parser};
 pub use error::{ErrorKind, SqlError, SqlResult};
 pub use interface::{
-    Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Staged,
+    Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Sample,
+    Staged,
 };
 pub use marker::Marker;
 pub use monitor::{Gauge, Monitor, Progress};

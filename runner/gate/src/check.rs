@@ -114,21 +114,23 @@ fn judge_source(
     is_wanted: impl Fn(&Declared) -> bool,
     outcome: &mut ModelOutcome,
 ) -> Result<()> {
-    // A clean text file is read only once, with types from its first rows. A failure needs the full
-    // description, because its evidence reads columns that the first query did not verify.
+    let judged = |relation: &Relation| {
+        let scope = Scope::whole(relation, Past::of_table(baseline(judge)));
+        judge.judge(scope, &is_wanted)
+    };
+    // A scan verifies only the columns that it reads, and a check on types reads none.
     let judges_types = judge.declared.iter().any(Declared::judges_schema);
     let (relation, verdicts) = if !judges_types
-        && let Some(sampled) = judge.engine.describe_by_sample(source)
-        && let Some(verdicts) =
-            judge.judge_if_all_hold(Scope::whole(&sampled, Past::UNKNOWN), &is_wanted)
+        && let Some(sample) = judge.engine.describe_by_sample(source)
+        && let verdicts = judged(&sample.relation)
+        && sample.has_held()
+        // An error may be the sample's doing, as when it lacks a key that later records have.
+        && !verdicts.has_error()
     {
-        (sampled, verdicts)
+        (sample.relation, verdicts)
     } else {
         let relation = judge.engine.describe(source)?;
-        let verdicts = judge.judge(
-            Scope::whole(&relation, Past::of_table(baseline(judge))),
-            is_wanted,
-        );
+        let verdicts = judged(&relation);
         (relation, verdicts)
     };
     outcome.warnings = skipped_lines(&relation);

@@ -44,7 +44,7 @@ pub fn separator_of(head: &str) -> String {
 
 impl Layout {
     /// The start of the file, as far as [`Self::of`] needs.
-    pub fn head<'a>(input: &'a Input, options: &Options) -> Result<Text<'a>> {
+    pub fn head(input: &Input, options: &Options) -> Result<Text> {
         let mut text = Text::open(input, WHOLE_FILE, options.encoding)?;
         let lines = |text: &str| {
             memchr::memchr2_iter(b'\n', b'\r', text.as_bytes())
@@ -165,11 +165,15 @@ impl Layout {
             .any(|line| separators(line) + 1 >= self.names.len())
     }
 
-    pub fn times_named(&self, name: &str) -> usize {
-        self.names
-            .iter()
-            .filter(|own| own.eq_ignore_ascii_case(name))
-            .count()
+    pub fn has_name(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// The names that the header has more than once, in lower case.
+    pub fn repeated_names(&self) -> HashSet<String> {
+        let mut seen = HashSet::new();
+        let names = self.names.iter().map(|name| name.to_ascii_lowercase());
+        names.filter(|name| !seen.insert(name.clone())).collect()
     }
 
     /// What to add to the file's name in a message on its columns.

@@ -7,9 +7,11 @@ mod head;
 mod layout;
 mod record;
 mod rows;
+mod scan;
 mod title;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use layout::{SEPARATORS, separator_of};
 
@@ -23,14 +25,11 @@ use crate::dialect::DuckDb;
 use crate::{Dialect, Result};
 use layout::{Layout, QUOTES};
 use record::Field;
-
-/// A sample is this much of all files together, but no less than the minimum of each.
-const SAMPLE_BYTES: usize = 1 << 20;
-const MIN_SAMPLE_BYTES: usize = 32 << 10;
+use rows::Rows;
 
 /// Files that one call of `read_csv` can read.
 struct Group {
-    layout: Layout,
+    layout: Arc<Layout>,
     inputs: Vec<Input>,
     tallies: Vec<Tally>,
     is_regular: bool,
@@ -40,7 +39,8 @@ struct Group {
 /// What a part of a file holds.
 struct Part {
     tallies: Vec<Tally>,
-    walk: rows::Walk,
+    is_regular: bool,
+    reached_end: bool,
     /// Whether a quoted value holds a line that looks like a row. DuckDB's threads could take it for their first.
     has_rows_in_quotes: bool,
 }
@@ -53,36 +53,16 @@ pub(super) fn survey(
     extent: Extent,
 ) -> Result<Survey> {
     let (inputs, layouts) = layouts(inputs, options)?;
-    let survey_part = |index: usize, range, bytes| {
+    let files = parallel::survey_extent(&inputs, options, extent, |index, range, bytes| {
         survey_part(&inputs[index], range, &layouts[index], options, bytes)
-    };
-    let files: Vec<Vec<Part>> = match extent {
-        Extent::AllRows => parallel::survey_parts(&inputs, options, |index, range| {
-            survey_part(index, range, usize::MAX)
-        })?,
-        Extent::Sample => {
-            let bytes = (SAMPLE_BYTES / inputs.len()).max(MIN_SAMPLE_BYTES);
-            let indexes: Vec<usize> = (0..inputs.len()).collect();
-            let samples = parallel::map(&indexes, options.threads, |index| {
-                survey_part(*index, WHOLE_FILE, bytes)
-            });
-            samples
-                .into_iter()
-                .map(|sample| Ok(vec![sample?]))
-                .collect::<Result<_>>()?
-        }
-    };
-    let is_complete = files.iter().flatten().all(|part| part.walk.reached_end);
-    if !is_complete && files.iter().flatten().any(|part| !part.walk.is_regular) {
+    })?;
+    let is_complete = files.iter().flatten().all(|part| part.reached_end);
+    if !is_complete && files.iter().flatten().any(|part| !part.is_regular) {
         // The copy will take all rows anyway.
         return survey(pattern, &inputs, options, Extent::AllRows);
     }
     let groups = groups(&inputs, layouts, files);
-    let is_in_files = |name: &str| {
-        groups
-            .iter()
-            .any(|group| group.layout.times_named(name) > 0)
-    };
+    let is_in_files = |name: &str| groups.iter().any(|group| group.layout.has_name(name));
     let partitions = Partitions::of(&inputs, options, is_in_files);
 
     let mut survey = Survey {
@@ -91,6 +71,9 @@ pub(super) fn survey(
     };
     for group in &groups {
         survey.add_columns(&group.inputs[0], group.columns());
+        survey
+            .files
+            .extend(scan::files(&group.inputs, &group.layout));
         survey.skipped.extend(group.layout.skipped(&group.inputs));
         if group.is_regular {
             survey.readers.push(group.reader(&partitions));
@@ -119,17 +102,19 @@ pub(super) fn survey(
 }
 
 /// The files that are not empty, and the layout of each.
-fn layouts(inputs: &[Input], options: &Options) -> Result<(Vec<Input>, Vec<Layout>)> {
+fn layouts(inputs: &[Input], options: &Options) -> Result<(Vec<Input>, Vec<Arc<Layout>>)> {
     let first_head = Layout::head(&inputs[0], options)?;
     let first = Layout::of(&first_head)?.filter(Layout::is_plain);
-    let first = first.map(|layout| (&first_head.rest()[..layout.rows_start], layout));
+    let first = first.map(|layout| (&first_head.rest()[..layout.rows_start], Arc::new(layout)));
     let first = first.filter(|(header, _)| header.ends_with('\n'));
     let layouts = parallel::map(inputs, options.threads, |input| {
         let head = Layout::head(input, options)?;
         match &first {
             // The files of a glob mostly start with the very same header, and finding a layout takes long.
-            Some((header, layout)) if head.rest().starts_with(header) => Ok(Some(layout.clone())),
-            _ => Layout::of(&head),
+            Some((header, layout)) if head.rest().starts_with(header) => {
+                Ok(Some(Arc::clone(layout)))
+            }
+            _ => Ok(Layout::of(&head)?.map(Arc::new)),
         }
     });
     let layouts = layouts.into_iter().collect::<Result<Vec<_>>>()?;
@@ -137,7 +122,7 @@ fn layouts(inputs: &[Input], options: &Options) -> Result<(Vec<Input>, Vec<Layou
         .iter()
         .zip(layouts)
         .filter_map(|(input, layout)| Some((input.clone(), layout?)));
-    let (with_rows, layouts): (Vec<Input>, Vec<Layout>) = with_rows.unzip();
+    let (with_rows, layouts): (Vec<Input>, Vec<_>) = with_rows.unzip();
     if with_rows.is_empty() {
         return Err(inputs[0].error("it is empty, and has not even a header"));
     }
@@ -153,7 +138,8 @@ fn survey_part(
 ) -> Result<Part> {
     let mut tallies = vec![Tally::new(layout.separator.byte == b';'); layout.names.len()];
     let (mut seen_bytes, mut has_rows_in_quotes) = (0, false);
-    let walk = rows::walk(input, range, layout, options, |line, fields| {
+    let mut rows = Rows::open(input, range, layout, options)?;
+    rows.walk(layout, |line, fields| {
         for (tally, field) in tallies.iter_mut().zip(fields) {
             let value = &line[field.range.clone()];
             if !value.is_empty() && !options.is_null(value) {
@@ -166,15 +152,16 @@ fn survey_part(
     })?;
     Ok(Part {
         tallies,
-        walk,
+        is_regular: rows.is_regular,
+        reached_end: rows.has_ended(),
         has_rows_in_quotes,
     })
 }
 
-fn groups(inputs: &[Input], layouts: Vec<Layout>, files: Vec<Vec<Part>>) -> Vec<Group> {
+fn groups(inputs: &[Input], layouts: Vec<Arc<Layout>>, files: Vec<Vec<Part>>) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     for ((input, layout), parts) in inputs.iter().zip(layouts).zip(files) {
-        let is_regular = parts.iter().all(|part| part.walk.is_regular);
+        let is_regular = parts.iter().all(|part| part.is_regular);
         let known = groups
             .iter()
             .position(|group| group.is_regular == is_regular && group.layout == layout);
@@ -205,9 +192,10 @@ fn groups(inputs: &[Input], layouts: Vec<Layout>, files: Vec<Vec<Part>>) -> Vec<
 
 impl Group {
     fn columns(&self) -> Vec<SurveyedColumn> {
+        let repeated = self.layout.repeated_names();
         let column = |(name, tally): (String, &Tally)| {
             let file = &self.inputs[0].name;
-            let doubt = (self.layout.times_named(&name) > 1).then(|| {
+            let doubt = repeated.contains(&name.to_ascii_lowercase()).then(|| {
                 format!("the header of {file} names `{name}` more than once; rename all but one")
             });
             SurveyedColumn {
@@ -261,7 +249,8 @@ impl Group {
                 .map(value)
                 .collect::<String>()
                 + "\n";
-            rows::walk(input, WHOLE_FILE, &self.layout, options, |line, fields| {
+            let mut rows = Rows::open(input, WHOLE_FILE, &self.layout, options)?;
+            rows.walk(&self.layout, |line, fields| {
                 for (index, field) in fields.iter().enumerate() {
                     writer.push(if index == 0 { "\"" } else { ",\"" })?;
                     write_value(writer, line, field)?;

@@ -4,16 +4,17 @@
 //! and holds every file of a glob in memory at once. So it is told the columns.
 
 mod records;
+mod scan;
 mod shape;
 
 use super::copy::{CleanCopy, CopyWriter};
 use super::partitions::Partitions;
 use super::survey::{Survey, SurveyedColumn, file_list};
 use super::text::{Input, Text, WHOLE_FILE};
-use super::{Options, parallel};
+use super::{Extent, Options, parallel};
 use crate::dialect::DuckDb;
 use crate::{Dialect, Result};
-use records::{Framing, Walk};
+use records::{Framing, Records, Walk};
 use shape::{MAX_KEYS, Object, Shape};
 
 /// DuckDB's own default.
@@ -22,9 +23,14 @@ const USUAL_RECORD_BYTES: usize = 16 << 20;
 const WHOLE_RECORD: &str = "json";
 
 /// `pattern` is the path or glob as DuckDB is to be given it.
-pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Result<Survey> {
-    let parts = parallel::survey_parts(inputs, options, |index, range| {
-        records::survey(&inputs[index], range, options)
+pub(super) fn survey(
+    pattern: &str,
+    inputs: &[Input],
+    options: &Options,
+    extent: Extent,
+) -> Result<Survey> {
+    let parts = parallel::survey_extent(inputs, options, extent, |index, range, bytes| {
+        records::survey(&inputs[index], range, bytes, options)
     })?;
     let files: Vec<Walk> = parts
         .into_iter()
@@ -34,8 +40,14 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Resu
     files.iter().for_each(|file| shape.merge(&file.shape));
     let object = shape.as_object().filter(|object| !object.fields.is_empty());
 
+    let is_complete = files.iter().all(|file| file.reached_end);
+    if !is_complete && (object.is_none() || files.iter().any(|file| !file.is_local_utf8)) {
+        // A scan cannot read these, and a copy takes all rows anyway.
+        return survey(pattern, inputs, options, Extent::AllRows);
+    }
+
     let mut survey = Survey {
-        is_complete: true,
+        is_complete,
         has_no_records: files.iter().all(|file| file.longest_record == 0),
         ..Survey::default()
     };
@@ -47,6 +59,8 @@ pub(super) fn survey(pattern: &str, inputs: &[Input], options: &Options) -> Resu
                 .iter()
                 .map(|(name, shape)| column(name, shape))
                 .collect();
+            let framings = files.iter().map(|file| file.framing);
+            survey.files = scan::files(inputs.iter().zip(framings), object);
             for (input, file) in inputs.iter().zip(&files) {
                 // A file with no records lacks nothing.
                 if let Some(own) = &file.shape.object {
@@ -182,16 +196,19 @@ fn write_records(
             format!("{}:{}", serde_json::json!(name), serde_json::json!(value))
         });
         let pairs = pairs.collect::<Vec<_>>().join(",");
-        let mut text = Text::open(input, WHOLE_FILE, options.encoding)?;
-        records::walk(&mut text, file.framing, options, |record| {
+        let text = Text::open(input, WHOLE_FILE, options.encoding)?;
+        let mut records = Records::new(text, file.framing)?;
+        let mut shape = Shape::default();
+        while let Some(record) = records.next(|json, next| shape.add(json, next, 0, &[]))? {
             match record.strip_prefix('{') {
                 Some(rest) if !pairs.is_empty() => {
                     let comma = if rest.trim_start() == "}" { "" } else { "," };
-                    writer.push(&format!("{{{pairs}{comma}{rest}\n"))
+                    writer.push(&format!("{{{pairs}{comma}{rest}"))?;
                 }
-                _ => writer.push(record).and_then(|()| writer.push("\n")),
+                _ => writer.push(record)?,
             }
-        })?;
+            writer.push("\n")?;
+        }
     }
     Ok(())
 }

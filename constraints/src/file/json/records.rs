@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use jiter::{Jiter, JiterErrorType, JsonErrorType};
+use jiter::{Jiter, JiterErrorType, JsonErrorType, Peek};
 
 use super::shape::{MAX_DEPTH, Shape, Unreadable};
 use crate::Result;
 use crate::file::Options;
+use crate::file::batch::misfit;
 use crate::file::text::{Input, Text};
 
 const MAX_RECORD_BYTES: usize = 1 << 30;
@@ -36,70 +37,115 @@ pub struct Walk {
     pub framing: Framing,
     pub longest_record: usize,
     pub is_local_utf8: bool,
+    pub reached_end: bool,
 }
 
-pub fn survey(input: &Input, range: Range<u64>, options: &Options) -> Result<Walk> {
+/// Surveys the records in the range, until about `bytes` of them are read.
+pub fn survey(input: &Input, range: Range<u64>, bytes: usize, options: &Options) -> Result<Walk> {
     let open = || Text::open(input, range.clone(), options.encoding);
     let mut text = open()?;
     if range.start == 0 && next_byte(&mut text)? == Some(b'[') {
-        let walk = walk(&mut text, Framing::Array, options, |_| Ok(()))?;
-        if next_byte(&mut text)?.is_none() {
+        let mut records = Records::new(text, Framing::Array)?;
+        let walk = records.survey(bytes, options)?;
+        if !walk.reached_end || !records.is_followed_by_more()? {
             return Ok(walk);
         }
         // More follows the array, so it was only the first record.
         text = open()?;
     }
-    walk(&mut text, Framing::Lines, options, |_| Ok(()))
+    Records::new(text, Framing::Lines)?.survey(bytes, options)
 }
 
-/// Gives `visit` the text of each record.
-pub fn walk(
-    text: &mut Text,
+pub struct Records {
+    text: Text,
+    /// The strictest that fits the records so far.
     framing: Framing,
-    options: &Options,
-    mut visit: impl FnMut(&str) -> Result<()>,
-) -> Result<Walk> {
-    let mut walk = Walk {
-        shape: Shape::default(),
-        framing,
-        longest_record: 0,
-        is_local_utf8: text.is_local_utf8(),
-    };
-    let is_array = framing == Framing::Array;
-    if is_array {
-        next_byte(text)?;
-        text.advance(1);
-    }
-    loop {
-        match next_byte(text)? {
-            None if is_array => {
-                return Err(text.error_at(0, "ends the file before its array is closed"));
-            }
-            None => return Ok(walk),
-            Some(b']') if is_array => {
-                text.advance(1);
-                return Ok(walk);
-            }
-            Some(_) => {}
-        }
-        let length = read_record(text, &mut walk.shape, options)?;
-        let (record, after) = text.rest().split_at(length);
-        visit(record)?;
-        walk.longest_record = walk.longest_record.max(length);
-        let ends_line = after
-            .trim_start_matches([' ', '\t', '\r'])
-            .bytes()
-            .next()
-            .is_none_or(|byte| byte == b'\n');
-        if walk.framing == Framing::Lines
-            && (!ends_line || memchr::memchr(b'\n', record.as_bytes()).is_some())
-        {
-            walk.framing = Framing::Unstructured;
-        }
-        text.advance(length);
-        if is_array && next_byte(text)? == Some(b',') {
+    /// The length of the last record, which the text still starts with.
+    last_length: usize,
+    has_ended: bool,
+}
+
+impl Records {
+    pub fn new(mut text: Text, framing: Framing) -> Result<Self> {
+        if framing == Framing::Array {
+            next_byte(&mut text)?;
             text.advance(1);
         }
+        Ok(Self {
+            text,
+            framing,
+            last_length: 0,
+            has_ended: false,
+        })
+    }
+
+    /// Has `read` parse the next record, and gives its text.
+    #[inline]
+    pub fn next(
+        &mut self,
+        read: impl FnMut(&mut Jiter, Peek) -> Result<(), Unreadable>,
+    ) -> Result<Option<&str>> {
+        if self.has_ended || !self.move_to_record()? {
+            self.has_ended = true;
+            return Ok(None);
+        }
+        self.last_length = read_record(&mut self.text, read)?;
+        Ok(Some(&self.text.rest()[..self.last_length]))
+    }
+
+    /// Whether there is anything after the last record, or after the array that held it.
+    pub fn is_followed_by_more(&mut self) -> Result<bool> {
+        Ok(next_byte(&mut self.text)?.is_some())
+    }
+
+    /// False if there is no further record.
+    fn move_to_record(&mut self) -> Result<bool> {
+        let text = &mut self.text;
+        let last_length = std::mem::take(&mut self.last_length);
+        text.advance(last_length);
+        if self.framing != Framing::Array {
+            return Ok(next_byte(text)?.is_some());
+        }
+        if last_length > 0 && next_byte(text)? == Some(b',') {
+            text.advance(1);
+        }
+        match next_byte(text)? {
+            None => Err(text.error_at(0, "ends the file before its array is closed")),
+            Some(b']') => {
+                text.advance(1);
+                Ok(false)
+            }
+            Some(_) => Ok(true),
+        }
+    }
+
+    fn survey(&mut self, bytes: usize, options: &Options) -> Result<Walk> {
+        let mut shape = Shape::default();
+        let (mut seen_bytes, mut longest_record) = (0, 0);
+        while seen_bytes < bytes {
+            let add = |json: &mut Jiter, next| shape.add(json, next, 0, &options.nulls);
+            let Some(record) = self.next(add)? else {
+                break;
+            };
+            seen_bytes += record.len();
+            longest_record = longest_record.max(record.len());
+            if self.framing == Framing::Lines && !self.last_fills_its_line() {
+                self.framing = Framing::Unstructured;
+            }
+        }
+        Ok(Walk {
+            shape,
+            framing: self.framing,
+            longest_record,
+            is_local_utf8: self.text.is_local_utf8(),
+            reached_end: self.has_ended,
+        })
+    }
+
+    fn last_fills_its_line(&self) -> bool {
+        let (record, after) = self.text.rest().split_at(self.last_length);
+        let next = after.bytes().find(|byte| !b" \t\r".contains(byte));
+        next.is_none_or(|byte| byte == b'\n') && memchr::memchr(b'\n', record.as_bytes()).is_none()
     }
 }
 
@@ -114,8 +160,12 @@ fn next_byte(text: &mut Text) -> Result<Option<u8>> {
     }
 }
 
-/// Adds the next record to the shape, and gives its length.
-fn read_record(text: &mut Text, shape: &mut Shape, options: &Options) -> Result<usize> {
+/// Has `read` parse the record that the text starts with, and gives its length.
+#[inline]
+fn read_record(
+    text: &mut Text,
+    mut read: impl FnMut(&mut Jiter, Peek) -> Result<(), Unreadable>,
+) -> Result<usize> {
     loop {
         let mut bytes = text.rest().as_bytes();
         if !text.has_ended() {
@@ -126,9 +176,10 @@ fn read_record(text: &mut Text, shape: &mut Shape, options: &Options) -> Result<
         let outcome = json
             .peek()
             .map_err(Unreadable::from)
-            .and_then(|next| shape.add(&mut json, next, 0, &options.nulls));
+            .and_then(|next| read(&mut json, next));
         match outcome {
             Ok(()) => return Ok(json.current_index()),
+            Err(Unreadable::Misfit) => return Err(misfit()),
             Err(Unreadable::TooDeep) => {
                 return Err(
                     text.error_at(0, &format!("nests deeper than the limit of {MAX_DEPTH}"))

@@ -19,6 +19,8 @@ const RARE_KEY_SHARE: f64 = 0.1;
 pub enum Unreadable {
     Syntax(JiterError),
     TooDeep,
+    /// A scan met what its sample did not show.
+    Misfit,
 }
 
 impl From<JiterError> for Unreadable {
@@ -60,9 +62,7 @@ impl Shape {
             Peek::String => {
                 let text = json.known_str()?;
                 self.has_strings = true;
-                if text.is_empty() {
-                    self.scalars.add_as(Forms::empty(), text);
-                } else if depth > 1 || !nulls.iter().any(|null| null == text) {
+                if text.is_empty() || depth > 1 || !nulls.iter().any(|null| null == text) {
                     self.scalars.add_as(Forms::of_json_string(text), text);
                 }
             }
@@ -82,11 +82,8 @@ impl Shape {
                 .get_or_insert_default()
                 .add(json, depth, nulls)?,
             _ => {
-                let start = json.current_index();
-                json.known_skip(next)?;
+                self.scalars.add(unquoted(json, next)?);
                 self.has_numbers_or_booleans = true;
-                self.scalars
-                    .add(str::from_utf8(json.slice_to_current(start)).unwrap_or_default());
             }
         }
         Ok(())
@@ -111,6 +108,11 @@ impl Shape {
     /// Whether it is a number or a boolean, which JSON spells in one way only, wherever it is not null.
     pub fn is_unquoted(&self) -> bool {
         self.has_numbers_or_booleans && !self.has_strings && !self.is_nested()
+    }
+
+    /// Whether it is a string wherever it is not null.
+    pub fn is_only_strings(&self) -> bool {
+        !self.has_numbers_or_booleans && !self.is_nested()
     }
 
     /// The fields, if it is an object wherever it is not null.
@@ -148,6 +150,14 @@ impl Shape {
             _ => "VARCHAR".to_owned(),
         }
     }
+}
+
+/// Reads a number or a boolean, as it is written.
+#[inline]
+pub fn unquoted<'j>(json: &'j mut Jiter, next: Peek) -> Result<&'j str, JiterError> {
+    let start = json.current_index();
+    json.known_skip(next)?;
+    Ok(str::from_utf8(json.slice_to_current(start)).unwrap_or_default())
 }
 
 /// DuckDB takes one, and the parser can go on after it.

@@ -12,6 +12,9 @@ impl Forms {
 
     /// A JSON string is never a number or a boolean.
     pub fn of_json_string(text: &str) -> Self {
+        if text.is_empty() {
+            return Self::empty();
+        }
         if is_uuid(text) {
             return Self::UUID;
         }

@@ -113,15 +113,18 @@ impl Tally {
         self.has_seen(Forms::empty())
     }
 
-    /// Whether the column's type would be as it is now, had this value been seen too. A new marker is not admitted.
-    pub fn admits(&mut self, text: &str) -> bool {
-        let forms = Forms::of(text);
-        if self.has_seen(forms) {
-            return true;
-        }
+    /// Whether the column's type would be as it is now, had a value with these forms been seen too. A new marker is not
+    /// admitted.
+    #[inline]
+    pub fn admits(&mut self, forms: Forms) -> bool {
+        self.has_seen(forms) || forms != Forms::MISSING && self.admits_new(forms)
+    }
+
+    #[cold]
+    fn admits_new(&mut self, forms: Forms) -> bool {
         let before = self.column_type();
-        self.add_as(forms, text);
-        forms != Forms::MISSING && self.column_type() == before
+        self.add_as(forms, "");
+        self.column_type() == before
     }
 
     /// What [`Self::admits`] needs, as text that can be passed through SQL.

@@ -73,8 +73,11 @@ fn one_value_can_tell_the_spelling_of_all() {
 
 #[test]
 fn a_later_value_is_admitted_only_if_it_leaves_the_type_alone() {
-    let admits =
-        |first: &str, later: &str| Tally::decode(&tally(first).encode()).unwrap().admits(later);
+    let admits = |first: &str, later: &str| {
+        Tally::decode(&tally(first).encode())
+            .unwrap()
+            .admits(Forms::of(later))
+    };
     assert!(admits("1", "-7") && admits("1.5", "7") && admits("13/01/2026", "01/02/2026"));
     for (first, later) in [
         ("1", "2.6"),

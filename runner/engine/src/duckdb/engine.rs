@@ -16,7 +16,8 @@ use super::connection::Connection;
 use super::draft::Transaction;
 use super::{catalog, script};
 use crate::{
-    Access, Attachment, Draft, Engine, EngineConfig, Existing, Monitor, Row, SqlError, SqlResult,
+    Access, Attachment, Draft, Engine, EngineConfig, Existing, Monitor, Row, Sample, SqlError,
+    SqlResult,
 };
 
 /// Commits take turns, so more connections than this only wait.
@@ -84,7 +85,7 @@ impl Engine for DuckDbEngine {
         describe::take_column(from).map_err(SqlError::new)
     }
 
-    fn describe_by_sample(&self, source: &Source) -> Option<Relation> {
+    fn describe_by_sample(&self, source: &Source) -> Option<Sample> {
         let Connection { files, session, .. } = &self.connection;
         files.describe_by_sample(session, source)
     }
@@ -104,7 +105,12 @@ impl Engine for DuckDbEngine {
         };
         let rows =
             Select::from(relation.aliased(&DuckDb)).list(relation.columns.iter().map(as_key));
-        let statement = format!("CREATE TEMP TABLE {} AS {rows}", table.sql(&DuckDb));
+        // A scan keeps the order of its rows only on one thread.
+        self.execute("SET preserve_insertion_order = false")?;
+        let statement = format!(
+            "CREATE OR REPLACE TEMP TABLE {} AS {rows}",
+            table.sql(&DuckDb)
+        );
         self.execute(&seal(&statement, &[relation], &DuckDb))?;
         self.describe(&Source::Table(table))
     }

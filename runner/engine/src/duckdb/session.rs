@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use duckdb::types::Value;
 use duckdb::{Connection, Statement};
+use rowgate_constraints::file::Scan;
+use rowgate_constraints::unguessable_alias;
 use rowgate_extension::Database;
 
 use super::errors::{from_duckdb, interrupted};
@@ -64,6 +66,16 @@ impl Session {
 
     pub fn another(&self) -> SqlResult<Self> {
         Self::new(Arc::clone(&self.database), Arc::clone(&self.monitor))
+    }
+
+    /// Makes the scan a table function of the database, and gives its name.
+    pub fn register_scan(&self, scan: Arc<Scan>) -> SqlResult<String> {
+        let name = format!("rowgate{}", unguessable_alias("scan"));
+        let connection = self.database.connect().map_err(SqlError::new)?;
+        connection
+            .register_scan(&name, scan)
+            .map_err(SqlError::new)?;
+        Ok(name)
     }
 
     pub fn query(&self, sql: &str) -> SqlResult<Vec<Row>> {

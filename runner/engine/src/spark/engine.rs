@@ -15,8 +15,8 @@ use super::connection::Connection;
 use super::draft::Version;
 use super::{catalog, csv};
 use crate::{
-    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Monitor, Row, SqlError,
-    SqlResult,
+    Access, Attachment, Draft, Engine, EngineConfig, ErrorKind, Existing, Monitor, Row, Sample,
+    SqlError, SqlResult,
 };
 
 pub struct SparkEngine {
@@ -104,7 +104,7 @@ impl Engine for SparkEngine {
         column.ok_or_else(|| SqlError::new("an expression gave no column"))
     }
 
-    fn describe_by_sample(&self, _: &Source) -> Option<Relation> {
+    fn describe_by_sample(&self, _: &Source) -> Option<Sample> {
         None
     }
 

@@ -2,10 +2,15 @@
 
 use std::collections::HashMap;
 
-use rowgate_constraints::{Check, Dialect, Outputs, Plan, Reading, Relation};
+use rowgate_constraints::{Check, Dialect, Outputs, Plan, Reading, Relation, Storage};
 use rowgate_engine::{Engine, Row, SqlResult};
 
 use crate::query;
+
+/// The time that DuckDB takes to plan a query grows with the square of its columns.
+const MAX_CHECKS: usize = 250;
+/// A view or a text file does all its work again for each further query.
+const MAX_CHECKS_ON_STREAM: usize = 2_000;
 
 #[derive(Clone)]
 pub struct Measured {
@@ -43,9 +48,13 @@ pub fn all<'c>(
     checks: &[&Check<'c>],
     table: &'c Relation,
 ) -> (Vec<SqlResult<Measured>>, Option<u64>) {
-    let query = Query::plan(engine, checks, table);
+    let max_checks = match table.storage {
+        Storage::Streamed => MAX_CHECKS_ON_STREAM,
+        _ => MAX_CHECKS,
+    };
     let may_split = checks.len() > 1;
-    if !(query.is_unwieldy && may_split) {
+    let query = (checks.len() <= max_checks).then(|| Query::plan(engine, checks, table));
+    if let Some(query) = query.filter(|query| !(query.is_unwieldy && may_split)) {
         match query.run(engine) {
             Ok((measured, rows)) => return (measured.into_iter().map(Ok).collect(), rows),
             Err(error) if !may_split || engine.monitor().is_cancelled() => {
@@ -87,8 +96,11 @@ pub struct Query {
     is_unwieldy: bool,
 }
 
+const PASSED: usize = 0;
+
 /// Where one check's metrics are in the result.
 struct Columns {
+    /// As [`Outputs::fields`] lists them. There is no `passed` if any violation fails the check.
     reading: [Option<usize>; 6],
     /// As [`key_counts`] lists them.
     key: [Option<usize>; 3],
@@ -114,9 +126,13 @@ impl Query {
                 list.len() - 1
             }))
         };
-        let columns = outputs.iter().map(|(outputs, key)| Columns {
-            reading: outputs.fields().map(&mut position),
-            key: key.each_ref().map(|sql| position(sql.as_deref())),
+        let columns = outputs.iter().map(|(outputs, key)| {
+            let mut fields = outputs.fields();
+            fields[PASSED].take_if(|_| outputs.is_all_or_nothing);
+            Columns {
+                reading: fields.map(&mut position),
+                key: key.each_ref().map(|sql| position(sql.as_deref())),
+            }
         });
         Self {
             columns: columns.collect(),
@@ -170,8 +186,12 @@ fn key_counts<'c>(
 
 impl Columns {
     fn read(&self, row: &Row) -> Measured {
+        let mut reading = Outputs::read(self.reading.map(|at| row[at?].as_deref()));
+        if self.reading[PASSED].is_none() {
+            reading.passed = reading.violations == Some(0);
+        }
         Measured {
-            reading: Outputs::read(self.reading.map(|at| row[at?].as_deref())),
+            reading,
             distinct_keys: count(row, self.key[0]),
             repeats: Self::repeats(self.key, row),
         }

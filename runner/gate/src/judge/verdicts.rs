@@ -45,6 +45,11 @@ impl Verdicts {
         self.outcomes.iter().any(|(_, outcome)| outcome.blocks())
     }
 
+    pub fn has_error(&self) -> bool {
+        let is_error = |(_, outcome): &(usize, CheckOutcome)| outcome.status == Status::Error;
+        self.outcomes.iter().any(is_error)
+    }
+
     /// Adds the outcomes of the checks that have none yet.
     pub fn add_unjudged(&mut self, mut outcomes: Vec<(usize, CheckOutcome)>) {
         outcomes.retain(|(index, _)| self.outcomes.iter().all(|(judged, _)| judged != index));

@@ -45,7 +45,22 @@ impl Request {
     }
 
     fn fill(&self, engine: &dyn Engine, outcome: &mut ModelOutcome) -> Result<()> {
-        let relation = engine.describe(&self.source)?;
+        // A profile reads every column, which verifies all of a sample's types.
+        if let Some(sample) = engine.describe_by_sample(&self.source)
+            && self.fill_from(engine, &sample.relation, outcome).is_ok()
+            && sample.has_held()
+        {
+            return Ok(());
+        }
+        self.fill_from(engine, &engine.describe(&self.source)?, outcome)
+    }
+
+    fn fill_from(
+        &self,
+        engine: &dyn Engine,
+        relation: &Relation,
+        outcome: &mut ModelOutcome,
+    ) -> Result<()> {
         let is_key = |check: &Declared| check.rule.definition.family == Family::Key;
         let with_fields = relation.with_fields(engine.dialect());
         let mut keys = Vec::new();
@@ -60,17 +75,17 @@ impl Request {
         let profiler = Profiler::new(engine, &self.source, &with_fields, &self.privacy)?;
         let mut profile = self.profile(&profiler, &with_fields, &keys)?;
         if self.suggest {
-            profile.suggestions = suggest(&profiler, &profile, &relation)?;
+            profile.suggestions = suggest(&profiler, &profile, relation)?;
         }
         if self.declared.iter().any(is_key) {
             let judge = Judge::of_relation(engine, &outcome.name, &self.declared, &self.privacy);
             outcome.checks = judge
-                .judge(Scope::whole(&relation, Past::UNKNOWN), is_key)
+                .judge(Scope::whole(relation, Past::UNKNOWN), is_key)
                 .into_outcomes();
         }
         outcome.row_count = profile.columns.first().map(|column| column.row_count);
         outcome.profile = Some(profile);
-        outcome.warnings = skipped_lines(&relation);
+        outcome.warnings = skipped_lines(relation);
         Ok(())
     }
 

@@ -1,15 +1,18 @@
 //! Lists, downloads and describes files.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::file::{self, CleanCopy, Description, Extent, Input, Options, parquet};
+use rowgate_constraints::file::{
+    self, CleanCopy, Description, Extent, Input, Options, Sampled, Scan, parquet,
+};
 use rowgate_constraints::source::{Format, Source, is_glob, is_url, pattern};
-use rowgate_constraints::{Column, Dialect, Relation};
+use rowgate_constraints::{Column, Dialect, Relation, Select};
 use rowgate_extension::describe;
 
 use crate::duckdb::session::Session;
-use crate::{Row, SqlError, SqlResult};
+use crate::{Row, Sample, SqlError, SqlResult};
 
 #[derive(Default)]
 pub struct Files {
@@ -49,11 +52,10 @@ impl Files {
         }
     }
 
-    /// `None` if the source has no quicker description than the whole one, which then reports any error too.
-    pub fn describe_by_sample(&self, session: &Session, source: &Source) -> Option<Relation> {
+    pub fn describe_by_sample(&self, session: &Session, source: &Source) -> Option<Sample> {
         let Source::File {
             path,
-            format: Format::Csv,
+            format: Format::Csv | Format::Json,
         } = source
         else {
             return None;
@@ -61,12 +63,26 @@ impl Files {
         if is_url(path) {
             return None;
         }
-        let description = self
-            .survey(session, source, &list(session, path).ok()?, Extent::Sample)
-            .ok()?;
-        let relation = description.relation();
-        self.keep_copies(description);
-        Some(relation)
+        let files = list(session, path).ok()?.into_iter();
+        let inputs: Vec<Input> = files.map(Input::local).collect();
+        match Scan::sample(source, &inputs, &self.options).ok()? {
+            Sampled::Scan(scan) => {
+                let scan = Arc::new(scan);
+                let function = session.register_scan(Arc::clone(&scan)).ok()?;
+                Some(Sample {
+                    relation: scan.relation(&function),
+                    scan: Some(scan),
+                })
+            }
+            Sampled::Described(description) => {
+                let relation = description.relation();
+                self.keep_copies(description);
+                Some(Sample {
+                    relation,
+                    scan: None,
+                })
+            }
+        }
     }
 
     pub fn survey(
@@ -119,13 +135,14 @@ fn download(session: &Session, url: &str) -> SqlResult<tempfile::TempPath> {
 
 /// A table or a Parquet file, whose columns DuckDB knows.
 pub fn probed(session: &Session, source: &Source) -> SqlResult<Relation> {
+    let path = match source {
+        Source::Table(name) => return probed_table(session, source, &name.sql(&DuckDb)),
+        Source::File { path, .. } => path,
+    };
     for probe in describe::probes(source) {
         session.bind(&probe)?;
     }
     let mut relation = describe::take_source(source).map_err(SqlError::new)?;
-    let Source::File { path, .. } = source else {
-        return Ok(relation);
-    };
     if is_glob(path) {
         add_doubts(
             &mut relation,
@@ -143,6 +160,25 @@ pub fn probed(session: &Session, source: &Source) -> SqlResult<Relation> {
         for column in add_doubts(&mut relation, &rounded) {
             relation.from = failing_where_read(&relation.from, &column);
         }
+    }
+    Ok(relation)
+}
+
+/// Asks for the collations of the text columns only, since each takes long to find.
+fn probed_table(session: &Session, source: &Source, table: &str) -> SqlResult<Relation> {
+    session.bind(&describe::probe_of_types(table))?;
+    let mut relation = describe::take_source(source).map_err(SqlError::new)?;
+    let mut texts: Vec<&mut Column> = relation.columns.iter_mut().collect();
+    texts.retain(|column| column.collated);
+    if texts.is_empty() {
+        return Ok(relation);
+    }
+    let names = texts.iter().map(|column| DuckDb.identifier(&column.name));
+    let only_texts = format!("({})", Select::from(table).list(names));
+    session.bind(&describe::probe(&only_texts))?;
+    let found = describe::take(&only_texts, "", "").map_err(SqlError::new)?;
+    for (column, found) in texts.into_iter().zip(found.columns) {
+        column.collated = found.collated;
     }
     Ok(relation)
 }

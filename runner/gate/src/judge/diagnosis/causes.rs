@@ -9,6 +9,9 @@ use super::clues;
 use super::groups::{Cells, Groups};
 use crate::outcome::{Cause, Diagnosis};
 
+/// So many columns of a wide table are compared, whatever their names and types.
+const FIRST_COLUMNS: usize = 50;
+
 /// How the rows come to be in their table, which decides the fixes that can apply.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Write {
@@ -41,7 +44,7 @@ pub fn diagnose(
     privacy: &Privacy,
     write: Write,
 ) -> Option<Diagnosis> {
-    let groups = Groups::fetch(engine, check, repeats)?;
+    let groups = examine(engine, check, repeats)?;
     let case = Case {
         engine,
         check,
@@ -66,6 +69,31 @@ pub fn diagnose(
         examined_keys: groups.len(),
         identical_keys: groups.identical(),
     })
+}
+
+/// Reading all columns of a wide table takes far longer than the verdict did. So only the likeliest
+/// are compared, unless some key's rows are alike in those.
+fn examine<'a>(
+    engine: &dyn Engine,
+    check: &Check<'a>,
+    repeats: Option<(&Check, u64)>,
+) -> Option<Groups<'a>> {
+    let key = check.columns();
+    let mut others: Vec<&Column> = check.subject.relation.columns.iter().collect();
+    others.retain(|column| {
+        key.iter().all(|part| part.name != column.name)
+            && !check.rule.is_snapshots_own(&column.name)
+    });
+    if others.len() > 2 * FIRST_COLUMNS {
+        let (first, later) = others.split_at(FIRST_COLUMNS);
+        let clues = later.iter().filter(|column| clues::may_be_a_clue(column));
+        let likeliest = first.iter().chain(clues).copied().collect();
+        let groups = Groups::fetch(engine, check, repeats, likeliest)?;
+        if groups.identical() == 0 {
+            return Some(groups);
+        }
+    }
+    Groups::fetch(engine, check, repeats, others)
 }
 
 struct Finding<'a> {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rowgate_constraints::{Class, Dialect, display_name};
+use rowgate_constraints::{Class, Column, Dialect, display_name};
 use rowgate_project::regex;
 
 use super::groups::Cells;
@@ -12,6 +12,7 @@ const GONE: &str = "deleted|delete|deletion|del|isdeleted|deletedat|removed|arch
                     voided|inactive|deactivated|disabled|retired|obsolete|superseded";
 const LIVE: &str = "active|isactive|current|iscurrent|latest|live|enabled";
 const ENDED: &str = "valid_to|valid_until|effective_to";
+const STATUS: &str = "status|state";
 const SOURCE: &str = "source|src|origin|system|sourcesystem|tenant|feed|provider|platform|instance|database|db|shard";
 const MAYBE_SOURCE: &str = "region|country|market|shop|store|site|branch|channel|vendor|org|organization|organisation|\
                             company|brand|app|workspace|warehouse|environment|env";
@@ -21,18 +22,31 @@ const VERSION: &str = "updated|update|modified|changed|edited|version|revision|l
 const YES: &str = "true|t|yes|y|1|x";
 const NO: &str = "false|f|no|n|0";
 
-/// Whether the name holds one of the words, in `snake_case`, `camelCase` or with spaces.
+/// Whether the name holds one of the words.
 fn is_named(cells: &Cells, words: &str) -> bool {
+    has_word(&in_snake_case(&cells.column.name), words)
+}
+
+/// A name in `snake_case`, `camelCase` or with spaces, with `_` before and after each word.
+fn in_snake_case(name: &str) -> String {
     static JOINT: LazyLock<Regex> = LazyLock::new(|| regex(r"([a-z])([A-Z])|[\W_]+"));
-    let name = format!(
-        "_{}_",
-        JOINT
-            .replace_all(&cells.column.name, "${1}_${2}")
-            .to_lowercase()
-    );
+    format!("_{}_", JOINT.replace_all(name, "${1}_${2}").to_lowercase())
+}
+
+fn has_word(name: &str, words: &str) -> bool {
+    let is_whole = |(at, word): (usize, &str)| {
+        name[..at].ends_with('_') && name[at + word.len()..].starts_with('_')
+    };
     words
         .split('|')
-        .any(|word| name.contains(&format!("_{word}_")))
+        .any(|word| name.len() > word.len() && name.match_indices(word).any(is_whole))
+}
+
+/// Whether its name or type is of the kind that any cause looks for.
+pub fn may_be_a_clue(column: &Column) -> bool {
+    let name = in_snake_case(&column.name);
+    let lists = [GONE, LIVE, ENDED, STATUS, SOURCE, MAYBE_SOURCE, VERSION];
+    column.class().is_temporal() || lists.iter().any(|words| has_word(&name, words))
 }
 
 fn is_among(value: &str, words: &str) -> bool {
@@ -89,7 +103,7 @@ pub fn live_rows(cells: &Cells, is_private: bool, dialect: &dyn Dialect) -> Opti
         }
         (true, _) if is_flag => YES,
         (_, true) if is_flag => NO,
-        _ if is_named(cells, "status|state") && !is_private => GONE,
+        _ if is_named(cells, STATUS) && !is_private => GONE,
         _ => return None,
     };
     let mark = cells.values().find(|value| is_among(value, gone))?;

@@ -19,7 +19,7 @@ pub struct Groups<'a> {
     pub total: u64,
     /// The condition that picks the rows which the check judges and which have a key.
     pub picked: String,
-    /// The columns outside the key.
+    /// The compared columns, which are outside the key.
     others: Vec<&'a Column>,
     /// Each is its group's number, whether all rows of that are alike (NULL if not all were read),
     /// and then its values.
@@ -34,21 +34,16 @@ pub struct Cells<'a> {
 
 impl<'a> Groups<'a> {
     /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count
-    /// found them.
+    /// found them. `others` are the columns to compare.
     pub fn fetch(
         engine: &dyn Engine,
         check: &Check<'a>,
         repeats: Option<(&Check, u64)>,
+        others: Vec<&'a Column>,
     ) -> Option<Self> {
         let relation = check.subject.relation;
         let dialect = engine.dialect();
         let key = check.columns();
-        let others: Vec<&Column> = relation
-            .columns
-            .iter()
-            .filter(|column| key.iter().all(|part| part.name != column.name))
-            .filter(|column| !check.rule.is_snapshots_own(&column.name))
-            .collect();
         let picked = check.rows_with_a_key();
         let stored = |column: &&Column| relation.value(column, dialect);
         let key: Vec<Value> = key
