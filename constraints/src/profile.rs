@@ -2,7 +2,7 @@
 
 use crate::plan::strategy;
 use crate::sql::{has_null, native_argument, sql_of};
-use crate::{Dialect, Plan, Relation, Value};
+use crate::{Class, Dialect, Plan, Relation, Value};
 
 /// Up to this many rows, every count is exact.
 pub const EXACT_ROWS: u64 = 1_000_000;
@@ -69,6 +69,29 @@ pub fn counts<'a>(
         ),
         is_estimate: format!("({counts}.is_estimate = 1)"),
     }
+}
+
+/// Whether [`most_frequent`] can list the value, which it must order and print as SQL does.
+pub fn has_most_frequent(value: &Value, dialect: &dyn Dialect) -> bool {
+    strategy::of(dialect).has_kernels()
+        && value.is_native()
+        && matches!(value.class, Class::Integer | Class::Text)
+}
+
+/// SQL for a JSON list of the values that repeat most often, each as text and with its count. All
+/// distinct values are held in memory.
+pub fn most_frequent<'a>(
+    plan: &mut Plan<'a>,
+    relation: &'a Relation,
+    value: &Value,
+    limit: u32,
+) -> String {
+    let limit = Value::new(limit.to_string(), "BIGINT");
+    let kernel = format!(
+        "rowgate_most_frequent({})",
+        native_argument(&[&limit, value])
+    );
+    format!("decode({})", plan.aggregate(relation, kernel))
 }
 
 /// For an engine without the native sketch. This is Spark SQL.

@@ -16,6 +16,7 @@ mod is_among;
 mod key_counts;
 mod limits;
 mod macros;
+mod most_frequent;
 mod operands;
 mod order;
 mod orphans;

@@ -1,8 +1,8 @@
 //! Puts the SQL functions into a database.
 
 use super::{
-    calls, customs, describe, deviation, failing_rows, files, key_counts, macros, order, orphans,
-    predicates, profile, suspects, tallies, verify,
+    calls, customs, describe, deviation, failing_rows, files, key_counts, macros, most_frequent,
+    order, orphans, predicates, profile, suspects, tallies, verify,
 };
 use crate::Result;
 use crate::ffi::{Connection, Database};
@@ -26,6 +26,7 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<order::OverlapCount>()?;
     connection.register_aggregate::<profile::ProfileCounts<false>>()?;
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
+    connection.register_aggregate::<most_frequent::MostFrequent>()?;
     connection.register_aggregate::<deviation::Deviation>()?;
     connection.register_aggregate::<suspects::RepeatFilter>()?;
     connection.register_aggregate::<suspects::OrphanFilter>()?;

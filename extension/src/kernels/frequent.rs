@@ -16,7 +16,7 @@ pub struct Frequent<K> {
     budget: &'static Budget,
     slot_bits: u32,
     slots: Vec<(K, u64)>,
-    /// What smaller tables held.
+    /// What smaller tables held, and what was counted elsewhere.
     retired: Vec<(K, u64)>,
     reservations: Vec<Reservation>,
     passed_on: Vec<K>,
@@ -92,6 +92,11 @@ impl<K: Key> Frequent<K> {
             self.judge_trial();
         }
         &self.passed_on
+    }
+
+    /// Takes in a key whose rows are counted already.
+    pub fn hold(&mut self, key: K, rows: u64) {
+        self.retired.push((key, rows));
     }
 
     fn judge_trial(&mut self) {

@@ -101,6 +101,11 @@ impl Tallies {
         self.store.push(rest)
     }
 
+    /// Adds several rows of one member.
+    pub fn push_counted(&mut self, member: Member, rows: u64) {
+        self.frequent.hold(member, rows);
+    }
+
     /// Each tally, and how many groups have it.
     pub fn finish(parts: &mut [&mut Self]) -> Result<BTreeMap<Tally, u64>> {
         let Some(budget) = parts.first().map(|part| part.store.budget) else {

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Separator {
     pub byte: u8,
@@ -47,6 +49,7 @@ pub enum Unsplit {
 }
 
 /// Splits the record that the text starts with. `is_all` says that no more text will follow.
+#[inline(always)]
 pub fn split(
     text: &str,
     separator: Separator,
@@ -55,6 +58,7 @@ pub fn split(
 ) -> Result<Record, Unsplit> {
     let bytes = text.as_bytes();
     let (mut at, mut lacks_space) = (0, false);
+    let mut value_ends = ValueEnds::new(bytes, separator.byte);
     fields.clear();
     loop {
         // A quote opens only at a value's start, or after one space.
@@ -77,8 +81,7 @@ pub fn split(
                     .take_while(|byte| **byte == b' ')
                     .count();
         } else {
-            let end = memchr::memchr3(separator.byte, b'\n', b'\r', &bytes[at..])
-                .map_or(bytes.len(), |length| at + length);
+            let end = value_ends.first_from(at);
             fields.push(Field {
                 range: at..end,
                 is_quoted: false,
@@ -103,6 +106,62 @@ pub fn split(
             length: at + ending.len(),
             ending,
             lacks_space,
+        });
+    }
+}
+
+/// Finds separators and line endings. Values are short, so it marks those of many bytes at once, where a search for
+/// each would spend its time on starting.
+struct ValueEnds<'a> {
+    bytes: &'a [u8],
+    separator: u8,
+    /// A bit for each such byte in the window that starts at `start`.
+    marks: u64,
+    start: usize,
+}
+
+impl<'a> ValueEnds<'a> {
+    const WINDOW: usize = 64;
+
+    #[inline(always)]
+    fn new(bytes: &'a [u8], separator: u8) -> Self {
+        let mut ends = Self {
+            bytes,
+            separator,
+            marks: 0,
+            start: 0,
+        };
+        ends.mark_from(0);
+        ends
+    }
+
+    /// The position of the first at or after `at`, or else the end of the text.
+    #[inline(always)]
+    fn first_from(&mut self, mut at: usize) -> usize {
+        loop {
+            if at >= self.start + Self::WINDOW {
+                self.mark_from(at);
+            }
+            match self.marks >> (at - self.start) {
+                0 => at = self.start + Self::WINDOW,
+                later => return at + later.trailing_zeros() as usize,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mark_from(&mut self, start: usize) {
+        let rest = &self.bytes[start..];
+        let window = rest.first_chunk().copied().unwrap_or_else(|| {
+            // The end of the text ends a value too.
+            let mut padded = [b'\n'; Self::WINDOW];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        self.start = start;
+        self.marks = window.as_chunks().0.iter().rev().fold(0, |marks, lane| {
+            let is = |byte| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte));
+            marks << 16 | u64::from((is(self.separator) | is(b'\n') | is(b'\r')).to_bitmask())
         });
     }
 }

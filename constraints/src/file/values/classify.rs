@@ -6,6 +6,7 @@ use super::{dates, numbers};
 const MISSING_MARKERS: [&str; 5] = ["NA", "N/A", "#N/A", "NULL", r"\N"];
 
 impl Forms {
+    #[inline]
     pub fn of(text: &str) -> Self {
         classify(text).0
     }
@@ -38,7 +39,12 @@ impl Forms {
     }
 }
 
+#[inline]
 pub fn classify(text: &str) -> (Forms, Digits) {
+    numbers::classify_plain(text).unwrap_or_else(|| classify_any(text))
+}
+
+fn classify_any(text: &str) -> (Forms, Digits) {
     let text = if text.starts_with(' ') || text.ends_with(' ') {
         text.trim_matches(' ')
     } else {

@@ -12,6 +12,23 @@ const PRINTED_DIGITS: usize = 17;
 const SMALL_WHOLE_DIGITS: usize = 11;
 pub const MAX_DECIMAL_DIGITS: usize = 38;
 
+/// As [`classify`], but `None` unless the text is a few digits with at most a point among them, as most numbers are.
+#[inline(always)]
+pub fn classify_plain(text: &str) -> Option<(Forms, Digits)> {
+    if text.len() > EXACT_DIGITS {
+        return None;
+    }
+    let (whole, rest) = split_digits(text);
+    if whole.is_empty() || whole.len() > 1 && whole.starts_with('0') {
+        return None;
+    }
+    match rest.strip_prefix('.').map(split_digits) {
+        None if rest.is_empty() => Some(integer(text, whole)),
+        Some((fraction, "")) => Some(with_point(whole, fraction)),
+        _ => None,
+    }
+}
+
 /// `None` if the text is no number in any spelling. Zeros in front, as in `007`, make it an identifier.
 pub fn classify(text: &str) -> Option<(Forms, Digits)> {
     let (sign, unsigned) = match text.as_bytes()[0] {
@@ -40,6 +57,7 @@ pub fn classify(text: &str) -> Option<(Forms, Digits)> {
     Some((forms | sign, digits))
 }
 
+#[inline(always)]
 fn integer(text: &str, digits: &str) -> (Forms, Digits) {
     let mut forms = Forms::ANY_NUMBER | precision(digits, "");
     forms.set(
@@ -68,19 +86,22 @@ fn standard(text: &str, whole: &str, rest: &str) -> Option<(Forms, Digits)> {
             exponent.len() <= "e-999".len() && text.parse::<f64>().is_ok_and(f64::is_finite);
         return is_float.then_some((Forms::NUMBER | Forms::FLOAT_ONLY, Digits::default()));
     }
+    Some(with_point(whole, fraction))
+}
+
+#[inline(always)]
+fn with_point(whole: &str, fraction: &str) -> (Forms, Digits) {
     let mut forms = Forms::NUMBER | Forms::HAS_POINT | precision(whole, fraction);
     forms.set(Forms::THOUSANDS, !whole.is_empty() && !fraction.is_empty());
     forms.set(
         Forms::DECIMAL_COMMA,
         is_first_group(whole) && fraction.len() == 3,
     );
-    Some((
-        forms,
-        Digits {
-            whole: whole.len(),
-            fraction: fraction.len(),
-        },
-    ))
+    let digits = Digits {
+        whole: whole.len(),
+        fraction: fraction.len(),
+    };
+    (forms, digits)
 }
 
 /// A number that only a spelling other than the standard one reads.
@@ -127,6 +148,7 @@ fn is_first_group(digits: &str) -> bool {
     (1..=3).contains(&digits.len()) && !digits.starts_with('0')
 }
 
+#[inline(always)]
 fn precision(whole: &str, fraction: &str) -> Forms {
     if whole.len() + fraction.len() <= EXACT_DIGITS
         || fits_double(whole, fraction.trim_end_matches('0'))
@@ -158,6 +180,7 @@ fn fits_double(whole: &str, fraction: &str) -> bool {
 }
 
 /// The digits that the text starts with, and the rest.
+#[inline(always)]
 pub fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(
         text.bytes()

@@ -1,5 +1,6 @@
 //! What a relation holds: each column's counts, its most frequent duplicates, and its keys.
 
+mod duplicates;
 mod keys;
 mod profiler;
 mod request;

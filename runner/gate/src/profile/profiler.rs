@@ -6,12 +6,11 @@ use rowgate_constraints::source::Source;
 use rowgate_constraints::{Column, Plan, Privacy, Relation, Select, Storage};
 use rowgate_engine::{Engine, Row};
 
-use crate::judge::Mask;
-use crate::outcome::{ColumnProfile, Duplicate, Key};
+use crate::outcome::{ColumnProfile, Key};
 use crate::query;
 
 /// Each aggregate has buffers of its own, so a query holds no more than this.
-const KEYS_IN_QUERY: usize = 64;
+pub const KEYS_IN_QUERY: usize = 64;
 
 pub struct Profiler<'a> {
     pub engine: &'a dyn Engine,
@@ -171,22 +170,5 @@ impl<'a> Profiler<'a> {
             .order_by(parts)
             .limit(Some(limit));
         Ok(query::rows(self.engine, &frequent, &[&self.rows])?)
-    }
-
-    pub fn duplicates(&self, key: &Key, limit: u64) -> Result<Vec<Duplicate>> {
-        let mut duplicates = Vec::new();
-        for row in self.most_frequent(key, 2, limit)? {
-            let occurrences = query::count_in(&row[key.len()]).unwrap_or_default();
-            let values = self
-                .columns(key)
-                .zip(row)
-                .map(|(column, text)| (column.name.clone(), Mask(self.privacy).value(column, text)))
-                .collect();
-            duplicates.push(Duplicate {
-                values,
-                occurrences,
-            });
-        }
-        Ok(duplicates)
     }
 }

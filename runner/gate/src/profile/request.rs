@@ -10,6 +10,7 @@ use rowgate_constraints::{Privacy, Relation};
 use rowgate_engine::Engine;
 use rowgate_project::Declared;
 
+use super::duplicates::list_duplicates;
 use super::keys::find_keys;
 use super::profiler::Profiler;
 use super::suggest::suggest;
@@ -112,14 +113,14 @@ impl Request {
             columns: profiler.measure(&keys, declared, self.accuracy)?,
             ..Profile::default()
         };
-        for (key, column) in keys.iter().zip(&mut profile.columns) {
+        let mut repeating: Vec<_> = keys.iter().zip(&mut profile.columns).collect();
+        repeating.retain(|(key, column)| {
             // Listing them means grouping every row, which is what an estimate is there to avoid.
             let is_affordable =
                 !column.is_estimate || column.row_count <= EXACT_ROWS || chosen.contains(key);
-            if self.top > 0 && column.uniqueness < 1.0 && is_affordable {
-                column.duplicates = profiler.duplicates(key, self.top)?;
-            }
-        }
+            self.top > 0 && column.uniqueness < 1.0 && is_affordable
+        });
+        list_duplicates(profiler, repeating, self.top)?;
         if chosen.is_empty() {
             profile.keys = Some(find_keys(profiler, &profile.columns[..width])?);
         }
