@@ -62,6 +62,8 @@ class Call:
     tables: Mapping[str, Source]
     #: Makes one statement of the planned query on each reading of the frames.
     combine: Callable[[list[str]], str]
+    #: Which of the subject's rows the second reading has. It may name a CTE that `combine` defines.
+    second_reading_filter: str | None = None
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -95,7 +97,10 @@ def plan(call: Call, session: Session) -> Statement:
     """Lends the call's rows to the session, and gives the statement that answers it there."""
     readings = {name: _lend(call, name, session) for name in call.sources}
     count = max(map(len, readings.values()), default=1)
-    scopes = [_scope({name: each[min(at, len(each) - 1)] for name, each in readings.items()}) for at in range(count)]
+    tables = [{name: each[min(at, len(each) - 1)] for name, each in readings.items()} for at in range(count)]
+    if count > 1 and call.second_reading_filter:
+        tables[1][call.name] += f" WHERE {call.second_reading_filter}"
+    scopes = [_scope(each) for each in tables]
     relation = call.subject.text if isinstance(call.subject, Named) else identifier(call.name)
     planning = _planning_query(call.request, relation, list(call.scans))
     ((planned, is_reusable),) = session.fetch(scopes[0] + planning)

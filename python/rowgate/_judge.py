@@ -12,7 +12,7 @@ from rowgate import _prepared
 from rowgate._calls import Call, Related, Request, View, plan
 from rowgate._connections import own_cursor
 from rowgate._errors import Error, RuleError
-from rowgate._relations import belongs_to, copy_relation, time_zone
+from rowgate._relations import belongs_to, copy_in_place, copy_through_arrow, time_zone
 from rowgate._sessions import ConnectionSession, RelationSession, Session
 from rowgate._sql import literal
 
@@ -50,7 +50,10 @@ def _session(call: Call, connection: DuckDBPyConnection | None) -> Iterator[tupl
     import duckdb
 
     relation = call.subject.relation if isinstance(call.subject, Related) else None
-    if relation is not None and (connection is None or belongs_to(relation, ConnectionSession(connection))):
+    is_from_connection = (
+        relation is not None and connection is not None and belongs_to(relation, ConnectionSession(connection))
+    )
+    if relation is not None and (connection is None or is_from_connection):
         with closing(RelationSession(relation)) as home:
             is_usable = False
             # DuckDB 1.4 cannot query a relation of a read-only database.
@@ -65,7 +68,8 @@ def _session(call: Call, connection: DuckDBPyConnection | None) -> Iterator[tupl
         if relation is not None:
             if connection is None:
                 session.execute(f"SET TimeZone = {literal(time_zone(relation))}")
-            call = replace(call, subject=View(copy_relation(relation, session)))
+            copy = copy_in_place if is_from_connection else copy_through_arrow
+            call = replace(call, subject=View(copy(relation, session)))
         yield session, call
 
 
@@ -102,13 +106,17 @@ def _is_aborted(error: Exception) -> bool:
 def _failure(request: Request, call: Call, connection: DuckDBPyConnection | None) -> Exception | None:
     import duckdb
 
-    trial = replace(call, request=request, combine=lambda queries: " UNION ALL ".join(f"({sql})" for sql in queries))
+    trial = replace(call, request=request, combine=_union, second_reading_filter=None)
     try:
         with _session(trial, connection) as (session, placed):
             session.fetch(plan(placed, session).sql)
     except duckdb.Error as error:
         return error
     return None
+
+
+def _union(queries: list[str]) -> str:
+    return " UNION ALL ".join(f"({sql})" for sql in queries)
 
 
 def _reason(error: Exception) -> str:

@@ -39,9 +39,13 @@ def belongs_to(relation: DuckDBPyRelation, session: Session) -> bool:
 
 def copy_relation(relation: DuckDBPyRelation, session: Session) -> str:
     """A temporary table in the session, with the rows, order and types of a relation from any connection."""
-    if belongs_to(relation, session):
-        return session.copy(f"FROM {session.name_object(relation)}")
-    return copy_through_arrow(relation, session)
+    copy = copy_in_place if belongs_to(relation, session) else copy_through_arrow
+    return copy(relation, session)
+
+
+def copy_in_place(relation: DuckDBPyRelation, session: Session) -> str:
+    """As `copy_relation`, for one that is known to belong to the session."""
+    return session.copy(f"FROM {session.name_object(relation)}")
 
 
 def copy_through_arrow(relation: DuckDBPyRelation, session: Session) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import weakref
 from contextlib import closing
 from dataclasses import replace
@@ -18,6 +19,11 @@ from rowgate._sql import FAILED_RULES, ROW_ID, literal_list
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+# The CTE of the rows that fail where pandas' NaN is read as NULL.
+_FIRST_READING = "__rowgate_first_reading"
+# This may match a rule with no such clause. A row that fails it is bad anyway, and is then only not judged twice.
+_KEEP = re.compile(r"\bkeep\b", re.I)
+
 
 def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[object, object]:
     subject, rules = call.subject, call.request.rules
@@ -25,19 +31,37 @@ def split_rows(call: Call, connection: DuckDBPyConnection | None) -> tuple[objec
         call = replace(call, request=Request("numbered_rows", rules), combine=_all_rows)
         return answer(call, connection, partial(_split_in_duckdb, subject))
     # Only the verdicts come back. The frame's own library picks the rows, so their types and index stay as they are.
-    call = replace(call, request=Request("failing_ids", rules), combine=partial(_failures, rules))
+    call = replace(
+        call,
+        request=Request("failing_ids", rules),
+        combine=partial(_failures, rules),
+        second_reading_filter=_has_not_lost_to_keep(rules),
+    )
     return answer(call, connection, lambda session, statement: subject.split(session.result(statement)))
+
+
+def _has_not_lost_to_keep(rules: tuple[str, ...]) -> str | None:
+    """NULL loses to every value and NaN beats them all, so each reading would set aside the row that the other keeps.
+
+    The first reading decides, in which NaN is a missing value.
+    """
+    with_keep = [rule for rule in rules if _KEEP.search(rule)]
+    if not with_keep:
+        return None
+    has_lost = f"system.main.list_has_any({FAILED_RULES}, {literal_list(with_keep)})"
+    return f"{ROW_ID} NOT IN (SELECT {ROW_ID} FROM {_FIRST_READING} WHERE {has_lost})"
 
 
 def _failures(rules: tuple[str, ...], queries: list[str]) -> str:
     """A row fails each rule that it fails in any reading."""
     if len(queries) == 1:
         return queries[0]
-    each = (f"({query})" for query in queries)
+    first, second = queries
     failed = f"system.main.flatten(system.main.list({FAILED_RULES}))"
     in_order = f"system.main.list_filter({literal_list(rules)}, lambda rule: system.main.list_contains(failed, rule))"
-    merged = f"SELECT {ROW_ID}, {failed} AS failed FROM ({' UNION ALL '.join(each)}) GROUP BY {ROW_ID}"
-    return f"SELECT {ROW_ID}, {in_order} AS {FAILED_RULES} FROM ({merged})"
+    both = f"FROM {_FIRST_READING} UNION ALL ({second})"
+    merged = f"SELECT {ROW_ID}, {failed} AS failed FROM ({both}) GROUP BY {ROW_ID}"
+    return f"WITH {_FIRST_READING} AS ({first}) SELECT {ROW_ID}, {in_order} AS {FAILED_RULES} FROM ({merged})"
 
 
 def _all_rows(queries: list[str]) -> str:

@@ -195,6 +195,21 @@ def test_a_missing_float_fails_in_pandas_as_it_does_in_polars() -> None:
     assert violations(frame.convert_dtypes(), "no_nan(x)", "between(x, 0, 1)", "not_null(x)") == [0, 0, 1]
 
 
+@pytest.mark.usefixtures("either_conversion")
+@pytest.mark.parametrize(("end", "kept"), [("last", [1, 3, 4]), ("first", [2, 3, 4])])
+def test_a_nan_never_beats_a_value_under_keep(end: str, kept: list[int]) -> None:
+    frame = pd.DataFrame({"id": [1, 1, 1, 2, 3, 3], "seen": [NAN, 7.0, 5.0, NAN, 2.0, NAN], "other": NAN})
+    rule = f"unique(id) keep {end} by seen"
+    for _ in ("planned", "prepared"):
+        good, bad = rowgate.split(frame, rule)
+        assert good.index.tolist() == kept
+        assert bad["_failed_rules"].tolist() == [[rule]] * 3
+    # The row that is kept must still meet the other rules in both readings.
+    assert rowgate.split(frame, [rule, "no_nan(seen)"])[0].index.tolist() == [kept[0], 4]
+    with pytest.raises(rowgate.RuleError, match="nope"):
+        rowgate.split(frame, [rule, "check(id, nope(id))"])
+
+
 def test_nan_is_found_among_objects_and_inside_them() -> None:
     frame = pd.DataFrame({"x": pd.Series([1.0, NAN, None], dtype=object), "xs": [[1.0], [NAN], NAN]})
     assert violations(frame, "no_nan(x)", "not_null(x)", "check(xs, NOT isnan(xs[1]))", "not_null(xs)") == [1, 2, 1, 1]
