@@ -1,15 +1,15 @@
 //! Runs a user's statements around a write or a whole run.
 
-use rowgate_constraints::Privacy;
 use rowgate_constraints::problem::Result;
 use rowgate_engine::{Draft, Engine};
 use rowgate_project::hooks::HookList;
 use rowgate_project::invocation::RunResult;
-use rowgate_project::{Node, Project};
+use rowgate_project::{Node, Project, privacy_of_all};
 
 use crate::Options;
 use crate::database::EngineDatabase;
 use crate::outcome::ModelOutcome;
+use crate::publish::Finished;
 
 pub fn run(hooks: &HookList, is_incremental: bool, engine: &dyn Engine) -> Result<()> {
     hooks
@@ -51,22 +51,17 @@ pub fn before_run(project: &Project, engine: &dyn Engine, options: &Options) -> 
 
 pub fn after_run(
     project: &Project,
-    outcomes: &[ModelOutcome],
+    run: &[Finished],
     engine: &dyn Engine,
     options: &Options,
 ) -> Result<()> {
     if project.hooks.after_run.is_empty() || engine.monitor().is_cancelled() {
         return Ok(());
     }
-    let node_of =
-        |outcome: &ModelOutcome| project.nodes.iter().find(|node| node.name == outcome.name);
-    let results = outcomes
+    let results = run
         .iter()
-        .filter_map(|outcome| Some(results_of(node_of(outcome)?, outcome)));
-    project
-        .invocation
-        .results
-        .get_or_init(|| results.flatten().collect());
+        .flat_map(|finished| results_of(&project.nodes[finished.node], &finished.outcome));
+    project.invocation.results.get_or_init(|| results.collect());
     around_run(&project.hooks.after_run, project, engine, options)
 }
 
@@ -81,19 +76,8 @@ fn around_run(
     }
     let done = in_own_session(engine, options, |engine| run(hooks, false, engine));
     // The error may quote a row of any node.
-    done.map_err(|problem| problem.revealed(&privacy_of_all(&project.nodes, engine)))
-}
-
-fn privacy_of_all(nodes: &[Node], engine: &dyn Engine) -> Privacy {
-    let lexicon = engine.dialect().lexicon();
-    if nodes
-        .iter()
-        .all(|node| node.privacy(lexicon) == Privacy::Nothing)
-    {
-        Privacy::Nothing
-    } else {
-        Privacy::Everything
-    }
+    let privacy = || privacy_of_all(&project.nodes, engine.dialect().lexicon());
+    done.map_err(|problem| problem.revealed(&privacy()))
 }
 
 /// The results of a node and of its tests, with no value from a row.

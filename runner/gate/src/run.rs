@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::problem::{Problem, Problems, Result};
 use rowgate_engine::{Engine, SqlError};
 use rowgate_project::{Chosen, Project};
 
@@ -30,34 +30,67 @@ pub fn run(
     }
     let schemas = catalog.keys().map(|table| table.schema.clone()).collect();
     let context = Context::new(project, chosen, catalog, engine, options)?;
-    if options.atomic {
+    let mut outcome = if options.atomic {
         // No outcome is final until the whole run is committed or rolled back.
-        let mut finished = schedule::run_all(&context, engine, schemas, &|_| {});
-        let committed = publish::commit_run(&context, engine, &mut finished);
-        let mut outcome = outcome_of(options, finished);
-        outcome.models.iter().for_each(on_outcome);
-        if let Err(problem) = committed.and_then(|()| end_atomic_run(&context, engine, &outcome)) {
+        let finished = schedule::run_all(&context, engine, schemas, &|_| {});
+        end_atomic_run(&context, engine, finished, on_outcome)
+    } else {
+        let finished = schedule::run_all(&context, engine, schemas, on_outcome);
+        end_run(&context, engine, finished)
+    };
+    for problem in tests_without_a_table(&context) {
+        if options.strict {
             outcome.add(problem);
+        } else {
+            outcome.warnings.push(problem);
         }
-        return Ok(outcome);
-    }
-    let finished = schedule::run_all(&context, engine, schemas, on_outcome);
-    let warnings = stranded_children(&context, engine, &finished);
-    let mut outcome = outcome_of(options, finished);
-    outcome.warnings.extend(warnings);
-    if let Err(problem) = hooks::after_run(project, &outcome.models, engine, options) {
-        outcome.add(problem);
     }
     Ok(outcome)
 }
 
+fn end_run(context: &Context, engine: &dyn Engine, finished: Vec<Finished>) -> Outcome {
+    let warnings = stranded_children(context, engine, &finished);
+    let mut problems = Problems::default();
+    problems.note(hooks::after_run(
+        context.project,
+        &finished,
+        engine,
+        context.options,
+    ));
+    let broken = publish::judge_side_writes(context, engine, &finished);
+    problems.0.extend(broken.0);
+    let mut outcome = outcome_of(context.options, finished, problems);
+    outcome.warnings.extend(warnings);
+    outcome
+}
+
+fn end_atomic_run(
+    context: &Context,
+    engine: &dyn Engine,
+    mut finished: Vec<Finished>,
+    on_outcome: &dyn Fn(&ModelOutcome),
+) -> Outcome {
+    let committed = publish::commit_run(context, engine, &mut finished);
+    for node in &finished {
+        on_outcome(&node.outcome);
+    }
+    let ended = committed.and_then(|()| hooks_after_atomic_run(context, engine, &finished));
+    outcome_of(context.options, finished, ended.err().unwrap_or_default())
+}
+
 /// The last hooks come after the commit, and get a transaction of their own.
-fn end_atomic_run(context: &Context, engine: &dyn Engine, outcome: &Outcome) -> Result<()> {
-    let is_kept = outcome.models.iter().all(|model| model.refusal().is_none());
+fn hooks_after_atomic_run(
+    context: &Context,
+    engine: &dyn Engine,
+    finished: &[Finished],
+) -> std::result::Result<(), Problems> {
+    let is_kept = finished.iter().all(|node| node.outcome.refusal().is_none());
     if context.project.hooks.after_run.is_empty() || !is_kept {
         return Ok(());
     }
-    hooks::after_run(context.project, &outcome.models, engine, context.options)
+    hooks::after_run(context.project, finished, engine, context.options)
+        .map_err(Problems::from)
+        .and_then(|()| publish::judge_side_writes(context, engine, finished).or(()))
         .inspect_err(|_| engine.roll_back_run())?;
     if !context.options.dry_run && !engine.monitor().is_cancelled() {
         engine.commit_run().map_err(SqlError::into_public)?;
@@ -97,9 +130,39 @@ fn refuse_what_cannot_end_well(
     Ok(())
 }
 
-fn outcome_of(options: &Options, finished: Vec<Finished>) -> Outcome {
+fn outcome_of(options: &Options, finished: Vec<Finished>, problems: Problems) -> Outcome {
     let nodes = finished.into_iter().map(|node| node.outcome);
-    Outcome::new(options.action(), nodes.collect())
+    let mut outcome = Outcome::new(options.action(), nodes.collect());
+    for problem in problems.0 {
+        outcome.add(problem);
+    }
+    outcome
+}
+
+/// A problem for each test that dbt would run, but whose node is neither chosen nor built. In dbt it
+/// fails on the missing table. Here that would keep a parent from being built before its children.
+fn tests_without_a_table(context: &Context) -> Vec<Problem> {
+    // In a run of nothing but tests, the missing table is its node's own error.
+    if context.chosen.is_empty() {
+        return Vec::new();
+    }
+    let mut problems = Problems::default();
+    for (index, node) in context.project.nodes.iter().enumerate() {
+        if context.chosen.contains(&index) || context.existing(index).is_some() {
+            continue;
+        }
+        for check in node.published_checks() {
+            if context.selected.bears_on_test(index, check) {
+                let problem = Problem::new(format!(
+                    "the test {} was not run, because {} is neither selected nor built",
+                    check.rule.text, node.name
+                ));
+                let help = format!("select {} too, or leave it out with --exclude", node.name);
+                problems.push(problem.help(help).at(check.place.clone()));
+            }
+        }
+    }
+    problems.0
 }
 
 /// A warning for each child that now holds orphans, because its parent was published and it was

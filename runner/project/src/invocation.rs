@@ -1,13 +1,16 @@
-//! What templates may learn of the run that they are part of.
+//! What a run and its templates tell each other.
 
 use std::sync::OnceLock;
 
-/// Each part is set once, when the run gets that far.
+use crate::side_writes::SideWrites;
+
+/// Each part is filled in when the run gets that far.
 #[derive(Debug, Default)]
 pub struct Invocation {
     /// The ids of the chosen nodes and tests.
     pub chosen: OnceLock<Vec<String>>,
     pub results: OnceLock<Vec<RunResult>>,
+    pub side_writes: SideWrites,
 }
 
 /// How a node or a test ended.

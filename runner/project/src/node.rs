@@ -158,3 +158,13 @@ impl Node {
             .unwrap_or(&self.body)
     }
 }
+
+/// What is private in a text that may quote a row of any of these nodes.
+pub fn privacy_of_all<'a>(nodes: impl IntoIterator<Item = &'a Node>, lexicon: Lexicon) -> Privacy {
+    let mut nodes = nodes.into_iter();
+    if nodes.all(|node| node.privacy(lexicon) == Privacy::Nothing) {
+        Privacy::Nothing
+    } else {
+        Privacy::Everything
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::{Parser, Privacy, SearchPath, TableName};
 
-use crate::graph::{reachable, read_by_checks};
+use crate::graph::{cycle_problem, reachable, read_by_checks};
 use crate::hooks::RunHooks;
 use crate::invocation::Invocation;
 use crate::keyless::Finding;
@@ -34,7 +34,7 @@ pub struct Project {
 
 impl Project {
     pub fn new(nodes: Vec<Node>, macros: Macros, graph: Graph, findings: Vec<Finding>) -> Self {
-        Self {
+        let mut project = Self {
             nodes,
             macros,
             graph,
@@ -47,6 +47,18 @@ impl Project {
             invocation: Arc::default(),
             landmarks: Vec::new(),
             selections: NamedSelections::default(),
+        };
+        project.refuse_self_readers();
+        project
+    }
+
+    /// Unlike a longer cycle, a node that reads itself leaves the others in order. So it stops only
+    /// a command that needs it.
+    pub(crate) fn refuse_self_readers(&mut self) {
+        for index in std::mem::take(&mut self.graph.self_readers) {
+            let node = &mut self.nodes[index];
+            let problem = cycle_problem(&[&node.name, &node.name]).at(node.body.place(None));
+            node.unsupported.push(problem);
         }
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use petgraph::Direction::{self, Incoming, Outgoing};
 use rowgate_constraints::problem::{Problem, Problems, Result};
 
+use crate::data_test::DataTest;
 use crate::selection::Criterion;
 use crate::{Declared, Labels, Node, Project, Selection};
 
@@ -23,6 +25,8 @@ pub struct Chosen {
     pub nodes: BTreeSet<usize>,
     /// The ids of the chosen tests, by the node that each is a check of. That need not be chosen.
     pub tests: BTreeMap<usize, BTreeSet<String>>,
+    /// The ids of the tests that read a chosen node, and are not excluded. dbt would run them all.
+    indirect_tests: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +59,9 @@ impl Selectors {
             (Some(name), true) if self.exclude.is_empty() => picked(&[format!("selector:{name}")]),
             (_, true) => project.with_tests(0..project.nodes.len()),
         };
-        let chosen = Chosen::of(&selected - &picked(&self.exclude), project);
+        let excluded = picked(&self.exclude);
+        let mut chosen = Chosen::of(&selected - &excluded, project);
+        chosen.indirect_tests = project.tests_that_read(&chosen.nodes, &excluded);
         if chosen.nodes.is_empty() && chosen.tests.is_empty() && problems.0.is_empty() {
             problems.push(Problem::new("the selectors leave no model"));
         }
@@ -97,6 +103,12 @@ impl Chosen {
         let ids = self.tests.get(&node);
         ids.zip(check.test.as_ref())
             .is_some_and(|(ids, test)| ids.contains(&test.labels.id))
+    }
+
+    /// Whether the check is a test that is chosen, or that reads a chosen node.
+    pub fn bears_on_test(&self, node: usize, check: &Declared) -> bool {
+        let is_indirect = |test: &Arc<DataTest>| self.indirect_tests.contains(&test.labels.id);
+        self.has_test(node, check) || check.test.as_ref().is_some_and(is_indirect)
     }
 
     /// Takes the tests that were left out off the chosen nodes, and tells templates what is chosen.
@@ -246,6 +258,26 @@ impl Project {
             let checks = self.nodes[node].body.checks.iter();
             checks.filter_map(move |check| Some((node, &check.test.as_ref()?.labels)))
         })
+    }
+
+    /// The ids of the tests that read any of the nodes, besides the node that they gate.
+    fn tests_that_read(&self, nodes: &BTreeSet<usize>, excluded: &Items) -> BTreeSet<String> {
+        let mut ids = BTreeSet::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            for check in &node.body.checks {
+                if let Some(test) = &check.test
+                    && !self
+                        .graph
+                        .check_inputs(index, check)
+                        .nodes
+                        .is_disjoint(nodes)
+                    && !excluded.contains(&Item::Test(index, &test.labels.id))
+                {
+                    ids.insert(test.labels.id.clone());
+                }
+            }
+        }
+        ids
     }
 
     fn with_tests(&self, nodes: impl IntoIterator<Item = usize> + Clone) -> Items<'_> {

@@ -35,7 +35,11 @@ impl Hook for TemplateHook {
             scope.is_incremental = is_incremental;
             self.templates.render_text(&self.text, &self.place, scope).0
         });
-        let result = rendered.and_then(|sql| database.run(&sql));
+        let result = rendered.and_then(|sql| {
+            let answer = database.run(&sql);
+            self.templates.globals().invocation.side_writes.note(&sql);
+            answer
+        });
         result.map(drop).map_err(|problem| {
             let problem = problem.prefixed(&format!("in `{}`: ", self.setting));
             problem.at(self.place.clone())

@@ -30,6 +30,7 @@ impl Project {
                     resolver.nodes(graph, names, schema)
                 });
         }
+        self.refuse_self_readers();
         let mut problems = Problems::default();
         self.graph.sort();
         self.graph.report_cycles(&self.nodes, &mut problems);

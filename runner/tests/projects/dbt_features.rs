@@ -1,47 +1,8 @@
-//! Hooks, queries in templates, contracts and unit tests: what the gate does when they go wrong.
+//! Queries in templates, contracts and unit tests: what the gate does when they go wrong.
 //! `make test-dbt` compares their tables with dbt's.
 
-use super::dbt_project;
-use crate::support::{Sandbox, assert_mentions, model_statuses};
-
-const TABLES: &str = "models:\n  +materialized: table\n";
-const NOT_NULL: &str = "models: [{name: m, columns: [{name: id, tests: [not_null]}]}]";
-
-#[test]
-fn a_refused_model_takes_its_hooks_with_it() {
-    let model = |hook: &str| {
-        format!(
-            r#"{{{{ config(pre_hook="insert into log values (1); commit", post_hook="{hook}") }}}} select 1 as id"#
-        )
-    };
-    let settings = format!("{TABLES}on-run-start: create table if not exists log (n int)");
-    let sandbox = dbt_project(
-        &settings,
-        &[
-            ("models/m.sql", &model("select 1")),
-            ("models/s.yml", NOT_NULL),
-        ],
-    );
-    sandbox.text(&["run"], 0);
-    sandbox.text(&["run", "--dry-run"], 0);
-    sandbox.write("models/m.sql", model("update {{ this }} set id = null"));
-    sandbox.text(&["run"], 1);
-    sandbox.text(&["run", "--atomic"], 1);
-    assert_eq!(sandbox.rows("FROM log, m"), ["1|1"]);
-}
-
-#[test]
-fn rows_that_a_hook_spoils_after_the_commit_stop_the_children() {
-    let model = r#"{{ config(post_hook=after_commit("update m set id = null")) }} select 1 as id"#;
-    let files = [
-        ("models/m.sql", model),
-        ("models/s.yml", NOT_NULL),
-        ("models/child.sql", "from {{ ref('m') }}"),
-    ];
-    let report = dbt_project(TABLES, &files).json(&["run"], 2);
-    assert_eq!(model_statuses(&report)["child"], "skipped");
-    assert_mentions(&report["errors"].to_string(), &["m is published"]);
-}
+use super::{TABLES, dbt_project};
+use crate::support::{Sandbox, assert_mentions};
 
 #[test]
 fn a_template_sees_the_tables_of_a_dry_run_in_any_project() {
@@ -186,4 +147,21 @@ fn an_empty_table_is_incremental_unless_it_has_a_watermark() {
     sandbox.write("models/marked.sql", format!("{incremental} {watermark}"));
     sandbox.text(&["run"], 0);
     assert_eq!(sandbox.rows("FROM later, marked"), ["1|1"]);
+}
+
+#[test]
+fn a_table_that_reads_itself_is_refused_only_if_it_is_needed() {
+    let files = [
+        ("models/a.sql", "select 1 as n"),
+        ("models/again.sql", "select n + 1 as n from {{ this }}"),
+        ("models/child.sql", "from {{ ref('again') }}"),
+    ];
+    let sandbox = dbt_project(TABLES, &files);
+    sandbox.text(&["run", "--exclude", "again+"], 0);
+    for arguments in [&["lint"][..], &["run"], &["run", "--exclude", "again"]] {
+        assert_mentions(&sandbox.text(arguments, 2), &["again reads its own table"]);
+    }
+    sandbox.execute("CREATE TABLE again AS SELECT 7 AS n");
+    sandbox.text(&["run", "--exclude", "again"], 0);
+    assert_eq!(sandbox.rows("FROM child"), ["7"]);
 }

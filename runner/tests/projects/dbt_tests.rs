@@ -420,3 +420,29 @@ fn a_private_column_without_a_test_is_masked_and_no_other() {
         }
     }
 }
+
+#[test]
+fn a_test_whose_model_is_neither_selected_nor_built_is_named() {
+    let test = "{relationships: {to: ref('parent'), field: n}}";
+    let yaml = format!("models: [{{name: child, columns: [{{name: n, tests: [{test}]}}]}}]");
+    let of_both = "from {{ ref('parent') }} except from {{ ref('child') }}";
+    let files = [
+        ("models/other.sql", "select 1 as n"),
+        ("models/parent.sql", "select 1 as n"),
+        ("models/child.sql", "from {{ ref('parent') }}"),
+        ("models/s.yml", &yaml),
+        ("tests/of_both.sql", of_both),
+    ];
+    let sandbox = dbt_project("", &files);
+    let notices = |arguments: &[&str], code| {
+        let notice = "was not run, because child is neither selected nor built";
+        sandbox.text(arguments, code).matches(notice).count()
+    };
+    assert_eq!(notices(&["run", "other"], 0), 0);
+    assert_eq!(notices(&["run", "other", "of_both"], 0), 1);
+    assert_eq!(notices(&["run", "parent"], 0), 2);
+    assert_eq!(notices(&["run", "parent", "--strict"], 2), 2);
+    assert_eq!(notices(&["run", "parent", "--exclude", "child"], 0), 0);
+    assert_eq!(notices(&["run"], 0), 0);
+    assert_eq!(notices(&["run", "parent"], 0), 0);
+}

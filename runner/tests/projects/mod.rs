@@ -3,12 +3,14 @@
 mod dbt;
 mod dbt_features;
 mod dbt_tests;
+mod hooks;
 mod lint;
 mod templates;
 
 use crate::support::Sandbox;
 
 const PROFILE: &str = "p: {target: dev, outputs: {dev: {type: duckdb, path: warehouse.duckdb}}}";
+const TABLES: &str = "models:\n  +materialized: table\n";
 
 /// A dbt project with these files, and these lines in its `dbt_project.yml`.
 fn dbt_project(settings: &str, files: &[(&str, &str)]) -> Sandbox {

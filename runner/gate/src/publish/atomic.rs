@@ -1,47 +1,48 @@
 //! Ends an atomic run: judges the references to what it changed, and then keeps every node or none.
 
-use rowgate_constraints::Privacy;
-use rowgate_constraints::problem::{Problem, Result};
+use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_engine::Engine;
+use rowgate_project::privacy_of_all;
 
 use super::export::export;
 use super::finished::Finished;
+use super::side_writes::judge_side_writes;
 use crate::context::Context;
 use crate::outcome::Status;
 
-/// Fails only if the commit does. A run that is rolled back for another reason says so in each
-/// node's outcome.
-pub fn commit_run(context: &Context, engine: &dyn Engine, nodes: &mut [Finished]) -> Result<()> {
+/// Fails only for a cause that is no node's own: a hook broke a check, or the commit failed. A run
+/// that is rolled back for another reason says so in each node's outcome.
+pub fn commit_run(
+    context: &Context,
+    engine: &dyn Engine,
+    nodes: &mut [Finished],
+) -> Result<(), Problems> {
     if obstacle(engine, nodes).is_none() {
         judge_references(context, engine, nodes);
     }
+    let broken = judge_side_writes(context, engine, nodes);
     if let Some(cause) = obstacle(engine, nodes) {
         roll_back(engine, nodes, &cause);
         return Ok(());
     }
+    if !broken.0.is_empty() {
+        roll_back(engine, nodes, "a hook or a template broke a check");
+        return Err(broken);
+    }
     if context.options.dry_run {
         return Ok(());
     }
-    let Err(error) = engine.monitor().while_committing(|| engine.commit_run()) else {
-        for built in nodes.iter_mut().filter(|node| !node.outcome.only_checked) {
-            export(context.node(built.node), engine, &mut built.outcome);
-        }
-        return Ok(());
-    };
-    roll_back(engine, nodes, "the commit failed");
-    // The error may quote a row of any node.
-    let lexicon = engine.dialect().lexicon();
-    let is_private = nodes
-        .iter()
-        .any(|finished| context.node(finished.node).privacy(lexicon) != Privacy::Nothing);
-    let privacy = if is_private {
-        Privacy::Everything
-    } else {
-        Privacy::Nothing
-    };
-    Err(Problem::from(error)
-        .prefixed("no model was published: ")
-        .revealed(&privacy))
+    if let Err(error) = engine.monitor().while_committing(|| engine.commit_run()) {
+        roll_back(engine, nodes, "the commit failed");
+        let built = nodes.iter().map(|finished| context.node(finished.node));
+        let privacy = privacy_of_all(built, engine.dialect().lexicon());
+        let problem = Problem::from(error).prefixed("no model was published: ");
+        return Err(problem.revealed(&privacy).into());
+    }
+    for built in nodes.iter_mut().filter(|node| !node.outcome.only_checked) {
+        export(context.node(built.node), engine, &mut built.outcome);
+    }
+    Ok(())
 }
 
 /// Why nothing may be kept.

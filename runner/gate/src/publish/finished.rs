@@ -10,6 +10,8 @@ pub struct Finished {
     pub outcome: ModelOutcome,
     /// Set if the node was published, and its table changed.
     pub change: Option<Change>,
+    /// How many writes of hooks and templates had been noted when its whole table was last judged.
+    pub side_writes_seen: usize,
 }
 
 impl Finished {
@@ -18,6 +20,7 @@ impl Finished {
             node,
             outcome,
             change: None,
+            side_writes_seen: 0,
         }
     }
 

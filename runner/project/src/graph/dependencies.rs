@@ -20,6 +20,8 @@ pub struct Graph {
     pub order: Vec<usize>,
     /// The nodes whose query is not SQL, and why. Whoever made the graph reports them.
     pub syntax_errors: Vec<(usize, Problem)>,
+    /// The nodes whose query reads the table that it replaces, until the project refuses them.
+    pub(crate) self_readers: BTreeSet<usize>,
 }
 
 impl Graph {
@@ -35,6 +37,7 @@ impl Graph {
             inputs: Vec::new(),
             order: Vec::new(),
             syntax_errors: Vec::new(),
+            self_readers: BTreeSet::new(),
         };
         for (index, node) in nodes.iter().enumerate() {
             graph.edges.add_node(());
@@ -245,13 +248,14 @@ impl Graph {
         self.inputs[index] = inputs;
     }
 
-    /// A node that reads itself where it may not gets a loop, which is then reported as a cycle.
+    /// No node waits for itself. One that reads itself where it may not is noted.
     fn add_parents(&mut self, node: usize, parents: &BTreeSet<usize>, may_read_itself: bool) {
-        for parent in parents
-            .iter()
-            .filter(|parent| **parent != node || !may_read_itself)
-        {
-            self.add_parent(node, *parent);
+        for &parent in parents {
+            if parent != node {
+                self.add_parent(node, parent);
+            } else if !may_read_itself {
+                self.self_readers.insert(node);
+            }
         }
     }
 
@@ -365,10 +369,12 @@ mod tests {
 
     #[test]
     fn only_an_incremental_model_may_read_its_own_table() {
-        let (_, problems) = project(&[
+        let (project, problems) = project(&[
             ("a", "SELECT * FROM a"),
             ("b", "-- @kind: append\nSELECT * FROM b"),
         ]);
-        assert_eq!(problems, ["a reads its own table, which it replaces"]);
+        assert_eq!(problems, [""; 0]);
+        let refusals = Vec::from_iter(project.node_problems().map(|problem| &problem.message));
+        assert_eq!(refusals, ["a reads its own table, which it replaces"]);
     }
 }

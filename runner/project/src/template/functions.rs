@@ -166,7 +166,11 @@ impl Context {
     /// Runs a statement, and gives what `load_result` would.
     fn run(&self, sql: &str) -> Result<Value, Error> {
         let answer = match &self.scope.link {
-            Some(link) if self.scope.execute => link.run(sql).map_err(refuse)?,
+            Some(link) if self.scope.execute => {
+                let answer = link.run(sql);
+                self.globals.invocation.side_writes.note(sql);
+                answer.map_err(refuse)?
+            }
             _ => {
                 self.effects().statements.push(sql.to_owned());
                 if self.scope.execute {
