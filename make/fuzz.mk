@@ -1,7 +1,7 @@
 # Needs `cargo install --locked cargo-fuzz`. The parsers hold no unsafe code, so they run without a sanitizer.
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= rule model template
+FUZZ_TARGETS ?= rule model template python file values analysis dbt_yaml selector json_checks
 
 .PHONY: fuzz test-valgrind
 
@@ -15,4 +15,4 @@ fuzz: deps
 test-valgrind: deps
 	$(call need,valgrind,install it from your package manager)
 	CARGO_TARGET_$(shell rustc --print host-tuple | tr 'a-z-' 'A-Z_')_RUNNER='valgrind --quiet --error-exitcode=1 --fair-sched=yes' \
-		cargo test --locked --package rowgate-extension --test sql -- --test-threads 1 ffi different_types blank_text
+		cargo test --locked --package rowgate-extension --test sql -- --test-threads 1 ffi every_type different_types blank_text

@@ -6,6 +6,7 @@
 use rowgate_constraints::analysis::tables_in_tokens;
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::Problems;
+use rowgate_fuzz::{assert_in_line, assert_placed};
 use rowgate_project::annotations::Reader;
 use rowgate_project::json_checks::filter;
 use rowgate_project::keyless::Finding;
@@ -29,17 +30,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     .read(&mut settings, &mut problems);
     let _ = settings.write();
-    let mut places: Vec<_> = problems
-        .0
-        .iter()
-        .filter_map(|problem| problem.place.as_deref().cloned())
-        .collect();
-    places.extend(Body::new(file, checks, lexicon).map(|body| body.place(Some(text.len() / 2))));
-    assert!(
-        places
-            .iter()
-            .all(|place| place.text.get(place.span.clone()).is_some())
-    );
+    assert_placed(&problems.0);
+    if let Ok(body) = Body::new(file, checks, lexicon) {
+        assert_in_line(&body.place(Some(text.len() / 2)));
+    }
     tables_in_tokens(&lexicon.code(text).unwrap_or_default());
     Finding::of_keyless("a", Some(text), lexicon, None);
     let _ = filter::for_duckdb(text);

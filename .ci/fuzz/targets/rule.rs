@@ -6,21 +6,9 @@
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{
-    Baseline, Check, Column, Dialect, Operands, Plan, Reading, Relation, Rule, Storage, Subject,
+    Baseline, Check, Column, Operands, Plan, Reading, Relation, Rule, Storage, Subject,
 };
-
-fn assert_one_statement(sql: &str) {
-    let mut depth = 0;
-    for token in DuckDb
-        .lexicon()
-        .code(sql)
-        .unwrap_or_else(|error| panic!("{error:?}: {sql}"))
-    {
-        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-        assert!(depth >= 0 && !token.is(";"), "{sql}");
-    }
-    assert_eq!(depth, 0, "{sql}");
-}
+use rowgate_fuzz::assert_one_statement;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = (Source::parse(text), rowgate_constraints::column_list(text));
