@@ -1,7 +1,7 @@
 # Needs `cargo install --locked cargo-fuzz`. The parsers hold no unsafe code, so they run without a sanitizer.
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= rule model template python file values analysis dbt_yaml selector json_checks
+FUZZ_TARGETS ?= rule model template python file values analysis yaml dbt_project selector json_checks
 
 .PHONY: fuzz test-valgrind
 

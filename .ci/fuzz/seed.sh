@@ -47,11 +47,14 @@ seeds analysis "a < '10' AND n BETWEEN 1 AND 2 OR user IS NULL" 'n IN (WITH c AS
     '[x + n FOR x IN [1] IF x > 0] = list_transform([1], lambda x: x)' "CASE WHEN t.a::INT > 1 THEN {'k': #1} END IS NULL" \
     "COLUMNS('a|n') > current_user"
 
-files dbt_yaml 0 $(find ../../tests/dbt/*/models ../../tests/dbt/*/seeds ../../tests/dbt/*/snapshots -name '*.yml')
-files dbt_yaml 1 ../../tests/dbt/*/dbt_project.yml
-files dbt_yaml 2 ../../tests/dbt/*/selectors.yml
-files dbt_yaml 3 ../../tests/dbt/*/profiles.yml
-seeds dbt_yaml '0models:\n- name: a\n  columns: &c\n  - name: id\n    tests: [unique, {accepted_values: {values: [no, 0x1f, 1:30, 2026-03-01]}}]\n- {name: b, columns: *c}' \
+seeds yaml 'p:\n  target: dev\n  outputs:\n    dev: &d\n      type: duckdb\n      path: "{{ 1 + 1 }}.db"\n      attach: [{path: a.db, read_only: yes}]\n    two: {<<: *d}' \
+    'p: {outputs: {default: {type: duckdb, settings: {1: [0x1f, 0b1, 017, 1:30, 1_0.5e+3, .inf, !!str no, 2026-03-01, 2026-3-1t1:00:00.5 +1]}}}}' \
+    '---\np:\n  target: >-\n    é\n  tests: [1]\n  tests: |\n    a\n? [k]\n: ~'
+
+files dbt_project 0 $(find ../../tests/dbt/*/models ../../tests/dbt/*/seeds ../../tests/dbt/*/snapshots -name '*.yml')
+files dbt_project 1 ../../tests/dbt/*/dbt_project.yml
+files dbt_project 2 ../../tests/dbt/*/selectors.yml
+seeds dbt_project '0models:\n- name: a\n  columns: &c\n  - name: id\n    tests: [unique, {accepted_values: {values: [no, 0x1f, 1:30, 2026-03-01]}}]\n- {name: b, columns: *c}' \
     '0models: [{name: a, versions: [{v: 1}, {v: 2}], config: {contract: {enforced: true}}, columns: [{name: id, data_type: int, constraints: [{type: unique}]}]}]' \
     "0unit_tests: [{name: u, model: b, given: [{input: \"ref('a')\", rows: [{id: 1}]}], expect: {format: csv, rows: id}}]" \
     "0sources: [{name: raw, meta: {external_location: '{name}.csv'}, tables: [{name: t, columns: [{name: id, tests: [not_null]}]}]}]"

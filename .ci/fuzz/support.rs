@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use rowgate_constraints::analysis::tables_in_tokens;
+use rowgate_constraints::brackets::{CLOSING, OPENING};
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Place, Problem, Problems};
@@ -24,12 +25,13 @@ pub fn write(name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
     path
 }
 
-/// Fails if some input has broken out of its place in the SQL.
+/// Fails if some input has broken out of its place in the SQL. A bracket that is closed by one of
+/// another kind breaks out of nothing, since the engine refuses it.
 pub fn assert_one_statement(sql: &str) {
     let tokens = DuckDb.lexicon().code(sql);
     let mut depth = 0;
     for token in tokens.unwrap_or_else(|error| panic!("{error:?}: {sql}")) {
-        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        depth += i32::from(token.is_any(OPENING)) - i32::from(token.is_any(CLOSING));
         assert!(depth >= 0 && !token.is(";"), "{sql}");
     }
     assert_eq!(depth, 0, "{sql}");

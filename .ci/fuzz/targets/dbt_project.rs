@@ -6,12 +6,7 @@
 use rowgate_fuzz::{assert_placed, dbt_project};
 use rowgate_project::Selectors;
 
-const FILES: [&str; 4] = [
-    "models/schema.yml",
-    "dbt_project.yml",
-    "selectors.yml",
-    "profiles.yml",
-];
+const FILES: [&str; 3] = ["models/schema.yml", "dbt_project.yml", "selectors.yml"];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut chars = text.chars();
