@@ -4,9 +4,10 @@ use minijinja::Value;
 use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::regex;
 use rowgate_project::template::JinjaRelation;
+use rowgate_project::values::pairs;
 
 /// The SQL that reads the source table `name`, with `{name}` and the like filled in. `None` for an
 /// ordinary table.
@@ -30,7 +31,32 @@ pub fn external_location(
     let Some(location) = setting("external_location") else {
         return Ok(None);
     };
-    let pattern = match setting("formatter").as_deref() {
+    let own = [
+        ("name", name),
+        ("identifier", &relation.identifier),
+        ("schema", &relation.schema),
+        ("database", &relation.database),
+    ];
+    let value_of = |key: &str| {
+        let own = own.iter().find(|(own, _)| *own == key);
+        setting(key).or(own.map(|(_, value)| (*value).to_owned()))
+    };
+    let filled = fill_in(&location, setting("formatter").as_deref(), value_of)?;
+    let is_sql = filled.contains('(') || filled.starts_with('\'');
+    Ok(Some(if is_sql {
+        filled
+    } else {
+        DuckDb.string(&filled)
+    }))
+}
+
+/// Replaces the placeholders of one of Python's three ways to format a string.
+fn fill_in(
+    location: &str,
+    formatter: Option<&str>,
+    value_of: impl Fn(&str) -> Option<String>,
+) -> Result<String> {
+    let pattern = match formatter {
         None | Some("newstyle") => r"\{\{|\}\}|\{(\w*)\}",
         Some("oldstyle") => r"%%|%\((\w+)\)s",
         Some("template") => r"\$\$|\$\{(\w+)\}|\$(\w+)",
@@ -40,15 +66,9 @@ pub fn external_location(
             )));
         }
     };
-    let own = [
-        ("name", name),
-        ("identifier", &relation.identifier),
-        ("schema", &relation.schema),
-        ("database", &relation.database),
-    ];
     let mut filled = String::new();
     let mut copied = 0;
-    for parts in regex(pattern).captures_iter(&location) {
+    for parts in regex(pattern).captures_iter(location) {
         let whole = parts.get_match();
         filled += &location[copied..whole.start()];
         copied = whole.end();
@@ -57,21 +77,11 @@ pub fn external_location(
             filled += &whole.as_str()[..1];
             continue;
         };
-        if let Some(value) = setting(key) {
-            filled += &value;
-        } else if let Some((_, value)) = own.iter().find(|(own, _)| *own == key) {
-            filled += value;
-        } else {
-            return Err(Problem::new(format!(
+        filled += &value_of(key).ok_or_else(|| {
+            Problem::new(format!(
                 "`external_location` names `{key}`, which this source does not have"
-            )));
-        }
+            ))
+        })?;
     }
-    filled += &location[copied..];
-    let is_sql = filled.contains('(') || filled.starts_with('\'');
-    Ok(Some(if is_sql {
-        filled
-    } else {
-        DuckDb.string(&filled)
-    }))
+    Ok(filled + &location[copied..])
 }

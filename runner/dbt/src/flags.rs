@@ -2,7 +2,7 @@
 
 use rowgate_constraints::problem::Problems;
 use rowgate_project::SourceFile;
-use rowgate_project::node_config::texts;
+use rowgate_project::values::texts;
 
 use crate::yaml::Yaml;
 

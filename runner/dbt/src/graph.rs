@@ -1,14 +1,18 @@
 //! `graph`, which shows templates the whole project, and the parts of it that no run builds.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use minijinja::{Value, context};
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::Problems;
-use rowgate_project::node_config::pairs;
 use rowgate_project::template::{Effects, JinjaRelation, Names, Scope};
-use rowgate_project::{Labels, Landmark, Project};
+use rowgate_project::values::pairs;
+use rowgate_project::{Labels, Landmark, NodeKind, Project};
 
+use crate::contents::Contents;
+use crate::data_tests::Test;
+use crate::model::Model;
 use crate::properties::Properties;
 use crate::reader::Reader;
 use crate::resource::Resource;
@@ -25,13 +29,13 @@ const SECTIONS: [(&str, &str); 6] = [
 ];
 
 /// An exposure, a metric or the like, which only describes the project.
-pub struct Description {
-    pub resource: Resource,
-    pub used: Vec<JinjaRelation>,
+struct Description {
+    resource: Resource,
+    used: Vec<JinjaRelation>,
 }
 
 impl Reader<'_> {
-    pub fn descriptions(&self, properties: &Properties, names: &Arc<Names>) -> Vec<Description> {
+    fn descriptions(&self, properties: &Properties, names: &Arc<Names>) -> Vec<Description> {
         let scope = Scope {
             names: Some(Arc::clone(names)),
             ..self.scope()
@@ -52,18 +56,9 @@ impl Reader<'_> {
                     continue;
                 }
                 let mut effects = Effects::default();
-                for call in yaml
-                    .get("depends_on")
-                    .or(yaml.get("model"))
-                    .map_or(&[][..], Yaml::members)
-                {
-                    let text = format!("{{{{ {} }}}}", call.value());
-                    effects.add(
-                        self.loader
-                            .templates
-                            .evaluate(&text, &call.place(), scope.clone())
-                            .1,
-                    );
+                let calls = yaml.get("depends_on").or(yaml.get("model"));
+                for call in calls.into_iter().flat_map(Yaml::members) {
+                    effects.add(call.evaluate(self.loader.templates, scope.clone()).1);
                 }
                 let mut as_written = pairs(&yaml.value());
                 as_written.retain(|(key, _)| key.as_str() != Some("depends_on"));
@@ -83,7 +78,64 @@ impl Reader<'_> {
     }
 }
 
-pub fn value<'a>(resources: impl Iterator<Item = &'a Resource>) -> Value {
+/// Gives templates their `graph`, and selectors the parts of it that are no nodes.
+pub fn describe(
+    project: &mut Project,
+    packages: &[Contents],
+    tests: &[Test],
+    effects: &HashMap<String, Effects>,
+    names: &Arc<Names>,
+) {
+    let loader = packages[0].reader.loader;
+    let descriptions = Vec::from_iter(
+        packages
+            .iter()
+            .flat_map(|package| package.reader.descriptions(package.properties, names)),
+    );
+    let mut resources = Vec::new();
+    let mut landmarks = Vec::new();
+    let mut add = |labels, own, used: &[_]| {
+        landmarks.push(landmark(labels, own, used, project, loader.parser))
+    };
+    for Model { node, resource, .. } in packages.iter().flat_map(|package| &package.models) {
+        let Some(effects) = effects
+            .get(&node.labels.id)
+            .filter(|_| node.node_config.is_enabled())
+        else {
+            continue;
+        };
+        resources.push(resource);
+        if node.kind == NodeKind::Ephemeral {
+            add(node.labels.clone(), Some(&node.relation), &effects.used);
+        }
+    }
+    for source in packages
+        .iter()
+        .flat_map(|package| &package.sources)
+        .filter(|source| source.relation.is_some())
+    {
+        source.resource.set_dependencies(&Effects::default(), "");
+        resources.push(&source.resource);
+        add(source.labels(), source.relation.as_ref(), &[]);
+    }
+    for description in &descriptions {
+        resources.push(&description.resource);
+        if description.resource.text("resource_type") == "exposure" {
+            let mut labels = description.resource.labels();
+            labels.add("exposure", description.resource.text("name"));
+            add(labels, None, &description.used);
+        }
+    }
+    resources.extend(tests.iter().filter_map(|test| test.resource.as_ref()));
+    loader
+        .templates
+        .globals()
+        .graph
+        .get_or_init(|| value(resources.into_iter()));
+    project.landmarks = landmarks;
+}
+
+fn value<'a>(resources: impl Iterator<Item = &'a Resource>) -> Value {
     let mut entries = vec![Vec::new(); SECTIONS.len() + 1];
     for resource in resources {
         let kind = resource.text("resource_type");
@@ -99,7 +151,7 @@ pub fn value<'a>(resources: impl Iterator<Item = &'a Resource>) -> Value {
 
 /// What selectors can start from. `own` is the relation by which nodes read it, and `used` are those
 /// that it reads.
-pub fn landmark(
+fn landmark(
     labels: Labels,
     own: Option<&JinjaRelation>,
     used: &[JinjaRelation],

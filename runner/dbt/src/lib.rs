@@ -1,16 +1,18 @@
 //! Reads a dbt-duckdb project. What would change a table or a verdict is honoured as dbt does, or
 //! refused by name.
 
+mod contents;
 mod data_tests;
 mod docs;
 mod external_location;
 mod flags;
 mod graph;
+mod installed;
 mod load;
 pub mod manifest;
 mod model;
+mod names;
 mod package;
-mod packages;
 mod profile;
 mod properties;
 mod reader;

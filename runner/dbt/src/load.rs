@@ -1,33 +1,25 @@
 //! The steps that turn a dbt project into a [`Project`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_project::loader::{LoadedNodes, Loader};
 use rowgate_project::macros::PREFIX;
-use rowgate_project::node_config::texts;
-use rowgate_project::template::{Effects, Library, Names, Reference, ResourceName, Templates};
+use rowgate_project::template::{Library, Names, Templates};
+use rowgate_project::values::texts;
 use rowgate_project::write::ModelKind;
-use rowgate_project::{Config, Graph, Macros, NodeKind, Project, SourceFile, privacy_of_tags};
+use rowgate_project::{Config, Graph, Macros, Project, SourceFile, privacy_of_tags};
 
+use crate::contents::Contents;
 use crate::data_tests::gates::Gates;
-use crate::data_tests::{Test, TestReader, stand_ins};
+use crate::data_tests::{TestReader, stand_ins};
 use crate::docs::Docs;
 use crate::model::{self, Model};
-use crate::properties::{Properties, name_place};
 use crate::reader::Reader;
 use crate::sources::SourceTable;
-use crate::{Setup, graph, run_hooks, unsupported};
-
-/// What the first pass finds in one package.
-struct Contents<'a> {
-    reader: Reader<'a>,
-    properties: &'a Properties,
-    models: Vec<Model>,
-    sources: Vec<SourceTable>,
-}
+use crate::{Setup, graph, names, run_hooks, unsupported};
 
 /// As much of the project as can be read.
 pub fn read(
@@ -103,7 +95,7 @@ fn read_packages(readers: &[Reader], problems: &mut Problems) -> Project {
             sources: reader.sources(own, &mut warnings, problems),
         });
     }
-    let names = Arc::new(names(&mut packages, problems));
+    let names = Arc::new(names::assign(&mut packages, problems));
     let models = Vec::from_iter(packages.iter().flat_map(|package| &package.models));
     let sources = Vec::from_iter(packages.iter().flat_map(|package| &package.sources));
     let mut loaded = load_models(&models, &sources, &names, loader, problems);
@@ -133,7 +125,7 @@ fn read_packages(readers: &[Reader], problems: &mut Problems) -> Project {
         warnings_block: setup.flags.fails_on_test_warning,
     };
     gates.attach(&tests, &mut project, problems);
-    describe(&mut project, &packages, &tests, &effects, &names);
+    graph::describe(&mut project, &packages, &tests, &effects, &names);
 
     let has_node_hooks = project.nodes.iter().any(|node| !node.hooks.is_empty());
     let privacy = |source: &&SourceTable| {
@@ -193,69 +185,6 @@ pub fn read_macros(setup: &Setup, problems: &mut Problems) -> (Macros, Library) 
     (macros, library)
 }
 
-/// What each `ref` and `source` finds. A package's model whose name is taken gets the package's name
-/// before it in reports.
-fn names(packages: &mut [Contents], problems: &mut Problems) -> Names {
-    let mut names = Names::default();
-    let mut taken = HashSet::new();
-    for Contents {
-        reader,
-        models,
-        sources,
-        ..
-    } in packages
-    {
-        let package = reader.package.installed_name();
-        for Model {
-            node,
-            name,
-            version,
-            ..
-        } in models
-        {
-            let number = version.as_ref().map(|version| version.number.to_string());
-            if version.as_ref().is_some_and(|version| version.is_latest()) {
-                names
-                    .models
-                    .add(package, ResourceName::new(name, None), node.reference());
-            }
-            if !names
-                .models
-                .add(package, ResourceName::new(name, number), node.reference())
-            {
-                let problem = Problem::new(format!(
-                    "another model or seed is called `{}` too",
-                    node.name
-                ));
-                problems.push(
-                    problem
-                        .help("rename one of the two")
-                        .at(node.file.place(0..0)),
-                );
-            } else if node.node_config.is_enabled() && !taken.insert(node.name.clone()) {
-                node.name = format!("{}.{}", reader.package.name, node.name);
-            }
-        }
-        for SourceTable {
-            described,
-            relation,
-            ..
-        } in sources
-        {
-            if !names.sources.add(
-                package,
-                ResourceName::new(&described.name, None),
-                Reference::of(relation.clone()),
-            ) {
-                let problem =
-                    Problem::new(format!("the source `{}` is declared twice", described.name));
-                problems.push(problem.at(name_place(&described.yaml)));
-            }
-        }
-    }
-    names
-}
-
 fn load_models(
     models: &[&Model],
     sources: &[&SourceTable],
@@ -308,61 +237,4 @@ fn project_of(mut loaded: LoadedNodes, loader: &Loader, problems: &mut Problems)
         invocation: Arc::clone(&loader.templates.globals().invocation),
         ..Project::new(loaded.nodes, loader.macros.clone(), graph, loaded.findings)
     }
-}
-
-/// Gives templates their `graph`, and selectors the parts of it that are no nodes.
-fn describe(
-    project: &mut Project,
-    packages: &[Contents],
-    tests: &[Test],
-    effects: &HashMap<String, Effects>,
-    names: &Arc<Names>,
-) {
-    let loader = packages[0].reader.loader;
-    let descriptions = Vec::from_iter(
-        packages
-            .iter()
-            .flat_map(|package| package.reader.descriptions(package.properties, names)),
-    );
-    let mut resources = Vec::new();
-    let mut landmarks = Vec::new();
-    let mut add = |labels, own, used: &[_]| {
-        landmarks.push(graph::landmark(labels, own, used, project, loader.parser))
-    };
-    for Model { node, resource, .. } in packages.iter().flat_map(|package| &package.models) {
-        let Some(effects) = effects
-            .get(&node.labels.id)
-            .filter(|_| node.node_config.is_enabled())
-        else {
-            continue;
-        };
-        resources.push(resource);
-        if node.kind == NodeKind::Ephemeral {
-            add(node.labels.clone(), Some(&node.relation), &effects.used);
-        }
-    }
-    for source in packages
-        .iter()
-        .flat_map(|package| &package.sources)
-        .filter(|source| source.relation.is_some())
-    {
-        source.resource.set_dependencies(&Effects::default(), "");
-        resources.push(&source.resource);
-        add(source.labels(), source.relation.as_ref(), &[]);
-    }
-    for description in &descriptions {
-        resources.push(&description.resource);
-        if description.resource.text("resource_type") == "exposure" {
-            let mut labels = description.resource.labels();
-            labels.add("exposure", description.resource.text("name"));
-            add(labels, None, &description.used);
-        }
-    }
-    resources.extend(tests.iter().filter_map(|test| test.resource.as_ref()));
-    loader
-        .templates
-        .globals()
-        .graph
-        .get_or_init(|| graph::value(resources.into_iter()));
-    project.landmarks = landmarks;
 }

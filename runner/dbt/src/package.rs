@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::Gitignore;
 use minijinja::Value;
 use rowgate_constraints::problem::{Problem, Problems, Result};
-use rowgate_project::file;
-use rowgate_project::node_config::texts;
+use rowgate_project::paths;
 use rowgate_project::template::Templates;
+use rowgate_project::values::texts;
 
 use crate::yaml::Yaml;
 
@@ -135,8 +135,8 @@ impl Package {
     ) -> Vec<PackageFile> {
         let mut files = Vec::new();
         for folder in kinds.iter().flat_map(|kind| self.folders(*kind)) {
-            for path in file::find(&folder, extensions, problems) {
-                let parts = file::name_parts(&path, &folder);
+            for path in paths::find(&folder, extensions, problems) {
+                let parts = paths::name_parts(&path, &folder);
                 // As in dbt, a pattern is matched against the path from the package's folder.
                 let own_path = self.in_package(&path);
                 if own_path.has_root()

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use minijinja::Value;
 use rowgate_constraints::problem::{Problem, Problems, Result};
 use rowgate_project::Config;
-use rowgate_project::node_config::pairs;
 use rowgate_project::template::Templates;
+use rowgate_project::values::named_pairs;
 
 use crate::yaml::Yaml;
 
@@ -132,33 +132,17 @@ impl ProfileReader<'_> {
         if let Some(threads) = rendered("threads") {
             target.threads = threads;
         }
-        for (name, value) in pairs(&rendered("settings").unwrap_or_default()) {
+        for (name, value) in named_pairs(&rendered("settings").unwrap_or_default()) {
             config
                 .settings
-                .entry(name.to_string())
+                .entry(name)
                 .or_insert(value.to_string().into());
         }
-        for (name, value) in pairs(&rendered("config_options").unwrap_or_default()) {
-            config
-                .open_settings
-                .push((name.to_string(), value.to_string()));
+        for (name, value) in named_pairs(&rendered("config_options").unwrap_or_default()) {
+            config.open_settings.push((name, value.to_string()));
         }
-        if let Some(path) = output.text("path", self.templates, problems)
-            && path != ":memory:"
-            && !self.has_database
-        {
-            if has_scheme(&path) {
-                let what = if is_motherduck(&path) {
-                    "MotherDuck"
-                } else {
-                    "this `path`"
-                };
-                problems.push(
-                    output.problem(format!("{what} is not supported: it is not a local file")),
-                );
-            } else {
-                config.database = Some(expand_home(&path));
-            }
+        if let Some(path) = self.database(output, problems) {
+            config.database = Some(path);
         }
         for extension in output.list("extensions", problems) {
             if extension.is_map() {
@@ -167,6 +151,35 @@ impl ProfileReader<'_> {
                 config.extensions.push(name.to_string());
             }
         }
+        self.apply_attachments(output, target, config, problems);
+    }
+
+    /// The file that `path` names. `None` if it is overridden, and for `:memory:`.
+    fn database(&self, output: &Yaml, problems: &mut Problems) -> Option<PathBuf> {
+        let path = output.text("path", self.templates, problems)?;
+        if path == ":memory:" || self.has_database {
+            return None;
+        }
+        if has_scheme(&path) {
+            let what = if is_motherduck(&path) {
+                "MotherDuck"
+            } else {
+                "this `path`"
+            };
+            problems
+                .push(output.problem(format!("{what} is not supported: it is not a local file")));
+            return None;
+        }
+        Some(expand_home(&path))
+    }
+
+    fn apply_attachments(
+        &self,
+        output: &Yaml,
+        target: &mut Target,
+        config: &mut Config,
+        problems: &mut Problems,
+    ) {
         for attachment in output.list("attach", problems) {
             let (alias, location) = self.attachment(attachment, problems);
             if output.text("database", self.templates, problems).as_ref() == Some(&alias) {

@@ -3,7 +3,7 @@
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_project::loader::Loader;
 use rowgate_project::node_config::NodeConfig;
-use rowgate_project::template::{Arguments, Scope, Templates};
+use rowgate_project::template::{MacroArguments, Scope, Templates};
 
 use crate::docs::Docs;
 use crate::package::Package;
@@ -78,8 +78,8 @@ impl Reader<'_> {
         node: &minijinja::Value,
         place: &Place,
     ) -> Result<String> {
-        let arguments = Arguments {
-            in_order: vec![custom.into(), node.clone()],
+        let arguments = MacroArguments {
+            positional: vec![custom.into(), node.clone()],
             named: Vec::new(),
         };
         let generator = format!("generate_{part}_name");

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use minijinja::context;
 use minijinja::value::{Enumerator, Object, Value};
 use rowgate_project::Labels;
-use rowgate_project::node_config::{NodeConfig, members, pairs, texts};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::{Effects, JinjaRelation, known_at_run_time};
 use rowgate_project::template_hook;
+use rowgate_project::values::{members, pairs, texts};
 
 use crate::docs::Docs;
 use crate::package::Package;
@@ -96,7 +97,7 @@ impl Resource {
 
     /// With what a YAML file says of it and of its columns.
     pub fn with_properties(self, described: &Yaml, docs: &Docs) -> Self {
-        let listed = described.get("columns").map_or(&[][..], Yaml::members);
+        let listed = described.members_of("columns");
         let columns = listed.iter().filter_map(|column| {
             let own = |key: &str| column.get(key).map(Yaml::value);
             let setting = |key: &str| {

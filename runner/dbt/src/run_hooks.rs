@@ -12,7 +12,6 @@ use rowgate_project::template::{Globals, Names, Scope, Templates};
 use rowgate_project::template_hook::{self, TemplateHook};
 
 use crate::reader::Reader;
-use crate::yaml::Yaml;
 
 /// `has_node_hooks` says whether any node has hooks of its own.
 pub fn read(
@@ -51,12 +50,7 @@ impl Reader<'_> {
         problems: &mut Problems,
     ) -> Vec<TemplateHook> {
         let mut hooks = Vec::new();
-        for yaml in self
-            .package
-            .project
-            .get(setting)
-            .map_or(&[][..], Yaml::members)
-        {
+        for yaml in self.package.project.members_of(setting) {
             let hook = TemplateHook {
                 templates: Arc::clone(self.loader.templates),
                 setting: setting.to_owned(),

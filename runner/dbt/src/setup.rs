@@ -11,8 +11,8 @@ use rowgate_project::template::{Globals, Library, Templates};
 use rowgate_project::{Config, Project, SourceFile};
 
 use crate::flags::Flags;
+use crate::installed;
 use crate::package::{FILE_NAME, Folder, Package};
-use crate::packages;
 use crate::profile::{self, ProfileReader, Target};
 use crate::yaml::Yaml;
 
@@ -74,7 +74,7 @@ impl Setup {
             Err(problem) => problems.push(problem),
         }
         Ok(Some(Self {
-            installed: packages::read(&own, &templates, &mut problems),
+            installed: installed::packages(&own, &templates, &mut problems),
             flags: Flags::read(&own.project, &mut problems),
             own,
             target,

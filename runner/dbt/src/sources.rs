@@ -2,8 +2,9 @@
 
 use minijinja::context;
 use rowgate_constraints::problem::{Problem, Problems};
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::{JinjaRelation, RelationKind};
+use rowgate_project::values::pairs;
 use rowgate_project::{Labels, NodeKind, view_for_checks};
 
 use crate::external_location::external_location;

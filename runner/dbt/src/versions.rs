@@ -1,7 +1,7 @@
 //! Model versions. Each is a model of its own, with properties put together from two levels.
 
 use rowgate_constraints::problem::Problems;
-use rowgate_project::node_config::texts;
+use rowgate_project::values::texts;
 
 use crate::yaml::Yaml;
 

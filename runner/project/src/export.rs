@@ -1,13 +1,15 @@
 //! `@export`: a file that a published table is also written to.
 
 use std::collections::HashMap;
-use std::path::{Component, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use glob::{MatchOptions, Pattern};
 use rowgate_constraints::lexer::{Lexicon, TokenKind, unquote};
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_constraints::source::is_url;
+
+use crate::paths::normalized;
 
 /// Each ending, and the options of DuckDB's `COPY` that write such a file.
 const FORMATS: [(&str, &str); 6] = [
@@ -18,7 +20,8 @@ const FORMATS: [(&str, &str); 6] = [
     (".jsonl", "FORMAT json"),
     (".ndjson", "FORMAT json"),
 ];
-const COMPRESSIONS: [(&str, &str); 2] = [(".gz", "gzip"), (".zst", "zstd")];
+/// Each ending of a compressed file, and what `COPY` calls that compression.
+pub const COMPRESSIONS: [(&str, &str); 2] = [(".gz", "gzip"), (".zst", "zstd")];
 
 /// As in DuckDB, only `**` goes into folders.
 const WITHIN_FOLDERS: MatchOptions = MatchOptions {
@@ -64,7 +67,7 @@ impl Export {
             ))
         })?;
         Ok(Self {
-            path: normal(path),
+            path: normalized(path),
             is_parquet: options == FORMATS[0].1,
             options,
             place,
@@ -74,7 +77,7 @@ impl Export {
 
     pub fn prepared(path: &str, place: Place) -> Self {
         Self {
-            path: normal(path),
+            path: normalized(path),
             options: String::new(),
             is_parquet: false,
             place,
@@ -100,11 +103,6 @@ fn options_for(path: &str) -> Option<String> {
         }
     }
     of_format(&name, &FORMATS).map(str::to_owned)
-}
-
-fn normal(path: &str) -> PathBuf {
-    let parts = std::path::Path::new(path).components();
-    parts.filter(|part| *part != Component::CurDir).collect()
 }
 
 /// Refuses an export that would overwrite another, or a file that a model reads. Each model is given
@@ -155,6 +153,6 @@ fn files_named(query: &str, lexicon: Lexicon) -> Vec<Pattern> {
     strings
         .map(|string| unquote(string.text))
         .filter(|text| text.contains('/') || Export::is_path(text))
-        .filter_map(|path| Pattern::new(&normal(&path).to_string_lossy()).ok())
+        .filter_map(|path| Pattern::new(&normalized(&path).to_string_lossy()).ok())
         .collect()
 }

@@ -1,11 +1,11 @@
 //! A user's text file, and the places in it.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rowgate_constraints::lexer::{Lexicon, Token};
-use rowgate_constraints::problem::{Place, Problem, Problems, Result};
+use rowgate_constraints::problem::{Place, Problem, Result};
 
 /// A model of this size is far past anything written by hand or by a sane generator.
 pub const MAX_BYTES: u64 = 16 << 20;
@@ -183,47 +183,4 @@ impl SourceFile {
             text: text.to_owned(),
         }
     }
-}
-
-/// The files under `folder` that have one of the extensions, in order of name. Hidden files and
-/// folders are left out.
-pub fn find(folder: &Path, extensions: &[&str], problems: &mut Problems) -> Vec<PathBuf> {
-    if !folder.is_dir() {
-        return Vec::new();
-    }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let is_wanted = |path: &Path| {
-        let found = path.extension().unwrap_or_default();
-        extensions
-            .iter()
-            .any(|wanted| found.eq_ignore_ascii_case(wanted))
-    };
-    let walk = walkdir::WalkDir::new(folder)
-        .follow_links(true)
-        .sort_by_file_name();
-    let mut paths = Vec::new();
-    for entry in walk.into_iter().filter_entry(is_visible) {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => {
-                paths.push(entry.into_path())
-            }
-            Ok(_) => {}
-            Err(error) => problems.push(Problem::new(format!(
-                "cannot list {}: {error}",
-                folder.display()
-            ))),
-        }
-    }
-    paths
-}
-
-/// The folders that lead from `folder` to the file, and then its name without the extension.
-pub fn name_parts(path: &Path, folder: &Path) -> Vec<String> {
-    let below = path.strip_prefix(folder).unwrap_or(path).with_extension("");
-    below
-        .iter()
-        .map(|part| part.to_string_lossy().into_owned())
-        .collect()
 }

@@ -9,7 +9,7 @@ use rowgate_constraints::problem::{Problem, Problems};
 use crate::loader::{DiscoveredNode, Loader};
 use crate::node_config::NodeConfig;
 use crate::template::{self, Globals, Library, Names, ResourceName, Templates};
-use crate::{Config, Graph, Macros, Project, SourceFile, export, file, macros};
+use crate::{Config, Graph, Macros, Project, SourceFile, export, macros, paths};
 
 const MODELS: &str = "models";
 
@@ -32,7 +32,7 @@ pub fn read(config: &Config, parser: &dyn Parser, problems: &mut Problems) -> Pr
         default_kind: None,
     };
     let folder = config.root.join(MODELS);
-    let paths = file::find(&folder, &["sql"], problems);
+    let paths = paths::find(&folder, &["sql"], problems);
     if paths.is_empty() {
         problems.push(Problem::new(format!(
             "there are no .sql files in {}",
@@ -87,7 +87,7 @@ fn discover(
     folder: &Path,
     problems: &mut Problems,
 ) -> Option<DiscoveredNode> {
-    let mut parts = file::name_parts(path, folder);
+    let mut parts = paths::name_parts(path, folder);
     let stem = parts.pop()?;
     let name = parts
         .first()
@@ -109,7 +109,7 @@ pub fn read_macros(config: &Config, problems: &mut Problems) -> (Macros, Library
     let mut macros = Macros::default();
     let mut library = Library::built_in(&[]);
     for folder in macros::FOLDERS {
-        for path in file::find(&config.root.join(folder), &["sql"], problems) {
+        for path in paths::find(&config.root.join(folder), &["sql"], problems) {
             let Some(mut file) = problems.note(SourceFile::read(&path)) else {
                 continue;
             };
@@ -128,7 +128,7 @@ pub fn template_files(config: &Config) -> Vec<PathBuf> {
     // A folder that cannot be listed is reported when the models are read.
     folders
         .flat_map(|folder| {
-            file::find(
+            paths::find(
                 &config.root.join(folder),
                 &["sql"],
                 &mut Problems::default(),

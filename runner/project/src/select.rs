@@ -8,7 +8,7 @@ use petgraph::Direction::{self, Incoming, Outgoing};
 use rowgate_constraints::problem::{Problem, Problems, Result};
 
 use crate::data_test::DataTest;
-use crate::selection::Criterion;
+use crate::selector_syntax::Criterion;
 use crate::{Declared, Labels, Node, Project, Selection};
 
 /// How deep named selections may name each other.

@@ -8,8 +8,9 @@ use rowgate_constraints::problem::{Place, Result};
 
 use crate::database::Database;
 use crate::hooks::{Hook, Hooks};
-use crate::node_config::{NodeConfig, members};
+use crate::node_config::NodeConfig;
 use crate::template::{Effects, Scope, Templates};
+use crate::values::members;
 
 #[derive(Debug, Clone)]
 pub struct TemplateHook {

@@ -9,7 +9,8 @@ use rowgate_gate::outcome::Status;
 
 use super::CommandResult;
 use crate::arguments::Common;
-use crate::report::{Format, Output, printable};
+use crate::printable::printable;
+use crate::report::{Format, Output};
 use crate::workspace::Workspace;
 
 const EXAMPLES: &str = "\

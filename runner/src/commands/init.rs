@@ -8,7 +8,8 @@ use rowgate_gate::outcome::Status;
 
 use super::CommandResult;
 use crate::arguments::Common;
-use crate::report::{Format, Output, printable};
+use crate::printable::printable;
+use crate::report::{Format, Output};
 
 const FILES: [(&str, &str); 4] = [
     ("rowgate.toml", include_str!("../../starter/rowgate.toml")),

@@ -15,10 +15,8 @@ mod table;
 mod text;
 mod webhook;
 
-pub use crate::printable::printable;
 pub use format::Format;
-pub use history::{grouped, measure};
 pub use output::Output;
 pub use renderer::LintReport;
-pub use table::{ratio, table};
+pub use text::history_table;
 pub use webhook::Webhook;

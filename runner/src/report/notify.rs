@@ -25,11 +25,6 @@ struct Failure<'a> {
     place: Option<&'a Place>,
 }
 
-fn rows_set_aside(outcome: &Outcome) -> u64 {
-    let counts = outcome.models.iter().filter_map(|model| model.quarantine);
-    counts.map(|counts| counts.quarantined_row_count).sum()
-}
-
 /// `None` if there is nothing to tell.
 pub fn payload(project: &str, outcome: &Outcome) -> Option<String> {
     let own = outcome
@@ -48,42 +43,10 @@ pub fn payload(project: &str, outcome: &Outcome) -> Option<String> {
         return None;
     }
     let total = failures.len();
-    let count_of = |statuses: &[Status]| {
-        failures
-            .iter()
-            .filter(|failure| statuses.contains(&failure.status))
-            .count() as u64
-    };
-    let (failed, warned) = (
-        count_of(&[Status::Failed, Status::Error]),
-        count_of(&[Status::Warned]),
-    );
+    let mut lines = vec![heading(project, outcome, &failures)];
     // What is cut off should be the least urgent.
     failures.sort_by_key(|failure| failure.status < Status::Failed);
     failures.truncate(MAX_FAILURES);
-    let skipped = outcome
-        .models
-        .iter()
-        .filter(|model| model.status == Status::Skipped)
-        .count() as u64;
-    let mut counts = Vec::new();
-    if failed > 0 || outcome.status >= Status::Failed {
-        counts.push(count(failed, "failure"));
-    }
-    if skipped > 0 {
-        counts.push(format!("{} skipped", count(skipped, "model")));
-    }
-    if warned > 0 {
-        counts.push(count(warned, "warning"));
-    }
-    if let set_aside @ 1.. = rows_set_aside(outcome) {
-        counts.push(format!("{} set aside", count(set_aside, "row")));
-    }
-    let mut heading = format!("rowgate in {}: {}", printable(project), counts.join(", "));
-    if outcome.action == Action::DryRun {
-        heading += " in a dry run";
-    }
-    let mut lines = vec![heading];
     lines.extend(failures.iter().map(line));
     lines.extend((total > MAX_FAILURES).then(|| format!("and {} more", total - MAX_FAILURES)));
     // Slack reads these as markup, with which a name could mention everyone.
@@ -100,6 +63,43 @@ pub fn payload(project: &str, outcome: &Outcome) -> Option<String> {
         "failures": failures,
     });
     Some(document.to_string())
+}
+
+/// The first line, which counts all that there is to tell.
+fn heading(project: &str, outcome: &Outcome, failures: &[Failure]) -> String {
+    let statuses = failures.iter().map(|failure| failure.status);
+    let failed = statuses
+        .clone()
+        .filter(|status| *status >= Status::Failed)
+        .count() as u64;
+    let warned = statuses.filter(|status| *status == Status::Warned).count() as u64;
+    let models = outcome.models.iter();
+    let skipped = models
+        .clone()
+        .filter(|model| model.status == Status::Skipped)
+        .count() as u64;
+    let set_aside: u64 = models
+        .filter_map(|model| Some(model.quarantine?.quarantined_row_count))
+        .sum();
+
+    let mut counts = Vec::new();
+    if failed > 0 || outcome.status >= Status::Failed {
+        counts.push(count(failed, "failure"));
+    }
+    if skipped > 0 {
+        counts.push(format!("{} skipped", count(skipped, "model")));
+    }
+    if warned > 0 {
+        counts.push(count(warned, "warning"));
+    }
+    if set_aside > 0 {
+        counts.push(format!("{} set aside", count(set_aside, "row")));
+    }
+    let mut heading = format!("rowgate in {}: {}", printable(project), counts.join(", "));
+    if outcome.action == Action::DryRun {
+        heading += " in a dry run";
+    }
+    heading
 }
 
 fn of_problem<'a>(model: Option<&'a str>, problem: &'a Problem) -> Failure<'a> {

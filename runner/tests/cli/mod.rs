@@ -11,6 +11,7 @@ mod gate;
 mod incremental;
 mod limits;
 mod masking;
+mod microbatch;
 mod promise;
 mod quarantine;
 mod quarantine_model;

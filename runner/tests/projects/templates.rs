@@ -297,3 +297,14 @@ fn runaway_templates_are_refused() {
         assert_mentions(&sandbox.text(&["run"], 2), &[cause]);
     }
 }
+
+#[test]
+fn a_regular_expression_has_pythons_escapes() {
+    let model =
+        |call: &str| format!("{{% set found = modules.re.{call} %}} SELECT '{{{{ found }}}}'");
+    let sandbox = Sandbox::with_models(&[("a", &model(r"sub('\\\\Z|b\\Z', '-', '\\Zbb')"))]);
+    sandbox.text(&["run"], 0);
+    assert_eq!(sandbox.rows("FROM a"), ["-b-"]);
+    sandbox.model("a", &model(r"findall('(?<=\\Ka.)', 'aaaa')"));
+    assert_mentions(&sandbox.text(&["run"], 2), &["bad escape"]);
+}

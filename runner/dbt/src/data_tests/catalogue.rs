@@ -6,9 +6,9 @@ use minijinja::value::ValueKind;
 use rowgate_constraints::lexer::{Lexicon, is_quoted, unquote};
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Rule, display_name};
-use rowgate_project::node_config::texts;
 use rowgate_project::template::python::text;
 use rowgate_project::template::{JinjaRelation, RelationKind};
+use rowgate_project::values::texts;
 
 /// The constraint that fails exactly when the test with this macro's key does, under its `where` filter.
 ///
@@ -324,15 +324,12 @@ fn is_column(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use minijinja::context;
-    use rowgate_project::node_config::pairs;
+    use rowgate_project::values::named_pairs;
 
     use super::*;
 
     fn rule(test: &str, arguments: Value, filter: Option<&str>) -> Option<Rule> {
-        let named = pairs(&arguments)
-            .into_iter()
-            .map(|(name, value)| (name.to_string(), value));
-        constraint(test, &Vec::from_iter(named), filter.map(str::to_owned))
+        constraint(test, &named_pairs(&arguments), filter.map(str::to_owned))
     }
 
     #[test]

@@ -13,8 +13,8 @@ use rowgate_project::graph::reachable;
 use rowgate_project::template::RelationKind;
 use rowgate_project::{Database, Declared, Graph, Node, Project, Stage, view_for_checks};
 
+use super::loaded::Test;
 use super::stand_ins::test_node_name;
-use super::test::Test;
 
 /// dbt's default for `error_if` and `warn_if`.
 const ANY_ROW: &str = "!=0";

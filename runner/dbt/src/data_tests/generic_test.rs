@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use minijinja::value::ValueKind;
 use minijinja::{Value, context};
 use rowgate_constraints::problem::{Place, Problems, Result};
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::python::text;
 use rowgate_project::template::{JinjaRelation, Templates};
+use rowgate_project::values::pairs;
 
 use super::query::{COLUMN, MacroCall};
 use crate::docs::Docs;

@@ -8,13 +8,14 @@ use rowgate_constraints::TableName;
 use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_project::data_test::FailureTable;
 use rowgate_project::ephemeral::Ephemerals;
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::{Effects, Names, Scope, Templates, has_tags};
+use rowgate_project::values::pairs;
 use rowgate_project::{Body, Notes, SourceFile};
 
 use super::generic_test::SETTINGS;
+use super::loaded::Test;
 use super::query::{Rendered, TestQuery, TestTemplate};
-use super::test::Test;
 use crate::reader::Reader;
 use crate::resource::Resource;
 use crate::unsupported::likely_typos;
@@ -58,7 +59,7 @@ impl TestReader<'_> {
     }
 
     /// Runs the test's template, as far as that is possible without the database.
-    pub(super) fn read(&mut self, listing: Listing) -> Option<(Test, Option<Rendered>)> {
+    pub(super) fn render_listing(&mut self, listing: Listing) -> Option<(Test, Option<Rendered>)> {
         let templates = self.reader.loader.templates;
         let (mut scope, mut resource) = self.scope(&listing, &[]);
         let (mut rendered, mut effects) = render(&listing.template, templates, &scope);
@@ -70,27 +71,7 @@ impl TestReader<'_> {
         if effects.used_disabled || !scope.node_config.is_enabled() {
             return None;
         }
-        let lexicon = self.reader.loader.parser.lexicon();
-        let body = rendered
-            .as_ref()
-            .map_err(Problem::clone)
-            .and_then(|own| Body::new(own.file.clone(), Vec::new(), lexicon));
-        let (mut parsed, error) = match body {
-            Ok(body) => (body, None),
-            Err(problem) if effects.used_missing => {
-                self.report_lost_test(problem);
-                return None;
-            }
-            Err(problem) => {
-                let empty = SourceFile::new(listing.place.file.clone(), String::new());
-                (
-                    Body::provisional(empty, Vec::new()),
-                    (!effects.needs_run).then_some(problem),
-                )
-            }
-        };
-        self.problems
-            .note(self.ephemerals.inline(&mut parsed, &effects.used, None))?;
+        let (parsed, error) = self.body(&rendered, &effects, &listing.place)?;
         let (table, resource) =
             self.problems
                 .note(self.name_table(&listing, resource, &scope.node_config))?;
@@ -134,6 +115,36 @@ impl TestReader<'_> {
             error,
         };
         Some((test, rendered.ok()))
+    }
+
+    /// The test's query, and any error that it will have when it runs. `None` if the test is lost,
+    /// which has then been reported.
+    fn body(
+        &mut self,
+        rendered: &Result<Rendered>,
+        effects: &Effects,
+        place: &Place,
+    ) -> Option<(Body, Option<Problem>)> {
+        let lexicon = self.reader.loader.parser.lexicon();
+        let body = match rendered {
+            Ok(rendered) => Body::new(rendered.file.clone(), Vec::new(), lexicon),
+            Err(problem) => Err(problem.clone()),
+        };
+        let (mut body, error) = match body {
+            Ok(body) => (body, None),
+            Err(problem) if effects.used_missing => {
+                self.report_lost_test(problem);
+                return None;
+            }
+            Err(problem) => {
+                let empty = SourceFile::new(place.file.clone(), String::new());
+                let error = (!effects.needs_run).then_some(problem);
+                (Body::provisional(empty, Vec::new()), error)
+            }
+        };
+        let inlined = self.ephemerals.inline(&mut body, &effects.used, None);
+        self.problems.note(inlined)?;
+        Some((body, error))
     }
 
     /// The test's scope and its `model`, given what its template's `config()` sets.

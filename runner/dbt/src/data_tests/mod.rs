@@ -5,12 +5,12 @@ mod fingerprints;
 pub mod gates;
 mod generic_test;
 mod listing;
+mod loaded;
 mod query;
 mod read;
 pub mod stand_ins;
-mod test;
 mod unit_query;
 mod unit_tests;
 
 pub use listing::TestReader;
-pub use test::Test;
+pub use loaded::Test;

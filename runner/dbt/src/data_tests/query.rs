@@ -10,7 +10,9 @@ use rowgate_project::data_test::LateQuery;
 use rowgate_project::ephemeral::Ephemerals;
 use rowgate_project::late_template::refuse_unforeseen;
 use rowgate_project::template::python::mutable;
-use rowgate_project::template::{Arguments, Effects, JinjaRelation, Scope, Templates, has_tags};
+use rowgate_project::template::{
+    Effects, JinjaRelation, MacroArguments, Scope, Templates, has_tags,
+};
 use rowgate_project::{Body, Database, SourceFile, regex};
 
 use crate::yaml::Yaml;
@@ -77,10 +79,10 @@ impl MacroCall {
     ) -> Result<Rendered> {
         let arguments = self.rendered_arguments(templates, scope, effects)?;
         let mut macros = BTreeSet::new();
-        let mut call = |key: &str, in_order: Vec<Value>, named: Vec<(String, Value)>| {
+        let mut call = |key: &str, positional: Vec<Value>, named: Vec<(String, Value)>| {
             let (value, more) = templates.call(
                 key,
-                Arguments { in_order, named },
+                MacroArguments { positional, named },
                 &self.place,
                 scope.clone(),
             );

@@ -11,8 +11,8 @@ use rowgate_project::{PII, SourceFile, has_pii};
 
 use super::generic_test::{GenericTest, TestedResource};
 use super::listing::{Listing, TestReader};
+use super::loaded::Test;
 use super::query::{Rendered, TestTemplate};
-use super::test::Test;
 use super::{catalogue, fingerprints};
 use crate::package::{Folder, PackageFile};
 use crate::properties::{Properties, ResourceProperties, TESTS, name_place};
@@ -126,7 +126,7 @@ impl TestReader<'_> {
             weaker,
             stronger,
         };
-        let (mut test, _) = self.read(listing)?;
+        let (mut test, _) = self.render_listing(listing)?;
         test.labels.add("test_type", "singular");
         Some(test)
     }
@@ -178,7 +178,7 @@ impl TestReader<'_> {
             weaker,
             stronger,
         };
-        let (mut test, rendered) = self.read(listing)?;
+        let (mut test, rendered) = self.render_listing(listing)?;
         test.subject = Some(owner.relation.clone());
         test.constraint = rendered.and_then(|rendered| self.constraint(&key, &rendered, &test));
         if self.may_show_private_column(&test, owner) && !has_pii(&test.notes.tags) {

@@ -10,7 +10,7 @@ use rowgate_project::template::JinjaRelation;
 use rowgate_project::write::{ModelKind, WriteSettings};
 use rowgate_project::{Body, Node, NodeKind, SourceFile, view_for_checks};
 
-use super::test::Test;
+use super::loaded::Test;
 use crate::sources::{SourceTable, source_node_name};
 
 /// The name of the node for a test that reads no other.

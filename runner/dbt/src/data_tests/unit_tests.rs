@@ -4,12 +4,15 @@ use std::sync::{Arc, OnceLock};
 
 use minijinja::{Value, context};
 use rowgate_constraints::problem::{Problem, Problems, Result};
-use rowgate_project::node_config::{NodeConfig, pairs, texts};
-use rowgate_project::template::{Effects, JinjaRelation, Overrides, RelationKind, Scope};
+use rowgate_project::node_config::NodeConfig;
+use rowgate_project::template::{
+    EPHEMERAL_PREFIX, Effects, JinjaRelation, Overrides, RelationKind, Scope,
+};
+use rowgate_project::values::{named_pairs, texts};
 use rowgate_project::{Body, Notes, SourceFile};
 
 use super::listing::TestReader;
-use super::test::Test;
+use super::loaded::Test;
 use super::unit_query::{DIFFERENCE, Fixture, Input, UnitQuery};
 use crate::model::Model;
 use crate::package::Folder;
@@ -61,58 +64,9 @@ impl TestReader<'_> {
         node_config: &NodeConfig,
     ) -> Result<Option<Test>> {
         let (yaml, place) = (&described.yaml, name_place(&described.yaml));
-        let mut scope = model.node.scope_with(self.names);
-        let mut overrides = self.overrides(yaml, &mut scope)?;
-        let mut inputs = Vec::new();
-        for given in yaml.get("given").map_or(&[][..], Yaml::members) {
-            let input = given
-                .get("input")
-                .ok_or_else(|| given.problem("each of `given` needs an `input`"))?;
-            let text = format!("{{{{ {} }}}}", input.value());
-            let (value, effects) = self.reader.loader.templates.evaluate(
-                &text,
-                &input.place(),
-                model.node.scope_with(self.names),
-            );
-            if effects.used_disabled {
-                return Ok(None);
-            }
-            let real = value?.downcast_object_ref::<JinjaRelation>().cloned();
-            let real =
-                real.ok_or_else(|| input.problem("an `input` is a `ref`, a `source` or `this`"))?;
-            let stand_in = JinjaRelation {
-                sql: format!("__dbt__cte__given_{}", inputs.len()),
-                kind: RelationKind::Ephemeral,
-                is_windowed: false,
-                ..real.clone()
-            };
-            if real.id == model.node.relation.id {
-                scope.this = Some(stand_in.clone());
-            }
-            overrides
-                .relations
-                .insert(real.id.clone(), stand_in.clone());
-            inputs.push(Input {
-                cte: stand_in.sql,
-                fixture: self.fixture(given)?,
-                real,
-            });
-        }
-        scope.overrides = Arc::new(overrides);
-        let expected = yaml
-            .get("expect")
-            .ok_or_else(|| yaml.problem("a unit test needs `expect`"))?;
-        let query = UnitQuery {
-            name: described.name.clone(),
-            templates: Arc::clone(self.reader.loader.templates),
-            ephemerals: Arc::clone(self.ephemerals),
-            file: Arc::clone(&model.node.file),
-            scope,
-            inputs,
-            expected: self.fixture(expected)?,
-            sql: OnceLock::new(),
+        let Some(query) = self.unit_query(described, model)? else {
+            return Ok(None);
         };
-
         let subject = model.node.relation.clone();
         let mut parsed = Body::provisional(SourceFile::standing_for("", &place), Vec::new());
         parsed.named.extend(subject.node.clone());
@@ -152,6 +106,70 @@ impl TestReader<'_> {
         }))
     }
 
+    /// `None` if one of its inputs is disabled.
+    fn unit_query(
+        &self,
+        described: &ResourceProperties,
+        model: &Model,
+    ) -> Result<Option<UnitQuery>> {
+        let (yaml, templates) = (&described.yaml, self.reader.loader.templates);
+        let mut scope = model.node.scope_with(self.names);
+        let mut overrides = self.overrides(yaml, &mut scope)?;
+        let mut inputs = Vec::new();
+        for given in yaml.members_of("given") {
+            let Some(real) = self.input_relation(given, model)? else {
+                return Ok(None);
+            };
+            let stand_in = JinjaRelation {
+                sql: format!("{EPHEMERAL_PREFIX}given_{}", inputs.len()),
+                kind: RelationKind::Ephemeral,
+                is_windowed: false,
+                ..real.clone()
+            };
+            if real.id == model.node.relation.id {
+                scope.this = Some(stand_in.clone());
+            }
+            overrides
+                .relations
+                .insert(real.id.clone(), stand_in.clone());
+            inputs.push(Input {
+                cte: stand_in.sql,
+                fixture: self.fixture(given)?,
+                real,
+            });
+        }
+        scope.overrides = Arc::new(overrides);
+        let expected = yaml
+            .get("expect")
+            .ok_or_else(|| yaml.problem("a unit test needs `expect`"))?;
+        Ok(Some(UnitQuery {
+            name: described.name.clone(),
+            templates: Arc::clone(templates),
+            ephemerals: Arc::clone(self.ephemerals),
+            file: Arc::clone(&model.node.file),
+            scope,
+            inputs,
+            expected: self.fixture(expected)?,
+            sql: OnceLock::new(),
+        }))
+    }
+
+    /// The relation that one of `given` stands in for. `None` if it is disabled.
+    fn input_relation(&self, given: &Yaml, model: &Model) -> Result<Option<JinjaRelation>> {
+        let input = given
+            .get("input")
+            .ok_or_else(|| given.problem("each of `given` needs an `input`"))?;
+        let scope = model.node.scope_with(self.names);
+        let (value, effects) = input.evaluate(self.reader.loader.templates, scope);
+        if effects.used_disabled {
+            return Ok(None);
+        }
+        match value?.downcast_object_ref::<JinjaRelation>() {
+            Some(relation) => Ok(Some(relation.clone())),
+            None => Err(input.problem("an `input` is a `ref`, a `source` or `this`")),
+        }
+    }
+
     fn overrides(&self, test: &Yaml, scope: &mut Scope) -> Result<Overrides> {
         let all = test
             .get("overrides")
@@ -162,9 +180,7 @@ impl TestReader<'_> {
                 .as_ref()
                 .and_then(|all| all.get_attr(name).ok())
                 .unwrap_or_default();
-            pairs(&section)
-                .into_iter()
-                .map(|(name, value)| (name.to_string(), value))
+            named_pairs(&section).into_iter()
         };
         let mut overrides = Overrides {
             vars: section("vars").collect(),
@@ -201,15 +217,8 @@ impl TestReader<'_> {
                 .map(Fixture::Rows)
                 .map_err(|error| yaml.problem(format!("this is not valid CSV: {error}"))),
             ("dict", None) => {
-                let row = |row: Value| {
-                    pairs(&row)
-                        .into_iter()
-                        .map(|(name, value)| (name.to_string(), value))
-                        .collect()
-                };
-                Ok(Fixture::Rows(
-                    rows.try_iter().into_iter().flatten().map(row).collect(),
-                ))
+                let rows = rows.try_iter().into_iter().flatten();
+                Ok(Fixture::Rows(rows.map(|row| named_pairs(&row)).collect()))
             }
             _ => Err(yaml.problem(
                 "`rows` is a list of maps, or a text with `format: csv` or `format: sql`",

@@ -5,8 +5,9 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::{Lexicon, unquote};
 use rowgate_constraints::problem::{Place, Problem, Result};
 use rowgate_constraints::{Dialect, Rule};
-use rowgate_project::node_config::{NodeConfig, members, texts};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::{Effects, JinjaRelation, RelationKind, Scope, Templates};
+use rowgate_project::values::{members, texts};
 use rowgate_project::{Body, Compile, Database, Declared, Stage};
 
 use crate::yaml::Yaml;
@@ -77,67 +78,17 @@ impl<'a> Contract<'a> {
         scope: &Scope,
         effects: &mut Effects,
     ) -> Result<Vec<Declared>> {
-        let listed = |owner: &'a Yaml| owner.get("constraints").map_or(&[][..], Yaml::members);
         let mut all = Vec::new();
         for (name, column) in &self.columns {
-            all.extend(
-                listed(column)
-                    .iter()
-                    .map(|constraint| (constraint, vec![name.clone()])),
-            );
+            let own = column.members_of("constraints").iter();
+            all.extend(own.map(|constraint| (constraint, vec![name.clone()])));
         }
-        for constraint in listed(self.model) {
+        for constraint in self.model.members_of("constraints") {
             all.push((constraint, names(constraint, "columns")));
         }
         let mut checks = Vec::new();
         for (constraint, columns) in all {
-            let expression = constraint
-                .get("expression")
-                .map(|text| text.rendered_in(templates, scope));
-            let expression = expression.transpose()?.map(|text| text.to_string());
-            let place = constraint.get("type").unwrap_or(constraint).place();
-            let list = columns.join(", ");
-            checks.push(
-                match (
-                    constraint.raw_text("type").unwrap_or_default().as_str(),
-                    expression,
-                ) {
-                    // dbt writes neither of these into the table's definition.
-                    ("not_null", _) if constraint.get("columns").is_some() => continue,
-                    ("check", None) => continue,
-                    ("not_null", None) => check(&format!("not_null({list})"), place)?,
-                    ("primary_key", None) => check(&format!("primary_key({list})"), place)?,
-                    ("unique", None) => unique(&columns, place)?,
-                    ("check", Some(condition)) => {
-                        let label = constraint.raw_text("name").or(columns.first().cloned());
-                        check(
-                            &format!(
-                                "check({}, {condition})",
-                                label.unwrap_or("contract".to_owned())
-                            ),
-                            place,
-                        )?
-                    }
-                    ("foreign_key", expression) => {
-                        let (parent, keys) =
-                            parent(constraint, expression, templates, scope, effects)?;
-                        check(
-                            &format!(
-                                "references({}, {parent}, {})",
-                                group(&columns),
-                                group(&keys)
-                            ),
-                            place,
-                        )?
-                    }
-                    (other, _) => {
-                        return Err(Problem::new(format!(
-                            "this `{other}` constraint is not supported"
-                        ))
-                        .at(place));
-                    }
-                },
-            );
+            checks.extend(check_of(constraint, &columns, templates, scope, effects)?);
         }
         Ok(checks)
     }
@@ -147,6 +98,42 @@ impl<'a> Contract<'a> {
     }
 }
 
+/// `None` for a constraint that dbt does not write into the table's definition.
+fn check_of(
+    constraint: &Yaml,
+    columns: &[String],
+    templates: &Templates,
+    scope: &Scope,
+    effects: &mut Effects,
+) -> Result<Option<Declared>> {
+    let expression = match constraint.get("expression") {
+        Some(text) => Some(text.rendered_in(templates, scope)?.to_string()),
+        None => None,
+    };
+    let kind = constraint.raw_text("type").unwrap_or_default();
+    let place = constraint.get("type").unwrap_or(constraint).place();
+    let rule = match (kind.as_str(), expression) {
+        ("not_null", _) if constraint.get("columns").is_some() => return Ok(None),
+        ("check", None) => return Ok(None),
+        ("unique", None) => return unique(columns, place).map(Some),
+        ("not_null" | "primary_key", None) => format!("{kind}({})", columns.join(", ")),
+        ("check", Some(condition)) => {
+            let label = constraint.raw_text("name").or(columns.first().cloned());
+            let label = label.as_deref().unwrap_or("contract");
+            format!("check({label}, {condition})")
+        }
+        ("foreign_key", expression) => {
+            let (parent, keys) = parent(constraint, expression, templates, scope, effects)?;
+            format!("references({}, {parent}, {})", group(columns), group(&keys))
+        }
+        _ => {
+            let message = format!("this `{kind}` constraint is not supported");
+            return Err(Problem::new(message).at(place));
+        }
+    };
+    check(&rule, place).map(Some)
+}
+
 fn names(owner: &Yaml, key: &str) -> Vec<String> {
     owner
         .get(key)
@@ -154,6 +141,7 @@ fn names(owner: &Yaml, key: &str) -> Vec<String> {
         .unwrap_or_default()
 }
 
+/// The columns as one argument of a constraint.
 fn group(columns: &[String]) -> String {
     match columns {
         [only] => only.clone(),
@@ -170,11 +158,7 @@ fn parent(
     effects: &mut Effects,
 ) -> Result<(String, Vec<String>)> {
     if let Some(to) = constraint.get("to") {
-        let (value, more) = templates.evaluate(
-            &format!("{{{{ {} }}}}", to.value()),
-            &to.place(),
-            scope.clone(),
-        );
+        let (value, more) = to.evaluate(templates, scope.clone());
         effects.add(more);
         if let Some(RelationKind::Table(table)) = value?
             .downcast_object_ref::<JinjaRelation>()

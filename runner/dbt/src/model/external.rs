@@ -14,17 +14,17 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::{is_quoted, unquote};
 use rowgate_constraints::problem::{Place, Problem, Result};
 use rowgate_constraints::source::is_url;
-use rowgate_project::export::Export;
+use rowgate_project::export::{COMPRESSIONS, Export};
 use rowgate_project::file::Derived;
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::{Scope, Templates};
+use rowgate_project::values::named_pairs;
 use rowgate_project::{Body, Compile, Database, Node};
 use tempfile::TempDir;
 
 use crate::unsupported::LEAVE_TO_DBT;
 
 const FORMATS: [&str; 3] = ["parquet", "csv", "json"];
-const COMPRESSIONS: [(&str, &str); 2] = [(".gz", "gzip"), (".zst", "zstd")];
 /// The options that make `COPY` write a folder, which cannot be replaced in one step.
 const FOLDER_OPTIONS: [&str; 4] = [
     "partition_by",
@@ -67,23 +67,7 @@ pub fn add_to(
             .render_text(&value.to_string(), &place, scope.clone())
             .0
     };
-    let mut options = Options::new();
-    let older = ["format", "delimiter"]
-        .into_iter()
-        .filter_map(|name| Some((name.into(), settings.get(name)?.clone())));
-    for (name, value) in settings
-        .get("options")
-        .map(pairs)
-        .into_iter()
-        .flatten()
-        .chain(older)
-    {
-        let (name, mut value) = (name.to_string().to_lowercase(), render(&value)?);
-        if TEXT_OPTIONS.contains(&name.as_str()) && !is_quoted(&value, '\'') {
-            value = DuckDb.string(&value);
-        }
-        options.insert(name, value);
-    }
+    let mut options = write_options(settings, render)?;
     let location = match settings.get("location") {
         Some(location) => render(location)?,
         None => {
@@ -117,6 +101,30 @@ pub fn add_to(
     }));
     node.write.exports.push(export);
     Ok(())
+}
+
+/// Those under `options`, and the two that may also be settings of their own.
+fn write_options(
+    settings: &NodeConfig,
+    render: impl Fn(&Value) -> Result<String>,
+) -> Result<Options> {
+    let mut given = settings.get("options").map(named_pairs).unwrap_or_default();
+    for name in ["format", "delimiter"] {
+        given.extend(
+            settings
+                .get(name)
+                .map(|value| (name.to_owned(), value.clone())),
+        );
+    }
+    let mut options = Options::new();
+    for (name, value) in given {
+        let (name, mut value) = (name.to_lowercase(), render(&value)?);
+        if TEXT_OPTIONS.contains(&name.as_str()) && !is_quoted(&value, '\'') {
+            value = DuckDb.string(&value);
+        }
+        options.insert(name, value);
+    }
+    Ok(options)
 }
 
 /// Adds what the file's name implies, and gives the format.
@@ -183,10 +191,10 @@ fn read_options(format: &str, written_with: &Options, settings: &NodeConfig) -> 
     }
     for (name, value) in settings
         .get(&format!("{format}_read_options"))
-        .map(pairs)
+        .map(named_pairs)
         .unwrap_or_default()
     {
-        let name = name.to_string().to_lowercase();
+        let name = name.to_lowercase();
         let usual_name = CSV_OPTIONS
             .iter()
             .find(|(other, _)| *other == name)

@@ -7,8 +7,9 @@ use rowgate_constraints::Dialect;
 use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::unquote;
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::JinjaRelation;
+use rowgate_project::values::pairs;
 use rowgate_project::write::{ModelKind, OnSchemaChange};
 use rowgate_project::{Body, Compile, Database, Node};
 

@@ -11,7 +11,8 @@ use rowgate_constraints::problem::{Problem, Result};
 use rowgate_constraints::source::literal_pattern;
 use rowgate_constraints::{Cell, Dialect};
 use rowgate_project::file::Derived;
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
+use rowgate_project::values::pairs;
 use rowgate_project::{Body, Compile, Database, SourceFile};
 
 use super::seed_types::{NUMBER_MARKS, SeedType};

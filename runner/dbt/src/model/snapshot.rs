@@ -3,8 +3,9 @@
 use rowgate_constraints::display_name;
 use rowgate_constraints::lexer::{is_quoted, unquote};
 use rowgate_constraints::problem::{Place, Problem, Result};
-use rowgate_project::node_config::{NodeConfig, pairs};
+use rowgate_project::node_config::NodeConfig;
 use rowgate_project::snapshot::{HardDeletes, OwnColumns, Snapshot, Strategy};
+use rowgate_project::values::pairs;
 
 pub fn read(settings: &NodeConfig, place: &Place) -> Result<Snapshot> {
     let refuse = |name: &str, message: String| {

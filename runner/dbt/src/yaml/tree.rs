@@ -8,7 +8,7 @@ use rowgate_constraints::problem::{Place, Problem, Problems, Result};
 use rowgate_project::SourceFile;
 use rowgate_project::node_config::NodeConfig;
 use rowgate_project::template::python::datetime::Timestamp;
-use rowgate_project::template::{Scope, Templates, has_tags};
+use rowgate_project::template::{Effects, Scope, Templates, has_tags};
 
 use super::scalar;
 
@@ -57,6 +57,11 @@ impl Yaml {
             Data::List(items) => items,
             _ => std::slice::from_ref(self),
         }
+    }
+
+    /// The [`Self::members`] of what is under the key, if anything is.
+    pub fn members_of(&self, key: &str) -> &[Self] {
+        self.get(key).map_or(&[], Self::members)
     }
 
     /// The text under the key, as written.
@@ -174,6 +179,11 @@ impl Yaml {
             }
             _ => Ok(value.clone()),
         })
+    }
+
+    /// Evaluates Jinja that is written without braces, such as `ref('orders')`.
+    pub fn evaluate(&self, templates: &Templates, scope: Scope) -> (Result<Value>, Effects) {
+        templates.evaluate(&format!("{{{{ {} }}}}", self.value()), &self.place(), scope)
     }
 
     /// The rendered text under the key.

@@ -7,7 +7,7 @@ use rowgate_engine::{Draft, Marker, Replaced};
 use rowgate_project::{Declared, quarantine};
 
 use super::outcomes::RuleOutcomes;
-use super::retry::Retry;
+use super::retry::{Retried, Retry};
 use super::rows::{QUARANTINED_AT, Rows, column_names};
 use super::sift::{Published, Sieve, Sifted};
 use super::waiting;
@@ -172,21 +172,7 @@ impl Step<'_> {
             waiting = Some(rows).filter(|rows| rows.count > 0);
         }
         if let Some(waiting) = waiting {
-            let with_batch = union_all(
-                &published.beside(compiled, &written.relation),
-                &written.relation,
-                dialect,
-            );
-            let retry = Retry {
-                compiled,
-                batch: &written.relation,
-                window: increment.window.as_ref(),
-                table: Published {
-                    rows: with_batch,
-                    replaced: published.replaced,
-                },
-            };
-            let retried = retry.run(self.draft, &waiting)?;
+            let retried = self.retry(&waiting, &written, increment, published)?;
             still_waiting = retried.still_waiting;
             if let Some(released) = retried.released {
                 counts.released_row_count = released.count;
@@ -208,6 +194,28 @@ impl Step<'_> {
         increment.batch = written.relation;
         increment.staged = written.staged;
         Ok(set_aside)
+    }
+
+    /// Judges the waiting rows against the table as it will be with the `written` ones.
+    fn retry(
+        &mut self,
+        waiting: &Rows,
+        written: &Rows,
+        increment: &Increment,
+        published: Published,
+    ) -> Result<Retried> {
+        let compiled = self.compiled;
+        let staying = published.beside(compiled, &written.relation);
+        let retry = Retry {
+            compiled,
+            batch: &written.relation,
+            window: increment.window.as_ref(),
+            table: Published {
+                rows: union_all(&staying, &written.relation, compiled.engine.dialect()),
+                replaced: published.replaced,
+            },
+        };
+        retry.run(self.draft, waiting)
     }
 
     /// An empty batch changes neither the table's columns nor its watermark, even if rows are released.

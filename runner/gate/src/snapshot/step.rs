@@ -37,8 +37,8 @@ pub fn add_versions(
     }
     let step = Step { compiled, snapshot };
     match rows {
-        StagedRows::Replacement(first) => step.begin(draft, &first),
-        StagedRows::Increment(increment) => step.go_on(draft, *increment),
+        StagedRows::Replacement(first) => step.first_load(draft, &first),
+        StagedRows::Increment(increment) => step.later_load(draft, *increment),
     }
 }
 
@@ -48,7 +48,7 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
-    fn begin(&self, draft: &mut dyn Draft, first: &Replacement) -> Result<Versioned> {
+    fn first_load(&self, draft: &mut dyn Draft, first: &Replacement) -> Result<Versioned> {
         let compiled = self.compiled;
         let batch = compiled.describe(&first.staged)?;
         first.query.validate(compiled, &batch)?;
@@ -65,9 +65,8 @@ impl Step<'_> {
         })
     }
 
-    fn go_on(&self, draft: &mut dyn Draft, mut increment: Increment) -> Result<Versioned> {
+    fn later_load(&self, draft: &mut dyn Draft, mut increment: Increment) -> Result<Versioned> {
         let compiled = self.compiled;
-        let dialect = compiled.engine.dialect();
         if increment.staged.rows == Some(0) {
             increment.drop_alterations(compiled, draft)?;
         }
@@ -92,16 +91,7 @@ impl Step<'_> {
             ..self.queries(batch, Some(time_type))?
         };
 
-        let ending = draft.stage(&self.sealed(&[queries.ending(&old.from)], batch))?;
-        let ending_table = ending.table.sql(dialect);
-        let mut parts = vec![
-            queries.new_versions(&old.from),
-            queries.ended(&ending_table),
-        ];
-        if self.snapshot.hard_deletes == HardDeletes::NewRecord {
-            parts.push(queries.deletions(&ending_table));
-        }
-        let written = draft.stage(&self.sealed(&parts, batch))?;
+        let (ending, written) = self.stage_versions(draft, &queries, old)?;
         let (written_rows, ended_rows) = (
             written.rows.unwrap_or_default(),
             ending.rows.unwrap_or_default(),
@@ -123,15 +113,10 @@ impl Step<'_> {
             change = Change::Anything;
         }
         let table = compiled.describe(&staged)?;
-        let is_current = self
-            .snapshot
-            .versions()
-            .is_current(&dialect.identifier(&table.alias), dialect);
-        let current = Select::from(table.aliased(dialect)).filter(is_current);
         let mut remarks = vec![count(written_rows - ended_rows, "new version")];
         remarks.extend(alterations.iter().map(ToString::to_string));
         Ok(Versioned {
-            current_rows: query::count_rows(compiled.engine, current, &[&table])?,
+            current_rows: self.count_current(&table)?,
             table,
             batch: increment.delivered,
             batch_rows: increment.staged.rows,
@@ -139,6 +124,36 @@ impl Step<'_> {
             change,
             remarks,
         })
+    }
+
+    /// Stages the current versions that end, and then all rows to write: those once they have ended,
+    /// and the new versions.
+    fn stage_versions(
+        &self,
+        draft: &mut dyn Draft,
+        queries: &Queries,
+        current: &Relation,
+    ) -> Result<(Staged, Staged)> {
+        let ending = draft.stage(&self.sealed(&[queries.ending(&current.from)], queries.batch))?;
+        let ending_table = ending.table.sql(queries.dialect);
+        let mut parts = vec![
+            queries.new_versions(&current.from),
+            queries.ended(&ending_table),
+        ];
+        if self.snapshot.hard_deletes == HardDeletes::NewRecord {
+            parts.push(queries.deletions(&ending_table));
+        }
+        let written = draft.stage(&self.sealed(&parts, queries.batch))?;
+        Ok((ending, written))
+    }
+
+    fn count_current(&self, table: &Relation) -> Result<u64> {
+        let engine = self.compiled.engine;
+        let dialect = engine.dialect();
+        let alias = dialect.identifier(&table.alias);
+        let is_current = self.snapshot.versions().is_current(&alias, dialect);
+        let current = Select::from(table.aliased(dialect)).filter(is_current);
+        Ok(query::count_rows(engine, current, &[table])?)
     }
 
     fn changes_every_row(&self, alteration: &Alteration) -> bool {

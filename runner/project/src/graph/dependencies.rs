@@ -39,28 +39,7 @@ impl Graph {
             syntax_errors: Vec::new(),
             self_readers: BTreeSet::new(),
         };
-        for (index, node) in nodes.iter().enumerate() {
-            graph.edges.add_node(());
-            graph.inputs.push(NodeInputs::default());
-            let mut tables = vec![(node.id(parser.search_path()), node.table.clone())];
-            if node.has_quarantine_rules() {
-                tables.push((
-                    node.quarantine_id(parser.search_path()),
-                    quarantine::table_of(&node.table),
-                ));
-            }
-            for (id, name) in tables {
-                if let Some(first) = graph.by_table.insert(id, index) {
-                    let problem =
-                        Problem::new(format!("{} builds {name} too", nodes[first].body.file.path));
-                    problems.push(
-                        problem
-                            .help("rename one of the two")
-                            .at(node.body.place(None)),
-                    );
-                }
-            }
-        }
+        graph.add_nodes(nodes, parser, problems);
         let queries: Vec<&str> = nodes
             .iter()
             .flat_map(Node::bodies)
@@ -94,6 +73,26 @@ impl Graph {
         graph.sort();
         graph.report_cycles(nodes, problems);
         graph
+    }
+
+    /// Adds the nodes with no edges, each under the names of the tables that it builds.
+    fn add_nodes(&mut self, nodes: &[Node], parser: &dyn Parser, problems: &mut Problems) {
+        for (index, node) in nodes.iter().enumerate() {
+            self.edges.add_node(());
+            self.inputs.push(NodeInputs::default());
+            let mut tables = vec![(node.id(parser.search_path()), node.table.clone())];
+            if node.has_quarantine_rules() {
+                let id = node.quarantine_id(parser.search_path());
+                tables.push((id, quarantine::table_of(&node.table)));
+            }
+            for (id, name) in tables {
+                if let Some(first) = self.by_table.insert(id, index) {
+                    let message = format!("{} builds {name} too", nodes[first].body.file.path);
+                    let problem = Problem::new(message).help("rename one of the two");
+                    problems.push(problem.at(node.body.place(None)));
+                }
+            }
+        }
     }
 
     /// Records what a node's query reads, directly and through macros, and makes the node wait for

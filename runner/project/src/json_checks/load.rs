@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::payload::{JsonCheck, read_check};
-use crate::{Config, Project, SourceFile, file};
+use crate::{Config, Project, SourceFile, paths};
 
 /// The active checks in these files.
 pub fn load(paths: &[PathBuf], config: &Config, problems: &mut Problems) -> Vec<JsonCheck> {
@@ -31,7 +31,7 @@ pub fn add_to(
     parser: &dyn Parser,
     problems: &mut Problems,
 ) {
-    let paths = file::find(&config.root.join("checks"), &["json"], problems);
+    let paths = paths::find(&config.root.join("checks"), &["json"], problems);
     if paths.is_empty() {
         return;
     }

@@ -8,7 +8,9 @@ use rowgate_constraints::{Parser, TableName};
 
 use crate::node_config::NodeConfig;
 use crate::snapshot::Snapshot;
-use crate::template::{JinjaRelation, Names, Reference, RelationKind, Scope, Templates};
+use crate::template::{
+    EPHEMERAL_PREFIX, JinjaRelation, Names, Reference, RelationKind, Scope, Templates,
+};
 use crate::write::ModelKind;
 use crate::{Config, Labels, Macros, NodeKind, OWN_SCHEMA, SourceFile, view_for_checks};
 
@@ -145,7 +147,7 @@ impl Loader<'_> {
             discovered.kind = NodeKind::Ephemeral;
             discovered.table = view_for_checks(&discovered.name);
             relation.kind = RelationKind::Ephemeral;
-            relation.identifier = format!("__dbt__cte__{}", discovered.name);
+            relation.identifier = format!("{EPHEMERAL_PREFIX}{}", discovered.name);
             relation.sql = globals.identifier(&relation.identifier);
         }
         discovered.relation = JinjaRelation {

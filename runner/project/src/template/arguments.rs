@@ -2,7 +2,7 @@
 
 use minijinja::{Error, ErrorKind, Value};
 
-use crate::node_config::pairs;
+use crate::values::named_pairs;
 
 pub struct CallArguments<'a> {
     pub positional: &'a [Value],
@@ -13,15 +13,10 @@ impl<'a> CallArguments<'a> {
     /// minijinja passes the named arguments as one last value.
     pub fn of(arguments: &'a [Value]) -> Self {
         match arguments {
-            [positional @ .., named] if named.is_kwargs() => {
-                let named = pairs(named)
-                    .into_iter()
-                    .map(|(name, value)| (name.to_string(), value));
-                Self {
-                    positional,
-                    named: named.collect(),
-                }
-            }
+            [positional @ .., named] if named.is_kwargs() => Self {
+                positional,
+                named: named_pairs(named),
+            },
             positional => Self {
                 positional,
                 named: Vec::new(),

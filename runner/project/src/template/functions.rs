@@ -14,7 +14,7 @@ use super::objects::unknown::unknown;
 use super::objects::{api, table};
 use super::python::mutable;
 use super::{JinjaRelation, ResourceName, has_tags};
-use crate::node_config::pairs;
+use crate::values::pairs;
 
 impl Context {
     pub fn call_function(

@@ -135,14 +135,14 @@ impl Templates {
     pub fn call(
         &self,
         name: &str,
-        arguments: Arguments,
+        arguments: MacroArguments,
         place: &Place,
         scope: Scope,
     ) -> (Result<Value>, Effects) {
         let context = self.context(scope);
         let named =
             (!arguments.named.is_empty()).then(|| Value::from(Kwargs::from_iter(arguments.named)));
-        let arguments: Vec<Value> = arguments.in_order.into_iter().chain(named).collect();
+        let arguments: Vec<Value> = arguments.positional.into_iter().chain(named).collect();
         let value = context.call(name, &mut self.environment.empty_state(), &arguments);
         self.finish(value, &context, place)
     }
@@ -192,7 +192,7 @@ impl Templates {
 }
 
 #[derive(Default)]
-pub struct Arguments {
-    pub in_order: Vec<Value>,
+pub struct MacroArguments {
+    pub positional: Vec<Value>,
     pub named: Vec<(String, Value)>,
 }

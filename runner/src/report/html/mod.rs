@@ -4,6 +4,8 @@ mod card;
 mod chart;
 mod graph;
 mod page;
+mod subjects;
+mod trends;
 
-pub use card::Subject;
 pub use page::page;
+pub use subjects::subjects;

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use rowgate_constraints::problem::{Problem, Result};
 use serde::Serialize;
 
-use super::card::{Card, NOT_RUN, Subject, card};
+use super::card::{Card, NOT_RUN, card};
 use super::graph;
+use super::subjects::Subject;
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -18,7 +19,15 @@ struct Page<'a> {
 }
 
 /// From worst to best.
-const STATUSES: [&str; 6] = ["error", "failed", "skipped", "warned", "passed", NOT_RUN];
+const STATUSES: [&str; 7] = [
+    "error",
+    "failed",
+    "skipped",
+    "quarantined",
+    "warned",
+    "passed",
+    NOT_RUN,
+];
 
 /// Each subject must come after its parents.
 pub fn page(title: &str, subjects: &[Subject]) -> Result<String> {

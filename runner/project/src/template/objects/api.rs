@@ -3,11 +3,9 @@
 use minijinja::{Error, Value};
 
 use super::column::{self, Column};
-use super::relation::{JinjaRelation, PARTS};
+use super::relation::{EPHEMERAL_PREFIX, JinjaRelation, PARTS};
 use crate::template::arguments::CallArguments;
 use crate::template::error::unsupported;
-
-pub const EPHEMERAL_PREFIX: &str = "__dbt__cte__";
 
 /// `name` is what follows `api.`. `blank` is a relation with the project's quoting and no name.
 pub fn call(name: &str, given: &CallArguments, blank: &JinjaRelation) -> Result<Value, Error> {

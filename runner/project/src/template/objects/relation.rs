@@ -9,12 +9,14 @@ use minijinja::{Error, ErrorKind, State, context};
 use rowgate_constraints::TableName;
 use rowgate_constraints::lexer::quote;
 
-use crate::node_config::pairs;
 use crate::node_kind::NodeKind;
 use crate::template::arguments::CallArguments;
 use crate::template::error::unsupported;
+use crate::values::named_pairs;
 use crate::window::{END_MARK, START_MARK};
 
+/// What dbt puts before an ephemeral model's name to name its CTE.
+pub const EPHEMERAL_PREFIX: &str = "__dbt__cte__";
 pub const PARTS: [&str; 3] = ["database", "schema", "identifier"];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -88,9 +90,9 @@ impl JinjaRelation {
                 "schema" => relation.schema = text.unwrap_or_default(),
                 "identifier" => relation.identifier = text.unwrap_or_default(),
                 "type" => relation.relation_type = text,
-                "path" => relation = relation.changed(named(&value)),
-                "quote_policy" => set_flags(&mut relation.quotes, &named(&value)),
-                "include_policy" => set_flags(&mut relation.includes, &named(&value)),
+                "path" => relation = relation.changed(named_pairs(&value)),
+                "quote_policy" => set_flags(&mut relation.quotes, &named_pairs(&value)),
+                "include_policy" => set_flags(&mut relation.includes, &named_pairs(&value)),
                 _ => {}
             }
         }
@@ -107,13 +109,6 @@ impl JinjaRelation {
         }
         relation.respelt()
     }
-}
-
-fn named(map: &Value) -> Vec<(String, Value)> {
-    let entries = pairs(map).into_iter();
-    entries
-        .map(|(name, value)| (name.to_string(), value))
-        .collect()
 }
 
 fn set_flags(flags: &mut [bool; 3], given: &[(String, Value)]) {
@@ -180,7 +175,7 @@ impl Object for JinjaRelation {
             "include" => vec![("include_policy".to_owned(), each_part())],
             "quote" => vec![("quote_policy".to_owned(), each_part())],
             "without_identifier" => vec![("identifier".to_owned(), ().into())],
-            "information_schema" | "information_schema_only" => named(&context! {
+            "information_schema" | "information_schema_only" => named_pairs(&context! {
                 schema => "INFORMATION_SCHEMA",
                 identifier => Value::from(given.get(0, "view_name")),
                 quote_policy => context! { schema => false, identifier => false },

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use minijinja::value::{Value, ValueKind};
 
 use super::{decimal, text};
-use crate::node_config::pairs;
+use crate::values::pairs;
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {

@@ -7,8 +7,8 @@ use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value, ValueKind}
 use minijinja::{Environment, Error, ErrorKind, State};
 use rowgate_constraints::problem::Problem;
 
-use crate::node_config::pairs;
 use crate::template::error::refuse;
+use crate::values::{named_pairs, pairs};
 
 /// The functions that a template is rewritten to call on each literal, and on each assigned value.
 pub const OF_LITERAL: &str = "__mutable";
@@ -170,11 +170,8 @@ impl Object for List {
     ) -> Result<Value, Error> {
         let own = Value::from_dyn_object(Arc::clone(self));
         if method == "sort" {
-            let mut options = pairs(arguments.first().unwrap_or(&Value::UNDEFINED));
+            let mut options = named_pairs(arguments.first().unwrap_or(&Value::UNDEFINED));
             options.push(("case_sensitive".into(), true.into()));
-            let options = options
-                .into_iter()
-                .map(|(name, value)| (name.to_string(), value));
             let sorted = state.apply_filter("sort", &[own, Kwargs::from_iter(options).into()])?;
             *lock(&self.0) = sorted.try_iter()?.collect();
             return Ok(Value::from(()));

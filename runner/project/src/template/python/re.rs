@@ -44,7 +44,7 @@ pub fn call(function: &str, state: &mut State, given: &CallArguments) -> Result<
     };
     let pattern = match first.downcast_object_ref::<Pattern>() {
         Some(compiled) => compiled.clone(),
-        None => Pattern::new(&first.to_string(), given.integer(flags_at, "flags", 0)?),
+        None => Pattern::new(&first.to_string(), given.integer(flags_at, "flags", 0)?)?,
     };
     let rest = CallArguments {
         positional: given.positional.get(1..).unwrap_or_default(),
@@ -61,10 +61,17 @@ pub fn call(function: &str, state: &mut State, given: &CallArguments) -> Result<
 struct Pattern(String);
 
 impl Pattern {
-    fn new(pattern: &str, flags: i64) -> Self {
+    fn new(pattern: &str, flags: i64) -> Result<Self, Error> {
+        // Between two escaped backslashes, each backslash starts an escape.
+        let pieces = pattern.split(r"\\");
+        // Python has no such escape, and inside a lookbehind it would match for ever.
+        if pieces.clone().any(|piece| piece.contains(r"\K")) {
+            return Err(invalid(r"in a regular expression: bad escape `\K`"));
+        }
+        let pieces: Vec<String> = pieces.map(|piece| piece.replace(r"\Z", r"\z")).collect();
         let set = FLAGS.iter().filter(|(_, _, value, _)| flags & value != 0);
         let flags: String = set.map(|(.., letter)| format!("(?{letter})")).collect();
-        Self(flags + &pattern.replace(r"\Z", r"\z"))
+        Ok(Self(flags + &pieces.join(r"\\")))
     }
 
     fn compiled(&self, before: &str, after: &str) -> Result<Arc<Regex>, Error> {

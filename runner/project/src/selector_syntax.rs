@@ -1,14 +1,14 @@
 //! The grammar of selectors, which is dbt's.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use glob::{MatchOptions, Pattern};
 use regex::Regex;
 use rowgate_constraints::problem::{Problem, Result};
 
-use crate::{Labels, regex};
+use crate::{Labels, paths, regex};
 
 const METHODS: [&str; 17] = [
     "fqn",
@@ -121,8 +121,7 @@ impl<'a> Criterion<'a> {
 
     /// The value as a path.
     pub fn path(&self) -> PathBuf {
-        let parts = Path::new(self.value).components();
-        parts.filter(|part| *part != Component::CurDir).collect()
+        paths::normalized(self.value)
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {

@@ -22,9 +22,9 @@ const ONLY_MACROS: [&str; 6] = [
 ];
 
 /// The packages that `dbt deps` has installed, or else those that are in a local folder.
-pub fn read(project: &Package, templates: &Templates, problems: &mut Problems) -> Vec<Package> {
+pub fn packages(project: &Package, templates: &Templates, problems: &mut Problems) -> Vec<Package> {
     let root = &project.root;
-    let mut folders = installed(project, problems);
+    let mut folders = installed_folders(project, problems);
     let has_installed = !folders.is_empty();
     for path in PACKAGE_LISTS.map(|name| root.join(name)) {
         if !path.is_file() {
@@ -63,7 +63,7 @@ pub fn read(project: &Package, templates: &Templates, problems: &mut Problems) -
 }
 
 /// The folders of the packages that `dbt deps` has installed.
-fn installed(project: &Package, problems: &mut Problems) -> Vec<PathBuf> {
+fn installed_folders(project: &Package, problems: &mut Problems) -> Vec<PathBuf> {
     let mut folders = Vec::new();
     for parent in project.folders(Folder::Packages) {
         // The folder is absent until `dbt deps` has run. A package that is needed is then reported
