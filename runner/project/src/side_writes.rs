@@ -1,7 +1,7 @@
 //! What the statements of hooks and templates write to. Such a write does not pass the gate, so the
 //! checks that read its table must be judged again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rowgate_constraints::lexer::{Lexicon, Token, TokenKind, unquote};
@@ -22,11 +22,18 @@ const HARMLESS: [&str; 8] = [
     "grant",
 ];
 
-/// The writes of one run, in order.
+/// The writes of one run.
 #[derive(Debug, Default)]
-pub struct SideWrites(Mutex<Vec<Written>>);
+pub struct SideWrites(Mutex<Log>);
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Default)]
+struct Log {
+    count: usize,
+    /// For each target, the count just after its latest write.
+    latest: HashMap<Written, usize>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Written {
     /// The last part of a table's name, in lower case. A hook may change the search path, so the
     /// other parts are not known.
@@ -38,25 +45,29 @@ enum Written {
 impl SideWrites {
     /// To be called once the script has run. If it failed, its first statements may still count.
     pub fn note(&self, script: &str) {
-        self.lock().extend(written_by(script));
+        let Log { count, latest } = &mut *self.lock();
+        for written in written_by(script) {
+            *count += 1;
+            latest.insert(written, *count);
+        }
     }
 
     /// How many writes have been noted. [`Self::first_to`] takes this as a point in time.
     pub fn count(&self) -> usize {
-        self.lock().len()
+        self.lock().count
     }
 
     /// The first of these tables that may have been written since that point. Their names are bare
     /// and in lower case.
     pub fn first_to<'t>(&self, tables: &'t BTreeSet<String>, since: usize) -> Option<&'t String> {
-        let writes = self.lock();
-        writes.iter().skip(since).find_map(|written| match written {
-            Written::Table(name) => tables.get(name),
-            Written::Anything => tables.first(),
-        })
+        let log = self.lock();
+        let is_newer = |written: Written| log.latest.get(&written).is_some_and(|at| *at > since);
+        let mut tables = tables.iter();
+        tables
+            .find(|table| is_newer(Written::Table((*table).clone())) || is_newer(Written::Anything))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Vec<Written>> {
+    fn lock(&self) -> MutexGuard<'_, Log> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

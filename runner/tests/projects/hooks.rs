@@ -118,6 +118,10 @@ fn a_write_is_followed_through_views_and_references() {
     sandbox.execute("CREATE TABLE raw AS SELECT 1 AS id; CREATE VIEW by_hand AS FROM raw");
     for (hook, broken) in [
         ("delete from parent", "child now fails references"),
+        (
+            "prepare p as delete from parent; execute p",
+            "child now fails references",
+        ),
         ("drop table child", "child can no longer be checked"),
         ("insert into raw from raw", "seen now fails unique(id)"),
     ] {
