@@ -35,7 +35,7 @@ seeds python '@(?P<x>a+)(b)?\n\\g<x>\\2\naab' 'A(\\s)+|,\na b,c\n2' 'B(?P<x>\\w+
     'D2026-03-01 10:00:00.5+01\n%Y-%m-%d %H:%M:%S.%f%z\n%j %Z %%' 'E2026-03-01T10:00\n%A %f %z' \
     'F2026-03-01T10:00:00Z\n3\n-70' 'G20260301\n2\n5' 'H2026-03-01\n1999-12-31 23:59:59+05:30' \
     'IEurope/Oslo\n1772359200\n2030' 'J2026-03-29 02:30\nEurope/Oslo\nAsia/Tokyo' 'KUTC\n2026\n3' 'L\n5\n2' \
-    'M%5s %03d %.2f\n7\n8' 'N-a,b\n,\n9' 'O[1.5, {"a": null}]\n16\n2'
+    'M%5s %03d %.2f\n7\n8' 'M{:>5} {:03d} {k:.2f}\n7\n8' 'N-a,b\n,\n9' 'O[1.5, {"a": null}]\n16\n2'
 
 files file 0 ../../data/*.csv
 seeds file '0\0357\0273\0277a;b\r\n1,5;"x\r\n""y"\n  \nNA;01.02.2026' '1a\tb\n1\t\\N' '4n\ncaf\0351' '8a\0000\n\00001\0000' \

@@ -22,7 +22,7 @@ const CALLS: [&str; 16] = [
     "pytz.timezone(b).localize(dt.datetime.fromisoformat(a)).astimezone(pytz.timezone(c))",
     "dt.datetime(n, m, 1).astimezone(pytz.timezone(a)).timestamp()",
     "dt.timedelta(microseconds=n) / dt.timedelta(days=m) ~ dt.timedelta(hours=n) / m",
-    "a % (b, n, m)",
+    "a % (b, n, m) if '%' in a else a.format(b, n, k=m)",
     "a.rsplit(b, m) ~ a.partition(b) ~ a.title() ~ a.zfill(n) ~ a.center(m) ~ a.index(c)",
     "a | int(0, n) ~ a | float | round(m) ~ tojson(fromjson(a))",
 ];

@@ -308,3 +308,23 @@ fn a_regular_expression_has_pythons_escapes() {
     sandbox.model("a", &model(r"findall('(?<=\\Ka.)', 'aaaa')"));
     assert_mentions(&sandbox.text(&["run"], 2), &["bad escape"]);
 }
+
+#[test]
+fn a_field_that_no_memory_could_hold_is_an_error() {
+    let sandbox = Sandbox::new();
+    let model =
+        |expression: &str| format!("{{% set text = {expression} %}} SELECT '{{{{ text }}}}'");
+    sandbox.model(
+        "a",
+        &model("'%03d %s ' % (7, 'a') ~ '%(k)s' % {'k': 1} ~ '{:>2}'.format(3)"),
+    );
+    sandbox.text(&["run"], 0);
+    assert_eq!(sandbox.rows("FROM a"), ["007 a 1 3"]);
+    for expression in [
+        "'%2222222222222226s' % 1",
+        "'{:>2222222222222226}'.format(1)",
+    ] {
+        sandbox.model("a", &model(expression));
+        sandbox.text(&["run"], 2);
+    }
+}

@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use chrono::TimeDelta;
-use minijinja::formatting::{FormatStyle, format};
 use minijinja::value::{Value, ValueKind};
 use minijinja::{Error, State, context};
 
@@ -42,8 +41,10 @@ pub fn apply(state: &mut State, left: Value, operator: &str, right: Value) -> Re
             } else {
                 vec![right]
             };
-            let values: Vec<Value> = values.iter().map(decimal::as_float).collect();
-            format(FormatStyle::Printf, template, &values).map(Value::from)
+            let mut arguments = vec![Value::from(template)];
+            arguments.extend(values.iter().map(decimal::as_float));
+            // The filter counts a field's width as steps before it allocates the text.
+            state.apply_filter("format", &arguments)
         }
         ("-", ..) if left.downcast_object_ref::<Set>().is_some() => {
             left.call_method(state, "difference", &[right])

@@ -74,8 +74,24 @@ fn string_method(text: &str, method: &str, arguments: &[Value]) -> Result<Value,
             let (width, fill): (usize, Option<char>) = from_args(arguments)?;
             pad(text, method, width, fill.unwrap_or(' '))?.into()
         }
+        "format" if has_too_wide_field(text) => {
+            return Err(invalid(format!(
+                "`format` cannot pad to more than {MAX_WIDTH}"
+            )));
+        }
         _ => return Err(ErrorKind::UnknownMethod.into()),
     })
+}
+
+/// Whether a field such as `{:>9}` has a width past the limit. minijinja would allocate any.
+fn has_too_wide_field(template: &str) -> bool {
+    let without_literal_braces = template.replace("{{", "");
+    let fields = without_literal_braces.split('{').skip(1);
+    let mut numbers = fields
+        .filter_map(|field| field.split_once(':'))
+        .filter_map(|(_, format)| format.split_once('}'))
+        .flat_map(|(format, _)| format.split(|ch: char| !ch.is_ascii_digit()));
+    numbers.any(|digits| digits.parse::<usize>().is_ok_and(|width| width > MAX_WIDTH))
 }
 
 /// A word starts after any character that is not a letter.
