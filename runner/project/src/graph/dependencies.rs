@@ -20,6 +20,8 @@ pub struct Graph {
     pub order: Vec<usize>,
     /// The nodes whose query is not SQL, and why. Whoever made the graph reports them.
     pub syntax_errors: Vec<(usize, Problem)>,
+    /// The nodes whose query reads the table that it replaces, until the project refuses them.
+    pub(crate) self_readers: BTreeSet<usize>,
 }
 
 impl Graph {
@@ -35,29 +37,9 @@ impl Graph {
             inputs: Vec::new(),
             order: Vec::new(),
             syntax_errors: Vec::new(),
+            self_readers: BTreeSet::new(),
         };
-        for (index, node) in nodes.iter().enumerate() {
-            graph.edges.add_node(());
-            graph.inputs.push(NodeInputs::default());
-            let mut tables = vec![(node.id(parser.search_path()), node.table.clone())];
-            if node.has_quarantine_rules() {
-                tables.push((
-                    node.quarantine_id(parser.search_path()),
-                    quarantine::table_of(&node.table),
-                ));
-            }
-            for (id, name) in tables {
-                if let Some(first) = graph.by_table.insert(id, index) {
-                    let problem =
-                        Problem::new(format!("{} builds {name} too", nodes[first].body.file.path));
-                    problems.push(
-                        problem
-                            .help("rename one of the two")
-                            .at(node.body.place(None)),
-                    );
-                }
-            }
-        }
+        graph.add_nodes(nodes, parser, problems);
         let queries: Vec<&str> = nodes
             .iter()
             .flat_map(Node::bodies)
@@ -91,6 +73,26 @@ impl Graph {
         graph.sort();
         graph.report_cycles(nodes, problems);
         graph
+    }
+
+    /// Adds the nodes with no edges, each under the names of the tables that it builds.
+    fn add_nodes(&mut self, nodes: &[Node], parser: &dyn Parser, problems: &mut Problems) {
+        for (index, node) in nodes.iter().enumerate() {
+            self.edges.add_node(());
+            self.inputs.push(NodeInputs::default());
+            let mut tables = vec![(node.id(parser.search_path()), node.table.clone())];
+            if node.has_quarantine_rules() {
+                let id = node.quarantine_id(parser.search_path());
+                tables.push((id, quarantine::table_of(&node.table)));
+            }
+            for (id, name) in tables {
+                if let Some(first) = self.by_table.insert(id, index) {
+                    let message = format!("{} builds {name} too", nodes[first].body.file.path);
+                    let problem = Problem::new(message).help("rename one of the two");
+                    problems.push(problem.at(node.body.place(None)));
+                }
+            }
+        }
     }
 
     /// Records what a node's query reads, directly and through macros, and makes the node wait for
@@ -245,13 +247,14 @@ impl Graph {
         self.inputs[index] = inputs;
     }
 
-    /// A node that reads itself where it may not gets a loop, which is then reported as a cycle.
+    /// No node waits for itself. One that reads itself where it may not is noted.
     fn add_parents(&mut self, node: usize, parents: &BTreeSet<usize>, may_read_itself: bool) {
-        for parent in parents
-            .iter()
-            .filter(|parent| **parent != node || !may_read_itself)
-        {
-            self.add_parent(node, *parent);
+        for &parent in parents {
+            if parent != node {
+                self.add_parent(node, parent);
+            } else if !may_read_itself {
+                self.self_readers.insert(node);
+            }
         }
     }
 
@@ -365,10 +368,12 @@ mod tests {
 
     #[test]
     fn only_an_incremental_model_may_read_its_own_table() {
-        let (_, problems) = project(&[
+        let (project, problems) = project(&[
             ("a", "SELECT * FROM a"),
             ("b", "-- @kind: append\nSELECT * FROM b"),
         ]);
-        assert_eq!(problems, ["a reads its own table, which it replaces"]);
+        assert_eq!(problems, [""; 0]);
+        let refusals = Vec::from_iter(project.node_problems().map(|problem| &problem.message));
+        assert_eq!(refusals, ["a reads its own table, which it replaces"]);
     }
 }
