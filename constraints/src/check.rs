@@ -155,15 +155,6 @@ impl<'a> Check<'a> {
         }
     }
 
-    /// False if the verdict needs no more of its columns than their types, or where they are NULL.
-    pub(crate) fn reads_values(&self) -> bool {
-        match &self.criterion {
-            Criterion::Rows(predicate) => predicate.complying.is_none(),
-            Criterion::Schema { .. } => false,
-            _ => true,
-        }
-    }
-
     /// How a measurement is judged, unless violations are counted.
     pub(crate) fn expectation(&self) -> Option<&Expectation> {
         match &self.criterion {

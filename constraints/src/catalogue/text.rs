@@ -91,7 +91,7 @@ pub const MATCHES: Definition = Definition {
         Some(2),
     ),
     criterion: |cx| {
-        Ok(Criterion::filtered_rows(format!(
+        Ok(Criterion::rows(format!(
             "NOT {}",
             cx.dialect.matches(&cx.text()?, &cx.args.text)?
         )))

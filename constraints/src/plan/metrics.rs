@@ -138,7 +138,7 @@ impl Planner<'_, '_> {
         let violations = if let Some(complying) = complying {
             let complying = self.scans.aggregate(&input, complying);
             self.check.dialect.operator(&rows, "-", &complying)
-        } else if predicate.filters_well && self.may_have_own_scan() {
+        } else if predicate.filters_well && self.scans.may_rescan(self.check.subject.relation) {
             self.count_marked()
         } else {
             self.scans.count_if(&input, &predicate.violates)
@@ -148,13 +148,6 @@ impl Planner<'_, '_> {
             .as_ref()
             .map(|unreadable| self.scans.count_if(&input, unreadable));
         within_tolerance(self.check, rows, violations, noted)
-    }
-
-    /// A column that other checks read would be decompressed twice.
-    fn may_have_own_scan(&self) -> bool {
-        let is_shared = |name: &String| self.scans.shared_columns.contains(&name.to_lowercase());
-        self.scans.may_rescan(self.check.subject.relation)
-            && !self.check.rule.args.columns.iter().any(is_shared)
     }
 
     /// Counts the violating rows in plain SQL, in a scan of their own.

@@ -1,8 +1,6 @@
 //! Turns checks into one query. Each check asks for aggregates over some input; equal requests are
 //! measured once, and requests on the same input share a scan.
 
-use std::collections::HashSet;
-
 use super::key_counts::KeyCounts;
 use super::metrics::{self, Metrics};
 use super::scans::Scans;
@@ -71,22 +69,6 @@ impl<'a> Plan<'a> {
     pub fn new(dialect: &'a dyn Dialect) -> Self {
         Self {
             scans: Scans::for_verdicts(dialect, strategy::of(dialect).has_kernels()),
-        }
-    }
-
-    /// Tells the plan of all checks that will be added, so that no column is read more often than it
-    /// has to be.
-    pub fn expect<'c>(&mut self, checks: impl IntoIterator<Item = &'c Check<'a>>)
-    where
-        'a: 'c,
-    {
-        let mut read = HashSet::new();
-        for check in checks.into_iter().filter(|check| check.reads_values()) {
-            for name in check.rule.judged_columns(check.dialect.lexicon()) {
-                if let Some(name) = read.replace(name.to_lowercase()) {
-                    self.scans.shared_columns.insert(name);
-                }
-            }
         }
     }
 

@@ -73,8 +73,6 @@ pub struct Scans<'a> {
     pub in_groups: bool,
     /// Set once SQL that the planner cannot see may read any column.
     pub needs_all_columns: bool,
-    /// The columns whose values several checks read, in lower case.
-    pub shared_columns: HashSet<String>,
     /// What a strategy's own plans have counted, by rows, key and groups, so that nobody shuffles
     /// those keys again.
     pub counted_keys: HashMap<(Select, Vec<String>, Vec<String>), KeyCounts>,
@@ -102,7 +100,6 @@ impl<'a> Scans<'a> {
             shares_streams: false,
             in_groups: false,
             needs_all_columns: false,
-            shared_columns: HashSet::new(),
             counted_keys: HashMap::new(),
         }
     }

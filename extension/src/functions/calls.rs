@@ -275,7 +275,6 @@ fn skipped(rule: &Rule) -> String {
 /// `checks` are those of the `rules` that can be judged.
 fn verdicts(rules: &[Rule], checks: &[Check], enforce: bool) -> String {
     let mut plan = Plan::new(&DuckDb);
-    plan.expect(checks);
     let mut checks = checks.iter().peekable();
     let verdicts = rules.iter().map(|rule| {
         let Some(check) = checks.next_if(|check| std::ptr::eq(check.rule, rule)) else {

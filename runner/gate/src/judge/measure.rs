@@ -109,7 +109,6 @@ struct Columns {
 impl Query {
     pub fn plan<'c>(engine: &dyn Engine, checks: &[&Check<'c>], table: &'c Relation) -> Self {
         let mut plan = Plan::new(engine.dialect());
-        plan.expect(checks.iter().copied());
         let outputs: Vec<_> = checks
             .iter()
             .map(|check| {
