@@ -20,10 +20,17 @@ pub fn closing(tokens: &[Token]) -> Option<usize> {
     depths(tokens).position(|(_, depth)| depth < 0)
 }
 
-/// Whether every bracket that opens is closed, and no other is.
+/// Whether every bracket that opens is closed by one of its kind, and no other is closed.
 pub fn are_balanced(tokens: &[Token]) -> bool {
-    let count = |brackets| tokens.iter().filter(|token| token.is_any(brackets)).count();
-    closing(tokens).is_none() && count(OPENING) == count(CLOSING)
+    let kind = |token: &Token, brackets: &[&str]| brackets.iter().position(|one| token.is(one));
+    let mut open = Vec::new();
+    for token in tokens {
+        open.extend(kind(token, OPENING));
+        if kind(token, CLOSING).is_some_and(|closed| open.pop() != Some(closed)) {
+            return false;
+        }
+    }
+    open.is_empty()
 }
 
 /// A pair of parentheses and what follows it.
@@ -84,6 +91,13 @@ mod tests {
             (text(group.rest).as_str(), closing(group.rest)),
             ("rest)", Some(1))
         );
+    }
+
+    #[test]
+    fn a_bracket_is_closed_only_by_its_own_kind() {
+        let balances = |sql| are_balanced(&Lexicon::default().code(sql).unwrap());
+        assert!(balances("f([a], {b: ')'})"));
+        assert!(!balances("(a}") && !balances("[(a])") && !balances("a)(") && !balances("(a"));
     }
 
     #[test]

@@ -19,6 +19,7 @@ mod error;
 pub mod file;
 mod grammar;
 pub mod lexer;
+pub mod limits;
 pub mod manual;
 mod message;
 mod name;

@@ -2,7 +2,7 @@
 
 use super::{Description, Extent, Input, Options, csv, json};
 use crate::source::{Format, Source, pattern};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// Describes the text or JSON files that `source` stands for.
 pub fn describe(
@@ -29,6 +29,7 @@ pub(super) fn describe_for_scan(
     options: &Options,
     extent: Extent,
 ) -> Result<Description> {
+    limits::require_files(&source.to_string(), inputs.len())?;
     let survey = match source {
         _ if inputs.is_empty() => {
             return Err(Error::new(format!(
@@ -45,6 +46,7 @@ pub(super) fn describe_for_scan(
         } => json::survey(&pattern(path), inputs, options, extent)?,
         _ => return Err(Error::new(format!("{source} is no text or JSON file"))),
     };
+    limits::require_columns(&source.to_string(), survey.columns.len())?;
     let description = Description::new(source, survey, options);
     if description.needs_all_rows() {
         describe(source, inputs, options, Extent::AllRows)

@@ -181,3 +181,64 @@ impl Pass {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rows of a file's columns, with `|` between their values. `None` if the scan fails.
+    fn scanned(name: &str, text: &str, columns: &[usize]) -> Option<Vec<String>> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, text).unwrap();
+        let path = path.display().to_string();
+        let source = Source::parse(&path).unwrap();
+        let sampled = Scan::sample(&source, &[Input::local(path)], &Options::default());
+        let Ok(Sampled::Scan(scan)) = sampled else {
+            panic!("{name} cannot be scanned");
+        };
+        let pass = Arc::new(scan).pass(columns);
+        let (mut cursor, mut rows) = (pass.cursor(100), Vec::new());
+        loop {
+            let batch = pass.read(&mut cursor).ok()?;
+            if batch.rows() == 0 {
+                return Some(rows);
+            }
+            for row in 0..batch.rows() {
+                let value = |column: &BatchColumn| match &column.spans[row] {
+                    Some(span) => column.bytes[span.start as usize..span.end as usize].to_vec(),
+                    None => b"NULL".to_vec(),
+                };
+                let values: Vec<Vec<u8>> = batch.columns().iter().map(value).collect();
+                rows.push(String::from_utf8(values.join(&b'|')).unwrap());
+            }
+        }
+    }
+
+    #[test]
+    fn values_come_without_quotes_and_with_their_partition() {
+        let rows = scanned("day=1/a.csv", "n,a\nNA,\"x\"\"y\"\n2,\n", &[2, 1, 0]);
+        assert_eq!(rows.unwrap(), ["1|x\"y|NULL", "1|NULL|2"]);
+        let rows = scanned(
+            "a.json",
+            r#"[{"n": 1.50, "a": "x\"y"}, {"a": ""}]"#,
+            &[0, 1],
+        );
+        assert_eq!(rows.unwrap(), ["1.50|x\"y", "NULL|"]);
+    }
+
+    #[test]
+    fn only_a_column_that_is_read_can_fail_the_scan() {
+        let early = "1,2\n".repeat(300_000);
+        let json = "{\"a\":1,\"b\":2}\n".repeat(300_000);
+        for (name, text) in [
+            ("a.csv", format!("a,b\n{early}3,4.5\n")),
+            ("a.jsonl", format!("{json}{{\"a\":3,\"b\":4.5}}")),
+        ] {
+            let rows = scanned(name, &text, &[0]).unwrap();
+            assert_eq!((rows.len(), rows[300_000].as_str()), (300_001, "3"));
+            assert_eq!(scanned(name, &text, &[1]), None);
+        }
+    }
+}

@@ -111,6 +111,8 @@ pub fn take(from: &str, name: &str, alias: &str) -> Result<Relation> {
         || format!("this version of DuckDB did not let rowgate see the columns of {name}");
     let note = note.ok_or_else(unknown)?;
     let fields = nested::fields(&note.row_type).ok_or_else(unknown)?;
+    rowgate_constraints::limits::require_columns(name, fields.len())
+        .map_err(|error| error.to_string())?;
     let collations: Vec<&str> = match note.collations.as_str() {
         "" => vec!["true"; fields.len()],
         list => list.split(',').collect(),

@@ -21,8 +21,8 @@ const RULES: [(&str, &str, &str); 3] = [
     ),
 ];
 
-/// No rows, few, many small groups, few large ones, both at once, few keys, and a key that is its
-/// own group.
+/// No rows, few, many small groups, few large ones, both at once, few keys, a key that is its own
+/// group, and few keys in few groups with some far from the rest.
 #[test]
 fn every_path_finds_the_failing_groups() {
     let shapes = [
@@ -41,6 +41,11 @@ fn every_path_finds_the_failing_groups() {
         ),
         (300_000, "i // 30000", "nullif(i % (1 + i // 30000), 2)"),
         (300_000, "i * 9 // 10", "i * 9 // 10"),
+        (
+            300_000,
+            "i % 10 - 5",
+            "if(i % 50000 = 49999, i, (hash(i) % (i % 10 + 1))::BIGINT)",
+        ),
     ];
     let host = Host::new();
     for (rows, group, key) in shapes {

@@ -88,3 +88,15 @@ fn what_is_past_a_limit_is_refused_by_name() {
         assert!(text.len() < 10_000, "the message repeats the input");
     }
 }
+
+#[test]
+fn a_relation_with_too_many_columns_is_refused() {
+    let project = Sandbox::new();
+    let names: Vec<String> = (0..20_001).map(|at| format!("c{at}")).collect();
+    project.write("a.csv", names.join(",") + "\n");
+    project.execute(&format!("CREATE TABLE t({} INT)", names.join(" INT, ")));
+    for relation in ["a.csv", "t"] {
+        let text = project.text(&["check", relation, "-c", "not_null(c0)"], 2);
+        assert_mentions(&text, &["has 20001 columns, and the limit is 20000"]);
+    }
+}

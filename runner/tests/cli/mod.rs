@@ -15,7 +15,6 @@ mod microbatch;
 mod promise;
 mod quarantine;
 mod quarantine_model;
-mod random;
 mod references;
 mod sequences;
 mod shapes;

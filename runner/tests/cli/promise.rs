@@ -10,8 +10,8 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::{Strategy, any};
 use proptest::sample::select;
 
-use super::random::for_random;
 use crate::support::Sandbox;
+use crate::support::random::for_random;
 
 /// An id, and a shop's region or a sale's shop.
 type Row = (u8, u8);

@@ -4,8 +4,8 @@
 use proptest::collection::vec;
 use proptest::prelude::Strategy;
 
-use super::random::for_random;
 use crate::support::Sandbox;
+use crate::support::random::for_random;
 
 const RULES: &str = "-- @quarantine: compare(amount, >=, 0)
 -- @quarantine: references(parent, parents, id)

@@ -6,8 +6,8 @@ use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::strategy::Strategy;
 
-use super::random::for_random;
 use crate::support::Sandbox;
+use crate::support::random::for_random;
 
 #[derive(Debug, Clone, Copy)]
 struct Row {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::collection::{btree_map, vec};
 
-use super::random::for_random;
+use crate::support::random::for_random;
 use crate::support::{Sandbox, assert_mentions, check_statuses};
 
 fn load(project: &Sandbox, directives: &str, rows: &str) {

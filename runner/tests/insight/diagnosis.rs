@@ -180,3 +180,18 @@ fn a_warning_with_a_diagnosis_publishes_and_private_values_stay_hidden() {
     assert!(!report.to_string().contains("archived"));
     assert_eq!(project.rows("SELECT count(*) FROM m"), ["2"]);
 }
+
+#[test]
+fn a_wide_table_gets_its_cause_from_whichever_column_shows_it() {
+    let alike: Vec<String> = (0..150).map(|at| format!("id + {at} AS c{at}")).collect();
+    for (last, cause, evidence) in [
+        ("1 AS late", "reload", "identical"),
+        ("i AS late", "unknown", "in late (20)"),
+        ("i AS row_version", "wrong_merge_key", "row_version"),
+    ] {
+        let project = table(&format!("{}, {last}", alike.join(", ")));
+        let found = diagnosis(&project, "t", "unique(id)");
+        assert_eq!(found["cause"], cause);
+        assert_mentions(found["evidence"].as_str().unwrap(), &[evidence]);
+    }
+}

@@ -9,3 +9,4 @@ mod model_files;
 mod privacy;
 mod profile;
 mod reports;
+mod scans;

@@ -194,3 +194,28 @@ fn a_type_fits_every_row_of_a_text_file() {
         .collect();
     assert_eq!(types, ["DOUBLE", "VARCHAR", "DOUBLE", "BIGINT"]);
 }
+
+#[test]
+fn the_most_frequent_duplicates_are_those_that_sql_finds() {
+    let project = table(
+        "SELECT nullif((hash(i) % 900)::INT - 400, 7) AS n, (i // 2)::UINTEGER AS pairs,
+           nullif(['\"å\"', 'Z', 'a', 'more than twelve bytes', ''][1 + i % 5], 'a') AS word
+         FROM range(130000) r(i)",
+    );
+    let found = profile(&project, &["t", "--top", "3"], 0);
+    for (at, name) in ["n", "pairs", "word"].into_iter().enumerate() {
+        let shown = |duplicate: &Value| {
+            let value = &duplicate["values"][name];
+            let text = value.as_str().map_or(value.to_string(), str::to_owned);
+            format!("{text}|{}", duplicate["occurrences"])
+        };
+        let duplicates = found["columns"][at]["duplicates"].as_array().unwrap();
+        let plain = format!(
+            "SELECT {name}, count(*) FROM t WHERE {name} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3"
+        );
+        assert_eq!(
+            duplicates.iter().map(shown).collect::<Vec<_>>(),
+            project.rows(&plain)
+        );
+    }
+}

@@ -22,7 +22,7 @@ use super::text::{Input, WHOLE_FILE};
 use super::values::Tally;
 use super::{Extent, Options, parallel};
 use crate::dialect::DuckDb;
-use crate::{Dialect, Result};
+use crate::{Dialect, Result, limits};
 use layout::{Layout, QUOTES};
 use record::Field;
 use rows::Rows;
@@ -136,6 +136,7 @@ fn survey_part(
     options: &Options,
     bytes: usize,
 ) -> Result<Part> {
+    limits::require_columns(&input.name, layout.names.len())?;
     let mut tallies = vec![Tally::new(layout.separator.byte == b';'); layout.names.len()];
     let (mut seen_bytes, mut has_rows_in_quotes) = (0, false);
     let mut rows = Rows::open(input, range, layout, options)?;

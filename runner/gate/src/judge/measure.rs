@@ -9,8 +9,6 @@ use crate::query;
 
 /// The time that DuckDB takes to plan a query grows with the square of its columns.
 const MAX_CHECKS: usize = 250;
-/// A view or a text file does all its work again for each further query.
-const MAX_CHECKS_ON_STREAM: usize = 2_000;
 
 #[derive(Clone)]
 pub struct Measured {
@@ -48,12 +46,10 @@ pub fn all<'c>(
     checks: &[&Check<'c>],
     table: &'c Relation,
 ) -> (Vec<SqlResult<Measured>>, Option<u64>) {
-    let max_checks = match table.storage {
-        Storage::Streamed => MAX_CHECKS_ON_STREAM,
-        _ => MAX_CHECKS,
-    };
+    // A view or a text file would do all its work again for each further query.
+    let is_too_long = checks.len() > MAX_CHECKS && table.storage != Storage::Streamed;
     let may_split = checks.len() > 1;
-    let query = (checks.len() <= max_checks).then(|| Query::plan(engine, checks, table));
+    let query = (!is_too_long).then(|| Query::plan(engine, checks, table));
     if let Some(query) = query.filter(|query| !(query.is_unwieldy && may_split)) {
         match query.run(engine) {
             Ok((measured, rows)) => return (measured.into_iter().map(Ok).collect(), rows),

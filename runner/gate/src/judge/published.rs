@@ -40,7 +40,6 @@ impl<'a> PublishedChecks<'a> {
             .iter()
             .filter(is_due)
             .collect();
-        // A parent brings along the tests that refer to it, and may be built before their node is.
         let can_be_judged = context.existing(node).is_some() || context.chosen.is_empty();
         (can_be_judged && !checks.is_empty()).then_some(Self {
             node,

@@ -46,8 +46,10 @@ impl Request {
     }
 
     fn fill(&self, engine: &dyn Engine, outcome: &mut ModelOutcome) -> Result<()> {
-        // A profile reads every column, which verifies all of a sample's types.
-        if let Some(sample) = engine.describe_by_sample(&self.source)
+        // The counts read every column, which verifies all of a sample's types. A check may need more.
+        if !self.suggest
+            && self.declared.is_empty()
+            && let Some(sample) = engine.describe_by_sample(&self.source)
             && self.fill_from(engine, &sample.relation, outcome).is_ok()
             && sample.has_held()
         {

@@ -8,7 +8,7 @@ use rowgate_constraints::file::{
     self, CleanCopy, Description, Extent, Input, Options, Sampled, Scan, parquet,
 };
 use rowgate_constraints::source::{Format, Source, is_glob, is_url, pattern};
-use rowgate_constraints::{Column, Dialect, Relation, Select};
+use rowgate_constraints::{Column, Dialect, Relation, Select, limits};
 use rowgate_extension::describe;
 
 use crate::duckdb::session::Session;
@@ -118,6 +118,7 @@ impl Files {
 /// The files that a path or a glob stands for.
 pub fn list(session: &Session, path: &str) -> SqlResult<Vec<String>> {
     let files = session.query(&format!("FROM glob({})", DuckDb.string(&pattern(path))))?;
+    limits::require_files(path, files.len()).map_err(|error| SqlError::new(error.to_string()))?;
     Ok(files.into_iter().flatten().flatten().collect())
 }
 
@@ -139,6 +140,10 @@ pub fn probed(session: &Session, source: &Source) -> SqlResult<Relation> {
         Source::Table(name) => return probed_table(session, source, &name.sql(&DuckDb)),
         Source::File { path, .. } => path,
     };
+    if is_glob(path) && !is_url(path) {
+        // Too many files are refused before DuckDB opens each.
+        list(session, path)?;
+    }
     for probe in describe::probes(source) {
         session.bind(&probe)?;
     }

@@ -6,11 +6,9 @@ use rowgate_project::Declared;
 use rowgate_project::write::ModelKind;
 
 use super::clues;
+use super::examine::examine;
 use super::groups::{Cells, Groups};
 use crate::outcome::{Cause, Diagnosis};
-
-/// So many columns of a wide table are compared, whatever their names and types.
-const FIRST_COLUMNS: usize = 50;
 
 /// How the rows come to be in their table, which decides the fixes that can apply.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,31 +67,6 @@ pub fn diagnose(
         examined_keys: groups.len(),
         identical_keys: groups.identical(),
     })
-}
-
-/// Reading all columns of a wide table takes far longer than the verdict did. So only the likeliest
-/// are compared, unless some key's rows are alike in those.
-fn examine<'a>(
-    engine: &dyn Engine,
-    check: &Check<'a>,
-    repeats: Option<(&Check, u64)>,
-) -> Option<Groups<'a>> {
-    let key = check.columns();
-    let mut others: Vec<&Column> = check.subject.relation.columns.iter().collect();
-    others.retain(|column| {
-        key.iter().all(|part| part.name != column.name)
-            && !check.rule.is_snapshots_own(&column.name)
-    });
-    if others.len() > 2 * FIRST_COLUMNS {
-        let (first, later) = others.split_at(FIRST_COLUMNS);
-        let clues = later.iter().filter(|column| clues::may_be_a_clue(column));
-        let likeliest = first.iter().chain(clues).copied().collect();
-        let groups = Groups::fetch(engine, check, repeats, likeliest)?;
-        if groups.identical() == 0 {
-            return Some(groups);
-        }
-    }
-    Groups::fetch(engine, check, repeats, others)
 }
 
 struct Finding<'a> {

@@ -34,12 +34,14 @@ pub struct Cells<'a> {
 
 impl<'a> Groups<'a> {
     /// `repeats` is the check to pick rows with and the count of repeated keys, if a native count
-    /// found them. `others` are the columns to compare.
+    /// found them. `others` are the columns to compare. Those that are `hashed` count only
+    /// towards [`Self::identical`].
     pub fn fetch(
         engine: &dyn Engine,
         check: &Check<'a>,
         repeats: Option<(&Check, u64)>,
         others: Vec<&'a Column>,
+        hashed: &[&Column],
     ) -> Option<Self> {
         let relation = check.subject.relation;
         let dialect = engine.dialect();
@@ -83,6 +85,7 @@ impl<'a> Groups<'a> {
             keys,
             key: &key_names,
             values: others.iter().map(stored).collect(),
+            hashed: hashed.iter().map(|column| stored(column).sql).collect(),
             slices,
         };
         let fetch = |limit: Option<u64>| {
@@ -139,6 +142,7 @@ struct GroupsQuery<'a> {
     keys: Select,
     key: &'a [String],
     values: Vec<Value>,
+    hashed: Vec<String>,
     /// Only one in so many keys is looked at.
     slices: u64,
 }
@@ -153,18 +157,21 @@ impl GroupsQuery<'_> {
             .collect();
         let names = numbered("__v", self.values.len());
         let values = self.values.iter().zip(&names);
-        let rows = self.keys.clone().list(
-            values
-                .clone()
-                .map(|(value, name)| format!("{} AS {name}", value.sql)),
-        );
+        let named = values
+            .clone()
+            .map(|(value, name)| format!("{} AS {name}", value.sql));
+        let rest_hash = match self.hashed.as_slice() {
+            [] => "0".to_owned(),
+            hashed => format!("hash({})", hashed.join(", ")),
+        };
+        let rows = (self.keys.clone().list(named)).list([format!("{rest_hash} AS __rest")]);
         // As one text, the values of a wide table are quick to plan and to carry through windows.
         let texts: Vec<String> = values
             .map(|(value, name)| self.as_text(name, value.class))
             .collect();
         let joined = rows
             .nested("__rows")
-            .list(["__group", "__size"])
+            .list(["__group", "__size", "__rest"])
             .list([format!("{} AS __values", self.dialect.json_array(&texts))])
             .join(
                 "INNER",
@@ -173,7 +180,7 @@ impl GroupsQuery<'_> {
             )
             .limit(limit);
         // The hash covers all rows of a group that are read, of which only the first are fetched.
-        let row_hash = "hash(__values)";
+        let row_hash = "hash(__values, __rest)";
         let in_group = "OVER (PARTITION BY __group)";
         let examined = joined.nested("__joined").list([
             "*".to_owned(),

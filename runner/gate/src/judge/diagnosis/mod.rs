@@ -5,6 +5,7 @@
 
 mod causes;
 mod clues;
+mod examine;
 mod groups;
 
 pub use causes::{Write, diagnose};
