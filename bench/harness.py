@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("BENCH_DATA", ROOT / "build" / "bench"))
 PROGRAM = ROOT / "build" / "bin" / "rowgate"
 EXTENSION = ROOT / "build" / "rowgate.duckdb_extension"
+SHELL = ROOT / ".deps" / "shell" / "duckdb_cli" / "duckdb"
 THREADS = int(os.environ.get("BENCH_THREADS", os.cpu_count() or 1))
 ROWS = int(os.environ.get("BENCH_ROWS", 20_000_000))
 TPCH_SCALE = os.environ.get("BENCH_TPCH_SCALE", "3")
@@ -50,6 +51,23 @@ def rowgate(*arguments: object, cwd: Path | None = None, codes: Sequence[int] = 
         sys.exit(f"{command} ended with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr}")
     report: dict[str, Any] = json.loads(done.stdout)
     return report
+
+
+# A child's peak starts at its parent's size, so the parent must be a process that holds no data.
+WATCH = """import os, subprocess, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status), file=sys.stderr)"""
+
+
+def watched(command: Sequence[object], cwd: Path | None = None, code: int = 0) -> tuple[float, int, str]:
+    """A whole process's seconds, its peak of memory in bytes, and its output."""
+    words = [str(word) for word in command]
+    done = subprocess.run([sys.executable, "-c", WATCH, *words], cwd=cwd, capture_output=True, text=True)
+    seconds, peak, status = done.stderr.split()[-3:]
+    if int(status) != code:
+        sys.exit(f"{words[:8]} ended with {status}:\n{done.stdout[-2000:]}{done.stderr}")
+    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024), done.stdout
 
 
 def fresh_folder(name: str) -> Path:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, ROWS, THREADS, agree, best, connect, fresh_folder, record, rowgate
+from harness import ROWS, SHELL, THREADS, agree, best, connect, fresh_folder, record, rowgate
 
-SHELL = ROOT / ".deps" / "shell" / "duckdb_cli" / "duckdb"
 WIDE = 1500
 ORDERS = """SELECT i AS id, 'user' || hash(i) % 1000000 || '@example.com' AS email, hash(i, 1) % 50000 / 100 AS total,
     DATE '2026-01-01' + (i % 365)::INT AS day, ['open', 'paid', 'sent'][1 + i % 3] AS status"""

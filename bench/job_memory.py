@@ -2,31 +2,21 @@
 
 import json
 import os
-import subprocess
-import sys
 
-from harness import PROGRAM, ROWS, THREADS, agree, connect, fresh_folder
+from harness import PROGRAM, ROWS, THREADS, agree, connect, fresh_folder, watched
 
 FOLDER = fresh_folder("memory")
 DATABASE = FOLDER / "keys.duckdb"
 KEYS = {"dense": "i", "64-bit": "hash(i)", "text": "'customer-' || i"}
 
 
-# A child's peak starts at its parent's size, so the parent must be a process that holds no data.
-WATCH = """import os, subprocess, sys, time
-started = time.perf_counter()
-_, _, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
-print(time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)"""
-
-
 def check_once(relation: str, rows: int, *options: str) -> tuple[float, int]:
     command = [str(PROGRAM), "check", relation, "--db", str(DATABASE), "-c", "unique(k)", "--format", "json"]
     command += ["--threads", str(THREADS), *options]
-    done = subprocess.run([sys.executable, "-c", WATCH, *command], capture_output=True, text=True)
-    (found,) = json.loads(done.stdout)["models"][0]["checks"]
+    seconds, peak, output = watched(command)
+    (found,) = json.loads(output)["models"][0]["checks"]
     agree(relation, {"rowgate": (found["row_count"], found["violations"]), "expected": (rows, 0)})
-    seconds, peak = done.stderr.split()
-    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)
+    return seconds, peak
 
 
 def check(relation: str, rows: int, *options: str) -> tuple[float, int]:

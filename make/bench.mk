@@ -4,7 +4,7 @@ ONLY ?=
 
 .PHONY: bench bench-peers bench-chart
 
-bench: all .deps/venv-bench/installed $(DUCKDB_SHELL)
+bench: all $(NATIVE) .deps/venv-bench/installed $(DUCKDB_SHELL)
 	@for job in bench/job_*$(ONLY)*.py; do .deps/venv-bench/bin/python $$job || exit 1; done
 
 # SQLBuild needs Python 3.12 to 3.14. If there is none, micromamba fetches one.
