@@ -197,11 +197,14 @@ impl<'a> Check<'a> {
     /// is what [`crate::KeyCounts::hashes`] gave for [`Self::key_in_groups`].
     pub fn among(&self, hashes: &str) -> Result<Self> {
         let key = native_argument(&self.key_in_groups().iter().collect::<Vec<_>>());
+        let hashes = self.dialect.string(hashes);
+        self.narrowed(format!("rowgate_is_among({hashes}, {key})"))
+    }
+
+    /// The same check, on the rows for which a further condition is true.
+    pub(crate) fn narrowed(&self, condition: String) -> Result<Self> {
         let mut narrowed = Self::bind(self.rule, self.subject, self.dialect)?;
-        narrowed.conditions.push(format!(
-            "rowgate_is_among({}, {key})",
-            self.dialect.string(hashes)
-        ));
+        narrowed.conditions.push(condition);
         Ok(narrowed)
     }
 }

@@ -3,11 +3,11 @@
 use super::key_counts::KeyCounts;
 use super::scans::{Input, Scans};
 use super::strategy::{self, Strategy};
-use super::{keys, marked, totals};
+use super::{keys, marked, order, totals};
 use crate::criterion::{Counted, Criterion, Expectation, Failures, Predicate};
 use crate::operands::ELEMENT;
 use crate::sql::{Select, sql_of};
-use crate::{Check, Class, Ratio, Value};
+use crate::{Check, Ratio, Value};
 
 /// SQL over measurements, for the whole relation or for one group.
 pub struct Metrics {
@@ -44,22 +44,7 @@ pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Metrics {
             from_statistics,
             expectation,
         } => planner.aggregates(aggregates, *from_statistics, expectation),
-        Criterion::Gaps {
-            value, whole_step, ..
-        } => {
-            let step =
-                whole_step.map(|step| Value::new(format!("CAST({step} AS BIGINT)"), "BIGINT"));
-            planner.ordered("rowgate_gaps", step.as_ref().map(|step| [step, value]))
-        }
-        Criterion::Overlaps { start, end, .. } => {
-            let is_whole = start.class == Class::Integer
-                || start.class == Class::Time
-                || start.class.is_temporal();
-            planner.ordered(
-                "rowgate_overlaps",
-                (is_whole && start.sql_type == end.sql_type).then_some([start, end]),
-            )
-        }
+        Criterion::Gaps { .. } | Criterion::Overlaps { .. } => planner.ordered(),
         Criterion::Totals {
             terms,
             groups,
@@ -305,17 +290,8 @@ impl Planner<'_, '_> {
         )
     }
 
-    fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Metrics {
-        let with_groups = |values: [&Value; 2]| {
-            self.scans.kernel(
-                kernel,
-                &values
-                    .into_iter()
-                    .chain(&self.check.groups)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let violations = match values.and_then(with_groups) {
+    fn ordered(&mut self) -> Metrics {
+        let violations = match order::counting_kernel(self.check, self.scans) {
             Some(kernel) => {
                 let input = self.shared();
                 self.scans.aggregate(&input, &kernel)

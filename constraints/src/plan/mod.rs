@@ -7,6 +7,7 @@
 //! | `row_verdicts` | [`RowVerdicts`], the rules that each row fails |
 //! | `metrics` | how each kind of criterion is measured and judged |
 //! | `keys`, `marked` | counts of keys; violating rows in plain SQL |
+//! | `order` | the kernels for gaps and overlaps |
 //! | `totals` | sums and counts beside those of another table |
 //! | `suspects` | narrowing rows down with the kernels |
 //! | `ranges` | ordering rows that lie on many machines |
@@ -18,6 +19,7 @@ mod keys;
 mod marked;
 mod metrics;
 mod offenders;
+mod order;
 mod query;
 mod ranges;
 mod row_verdicts;

@@ -1,13 +1,41 @@
 //! `rowgate_gaps` and `rowgate_overlaps`. After their two leading columns, any others are the
 //! group.
 //!
-//! Each has a kernel for every width of group: none, one integer, or a fingerprint.
+//! Each has a kernel for every width of group: none, one integer, or a fingerprint. With `LOCATE`,
+//! each gives the bounds of its first violations, for `rowgate_is_within`, in place of their count.
 
 use super::encode::{Encoder, integer_at, integers};
 use super::parts::each;
 use crate::Result;
-use crate::ffi::{Aggregate, Column, Type};
-use crate::kernels::{Budget, Fingerprint, Gaps, Overlaps};
+use crate::ffi::{Aggregate, Column, Output, Scalar, Type};
+use crate::kernels::{Budget, Fingerprint, FirstViolations, Gaps, Overlaps};
+
+/// `rowgate_is_within(value, low, high)` compares a value as it is stored, whatever its type.
+pub static IS_WITHIN: Scalar = Scalar {
+    name: "rowgate_is_within",
+    parameters: &[Type::Any, Type::Count, Type::Count],
+    returns: Type::Boolean,
+    call: |columns| {
+        let mut scratch = Vec::new();
+        let values = integers(&columns[0], &mut scratch).ok_or("the values must be integers")?;
+        let bound = |at: usize| values.first().and_then(|_| integer_at(&columns[at], 0));
+        let bounds = bound(1).unwrap_or(i64::MIN)..=bound(2).unwrap_or(i64::MAX);
+        let flags = values.iter().map(|value| bounds.contains(value));
+        Ok(Output::Flags(flags.collect()))
+    },
+};
+
+const fn result_type(locate: bool) -> Type {
+    if locate {
+        Type::Counts(&["low", "high"])
+    } else {
+        Type::Count
+    }
+}
+
+fn bounds(first: &FirstViolations) -> Vec<u64> {
+    first.bounds().map(|bound| bound as u64).to_vec()
+}
 
 /// Sorts a batch's rows by the width of their group.
 #[derive(Default)]
@@ -52,15 +80,19 @@ impl Groups {
 }
 
 /// The columns are the step and the value.
-pub struct GapCount {
+pub struct GapCount<const LOCATE: bool> {
     groups: Groups,
     scratch: Vec<i64>,
     kernels: (Gaps<1>, Gaps<2>, Gaps<3>),
 }
 
-impl Aggregate for GapCount {
-    const NAME: &'static str = "rowgate_gaps";
-    const RETURNS: Type = Type::Count;
+impl<const LOCATE: bool> Aggregate for GapCount<LOCATE> {
+    const NAME: &'static str = if LOCATE {
+        "rowgate_first_gaps"
+    } else {
+        "rowgate_gaps"
+    };
+    const RETURNS: Type = result_type(LOCATE);
 
     fn new(budget: &'static Budget) -> Self {
         Self {
@@ -97,6 +129,13 @@ impl Aggregate for GapCount {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
+        if LOCATE {
+            let mut first = FirstViolations::default();
+            Gaps::locate(&mut each(parts, |part| &mut part.kernels.0), &mut first)?;
+            Gaps::locate(&mut each(parts, |part| &mut part.kernels.1), &mut first)?;
+            Gaps::locate(&mut each(parts, |part| &mut part.kernels.2), &mut first)?;
+            return Ok(bounds(&first));
+        }
         let gaps = Gaps::finish(&mut each(parts, |part| &mut part.kernels.0))?
             + Gaps::finish(&mut each(parts, |part| &mut part.kernels.1))?
             + Gaps::finish(&mut each(parts, |part| &mut part.kernels.2))?;
@@ -105,15 +144,19 @@ impl Aggregate for GapCount {
 }
 
 /// The columns are the start and the end.
-pub struct OverlapCount {
+pub struct OverlapCount<const LOCATE: bool> {
     groups: Groups,
     scratch: [Vec<i64>; 2],
     kernels: (Overlaps<2>, Overlaps<3>, Overlaps<4>),
 }
 
-impl Aggregate for OverlapCount {
-    const NAME: &'static str = "rowgate_overlaps";
-    const RETURNS: Type = Type::Count;
+impl<const LOCATE: bool> Aggregate for OverlapCount<LOCATE> {
+    const NAME: &'static str = if LOCATE {
+        "rowgate_first_overlaps"
+    } else {
+        "rowgate_overlaps"
+    };
+    const RETURNS: Type = result_type(LOCATE);
 
     fn new(budget: &'static Budget) -> Self {
         let kernels = (
@@ -156,6 +199,13 @@ impl Aggregate for OverlapCount {
     }
 
     fn finish(parts: &mut [&mut Self]) -> Result<Vec<u64>> {
+        if LOCATE {
+            let mut first = FirstViolations::default();
+            Overlaps::locate(&mut each(parts, |part| &mut part.kernels.0), &mut first)?;
+            Overlaps::locate(&mut each(parts, |part| &mut part.kernels.1), &mut first)?;
+            Overlaps::locate(&mut each(parts, |part| &mut part.kernels.2), &mut first)?;
+            return Ok(bounds(&first));
+        }
         let overlaps = Overlaps::finish(&mut each(parts, |part| &mut part.kernels.0))?
             + Overlaps::finish(&mut each(parts, |part| &mut part.kernels.1))?
             + Overlaps::finish(&mut each(parts, |part| &mut part.kernels.2))?;

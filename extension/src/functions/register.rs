@@ -22,8 +22,10 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<key_counts::KeyCounts<true>>()?;
     connection.register_aggregate::<tallies::GroupTallies>()?;
     connection.register_aggregate::<orphans::OrphanCount>()?;
-    connection.register_aggregate::<order::GapCount>()?;
-    connection.register_aggregate::<order::OverlapCount>()?;
+    connection.register_aggregate::<order::GapCount<false>>()?;
+    connection.register_aggregate::<order::GapCount<true>>()?;
+    connection.register_aggregate::<order::OverlapCount<false>>()?;
+    connection.register_aggregate::<order::OverlapCount<true>>()?;
     connection.register_aggregate::<profile::ProfileCounts<false>>()?;
     connection.register_aggregate::<profile::ProfileCounts<true>>()?;
     connection.register_aggregate::<most_frequent::MostFrequent>()?;
@@ -31,6 +33,7 @@ pub fn register_natives(connection: &Connection) -> Result<()> {
     connection.register_aggregate::<suspects::RepeatFilter>()?;
     connection.register_aggregate::<suspects::OrphanFilter>()?;
     connection.register_volatile_scalar(&suspects::IS_SUSPECT)?;
+    connection.register_scalar(&order::IS_WITHIN)?;
     describe::register(connection)?;
     verify::register(connection)?;
     predicates::ALL

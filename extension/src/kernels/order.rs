@@ -2,6 +2,7 @@
 //! its values.
 
 use super::budget::Budget;
+use super::first_violations::FirstViolations;
 use super::radix::Record;
 use super::sorter::{Sorter, Walk};
 use crate::Result;
@@ -9,6 +10,10 @@ use crate::Result;
 /// Keeps the order of signed values.
 fn unsigned(value: i64) -> u64 {
     (value ^ i64::MIN) as u64
+}
+
+fn signed(value: u64) -> i64 {
+    value as i64 ^ i64::MIN
 }
 
 #[inline]
@@ -61,15 +66,25 @@ impl<const N: usize> Gaps<N> {
     }
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
-        let walk = Self::walk(parts.iter().map(|part| part.step).max().unwrap_or_default());
-        Ok(Sorter::finish(
-            &mut parts
-                .iter_mut()
-                .map(|part| &mut part.sorter)
-                .collect::<Vec<_>>(),
-            walk,
-        )?
-        .violations)
+        let walk = Self::walk(Self::step(parts));
+        Ok(Sorter::finish(&mut Self::sorters(parts), walk)?.violations)
+    }
+
+    /// Adds each value that follows a gap, from the value before it.
+    pub fn locate(parts: &mut [&mut Self], first: &mut FirstViolations) -> Result<()> {
+        let walk = Self::walk(Self::step(parts));
+        let add = |record: Record<N>, before: Record<N>| {
+            first.add(signed(record[N - 1]), signed(before[N - 1]))
+        };
+        Sorter::each_violation(&mut Self::sorters(parts), walk, add)
+    }
+
+    fn step(parts: &[&mut Self]) -> u64 {
+        parts.iter().map(|part| part.step).max().unwrap_or_default()
+    }
+
+    fn sorters<'a>(parts: &'a mut [&mut Self]) -> Vec<&'a mut Sorter<N>> {
+        parts.iter_mut().map(|part| &mut part.sorter).collect()
     }
 
     /// Keeps the last record.
@@ -100,6 +115,7 @@ pub struct Overlaps<const N: usize> {
     sorter: Sorter<N>,
     batch: Vec<Record<N>>,
     reversed: u64,
+    first_reversed: FirstViolations,
 }
 
 impl<const N: usize> Overlaps<N> {
@@ -108,6 +124,7 @@ impl<const N: usize> Overlaps<N> {
             sorter: Sorter::new(budget),
             batch: Vec::new(),
             reversed: 0,
+            first_reversed: FirstViolations::default(),
         }
     }
 
@@ -121,7 +138,11 @@ impl<const N: usize> Overlaps<N> {
             // An interval is kept by its last point, which leaves the highest value free to mean
             // "open".
             match end {
-                Some(end) if end <= start => self.reversed += u64::from(end < start),
+                Some(end) if end == start => {}
+                Some(end) if end < start => {
+                    self.reversed += 1;
+                    self.first_reversed.add(start, start);
+                }
                 _ => self.batch.push(record(
                     &group,
                     &[
@@ -136,14 +157,21 @@ impl<const N: usize> Overlaps<N> {
 
     pub fn finish(parts: &mut [&mut Self]) -> Result<u64> {
         let reversed = parts.iter().map(|part| part.reversed).sum::<u64>();
-        let walked = Sorter::finish(
-            &mut parts
-                .iter_mut()
-                .map(|part| &mut part.sorter)
-                .collect::<Vec<_>>(),
-            Self::walk,
-        )?;
+        let walked = Sorter::finish(&mut Self::sorters(parts), Self::walk)?;
         Ok(reversed + walked.violations + walked.copies)
+    }
+
+    /// Adds the start of each interval that violates. It may miss one that is repeated very often.
+    pub fn locate(parts: &mut [&mut Self], first: &mut FirstViolations) -> Result<()> {
+        for part in parts.iter() {
+            first.merge(&part.first_reversed);
+        }
+        let add = |record: Record<N>, _| first.add(signed(record[N - 2]), signed(record[N - 2]));
+        Sorter::each_violation(&mut Self::sorters(parts), Self::walk, add)
+    }
+
+    fn sorters<'a>(parts: &'a mut [&mut Self]) -> Vec<&'a mut Sorter<N>> {
+        parts.iter_mut().map(|part| &mut part.sorter).collect()
     }
 
     /// Keeps the last group, with the furthest point that any of its intervals has reached.

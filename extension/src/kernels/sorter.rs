@@ -75,19 +75,40 @@ impl<const N: usize> Sorter<N> {
     }
 
     pub fn finish(parts: &mut [&mut Self], walk: impl Walk<N>) -> Result<Walked> {
-        let mut walked = Walked {
-            violations: 0,
-            copies: 0,
-        };
-        let Some(budget) = parts.first().map(|part| part.store.budget) else {
-            return Ok(walked);
-        };
         if let Some(violations) = joined_runs(parts, &walk) {
             return Ok(Walked {
                 violations,
                 copies: 0,
             });
         }
+        let (mut kept, mut violations) = (None, 0);
+        let copies = Self::in_order(parts, |records| violations += walk(&mut kept, records))?;
+        Ok(Walked { violations, copies })
+    }
+
+    /// Gives `visit` each record that violates, with what the walk had kept before it.
+    pub fn each_violation(
+        parts: &mut [&mut Self],
+        walk: impl Walk<N>,
+        mut visit: impl FnMut(Record<N>, Record<N>),
+    ) -> Result<()> {
+        let mut kept = None;
+        Self::in_order(parts, |records| {
+            for record in records {
+                let before = kept;
+                if let (1.., Some(before)) = (walk(&mut kept, &[*record]), before) {
+                    visit(*record, before);
+                }
+            }
+        })?;
+        Ok(())
+    }
+
+    /// Gives `visit` all records in their order, a range at a time. Returns [`Walked::copies`].
+    fn in_order(parts: &mut [&mut Self], mut visit: impl FnMut(&[Record<N>])) -> Result<u64> {
+        let Some(budget) = parts.first().map(|part| part.store.budget) else {
+            return Ok(0);
+        };
         let total: usize = parts.iter().map(|part| part.store.len()).sum();
         let partitions = if total < FEW {
             vec![None]
@@ -97,8 +118,7 @@ impl<const N: usize> Sorter<N> {
         let stores: Vec<_> = parts.iter().map(|part| &part.store).collect();
         let range_bytes = (total / PARTITIONS * size_of::<Record<N>>()).max(1);
         let at_once = budget.threads * (budget.working_bytes() / range_bytes / 4).clamp(1, 4);
-        let (mut ranges, mut kept, mut seen) =
-            (vec![(Vec::new(), Radix::default()); at_once], None, 0);
+        let (mut ranges, mut seen) = (vec![(Vec::new(), Radix::default()); at_once], 0);
         for wave in partitions.chunks(at_once) {
             parallel::each(
                 budget.threads,
@@ -117,13 +137,10 @@ impl<const N: usize> Sorter<N> {
             )?;
             for (range, _) in &ranges[..wave.len()] {
                 seen += range.len();
-                walked.violations += walk(&mut kept, range);
+                visit(range);
             }
         }
-        Ok(Walked {
-            copies: (total - seen) as u64,
-            ..walked
-        })
+        Ok((total - seen) as u64)
     }
 }
 

@@ -1,4 +1,9 @@
-//! Each way that DuckDB calls a native aggregate, on inputs small enough for valgrind.
+//! Each way that DuckDB calls a native function, on inputs small enough for valgrind.
+
+use std::sync::Arc;
+
+use rowgate_constraints::file::{Input, Options, Sampled, Scan};
+use rowgate_constraints::source::Source;
 
 use crate::host::Host;
 
@@ -57,4 +62,31 @@ fn an_error_part_of_the_way_through_leaves_the_connection_whole() {
     }
     host.execute("CREATE OR REPLACE VIEW t AS FROM range(5) r(k)");
     assert_eq!(host.verdict("unique(k)").unwrap(), "true|0");
+}
+
+#[test]
+fn a_scan_gives_texts_of_every_length_that_outlive_their_batch() {
+    let host = Host::new();
+    let path = host.folder.path().join("t.csv").display().to_string();
+    host.execute(&format!(
+        "CREATE TABLE t AS SELECT nullif(repeat('å', i % 2) || repeat('\"', i % 29), '') AS long,
+           if(i = 4099, 'x', NULL) AS rare FROM range(4100) r(i);
+         COPY t TO '{path}'"
+    ));
+    let source = Source::parse(&path).unwrap();
+    let Ok(Sampled::Scan(scan)) = Scan::sample(&source, &[Input::local(path)], &Options::default())
+    else {
+        panic!("the file cannot be scanned");
+    };
+    let from = scan.relation("scanned").from;
+    let connection = host.database.connect().unwrap();
+    connection.register_scan("scanned", Arc::new(scan)).unwrap();
+    for list in ["count(*)", "count(rare)", "rare, long, count(*)"] {
+        let rows = |from: &str| {
+            host.rows(&format!(
+                "SELECT {list} FROM {from} GROUP BY ALL ORDER BY ALL"
+            ))
+        };
+        assert_eq!(rows(&from), rows("t"), "{list}");
+    }
 }

@@ -6,6 +6,7 @@ use rowgate_extension::Database;
 
 pub struct Host {
     connection: duckdb::Connection,
+    pub database: Database,
     pub folder: tempfile::TempDir,
 }
 
@@ -21,7 +22,11 @@ impl Host {
         #[allow(unsafe_code)]
         // SAFETY: the database is open, and a connection keeps it so.
         let connection = unsafe { duckdb::Connection::open_from_raw(database.raw()) }.unwrap();
-        Self { connection, folder }
+        Self {
+            connection,
+            database,
+            folder,
+        }
     }
 
     #[track_caller]

@@ -1,6 +1,9 @@
 //! `sequential` and `no_overlap` against their definitions in plain SQL.
 
 use proptest::sample::select;
+use rowgate_constraints::dialect::DuckDb;
+use rowgate_constraints::{Check, Rule, Subject};
+use rowgate_extension::describe;
 
 use crate::host::{Host, SETTINGS, Setting};
 use crate::random::for_random;
@@ -11,6 +14,32 @@ fn assert_gaps(host: &Host, step: u64, per: &str, setting: Setting) {
            SELECT s::HUGEINT - lag(s) OVER (PARTITION BY g ORDER BY s) AS gap FROM (SELECT g, s FROM t WHERE s IS NOT NULL GROUP BY g, s))"
     );
     host.assert_violations(&format!("sequential_step(s, {step}){per}"), &plain, setting);
+}
+
+/// The stretch that a failure's samples come from must have the lowest violations, and nothing else.
+fn assert_first_violations(host: &Host, rule: &str) {
+    host.execute(&describe::probe("t"));
+    let relation = describe::take("t", "t", "t").unwrap();
+    let parsed = Rule::parse(rule).unwrap();
+    let check = Check::bind(&parsed, Subject::of(&relation), &DuckDb).unwrap();
+    let Some(sql) = check.first_violations_sql() else {
+        return;
+    };
+    let bounds = host.rows(&sql).concat();
+    let (low, high) = bounds.split_once('|').unwrap();
+    let narrowed = check.within(low.parse().unwrap(), high.parse().unwrap());
+    let starts = |check: &Check| {
+        host.rows(&format!(
+            "SELECT s FROM ({}) ORDER BY s",
+            check.offenders_sql()
+        ))
+    };
+    let (all, first) = (starts(&check), starts(&narrowed.unwrap()));
+    assert!(all.starts_with(&first), "{rule}: {first:?} among {all:?}");
+    assert!(
+        first.len() >= all.len().min(5),
+        "{rule}: {first:?} among {all:?}"
+    );
 }
 
 #[test]
@@ -49,6 +78,8 @@ fn random_intervals_overlap_as_each_pair_says() {
                 Setting::Threads(1),
             );
             assert_gaps(&host, step, per, Setting::Threads(1));
+            assert_first_violations(&host, &format!("no_overlap(s, e){per}"));
+            assert_first_violations(&host, &format!("sequential_step(s, {step}){per}"));
         },
     );
 }

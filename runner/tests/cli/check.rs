@@ -277,3 +277,39 @@ fn a_key_s_samples_come_from_the_groups_that_fail() {
         &["groups: 7"],
     );
 }
+
+#[test]
+fn a_large_table_shows_the_first_gaps_and_overlaps() {
+    let project = Sandbox::new();
+    project.execute(
+        "CREATE TABLE t AS SELECT i % 2 AS g, DATE '1900-01-01' + i::INT AS day, 10 * i - 9 AS s,
+           CASE WHEN i = 30000 THEN s + 35 WHEN i = 20001 THEN s - 1 WHEN i = 50000 THEN NULL ELSE s + 10 END AS e
+         FROM range(60000) r(i) WHERE i NOT IN (40000, 40001, 45000, 45001) ORDER BY hash(i)",
+    );
+    let failed = |rule: &str| checks(&project.json(&["check", "t", "-c", rule], 1))[0].clone();
+    let samples = |check: &serde_json::Value, column: &str| -> Vec<String> {
+        let samples = check["samples"].as_array().unwrap();
+        samples
+            .iter()
+            .map(|sample| sample[column].to_string())
+            .collect()
+    };
+    let gaps = failed("sequential(day)");
+    assert_eq!(samples(&gaps, "day"), ["\"2009-07-10\"", "\"2023-03-19\""]);
+    assert_mentions(
+        gaps["message"].as_str().unwrap(),
+        &["2009-07-08 is missing"],
+    );
+    assert_eq!(
+        samples(&failed("sequential_step(s, 20) per g"), "s"),
+        ["400011", "450011", "400021", "450021"]
+    );
+    assert_eq!(
+        samples(&failed("no_overlap(s, e)"), "s"),
+        ["200001", "300001", "300011", "300021", "500001"]
+    );
+    assert_eq!(
+        samples(&failed("no_overlap(s, e) per g where g = 0"), "s"),
+        ["300011", "500011", "500031", "500051", "500071"]
+    );
+}

@@ -19,6 +19,8 @@ use crate::{FailureOutput, failure_output, query};
 pub const SAMPLES: u64 = 5;
 /// Up to so many distinct keys, grouping all rows is quicker than picking out the repeated ones.
 const FEW_KEYS: u64 = 20_000;
+/// Up to so many rows, sorting them all in SQL is quicker than finding which to sort.
+const FEW_ROWS: u64 = 50_000;
 
 /// Gathers the evidence on one failed check.
 pub struct Evidence<'a> {
@@ -33,13 +35,15 @@ pub struct Evidence<'a> {
     pub write: Write,
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
     pub fn add_to(&self, outcome: &mut CheckOutcome, mut repeats: Option<Repeats>) {
         let check = self.check;
         if check.rule.definition.family == Family::Schema {
             return;
         }
-        if let Some(gap) = self.first_gap() {
+        let first_violations = self.first_violations(outcome);
+        let first_violations = first_violations.as_ref().unwrap_or(check);
+        if let Some(gap) = self.first_gap(first_violations) {
             outcome.append(&gap);
         }
         let is_key = !check.key().is_empty();
@@ -55,14 +59,12 @@ impl Evidence<'_> {
         let repeated_keys = repeats.map(|repeats| repeats.keys);
 
         // Whether a group fails shows only in all its rows.
-        self.add_samples(
-            if check.judges_each_group() {
-                check
-            } else {
-                narrowed
-            },
-            outcome,
-        );
+        let sampled = match check.judges_each_group() {
+            true => check,
+            false if is_key => narrowed,
+            false => first_violations,
+        };
+        self.add_samples(sampled, outcome);
         let is_all_null = |sample: &Map<String, Value>| sample.values().all(Value::is_null);
         if (outcome.samples.is_empty() || outcome.samples.iter().any(is_all_null))
             && let Some(note) = self.note_on_empty_rows()
@@ -109,9 +111,17 @@ impl Evidence<'_> {
         }
     }
 
+    /// The check on only the rows that show its first gaps or overlaps, if there are many to sort.
+    fn first_violations(&self, outcome: &CheckOutcome) -> Option<Check<'a>> {
+        outcome.row_count.filter(|rows| *rows > FEW_ROWS)?;
+        let bounds = query::row(self.engine, &self.check.first_violations_sql()?).ok()?;
+        let [low, high] = [0, 1].map(|at| bounds[at].as_ref()?.parse().ok());
+        self.check.within(low?, high?).ok()
+    }
+
     /// Names the first value that a sequence lacks.
-    fn first_gap(&self) -> Option<String> {
-        let sql = self.check.first_gap_sql()?;
+    fn first_gap(&self, check: &Check) -> Option<String> {
+        let sql = check.first_gap_sql()?;
         if self
             .check
             .columns()
