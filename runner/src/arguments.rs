@@ -131,7 +131,7 @@ pub struct EnforcementArgs {
     /// Make warnings of the checks whose rule starts with this text. May be repeated
     #[arg(long, value_name = "TEXT")]
     waive: Vec<String>,
-    /// Make warnings block
+    /// Make warnings and quarantine rules block, unless they are waived
     #[arg(long)]
     pub strict: bool,
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use rowgate_constraints::problem::Problem;
 use rowgate_gate::outcome::Outcome;
@@ -44,7 +45,26 @@ pub enum Command {
     Completions(commands::completions::Options),
 }
 
+impl Command {
+    /// Whether it ends with verdicts, which are all that a JUnit report can hold.
+    fn gives_verdicts(&self) -> bool {
+        matches!(
+            self,
+            Self::Run(_) | Self::Check(_) | Self::Profile(_) | Self::Lint(_)
+        )
+    }
+}
+
 impl Cli {
+    fn validated(self) -> Result<Self, clap::Error> {
+        if self.common.format == Format::Junit && !self.command.gives_verdicts() {
+            let message = "this command has no format `junit`, which is for `run`, `check`, \
+                           `profile` and `lint`; use `text` or `json`\n";
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
+        }
+        Ok(self)
+    }
+
     pub fn run(&self, output: &Output) -> CommandResult {
         let common = &self.common;
         match &self.command {
@@ -66,7 +86,8 @@ impl Cli {
 /// The command line, or the exit code after help or a mistake has been printed.
 pub fn parse() -> Result<Cli, ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    Cli::try_parse_from(&arguments).map_err(|error| {
+    let cli = Cli::try_parse_from(&arguments).and_then(Cli::validated);
+    cli.map_err(|error| {
         // Help and the version come as errors too, but go to standard output.
         let is_mistake = error.use_stderr();
         let wants_json = arguments

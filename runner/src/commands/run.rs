@@ -39,7 +39,8 @@ pub struct Options {
     atomic: bool,
     #[command(flatten)]
     enforcement: EnforcementArgs,
-    /// Drop the old rows of incremental models, and rebuild them. If that fails, the old rows stay
+    /// Drop the old rows of incremental models, and rebuild them. If that fails, the old rows stay.
+    /// A snapshot's history is never dropped
     #[arg(long)]
     full_refresh: bool,
     /// Take over tables that rowgate did not build

@@ -40,6 +40,16 @@ fn junit_has_a_case_for_each_check() {
     );
 }
 
+#[test]
+fn a_command_that_judges_nothing_refuses_junit() {
+    let project = failing();
+    project.text(&["run"], 1);
+    for command in ["history", "report", "explain"] {
+        let said = project.text(&[command, "--format", "junit"], 2);
+        assert_mentions(&said, &["has no format `junit`"]);
+    }
+}
+
 /// Reads one request, gives this answer if there is one, and returns the request's body.
 fn serve(stream: &mut (impl Read + Write), answer: Option<&str>) -> String {
     let mut reader = BufReader::new(stream);
