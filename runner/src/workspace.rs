@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rowgate_constraints::Parser;
 use rowgate_constraints::problem::{Problem, Problems, Result};
-use rowgate_engine::{Access, Engine, EngineConfig};
+use rowgate_engine::{Access, Capabilities, Engine, EngineConfig};
 use rowgate_project::config::{self, Overrides, absolute};
 use rowgate_project::macros::{Macro, PREFIX};
 use rowgate_project::{Config, Macros, Project, json_checks, native, template};
@@ -144,8 +144,22 @@ impl Workspace {
         rowgate_engine::connect(&self.engine_config(macros)?, access, interrupt::monitor())
     }
 
+    pub fn capabilities(&self) -> Capabilities {
+        Capabilities::of(self.config.engine.as_deref())
+    }
+
+    /// The access for a command that reads a table. The table may be in an attached database, and
+    /// the project's own then need not exist.
+    pub fn access_to_tables(&self) -> Access {
+        if self.config.attach.is_empty() {
+            Access::Read
+        } else {
+            Access::ReadIfThere
+        }
+    }
+
     pub fn require_history(&self) -> Result<()> {
-        if self.config.is_on_spark() {
+        if !self.capabilities().keeps_history {
             return Err(Problem::new("history is kept only in a DuckDB database")
                 .help("pass --engine duckdb"));
         }

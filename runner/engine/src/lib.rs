@@ -3,6 +3,7 @@
 //! An [`Engine`] is a connection, and a [`Draft`] is one table's change before it is published.
 //! `duckdb` and `spark` implement both.
 
+mod capabilities;
 mod config;
 mod connect;
 mod duckdb;
@@ -13,6 +14,7 @@ mod monitor;
 #[cfg(feature = "spark")]
 mod spark;
 
+pub use capabilities::Capabilities;
 pub use config::{Access, EngineConfig, Macro};
 pub use connect::{connect, parser};
 pub use error::{ErrorKind, SqlError, SqlResult};

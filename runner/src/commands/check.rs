@@ -127,8 +127,8 @@ fn access_for(targets: &[Target], workspace: &Workspace) -> Access {
     let has_table = targets
         .iter()
         .any(|target| matches!(target.source, Source::Table(_)));
-    if has_table && workspace.config.attach.is_empty() {
-        Access::Read
+    if has_table {
+        workspace.access_to_tables()
     } else {
         Access::ReadIfThere
     }

@@ -68,8 +68,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     }
     let access = match source {
         Source::File { .. } => Access::FilesOnly,
-        Source::Table(_) if workspace.config.attach.is_empty() => Access::Read,
-        Source::Table(_) => Access::ReadIfThere,
+        Source::Table(_) => workspace.access_to_tables(),
     };
     let engine = workspace.connect(&macros, options.recording.access(access, &workspace)?)?;
     let columns = options.columns.iter().map(|list| column_list(list));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use chrono::NaiveDateTime;
 use rowgate_constraints::problem::Problem;
-use rowgate_engine::Access;
+use rowgate_engine::{Access, Capabilities};
 use rowgate_gate::history;
 use rowgate_project::Node;
 use rowgate_project::window::parse_timestamp;
@@ -63,35 +63,29 @@ pub struct Options {
 pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult {
     let gate_options = options.for_gate(common)?;
     let mut workspace = Workspace::open(common)?;
-    if options.atomic && workspace.config.is_on_spark() {
-        let problem = Problem::new(
-            "--atomic does not work on Spark, which has no transaction that spans tables",
-        );
-        return Err(problem
-            .help("leave it out, or try the run with --dry-run first")
-            .into());
-    }
+    let capabilities = workspace.capabilities();
+    options.refuse_unsupported(capabilities)?;
     workspace.config.full_refresh = options.full_refresh;
     let mut project = workspace.load_project(output)?;
     options
         .enforcement
         .enforcement()
         .apply(project.checks_mut())?;
-    if !workspace.config.database_path.exists() && !workspace.config.is_on_spark() {
+    let selectors = options.selectors.with(&options.models);
+    if capabilities.has_database_file && !workspace.config.database_path.exists() {
         // A mistyped selector must not leave an empty database behind.
-        options.selectors.with(&options.models).choose(&project)?;
+        selectors.choose(&project)?;
     }
+
     workspace.enter()?;
     let engine = workspace.connect(&project.macros, options.access())?;
     let catalog = rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
-    let chosen = options.selectors.with(&options.models).choose(&project)?;
+    let chosen = selectors.choose(&project)?;
     chosen.apply(&mut project);
-    if workspace.config.is_on_spark() {
-        chosen
-            .nodes
-            .iter()
-            .try_for_each(|node| refuse_on_spark(&project.nodes[*node]))?;
+    for node in &chosen.nodes {
+        refuse_unsupported_node(&project.nodes[*node], capabilities)?;
     }
+
     let show = |model: &_| output.model(gate_options.action(), model);
     let mut outcome = rowgate_gate::run(
         &project,
@@ -106,28 +100,34 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
         .remove_stale_files(&mut outcome, |_, _| true);
     if crate::interrupt::is_requested() {
         outcome.add(Problem::new(crate::interrupt::OUTCOME));
-    } else if !options.dry_run && !workspace.config.is_on_spark() {
+    } else if !options.dry_run && capabilities.keeps_history {
         // The tables are published by now, so this must not look like a failed run.
         outcome
             .warnings
             .extend(history::record(engine.as_ref(), &outcome).err());
     }
-    outcome
-        .warnings
-        .extend(project.other_checks.keys().map(|name| {
-            Problem::new(format!("{name} has JSON checks, but is no model"))
-                .help("`rowgate check` runs them")
-        }));
+    for name in project.other_checks.keys() {
+        let problem = Problem::new(format!("{name} has JSON checks, but is no model"));
+        outcome
+            .warnings
+            .push(problem.help("`rowgate check` runs them"));
+    }
     Ok(output.finish(&outcome))
 }
 
-fn refuse_on_spark(node: &Node) -> Result<(), Problem> {
-    if let Some(export) = node.write.exports.first() {
-        let message = "`@export` does not work on Spark, which cannot replace one file in one step";
+fn refuse_unsupported_node(node: &Node, capabilities: Capabilities) -> Result<(), Problem> {
+    let engine = capabilities.name;
+    if let Some(export) = node.write.exports.first()
+        && !capabilities.exports_files
+    {
+        let message = format!(
+            "`@export` does not work on {engine}, which cannot replace one file in one step"
+        );
         return Err(Problem::new(message).at(export.place.clone()));
     }
-    if node.compares_with_history() {
-        let message = "`no_anomaly` does not work on Spark, where no history is recorded";
+    if node.compares_with_history() && !capabilities.keeps_history {
+        let message =
+            format!("`no_anomaly` does not work on {engine}, where no history is recorded");
         return Err(Problem::new(message)
             .help("use `row_count_delta`")
             .at(node.body.place(None)));
@@ -136,6 +136,19 @@ fn refuse_on_spark(node: &Node) -> Result<(), Problem> {
 }
 
 impl Options {
+    fn refuse_unsupported(&self, capabilities: Capabilities) -> Result<(), Problem> {
+        if self.atomic && !capabilities.has_atomic_runs {
+            let message = format!(
+                "--atomic does not work on {}, which has no transaction that spans tables",
+                capabilities.name
+            );
+            return Err(
+                Problem::new(message).help("leave it out, or try the run with --dry-run first")
+            );
+        }
+        Ok(())
+    }
+
     fn access(&self) -> Access {
         match (self.dry_run, self.atomic) {
             (true, _) => Access::DryRun,
@@ -144,10 +157,7 @@ impl Options {
         }
     }
 
-    fn for_gate(
-        &self,
-        common: &Common,
-    ) -> rowgate_constraints::problem::Result<rowgate_gate::Options> {
+    fn for_gate(&self, common: &Common) -> Result<rowgate_gate::Options, Problem> {
         if self
             .event_time_start
             .zip(self.event_time_end)
