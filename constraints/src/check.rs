@@ -138,10 +138,10 @@ impl<'a> Check<'a> {
         .help("give the key a column of its own, or judge the rows together"))
     }
 
-    /// What the figure has been in earlier runs, for a check that compares with that.
+    /// What the metric has been in earlier runs, for a check that compares with that.
     pub fn usual(&self) -> Option<Usual> {
         match self.subject.baseline {
-            Baseline::Figures(figures) => Some(Usual::of(figures, self.rule.args.deviations)),
+            Baseline::History(metrics) => Some(Usual::of(metrics, self.rule.args.deviations)),
             _ => None,
         }
     }

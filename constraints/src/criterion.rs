@@ -166,9 +166,9 @@ pub struct Expectation {
     pub observed: Formula,
     /// The verdict under `per` when there are no rows, and so no groups.
     pub holds_without_rows: bool,
-    /// An aggregate for the figure to show, if that costs so much more than the verdict that it is
+    /// An aggregate for the metric to show, if that costs so much more than the verdict that it is
     /// left until the check has failed.
-    pub late_figure: Option<String>,
+    pub late_metric: Option<String>,
 }
 
 impl Expectation {
@@ -181,7 +181,7 @@ impl Expectation {
             holds: Box::new(holds),
             observed: Box::new(observed),
             holds_without_rows: false,
-            late_figure: None,
+            late_metric: None,
         }
     }
 

@@ -52,7 +52,7 @@ pub use answer::{Answer, Cell};
 pub use check::Check;
 pub use dialect::Dialect;
 pub use error::{Error, Result, closest};
-pub use grammar::{Args, Figure, seconds};
+pub use grammar::{Args, Metric, seconds};
 pub use lexer::display_name;
 pub use message::count;
 pub use name::{TableName, column_list};

@@ -32,6 +32,9 @@ const SECTIONS: [(&str, &str, &[Family]); 4] = [
     ),
 ];
 
+const NOTE_ON_KEEP: &str =
+    " [`keep`](quarantine.md#rules) is only for `@quarantine`, `flag` and `split`.";
+
 /// Each section's title and its constraints.
 pub fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static Definition>)> {
     SECTIONS.iter().map(|(title, _, families)| {
@@ -48,13 +51,21 @@ pub fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static Definition
 /// One constraint's entry, in Markdown, without its heading.
 pub fn entry(definition: &Definition) -> String {
     let clauses = match definition.family {
-        Family::Row => " [coverage N%] [where SQL]",
-        Family::Key => {
-            " [on batch] [per columns] [keep first|last by columns] [coverage N%] [where SQL]"
-        }
-        Family::Set | Family::Measure => " [on batch] [per columns] [where SQL]",
+        Family::Row => " [coverage N%]",
+        Family::Key => " [on batch] [per columns] [keep first|last by columns] [coverage N%]",
+        Family::Set | Family::Measure => " [on batch] [per columns]",
         Family::Whole => " [on batch]",
         Family::Schema => "",
+    };
+    let filter = if definition.takes_filter() {
+        " [where SQL]"
+    } else {
+        ""
+    };
+    let note = if definition.family == Family::Key {
+        NOTE_ON_KEEP
+    } else {
+        ""
     };
     let example = &definition.example;
     let outcome = match example.violations {
@@ -63,7 +74,7 @@ pub fn entry(definition: &Definition) -> String {
         None => "fails".to_owned(),
     };
     format!(
-        "`{}{clauses}`\n\n{}\n\nThis model {outcome}:\n\n```sql\n-- @constraint: {}\nFROM (VALUES {}) AS v({})\n```\n",
+        "`{}{clauses}{filter}`\n\n{}{note}\n\nThis model {outcome}:\n\n```sql\n-- @constraint: {}\nFROM (VALUES {}) AS v({})\n```\n",
         definition.signature(),
         definition.summary,
         example.call,

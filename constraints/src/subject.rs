@@ -10,8 +10,8 @@ pub enum Baseline<'a> {
     FirstRun,
     /// The row count of the last run.
     Rows(u64),
-    /// The rule's figure in each of the last runs.
-    Figures(&'a [f64]),
+    /// The rule's metric in each of the last runs.
+    History(&'a [f64]),
 }
 
 #[derive(Clone, Copy)]

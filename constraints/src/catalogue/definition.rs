@@ -92,6 +92,12 @@ impl Definition {
         self.traits.is_custom
     }
 
+    /// Whether it takes `where`. The last run's row count, which a change is measured from, is of
+    /// all rows.
+    pub(crate) fn takes_filter(&self) -> bool {
+        self.family != Family::Schema && !self.params.contains(&Param::MaxChange)
+    }
+
     pub fn signature(&self) -> String {
         format!(
             "{}({})",

@@ -4,7 +4,7 @@ use super::definition::{Definition, Example, Family, Traits};
 use super::measures::rows_judged_by;
 use crate::context::Context;
 use crate::criterion::{Criterion, Expectation};
-use crate::grammar::{Figure, Param};
+use crate::grammar::{Metric, Param};
 use crate::{Args, Baseline, Dialect, Error, Ratio, Reading, Result, Usual, in_short};
 
 pub const ROW_COUNT_DELTA: Definition = Definition {
@@ -23,7 +23,7 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
     criterion: |cx| {
         let Ratio { parts, whole } = cx.args.tolerance.unwrap_or(Ratio::ZERO);
         let before = match cx.subject.baseline {
-            Baseline::Unknown | Baseline::Figures(_) => {
+            Baseline::Unknown | Baseline::History(_) => {
                 return Err(Error::new(
                     "`row_count_delta` needs a model that rowgate has published",
                 ));
@@ -56,11 +56,11 @@ pub const ROW_COUNT_DELTA: Definition = Definition {
 
 pub const NO_ANOMALY: Definition = Definition {
     name: "no_anomaly",
-    params: &[Param::Figure, Param::Deviations],
-    summary: "Holds when the figure is within so many robust standard deviations, 3 by default, of its median in the \
-              last 30 published runs. The figure is `row_count`, `null_percent(c)`, `mean(c)`, `sum(c)`, \
+    params: &[Param::Metric, Param::Deviations],
+    summary: "Holds when the metric is within so many robust standard deviations, 3 by default, of its median in the \
+              last 30 published runs. The metric is `row_count`, `null_percent(c)`, `mean(c)`, `sum(c)`, \
               `distinct_count(c)` or `uniqueness(c)`. With under 7 runs it passes, and says that it is learning. If most \
-              runs had just the same figure, it may move by 1%. See [volume and drift](history.md#volume-and-drift); \
+              runs had just the same metric, it may move by 1%. See [volume and drift](history.md#volume-and-drift); \
               the example follows 7 runs of 10 rows.",
     example: Example::new("no_anomaly(row_count)", "id", "(1), (2)", None),
     criterion: no_anomaly,
@@ -68,11 +68,11 @@ pub const NO_ANOMALY: Definition = Definition {
     ..ROW_COUNT_DELTA
 };
 
-/// SQL for a figure, from what was measured.
+/// SQL for a metric, from what was measured.
 type Formula = fn(&[String], &dyn Dialect) -> String;
 
 fn no_anomaly(cx: &Context) -> Result<Criterion> {
-    let (Baseline::Figures(earlier), Some(figure)) = (cx.subject.baseline, cx.args.figure) else {
+    let (Baseline::History(earlier), Some(metric)) = (cx.subject.baseline, cx.args.metric) else {
         return Err(Error::new("`no_anomaly` needs a model's history")
             .help("use it in a model, with `rowgate run`"));
     };
@@ -91,10 +91,10 @@ fn no_anomaly(cx: &Context) -> Result<Criterion> {
     };
     let first: Formula = |measured, _| measured[0].clone();
     let number = || Ok::<_, Error>(cx.numbers()?.cast("DOUBLE").sql);
-    let (aggregates, formula): (_, Formula) = match figure {
-        Figure::RowCount => return Ok(rows_judged_by(judged(first))),
-        Figure::DistinctCount => return distinct(cx, judged(first)),
-        Figure::Uniqueness => {
+    let (aggregates, formula): (_, Formula) = match metric {
+        Metric::RowCount => return Ok(rows_judged_by(judged(first))),
+        Metric::DistinctCount => return distinct(cx, judged(first)),
+        Metric::Uniqueness => {
             return distinct(
                 cx,
                 judged(|counts, dialect| {
@@ -102,11 +102,11 @@ fn no_anomaly(cx: &Context) -> Result<Criterion> {
                 }),
             );
         }
-        Figure::Mean => (vec![format!("avg({})", number()?)], first),
-        Figure::Sum => (vec![format!("sum({})", number()?)], |sum, _| {
+        Metric::Mean => (vec![format!("avg({})", number()?)], first),
+        Metric::Sum => (vec![format!("sum({})", number()?)], |sum, _| {
             format!("coalesce({}, 0)", sum[0])
         }),
-        Figure::NullPercent => (
+        Metric::NullPercent => (
             vec!["count(*)".to_owned(), format!("count({})", cx.value()?.sql)],
             |counts, dialect| {
                 let nulls = dialect.operator(&counts[0], "-", &counts[1]);
@@ -143,12 +143,12 @@ fn unusual(args: &Args, reading: &Reading) -> String {
     } else {
         "the"
     };
-    let figure = args.figure.map_or("figure", Figure::in_words);
+    let metric = args.metric.map_or("metric", Metric::in_words);
     let value = reading
         .shown()
         .parse()
         .map_or(reading.shown().to_owned(), in_short);
-    let mut message = format!("{the} {figure} is {value}");
+    let mut message = format!("{the} {metric} is {value}");
     if let Some(Usual {
         runs,
         range: Some(range),

@@ -69,7 +69,7 @@ fn quantile(cx: &Context, share: Ratio) -> Result<Criterion> {
         aggregates.push(format!("count_if(isnan({x}))"));
     }
     let fraction = share.parts as f64 / share.whole as f64;
-    let late_figure = cx.dialect.quantile(&value.cast("DOUBLE").sql, fraction);
+    let late_metric = cx.dialect.quantile(&value.cast("DOUBLE").sql, fraction);
     let quantile = Quantile {
         share,
         limit,
@@ -84,7 +84,7 @@ fn quantile(cx: &Context, share: Ratio) -> Result<Criterion> {
         aggregates,
         from_statistics: false,
         expectation: Expectation {
-            late_figure: Some(late_figure),
+            late_metric: Some(late_metric),
             ..expectation
         },
     })
@@ -185,7 +185,7 @@ fn standard_deviation(cx: &Context) -> Result<Criterion> {
             )
         }
     };
-    let figure = |measured: &[String], _: &dyn Dialect| {
+    let metric = |measured: &[String], _: &dyn Dialect| {
         let nan = measured
             .get(2)
             .map(|count| format!("WHEN {count} > 0 THEN CAST('NaN' AS DOUBLE) "));
@@ -198,13 +198,13 @@ fn standard_deviation(cx: &Context) -> Result<Criterion> {
     };
     let compares = comparison(cx, &value)?;
     let holds =
-        move |measured: &[String], dialect: &dyn Dialect| compares(&figure(measured, dialect));
+        move |measured: &[String], dialect: &dyn Dialect| compares(&metric(measured, dialect));
     Ok(Criterion::Aggregates {
         aggregates: [format!("count({x})"), deviation]
             .into_iter()
             .chain(not_finite)
             .collect(),
         from_statistics: false,
-        expectation: Expectation::new(holds, figure),
+        expectation: Expectation::new(holds, metric),
     })
 }

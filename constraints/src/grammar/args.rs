@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
-use super::figure::Figure;
 use super::fragment;
 use super::literal::{Literal, Operator};
+use super::metric::Metric;
 use super::param::{Param, Signature};
 use crate::lexer::{Lexicon, is_quoted, quoted_length, split_outside_quotes, unquote};
 use crate::source::Source;
@@ -43,7 +43,7 @@ pub struct Args {
     pub expected_columns: Vec<ExpectedColumn>,
     pub percentile: Option<Ratio>,
     pub margin: Option<Margin>,
-    pub figure: Option<Figure>,
+    pub metric: Option<Metric>,
     pub deviations: Option<f64>,
     pub expression: Option<String>,
     /// A whole query, whose rows are failures.
@@ -168,9 +168,9 @@ impl Args {
                 self.margin =
                     Some(margin.ok_or_else(|| needs("a share such as 1%, or an amount"))?);
             }
-            Param::Figure => {
-                let (figure, column) = Figure::parse(&text)?;
-                self.figure = Some(figure);
+            Param::Metric => {
+                let (metric, column) = Metric::parse(&text)?;
+                self.metric = Some(metric);
                 if let Some(column) = column {
                     self.read(Param::Column("column"), plain(column)?, true, lexicon)?;
                 }

@@ -2,13 +2,13 @@
 
 mod args;
 mod cursor;
-mod figure;
 pub mod fragment;
 mod literal;
+mod metric;
 mod param;
 
 pub use args::{Args, Margin, seconds};
 pub use cursor::Cursor;
-pub use figure::Figure;
 pub use literal::{Literal, Operator};
+pub use metric::Metric;
 pub use param::{Param, Signature};

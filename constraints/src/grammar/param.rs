@@ -27,7 +27,7 @@ pub enum Param {
     Percentile,
     /// By how much two sums may differ. It is optional.
     Margin,
-    Figure,
+    Metric,
     /// It is optional.
     Deviations,
     LikePattern,
@@ -61,7 +61,7 @@ impl Param {
             Self::ExpectedColumns => "name [type], …",
             Self::Percentile => "percent",
             Self::Margin => "[tolerance]",
-            Self::Figure => "figure",
+            Self::Metric => "metric",
             Self::Deviations => "[deviations]",
             Self::LikePattern | Self::Regex => "pattern",
             Self::Type => "type",

@@ -53,14 +53,14 @@ impl<'a> Check<'a> {
         scans.statement(&repeated.to_string())
     }
 
-    /// A query for the figure that was judged, if the verdict's own query left it out.
-    pub fn late_figure_sql(&self) -> Option<String> {
-        let figure = self.expectation()?.late_figure.as_ref()?;
+    /// A query for the metric that was judged, if the verdict's own query left it out.
+    pub fn late_metric_sql(&self) -> Option<String> {
+        let metric = self.expectation()?.late_metric.as_ref()?;
         if self.judges_each_group() {
             return None;
         }
         let mut scans = self.new_scans();
-        let text = format!("CAST({figure} AS {})", self.dialect.text_type());
+        let text = format!("CAST({metric} AS {})", self.dialect.text_type());
         let query = scans.judged_rows(self).list([text]);
         Some(scans.statement(&query.to_string()))
     }

@@ -74,7 +74,7 @@ impl Rule {
             } else if keyword.is("keep") && self.keep.is_none() {
                 self.read_keep(text, after, name)?
             } else if keyword.is("where") {
-                if self.definition.params.contains(&Param::MaxChange) {
+                if !self.definition.takes_filter() {
                     return Err(Error::new(format!(
                         "`{name}` compares whole tables, so it takes no `where`"
                     ))

@@ -55,7 +55,7 @@ impl Rule {
 
     /// Whether only a run can judge it, since a published table has no batch and is no new run.
     pub fn needs_run(&self) -> bool {
-        self.on_batch || self.args.figure.is_some()
+        self.on_batch || self.args.metric.is_some()
     }
 
     /// Whether the column is one that the rule's snapshot adds.
@@ -65,10 +65,10 @@ impl Rule {
             .is_some_and(|versions| versions.owns(column))
     }
 
-    /// Whether both follow one figure from run to run, whatever range each allows.
-    pub fn has_same_figure_as(&self, other: &Self) -> bool {
+    /// Whether both follow one metric from run to run, whatever range each allows.
+    pub fn has_same_metric_as(&self, other: &Self) -> bool {
         let columns = |rule: &Self| rule.args.columns.concat().to_lowercase();
-        self.args.figure == other.args.figure
+        self.args.metric == other.args.metric
             && columns(self) == columns(other)
             && self.filter == other.filter
             && self.on_batch == other.on_batch

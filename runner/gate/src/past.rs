@@ -2,7 +2,7 @@
 
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_constraints::{Baseline, Figure, Rule};
+use rowgate_constraints::{Baseline, Metric, Rule};
 
 use crate::history::{Entry, Recorded};
 
@@ -47,21 +47,21 @@ impl<'a> Past<'a> {
         }
     }
 
-    /// The rule's figure in each published run that has it. `None` if it has no figure, or no run
+    /// The rule's metric in each published run that has it. `None` if it has no metric, or no run
     /// is being judged.
-    pub fn figures(&self, rule: &Rule, lexicon: Lexicon) -> Result<Option<Vec<f64>>> {
-        let (Some(runs), Some(_)) = (self.runs, rule.args.figure) else {
+    pub fn metrics(&self, rule: &Rule, lexicon: Lexicon) -> Result<Option<Vec<f64>>> {
+        let (Some(runs), Some(_)) = (self.runs, rule.args.metric) else {
             return Ok(None);
         };
         let runs = runs.published.map_err(Problem::clone)?.iter();
-        let figures = runs.filter_map(|run| figure_in(&run.entry, rule, lexicon));
-        Ok(Some(figures.filter(|figure| figure.is_finite()).collect()))
+        let metrics = runs.filter_map(|run| metric_in(&run.entry, rule, lexicon));
+        Ok(Some(metrics.filter(|metric| metric.is_finite()).collect()))
     }
 }
 
-fn figure_in(entry: &Entry, rule: &Rule, lexicon: Lexicon) -> Option<f64> {
+fn metric_in(entry: &Entry, rule: &Rule, lexicon: Lexicon) -> Option<f64> {
     // Every run has its row counts recorded, so a new check on those need not start from nothing.
-    if rule.args.figure == Some(Figure::RowCount) && rule.filter.is_none() {
+    if rule.args.metric == Some(Metric::RowCount) && rule.filter.is_none() {
         let rows = match &rule.versions {
             _ if rule.on_batch => entry.row_count,
             None => entry.table_row_count.or(entry.row_count),
@@ -71,12 +71,12 @@ fn figure_in(entry: &Entry, rule: &Rule, lexicon: Lexicon) -> Option<f64> {
             return Some(rows as f64);
         }
     }
-    let has_same_figure = |text: &str| {
-        Rule::parse_with(text, &[], lexicon).is_ok_and(|earlier| earlier.has_same_figure_as(rule))
+    let has_same_metric = |text: &str| {
+        Rule::parse_with(text, &[], lexicon).is_ok_and(|earlier| earlier.has_same_metric_as(rule))
     };
     let check = entry
         .checks
         .iter()
-        .find(|check| has_same_figure(&check.rule))?;
+        .find(|check| has_same_metric(&check.rule))?;
     check.observed.as_ref()?.parse().ok()
 }

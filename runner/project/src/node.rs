@@ -90,7 +90,7 @@ impl Node {
     /// Whether a check of its reads the history's tables.
     pub fn compares_with_history(&self) -> bool {
         let mut checks = self.bodies().flat_map(|body| &body.checks);
-        checks.any(|check| check.rule.args.figure.is_some())
+        checks.any(|check| check.rule.args.metric.is_some())
     }
 
     /// Its quarantine table, which it need not have.

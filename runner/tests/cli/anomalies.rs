@@ -18,8 +18,8 @@ fn with_seven_runs(directives: &str) -> Sandbox {
 }
 
 #[test]
-fn every_figure_learns_and_then_refuses_an_odd_batch() {
-    let figures = [
+fn every_metric_learns_and_then_refuses_an_odd_batch() {
+    let metrics = [
         "row_count",
         "null_percent(c)",
         "mean(n)",
@@ -27,7 +27,7 @@ fn every_figure_learns_and_then_refuses_an_odd_batch() {
         "distinct_count(n)",
         "uniqueness(c)",
     ];
-    let rules = figures.map(|figure| format!("\n-- @constraint: no_anomaly({figure}) on batch"));
+    let rules = metrics.map(|metric| format!("\n-- @constraint: no_anomaly({metric}) on batch"));
     let directives = format!("-- @kind: append{}", rules.concat());
     let project = with_seven_runs(&directives);
     load(&project, &directives, 5);
@@ -56,7 +56,7 @@ fn only_published_runs_are_in_the_baseline() {
     project.text(&["check", "--record"], 0);
     project.model("b", "-- @constraint: row_count(=, 0)\nFROM a");
     project.text(&["run", "--atomic", "--waive", "no_anomaly"], 1);
-    // Another threshold follows the same figure.
+    // Another threshold follows the same metric.
     load(&project, "-- @constraint: no_anomaly(MEAN(N), 4)", 500);
     assert_mentions(&project.text(&["run", "a"], 1), &["by the last 7 runs"]);
 }
@@ -78,7 +78,7 @@ fn a_new_check_on_the_row_count_learns_from_the_runs_before_it() {
 }
 
 #[test]
-fn a_figure_that_the_history_may_not_keep_is_an_error() {
+fn a_metric_that_the_history_may_not_keep_is_an_error() {
     let project = Sandbox::new();
     load(
         &project,

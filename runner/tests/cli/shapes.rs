@@ -132,7 +132,7 @@ fn a_parent_cannot_orphan_a_reference_from_an_operand() {
 }
 
 #[test]
-fn a_failure_names_the_figure_or_the_missing_value() {
+fn a_failure_names_the_metric_or_the_missing_value() {
     let project = Sandbox::new();
     project.write(
         "t.csv",

@@ -32,7 +32,7 @@ struct Slot {
 /// What a bound check borrows, besides its relations.
 struct Resolved {
     operands: Operands,
-    earlier_figures: Option<Vec<f64>>,
+    earlier_metrics: Option<Vec<f64>>,
 }
 
 /// Why an operand has no type.
@@ -166,18 +166,18 @@ impl<'a> Binder<'a> {
         };
         let found = Resolved {
             operands: self.operands(declared, relation, parent)?,
-            earlier_figures: scope.past.figures(rule, self.engine.dialect().lexicon())?,
+            earlier_metrics: scope.past.metrics(rule, self.engine.dialect().lexicon())?,
         };
         let Resolved {
             operands,
-            earlier_figures,
+            earlier_metrics,
         } = resolved.get_or_init(|| found);
         let subject = Subject {
             relation,
             parent: Some(parent),
             operands,
-            baseline: match earlier_figures {
-                Some(figures) => Baseline::Figures(figures),
+            baseline: match earlier_metrics {
+                Some(metrics) => Baseline::History(metrics),
                 None => scope.past.row_count(rule),
             },
             time_zone_is_chosen: self.engine.time_zone_is_chosen(),

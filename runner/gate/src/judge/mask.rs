@@ -2,7 +2,7 @@
 
 use rowgate_constraints::catalogue::Family;
 use rowgate_constraints::problem::Problem;
-use rowgate_constraints::{Check, Class, Column, Figure, Privacy, Reading, Rule, without_padding};
+use rowgate_constraints::{Check, Class, Column, Metric, Privacy, Reading, Rule, without_padding};
 use rowgate_project::{Declared, has_pii};
 use serde_json::Value;
 
@@ -26,13 +26,13 @@ impl Mask<'_> {
         reading
     }
 
-    /// The problem of a check that could learn only from private figures. It would always pass.
+    /// The problem of a check that could learn only from private metrics. It would always pass.
     pub fn keeps_out_of_history(self, declared: &Declared, check: &Check) -> Option<Problem> {
         let adds_up_values = declared
             .rule
             .args
-            .figure
-            .is_some_and(Figure::adds_up_values);
+            .metric
+            .is_some_and(Metric::adds_up_values);
         (adds_up_values && self.is_private(declared, check)).then(|| {
             Problem::new("the history keeps no sum or mean of a column that is tagged pii, so this check could never learn")
                 .help("follow a count instead, or give `sum` or `mean` a fixed limit")

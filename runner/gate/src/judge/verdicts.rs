@@ -264,7 +264,7 @@ impl<'a> Judge<'a> {
             usual: check.usual(),
             ..measured.reading
         };
-        if let Some(sql) = check.late_figure_sql().filter(|_| !reading.passed) {
+        if let Some(sql) = check.late_metric_sql().filter(|_| !reading.passed) {
             // The verdict stands without it.
             reading.observed = query::value(self.engine, &sql).ok().flatten();
         }

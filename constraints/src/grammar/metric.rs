@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Figure {
+pub enum Metric {
     RowCount,
     NullPercent,
     Mean,
@@ -12,38 +12,38 @@ pub enum Figure {
     Uniqueness,
 }
 
-const FIGURES: [(&str, Figure); 6] = [
-    ("row_count", Figure::RowCount),
-    ("null_percent", Figure::NullPercent),
-    ("mean", Figure::Mean),
-    ("sum", Figure::Sum),
-    ("distinct_count", Figure::DistinctCount),
-    ("uniqueness", Figure::Uniqueness),
+const METRICS: [(&str, Metric); 6] = [
+    ("row_count", Metric::RowCount),
+    ("null_percent", Metric::NullPercent),
+    ("mean", Metric::Mean),
+    ("sum", Metric::Sum),
+    ("distinct_count", Metric::DistinctCount),
+    ("uniqueness", Metric::Uniqueness),
 ];
 
-impl Figure {
+impl Metric {
     /// Reads `row_count` or a call such as `mean(price)`, and gives the text of its column too.
     pub(super) fn parse(text: &str) -> Result<(Self, Option<&str>)> {
         let call = text.strip_suffix(')').and_then(|call| call.split_once('('));
         let (name, column) = call.unwrap_or((text, ""));
         let (name, column) = (name.trim(), column.trim());
-        let Some((_, figure)) = FIGURES
+        let Some((_, metric)) = METRICS
             .into_iter()
             .find(|(known, _)| known.eq_ignore_ascii_case(name))
         else {
-            let names = FIGURES.map(|(known, _)| known);
-            return Err(Error::new(format!("there is no figure called `{name}`"))
+            let names = METRICS.map(|(known, _)| known);
+            return Err(Error::new(format!("there is no metric called `{name}`"))
                 .at(name)
                 .help(format!("use one of {}", names.join(", ")))
                 .suggest(name, names));
         };
-        match (figure, column) {
-            (Self::RowCount, "") => Ok((figure, None)),
+        match (metric, column) {
+            (Self::RowCount, "") => Ok((metric, None)),
             (Self::RowCount, _) => Err(Error::new("`row_count` takes no column").at(column)),
             (_, "") => Err(Error::new(format!("`{name}` needs a column"))
                 .at(name)
                 .help(format!("write `{name}(column)`"))),
-            _ => Ok((figure, Some(column))),
+            _ => Ok((metric, Some(column))),
         }
     }
 
