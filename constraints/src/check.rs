@@ -5,7 +5,7 @@ use crate::clock::{Clock, Zone};
 use crate::context::Context;
 use crate::criterion::{Criterion, Expectation};
 use crate::sql::native_argument;
-use crate::{Baseline, Column, Dialect, Error, Result, Rule, Subject, Usual, Value};
+use crate::{Baseline, Column, Dialect, Error, Relation, Result, Rule, Subject, Usual, Value};
 
 pub struct Check<'a> {
     pub rule: &'a Rule,
@@ -51,18 +51,11 @@ impl<'a> Check<'a> {
             ..subject
         };
         let alias = dialect.identifier(&subject.relation.alias);
-        let guard = |sql: &String| guarded(sql, subject.relation, dialect);
         let expression = match &rule.args.expression {
-            Some(sql) => guard(sql)?,
+            Some(sql) => guarded(sql, subject.relation, dialect)?,
             None => String::new(),
         };
-        let mut conditions: Vec<String> = rule.filter.iter().map(guard).collect::<Result<_>>()?;
-        // A snapshot's batch has no such column, and all its rows are current.
-        if let Some(versions) = &rule.versions
-            && subject.relation.find(&versions.valid_to).is_some()
-        {
-            conditions.push(versions.is_current(&alias, dialect));
-        }
+        let conditions = conditions(rule, subject.relation, dialect)?;
         let context = Context {
             args: &rule.args,
             expression,
@@ -77,13 +70,7 @@ impl<'a> Check<'a> {
             let parent = subject.parent.map_or("", |parent| &parent.from);
             criterion = criterion.for_any_element(list, parent, dialect);
         }
-        let groups = match &criterion {
-            Criterion::Totals { groups, .. } => groups.iter().map(|(own, _)| own.clone()).collect(),
-            _ => {
-                let groups = rule.per.iter().map(|name| context.key_part(name));
-                groups.collect::<Result<_>>()?
-            }
-        };
+        let groups = groups(&criterion, &context)?;
         let keep_by = rule
             .keep
             .iter()
@@ -203,5 +190,32 @@ impl<'a> Check<'a> {
             self.dialect.string(hashes)
         ));
         Ok(narrowed)
+    }
+}
+
+/// The conditions that pick the rows which the rule judges.
+fn conditions(rule: &Rule, relation: &Relation, dialect: &dyn Dialect) -> Result<Vec<String>> {
+    let mut conditions = Vec::new();
+    if let Some(filter) = &rule.filter {
+        conditions.push(guarded(filter, relation, dialect)?);
+    }
+    // A snapshot's batch has no such column, and all its rows are current.
+    if let Some(versions) = &rule.versions
+        && relation.find(&versions.valid_to).is_some()
+    {
+        conditions.push(versions.is_current(&dialect.identifier(&relation.alias), dialect));
+    }
+    Ok(conditions)
+}
+
+/// The values of `per`. Those of a reconciliation are in forms that compare with the other table's.
+fn groups(criterion: &Criterion, context: &Context) -> Result<Vec<Value>> {
+    match criterion {
+        Criterion::Totals { groups, .. } => Ok(groups.iter().map(|(own, _)| own.clone()).collect()),
+        _ => context
+            .per
+            .iter()
+            .map(|name| context.key_part(name))
+            .collect(),
     }
 }

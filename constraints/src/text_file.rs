@@ -102,33 +102,10 @@ impl Column {
             return Value::new(self.cast(text, sql_type, dialect), sql_type);
         }
         let class = Class::of(sql_type);
-        let number = |plain: String| {
-            let fits = dialect.matches(
-                &format!("trim({text})"),
-                self.spelling().number_pattern().unwrap_or_default(),
-            );
-            format!("CASE WHEN {} THEN {plain} END", fits.unwrap_or_default())
-        };
-        let source = match self.spelling() {
-            Spelling::Thousands | Spelling::DecimalComma if class.is_number() => {
-                number(self.spelling().without_marks(text))
-            }
-            Spelling::Formats(formats) if class.is_temporal() => {
-                dialect.read_timestamp(&format!("trim({text})"), formats)
-            }
-            Spelling::Ambiguous(cause) => {
-                format!(
-                    "CAST({} AS {})",
-                    dialect.raise(&dialect.string(cause)),
-                    dialect.text_type()
-                )
-            }
-            _ if class == Class::Boolean => format!("trim({text})"),
-            _ => text.to_owned(),
-        };
-        let is_temporal = class.is_temporal() && matches!(self.spelling(), Spelling::Formats(_));
+        let source = self.respelt(text, class, dialect);
+        let is_parsed = class.is_temporal() && matches!(self.spelling(), Spelling::Formats(_));
         let cast = |to: &str| {
-            if is_temporal {
+            if is_parsed {
                 format!("TRY_CAST({source} AS {to})")
             } else {
                 dialect.read_text(&source, to)
@@ -154,6 +131,28 @@ impl Column {
             );
         }
         Value::new(sql, sql_type)
+    }
+
+    /// `text` without the column's own spelling, ready for a cast to a type of the `class`. It is
+    /// NULL where the spelling does not fit.
+    fn respelt(&self, text: &str, class: Class, dialect: &dyn Dialect) -> String {
+        let trimmed = format!("trim({text})");
+        match self.spelling() {
+            spelling @ (Spelling::Thousands | Spelling::DecimalComma) if class.is_number() => {
+                let pattern = spelling.number_pattern().unwrap_or_default();
+                let fits = dialect.matches(&trimmed, pattern).unwrap_or_default();
+                format!("CASE WHEN {fits} THEN {} END", spelling.without_marks(text))
+            }
+            Spelling::Formats(formats) if class.is_temporal() => {
+                dialect.read_timestamp(&trimmed, formats)
+            }
+            Spelling::Ambiguous(cause) => {
+                let failure = dialect.raise(&dialect.string(cause));
+                format!("CAST({failure} AS {})", dialect.text_type())
+            }
+            _ if class == Class::Boolean => trimmed,
+            _ => text.to_owned(),
+        }
     }
 
     /// As [`Self::read`], but a value that cannot be read stops the query and is named.

@@ -86,7 +86,7 @@ pub fn facts(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Facts {
 
 /// What the innermost brackets around a token hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Enclosure {
     Expression,
     Query,
     /// The list of tables in a query.
@@ -97,22 +97,24 @@ fn bare_names(code: &[Token], is_wanted: &dyn Fn(&str) -> bool) -> Vec<BareName>
     let variables: Vec<String> = (0..code.len())
         .filter_map(|at| variable(code, at))
         .collect();
-    let mut places = Vec::new();
+    let mut enclosures = Vec::new();
     let mut found = Vec::new();
     for (at, token) in code.iter().enumerate() {
-        follow_places(&mut places, code, at);
+        follow_enclosures(&mut enclosures, code, at);
         let Some(name) = token.name().filter(|name| is_wanted(name)) else {
             continue;
         };
-        let place = places.last().copied().unwrap_or(Place::Expression);
-        if !is_operand(code, at, place)
+        let enclosure = enclosures.last().copied().unwrap_or(Enclosure::Expression);
+        if !is_operand(code, at, enclosure)
             || variables
                 .iter()
                 .any(|known| known.eq_ignore_ascii_case(&name))
         {
             continue;
         }
-        let in_subquery = places.iter().any(|place| *place != Place::Expression);
+        let in_subquery = enclosures
+            .iter()
+            .any(|enclosure| *enclosure != Enclosure::Expression);
         let scope = if in_subquery {
             Scope::Tables
         } else {
@@ -138,29 +140,29 @@ fn variable(code: &[Token], at: usize) -> Option<String> {
         .filter(|_| is_before_arrow || is_any(code[..at].last(), &["for", "lambda"]))
 }
 
-/// Updates the place of each open bracket for the token at `at`.
-fn follow_places(places: &mut Vec<Place>, code: &[Token], at: usize) {
+/// Updates what each open bracket holds, for the token at `at`.
+fn follow_enclosures(enclosures: &mut Vec<Enclosure>, code: &[Token], at: usize) {
     let token = Some(&code[at]);
     if is_any(token, &["("]) {
         let is_query = is_any(code.get(at + 1), &["select", "from", "with"]);
-        places.push(if is_query {
-            Place::Query
+        enclosures.push(if is_query {
+            Enclosure::Query
         } else {
-            Place::Expression
+            Enclosure::Expression
         });
     } else if is_any(token, &[")"]) {
-        places.pop();
-    } else if let Some(place @ (Place::Query | Place::Tables)) = places.last_mut() {
+        enclosures.pop();
+    } else if let Some(enclosure @ (Enclosure::Query | Enclosure::Tables)) = enclosures.last_mut() {
         if is_any(token, &["from", "join"]) && !is_any(code[..at].last(), &["distinct"]) {
-            *place = Place::Tables;
+            *enclosure = Enclosure::Tables;
         } else if is_any(token, &["select", "on", "where", "by", "having", "qualify"]) {
-            *place = Place::Query;
+            *enclosure = Enclosure::Query;
         }
     }
 }
 
 /// Whether the name stands alone where a value is expected.
-fn is_operand(code: &[Token], at: usize, place: Place) -> bool {
+fn is_operand(code: &[Token], at: usize, enclosure: Enclosure) -> bool {
     let before = code[..at].last();
     let after = code.get(at + 1);
     let may_start = match before {
@@ -170,12 +172,12 @@ fn is_operand(code: &[Token], at: usize, place: Place) -> bool {
     };
     let has_method = is_any(after, &["."]) && is_any(code.get(at + 3), &["("]);
     let is_key = is_any(after, &[":"]) && is_any(before, &["{", ","]);
-    let is_date_part = place == Place::Expression && is_any(after, &["from"]);
+    let is_date_part = enclosure == Enclosure::Expression && is_any(after, &["from"]);
     let is_literals_type = after.is_some_and(|token| token.kind == TokenKind::String);
     let is_join_column = matches!(&code[..at], [.., keyword, _] if keyword.is("using"));
     let is_other_name = is_any(after, &[".", "(", ":=", "=>"]) && !has_method;
     let is_no_value = is_key || is_date_part || is_literals_type || is_join_column || is_other_name;
-    place != Place::Tables && may_start && !is_no_value
+    enclosure != Enclosure::Tables && may_start && !is_no_value
 }
 
 fn orderings(code: &[Token]) -> Vec<Ordering> {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
 use super::fragment;
+use super::items::{bracketed, items, plain};
 use super::literal::{Literal, Operator};
 use super::metric::Metric;
 use super::param::{Param, Signature};
@@ -129,6 +130,7 @@ impl Args {
         }
     }
 
+    /// Reads one argument. `alone` says that it is the only one that its parameter was given.
     fn read(&mut self, param: Param, item: &str, alone: bool, lexicon: Lexicon) -> Result<()> {
         let text = without_single_quotes(item);
         let needs = |what: &str| {
@@ -159,14 +161,8 @@ impl Args {
             }
             Param::Percentile => self.percentile = Some(percentile(&text)?),
             Param::Margin => {
-                let margin = if text.ends_with('%') {
-                    Ratio::from_percent(&text).map(Margin::Share)
-                } else {
-                    let amount = Literal::parse(&text).without_exponent();
-                    Ratio::from_fraction(&amount).map(|_| Margin::Amount(amount))
-                };
                 self.margin =
-                    Some(margin.ok_or_else(|| needs("a share such as 1%, or an amount"))?);
+                    Some(margin(&text).ok_or_else(|| needs("a share such as 1%, or an amount"))?);
             }
             Param::Metric => {
                 let (metric, column) = Metric::parse(&text)?;
@@ -211,16 +207,12 @@ impl Args {
                 self.text = text;
             }
             Param::Table => self.table = Some(Source::parse(&text)?),
-            Param::LikePattern | Param::Regex if is_quoted(item, '"') => {
-                let help = "put the pattern in single quotes, with any double quotes that belong to it inside them";
-                return Err(Error::new(
-                    "these double quotes may or may not be part of the pattern",
-                )
-                .at(item)
-                .help(help));
+            Param::LikePattern => {
+                refuse_double_quotes(item)?;
+                self.text = text;
             }
-            Param::LikePattern => self.text = text,
             Param::Regex => {
+                refuse_double_quotes(item)?;
                 pattern::validate(&text).map_err(|error| error.at(item))?;
                 self.text = text;
             }
@@ -257,6 +249,25 @@ fn without_single_quotes(item: &str) -> String {
     }
 }
 
+fn margin(text: &str) -> Option<Margin> {
+    if text.ends_with('%') {
+        return Ratio::from_percent(text).map(Margin::Share);
+    }
+    let amount = Literal::parse(text).without_exponent();
+    Ratio::from_fraction(&amount).map(|_| Margin::Amount(amount))
+}
+
+/// Refuses a pattern in double quotes, which could be meant as quotes or as its own characters.
+fn refuse_double_quotes(pattern: &str) -> Result<()> {
+    if !is_quoted(pattern, '"') {
+        return Ok(());
+    }
+    let message = "these double quotes may or may not be part of the pattern";
+    let help =
+        "put the pattern in single quotes, with any double quotes that belong to it inside them";
+    Err(Error::new(message).at(pattern).help(help))
+}
+
 fn percentile(text: &str) -> Result<Ratio> {
     let share = Ratio::from_percent(text).filter(|share| share.complement().is_some());
     let share = share.ok_or_else(|| {
@@ -275,70 +286,6 @@ fn percentile(text: &str) -> Result<Ratio> {
         );
     }
     Ok(share)
-}
-
-/// The text of each argument. Leaves the cursor after the closing parenthesis.
-fn items<'a>(cursor: &mut Cursor<'a>, params: &[Param], name: &str) -> Result<Vec<&'a str>> {
-    let mut items = Vec::new();
-    while !(items.is_empty() && cursor.eat(')')) {
-        let item = match params.get(items.len()) {
-            Some(Param::LikePattern | Param::Regex) => cursor.pattern(),
-            Some(Param::Expression(_) | Param::Type) => cursor.sql()?,
-            _ => cursor.item()?,
-        };
-        let closed = cursor.eat(')');
-        if !closed && !cursor.eat(',') {
-            return Err(Error::new(format!("`{name}(` has no closing parenthesis"))
-                .at(name)
-                .help(
-                    "an argument with a lone bracket or quote in it needs single quotes around it",
-                ));
-        }
-        items.push(plain(item)?);
-        if closed {
-            break;
-        }
-    }
-    Ok(items)
-}
-
-/// Refuses an argument that would be read as something that its writer did not mean.
-fn plain(item: &str) -> Result<&str> {
-    if item.is_empty() {
-        return Err(Error::new("an argument is empty").help("write '' for empty text"));
-    }
-    if item.starts_with(['‘', '’', '“', '”', '„']) {
-        return Err(Error::new("these are typographic quotes")
-            .at(item)
-            .help("use straight single quotes"));
-    }
-    Ok(item)
-}
-
-/// The members of `[a, b]` or `(a, b)`.
-fn bracketed(item: &str) -> Result<Option<Vec<&str>>> {
-    let inner = item
-        .strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(']'));
-    let Some(inner) = inner.or_else(|| item.strip_prefix('(')?.strip_suffix(')')) else {
-        return Ok(None);
-    };
-    let mut cursor = Cursor {
-        rest: inner.trim(),
-        lexicon: Lexicon::default(),
-    };
-    let mut members = vec![plain(cursor.item()?)?];
-    while cursor.eat(',') && !cursor.rest.is_empty() {
-        members.push(plain(cursor.item()?)?);
-    }
-    if cursor.rest.is_empty() {
-        Ok(Some(members))
-    } else if cursor.rest.starts_with(')') && item.starts_with('(') {
-        // As in `(a + b) * (c + d)`, the first bracket closes before the last.
-        Ok(None)
-    } else {
-        Err(Error::new(format!("`{item}` is not a list")).at(item))
-    }
 }
 
 fn values(item: &str, alone: bool) -> Result<Vec<Literal>> {

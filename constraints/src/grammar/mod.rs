@@ -3,6 +3,7 @@
 mod args;
 mod cursor;
 pub mod fragment;
+mod items;
 mod literal;
 mod metric;
 mod param;

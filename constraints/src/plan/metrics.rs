@@ -13,11 +13,13 @@ use crate::{Check, Class, Ratio, Value};
 pub struct Metrics {
     pub rows: String,
     pub violations: Option<String>,
+    /// As [`crate::Reading::noted`].
     pub noted: Option<String>,
     pub observed: Option<String>,
     pub holds: String,
 }
 
+/// Adds what the check needs to the `scans`, and gives its metrics over all rows that it judges.
 pub fn of<'a>(check: &Check<'a>, scans: &mut Scans<'a>) -> Metrics {
     let mut planner = Planner {
         filter: check.filter(),
@@ -305,6 +307,8 @@ impl Planner<'_, '_> {
         )
     }
 
+    /// For a criterion on sorted values. `values` are the kernel's two leading arguments, or `None`
+    /// if it cannot take them.
     fn ordered(&mut self, kernel: &str, values: Option<[&Value; 2]>) -> Metrics {
         let with_groups = |values: [&Value; 2]| {
             self.scans.kernel(
@@ -375,6 +379,7 @@ fn of_distinct(check: &Check, counts: KeyCounts, expectation: &Expectation) -> M
     judged(check, counts.rows, &measured, expectation)
 }
 
+/// The metrics of a check that counts violations, and allows a share of them.
 fn within_tolerance(
     check: &Check,
     rows: String,
@@ -400,6 +405,7 @@ fn within_tolerance(
     }
 }
 
+/// The metrics of a check that compares what was `measured` with a limit.
 fn judged(check: &Check, rows: String, measured: &[String], expectation: &Expectation) -> Metrics {
     Metrics {
         rows,

@@ -50,12 +50,24 @@ impl Rule {
             operands.list = Some(list);
         }
 
+        if let Some(parent) = parent {
+            operands.parent = self.parent_with_operands(parent, dialect, column_of)?;
+        }
+        Ok(operands)
+    }
+
+    /// The rule's other table with its operands as further columns, or `None` if it has no operand.
+    fn parent_with_operands<E: From<Error>>(
+        &self,
+        parent: &Relation,
+        dialect: &dyn Dialect,
+        mut column_of: impl FnMut(&str, &str, &Relation) -> Result<Column, E>,
+    ) -> Result<Option<Relation>, E> {
+        let mut extended: Option<Relation> = None;
         // Both tables of a reconciliation have its groups.
         let groups = self.per.iter().filter(|_| self.args.table.is_some());
         for name in self.args.parent_columns.iter().chain(groups) {
-            let Some(parent) = operands.parent.as_ref().or(parent) else {
-                break;
-            };
+            let parent = extended.as_ref().unwrap_or(parent);
             if !self.is_operand(name, parent) {
                 continue;
             }
@@ -68,14 +80,14 @@ impl Rule {
                 "*".to_owned(),
                 format!("{sql} AS {}", dialect.identifier(name)),
             ]);
-            let mut extended = Relation {
+            let mut wider = Relation {
                 from: format!("({rows})"),
                 ..parent.clone()
             };
-            extended.columns.push(column_of(name, &sql, parent)?);
-            operands.parent = Some(extended);
+            wider.columns.push(column_of(name, &sql, parent)?);
+            extended = Some(wider);
         }
-        Ok(operands)
+        Ok(extended)
     }
 
     /// A column of exactly that name comes first.

@@ -1,4 +1,4 @@
-//! One constraint, with its clauses.
+//! A parsed constraint, and what other stages ask of it.
 
 use crate::catalogue::{Definition, Family};
 use crate::grammar::{Args, fragment};

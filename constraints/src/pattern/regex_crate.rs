@@ -1,48 +1,14 @@
-//! Regular expressions, which have RE2's meaning on every engine.
+//! Rewrites a pattern for the `regex` crate, which the native kernel runs.
 
 use regex_syntax::ast::parse::Parser;
 use regex_syntax::ast::{
-    AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, ErrorKind, Flag, Flags,
-    FlagsItemKind, GroupKind, HexLiteralKind, Literal, LiteralKind, RepetitionKind,
+    AssertionKind, Ast, ClassPerl, ClassPerlKind, ClassSet, ClassSetItem, Flag, Flags,
+    FlagsItemKind, GroupKind, HexLiteralKind, Literal, LiteralKind, Repetition, RepetitionKind,
     RepetitionRange,
 };
-use regex_syntax::hir::{Class, Hir, HirKind, Look};
-
-use crate::{Error, Result};
 
 /// RE2 refuses a larger count.
 const MAX_REPEAT: u32 = 1000;
-
-/// Refuses what is certainly no pattern. RE2 accepts some text that this parser does not, so the
-/// engine has the last word.
-pub fn validate(pattern: &str) -> Result<()> {
-    match Parser::new().parse(pattern) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::ClassUnclosed
-                    | ErrorKind::GroupUnclosed
-                    | ErrorKind::GroupUnopened
-                    | ErrorKind::UnsupportedLookAround
-            ) && !pattern.contains(r"\Q")
-                && !has_bracket_in_class(pattern) =>
-        {
-            Err(Error::new(format!(
-                "`{pattern}` is not a valid pattern: {}",
-                error.kind()
-            )))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// RE2 reads the second `[` of `[a[]` as a member, where this parser opens a class.
-fn has_bracket_in_class(pattern: &str) -> bool {
-    pattern.contains(']')
-        && pattern
-            .split(']')
-            .any(|piece| piece.matches('[').count() > 1)
-}
 
 /// The pattern as the `regex` crate must read it to match whole values as RE2 does, or `None` where
 /// it uses anything on which the two might differ.
@@ -55,55 +21,8 @@ pub fn for_regex_crate(pattern: &str) -> Option<String> {
     Some(rewrite.out + r")\z")
 }
 
-/// The same pattern for Java. It is written from the resolved tree, in which flags, case and named
-/// classes have all become ranges of characters, since Java reads each of those in its own way.
-pub fn for_java(pattern: &str) -> Option<String> {
-    in_java(&regex_syntax::parse(&for_regex_crate(pattern)?).ok()?)
-}
-
-fn in_java(hir: &Hir) -> Option<String> {
-    let each = |parts: &[Hir]| parts.iter().map(in_java).collect::<Option<Vec<_>>>();
-    Some(match hir.kind() {
-        HirKind::Empty => String::new(),
-        HirKind::Literal(bytes) => str::from_utf8(&bytes.0)
-            .ok()?
-            .chars()
-            .map(escaped)
-            .collect(),
-        HirKind::Class(Class::Unicode(class)) => {
-            let ranges = class.iter().map(|range| match range.len() {
-                1 => escaped(range.start()),
-                _ => format!("{}-{}", escaped(range.start()), escaped(range.end())),
-            });
-            format!("[{}]", ranges.collect::<String>())
-        }
-        HirKind::Class(Class::Bytes(class)) => {
-            class.ranges().is_empty().then(|| "(?!)".to_owned())?
-        }
-        HirKind::Look(Look::Start) => r"\A".to_owned(),
-        HirKind::Look(Look::End) => r"\z".to_owned(),
-        HirKind::Look(Look::StartLF) => r"(?<![^\n])".to_owned(),
-        HirKind::Look(Look::EndLF) => r"(?![^\n])".to_owned(),
-        HirKind::Look(Look::WordAscii) => r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))".to_owned(),
-        HirKind::Look(_) => return None,
-        HirKind::Repetition(repetition) => {
-            let part = in_java(&repetition.sub)?;
-            let most = repetition.max.map(|most| most.to_string());
-            // Java repeats a bare class in a loop, and a group by recursion.
-            let part = if matches!(repetition.sub.kind(), HirKind::Class(_)) {
-                part
-            } else {
-                format!("(?:{part})")
-            };
-            format!("{part}{{{},{}}}", repetition.min, most.unwrap_or_default())
-        }
-        HirKind::Capture(group) => in_java(&group.sub)?,
-        HirKind::Concat(parts) => each(parts)?.concat(),
-        HirKind::Alternation(parts) => format!("(?:{})", each(parts)?.join("|")),
-    })
-}
-
-fn escaped(ch: char) -> String {
+/// The character in a form that is a literal anywhere in a pattern, for Java too.
+pub fn escaped(ch: char) -> String {
     if ch.is_ascii_alphanumeric() {
         ch.to_string()
     } else {
@@ -111,6 +30,7 @@ fn escaped(ch: char) -> String {
     }
 }
 
+/// Each method appends to `out`, or gives `None` where the two libraries might differ.
 struct Rewrite<'a> {
     pattern: &'a str,
     out: String,
@@ -149,23 +69,7 @@ impl Rewrite<'_> {
                 self.class_item(item)?;
                 self.out.push(']');
             }
-            Ast::Repetition(repetition) => {
-                let operator =
-                    &self.pattern[repetition.op.span.start.offset..repetition.op.span.end.offset];
-                let too_many = matches!(repetition.op.kind, RepetitionKind::Range(
-                    RepetitionRange::Exactly(n) | RepetitionRange::AtLeast(n) | RepetitionRange::Bounded(_, n)
-                ) if n > MAX_REPEAT);
-                let read_as_text = operator.contains(char::is_whitespace)
-                    || operator
-                        .as_bytes()
-                        .windows(3)
-                        .any(|at| matches!(at, [b'{' | b',', b'0', b'0'..=b'9']));
-                if too_many || read_as_text || matches!(*repetition.ast, Ast::Repetition(_)) {
-                    return None;
-                }
-                self.node(&repetition.ast)?;
-                self.out += operator;
-            }
+            Ast::Repetition(repetition) => self.repetition(repetition)?,
             Ast::Group(group) => {
                 let flags = if let GroupKind::NonCapturing(flags) = &group.kind {
                     self.flags(flags)?
@@ -184,6 +88,25 @@ impl Rewrite<'_> {
             }
             Ast::Concat(concat) => concat.asts.iter().try_for_each(|part| self.node(part))?,
         }
+        Some(())
+    }
+
+    fn repetition(&mut self, repetition: &Repetition) -> Option<()> {
+        let operator =
+            &self.pattern[repetition.op.span.start.offset..repetition.op.span.end.offset];
+        let too_many = matches!(repetition.op.kind, RepetitionKind::Range(
+            RepetitionRange::Exactly(n) | RepetitionRange::AtLeast(n) | RepetitionRange::Bounded(_, n)
+        ) if n > MAX_REPEAT);
+        let read_as_text = operator.contains(char::is_whitespace)
+            || operator
+                .as_bytes()
+                .windows(3)
+                .any(|at| matches!(at, [b'{' | b',', b'0', b'0'..=b'9']));
+        if too_many || read_as_text || matches!(*repetition.ast, Ast::Repetition(_)) {
+            return None;
+        }
+        self.node(&repetition.ast)?;
+        self.out += operator;
         Some(())
     }
 
