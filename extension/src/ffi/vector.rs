@@ -114,6 +114,11 @@ impl<'a> Column<'a> {
         self.texts.get(row).filter(|_| self.is_valid(row)).map(Text)
     }
 
+    /// The text of an argument that is the same in every row, or `None` for NULL.
+    pub fn constant_text(&self) -> Option<String> {
+        self.text(0).map(Text::to_owned)
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let at = rows.clone();
         let values = match self.values {

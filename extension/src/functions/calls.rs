@@ -1,11 +1,19 @@
 //! Plans the SQL behind each call of a `rowgate.` table function.
+//!
+//! A call is bound in steps. Each is a native function that returns the SQL to bind next:
+//!
+//! | Function | Its SQL |
+//! |---|---|
+//! | `rowgate_probe` | probes the relations, or first the macros of custom constraints |
+//! | `rowgate_probe_relations` | probes the relations, once those macros are known |
+//! | `rowgate_plan` | is the planned query, or first probes the types of operands |
+//! | `rowgate_plan_operands` | is the planned query, once those types are known |
 
 use rowgate_constraints::dialect::DuckDb;
-use rowgate_constraints::profile::{self, Accuracy, Counts};
-use rowgate_constraints::{Check, Dialect, Outputs, Plan, Relation, Rule, Select, Subject, seal};
+use rowgate_constraints::{Check, Dialect, Relation, Rule, Subject, seal};
 
 use super::arguments::{ARGUMENTS, Call, Request, is_same};
-use super::{customs, files, frames, operands, rows};
+use super::{customs, files, frames, operands, rows, summaries};
 use crate::Result;
 use crate::ffi::{Column, Output, Scalar, Type, with_permits};
 
@@ -31,7 +39,7 @@ pub static ALL: [Scalar; 5] = [
         },
     ),
     text_function("rowgate_message", &[Type::Text; 8], |columns| {
-        for_each_row(columns, message)
+        for_each_row(columns, summaries::message)
     }),
 ];
 
@@ -119,11 +127,7 @@ fn first_step(texts: &[Option<String>]) -> Result<String> {
     let mut relations: Vec<Relation> = described.collect::<Result<_>>()?;
     frames::correct(&call, &mut relations);
     let mut probes = Vec::new();
-    for rule in call
-        .rules
-        .iter()
-        .filter(|rule| !lacks_declared_column(&call, rule, &relations[0]))
-    {
+    for rule in rules_to_judge(&call, &relations[0]) {
         let parent = parent_index(&call, rule).map(|at| &relations[at]);
         probes.extend(operands::probes(rule, &relations[0], parent));
     }
@@ -132,6 +136,11 @@ fn first_step(texts: &[Option<String>]) -> Result<String> {
     }
     let second_step = next_step("rowgate_plan_operands", texts);
     Ok(operands::after_probes(&probes, &second_step, relations))
+}
+
+fn rules_to_judge<'c>(call: &'c Call, relation: &Relation) -> impl Iterator<Item = &'c Rule> {
+    let rules = call.rules.iter();
+    rules.filter(move |rule| !lacks_declared_column(call, rule, relation))
 }
 
 /// Whether the rule reads a column that a column constraint of the call finds missing. The call has
@@ -158,11 +167,7 @@ fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
     }
     let in_rule = |rule: &Rule, error| format!("{}: {error}", rule.text);
     let mut judged = Vec::new();
-    for rule in call
-        .rules
-        .iter()
-        .filter(|rule| !lacks_declared_column(call, rule, &relations[0]))
-    {
+    for rule in rules_to_judge(call, &relations[0]) {
         let parent = parent_index(call, rule);
         let operands = operands::take(rule, &relations[0], parent.map(|at| &relations[at]));
         judged.push((
@@ -184,10 +189,10 @@ fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
         };
         checks.push(Check::bind(rule, subject, &DuckDb).map_err(|error| in_rule(rule, error))?);
     }
-    let verdicts = |enforce| verdicts(&call.rules, &checks, enforce);
+    let verdicts = |enforce| summaries::verdicts(&call.rules, &checks, enforce);
     let sql = with_permits(match (call.request, checks.as_slice()) {
         (Request::Profile(accuracy), _) => {
-            column_profiles(&relations[0].with_fields(&DuckDb), accuracy)
+            summaries::column_profiles(&relations[0].with_fields(&DuckDb), accuracy)
         }
         (Request::Verdicts, _) => verdicts(false),
         (Request::EnforcedVerdicts, _) => verdicts(true),
@@ -198,168 +203,8 @@ fn plan(call: &Call, mut relations: Vec<Relation>) -> Result<String> {
         (Request::CheckedRows, _) => rows::checked(&relations[0], pinned, &verdicts(true)),
         (Request::Violations, [check]) => check.offenders_sql(),
         (Request::RepeatedKeys { top }, [check]) => check.repeated_keys_sql(top),
-        (Request::KeySummary, [check]) => key_summary(check),
+        (Request::KeySummary, [check]) => summaries::key_summary(check),
         _ => return Err(format!("rowgate.{} takes one constraint", call.function)),
     })?;
     Ok(frames::answer(call, sql))
-}
-
-fn message_sql(check: &Check, outputs: &Outputs) -> String {
-    let fields = outputs
-        .fields()
-        .map(|field| field.map_or("NULL".to_owned(), |sql| format!("({sql})::VARCHAR")));
-    format!(
-        "rowgate_message({}, {}, {})",
-        DuckDb.string(&check.rule.text),
-        DuckDb.string(&customs::encode(check.rule)),
-        fields.join(", ")
-    )
-}
-
-fn message(texts: &[Option<String>]) -> Result<Option<String>> {
-    let reading = Outputs::read(std::array::from_fn(|field| texts[field + 2].as_deref()));
-    if reading.passed {
-        return Ok(None);
-    }
-    let [rule, custom] = [0, 1].map(|at| texts[at].as_deref().unwrap_or_default());
-    let rule = customs::parse_encoded(rule, custom).map_err(|error| error.to_string())?;
-    Ok(reading.message(&rule))
-}
-
-/// A struct, as a call that sealing can qualify. The syntax `{…}` would call a user's macro named
-/// `struct_pack`.
-fn structure<const N: usize>(fields: [(&str, String); N]) -> String {
-    let fields = fields.map(|(name, sql)| format!("{} := {sql}", DuckDb.identifier(name)));
-    format!("struct_pack({})", fields.join(", "))
-}
-
-fn count(sql: &str) -> String {
-    format!("CAST({sql} AS BIGINT)")
-}
-
-/// `part / whole`, where no rows count as one.
-fn share(part: &str, whole: &str) -> String {
-    DuckDb.operator(
-        &format!("CAST({part} AS DOUBLE)"),
-        "/",
-        &format!("greatest({whole}, 1)"),
-    )
-}
-
-/// A row for each struct, if `condition` on their list `__rows` is true.
-fn unnested(plan: &Plan, structs: &[String], condition: Option<&str>) -> String {
-    plan.select_within(
-        &format!("list_value({}) AS __rows", structs.join(", ")),
-        |measured| {
-            let rows =
-                Select::from(format!("({measured})")).list(["unnest(__rows, recursive := true)"]);
-            rows.filter_if_some(condition).to_string()
-        },
-    )
-}
-
-/// The verdict on a rule that could not be judged.
-fn skipped(rule: &Rule) -> String {
-    structure([
-        ("rule", DuckDb.string(&rule.text)),
-        ("passed", "false".to_owned()),
-        ("row_count", count("NULL")),
-        ("violations", count("NULL")),
-        (
-            "message",
-            DuckDb.string("skipped, because a column that it reads is missing"),
-        ),
-    ])
-}
-
-/// `checks` are those of the `rules` that can be judged.
-fn verdicts(rules: &[Rule], checks: &[Check], enforce: bool) -> String {
-    let mut plan = Plan::new(&DuckDb);
-    let mut checks = checks.iter().peekable();
-    let verdicts = rules.iter().map(|rule| {
-        let Some(check) = checks.next_if(|check| std::ptr::eq(check.rule, rule)) else {
-            return skipped(rule);
-        };
-        let outputs = plan.add(check);
-        structure([
-            ("rule", DuckDb.string(&check.rule.text)),
-            ("passed", format!("({}) IS TRUE", outputs.passed)),
-            ("row_count", count(&outputs.rows)),
-            (
-                "violations",
-                count(outputs.violations.as_deref().unwrap_or("NULL")),
-            ),
-            ("message", message_sql(check, &outputs)),
-        ])
-    });
-    let verdicts: Vec<String> = verdicts.collect();
-    let failures = "list_filter(__rows, lambda __verdict: NOT __verdict.passed)";
-    let lines = format!(
-        "list_transform({failures}, lambda __failure: concat(__failure.rule, ' failed: ', __failure.message))"
-    );
-    // In a WHERE, the error is raised whichever columns the caller selects.
-    let gate = format!(
-        "CASE WHEN len({failures}) = 0 THEN true ELSE error(list_aggregate({lines}, 'string_agg', chr(10))) END"
-    );
-    unnested(&plan, &verdicts, enforce.then_some(&gate))
-}
-
-fn column_profiles(relation: &Relation, accuracy: Accuracy) -> String {
-    let mut plan = Plan::new(&DuckDb);
-    let profiles = relation.columns.iter().map(|column| {
-        let Counts {
-            rows,
-            nulls,
-            distinct,
-            keys,
-            is_estimate,
-        } = profile::counts(
-            &mut plan,
-            relation,
-            &[relation.key(column, &DuckDb)],
-            accuracy,
-            &DuckDb,
-        );
-        structure([
-            ("column_name", DuckDb.string(&column.name)),
-            ("row_count", count(&rows)),
-            ("null_count", count(&nulls)),
-            ("distinct_count", count(&distinct)),
-            ("uniqueness", share(&format!("greatest({keys}, 1)"), &rows)),
-            ("is_estimate", is_estimate),
-        ])
-    });
-    let profiles: Vec<String> = profiles.collect();
-    unnested(&plan, &profiles, None)
-}
-
-fn key_summary(check: &Check) -> String {
-    let relation = check.subject.relation;
-    let mut plan = Plan::new(&DuckDb);
-    let outputs = plan.add(check);
-    let counts = plan.key_counts(relation, check.key(), check.filter().as_deref());
-    let rows = &counts.rows;
-    let distinct = &counts.distinct_keys;
-    let surplus = DuckDb.operator(rows, "-", distinct);
-    let columns = [
-        ("passed", outputs.passed.clone()),
-        ("row_count", count(rows)),
-        ("distinct_count", count(distinct)),
-        ("duplicate_rows", count(&counts.repeated_rows)),
-        ("duplicate_groups", count(&counts.repeated_keys)),
-        (
-            "duplicate_percent",
-            share(&DuckDb.operator("100", "*", &surplus), rows),
-        ),
-        (
-            "uniqueness",
-            share(&format!("greatest({distinct}, 1)"), rows),
-        ),
-        ("message", message_sql(check, &outputs)),
-    ];
-    plan.select(
-        &columns
-            .map(|(name, sql)| format!("{sql} AS {name}"))
-            .join(", "),
-    )
 }

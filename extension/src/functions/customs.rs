@@ -13,7 +13,8 @@ use rowgate_constraints::dialect::DuckDb;
 use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::{Dialect, Result, Rule};
 
-use crate::ffi::{Output, Scalar, Type};
+use super::describe::noted;
+use crate::ffi::{Scalar, Type};
 
 /// The macros that may define a constraint, as a prefix and a form, in the order in which they are
 /// tried. DuckDB finds a table macro under a scalar's call too, but not the other way round.
@@ -35,7 +36,7 @@ pub static NOTE_MACRO: Scalar = Scalar {
     parameters: &[Type::Text; 1 + CANDIDATES.len()],
     returns: Type::Text,
     call: |columns| {
-        let text = |at: usize| Some(columns[at].text(0)?.to_owned());
+        let text = |at: usize| columns[at].constant_text();
         let exists = |outcome: String| !outcome.contains(r#""MISSING_ENTRY""#);
         let name = text(0).unwrap_or_default();
         let candidate = (0..CANDIDATES.len()).find(|at| text(at + 1).is_some_and(exists));
@@ -43,10 +44,7 @@ pub static NOTE_MACRO: Scalar = Scalar {
             Some(candidate) => found.insert(name, candidate),
             None => found.remove(&name),
         });
-        Ok(Output::Texts(vec![
-            Some("rowgate".to_owned());
-            columns[0].len
-        ]))
+        Ok(noted(columns))
     },
 };
 

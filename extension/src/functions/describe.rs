@@ -52,12 +52,7 @@ static NOTE: Scalar = Scalar {
     ],
     returns: Type::Text,
     call: |columns| {
-        let text = |at: usize| {
-            columns[at]
-                .text(0)
-                .map(|text| text.to_owned())
-                .unwrap_or_default()
-        };
+        let text = |at: usize| columns[at].constant_text().unwrap_or_default();
         NOTES.with_borrow_mut(|notes| {
             if notes.len() >= MAX_NOTES {
                 notes.drain(..MAX_NOTES / 2);
@@ -69,12 +64,14 @@ static NOTE: Scalar = Scalar {
                 collations: text(3),
             });
         });
-        Ok(Output::Texts(vec![
-            Some("rowgate".to_owned());
-            columns[0].len
-        ]))
+        Ok(noted(columns))
     },
 };
+
+/// What a function that leaves a note returns to the `getvariable` around it. Any name would do.
+pub(super) fn noted(arguments: &[crate::ffi::Column]) -> Output {
+    Output::Texts(vec![Some("rowgate".to_owned()); arguments[0].len])
+}
 
 /// A query that leaves a note on the relation when it is bound. It need not be run.
 ///

@@ -16,7 +16,7 @@ use rowgate_constraints::{Dialect, Relation, Rule};
 
 use super::describe;
 use crate::Result;
-use crate::ffi::{Output, Scalar, Type, is_before_2_0};
+use crate::ffi::{Scalar, Type, is_before_2_0};
 
 /// Nothing tells when a query has ended, so its copies are kept for long enough that it has opened them.
 const COPY_LIFETIME: Duration = Duration::from_secs(600);
@@ -44,7 +44,7 @@ pub static NOTE_SETTINGS: Scalar = Scalar {
     returns: Type::Text,
     call: |columns| {
         let [encoding, null, threads, search_path] =
-            [0, 1, 2, 3].map(|at| Some(columns[at].text(0)?.to_owned()));
+            [0, 1, 2, 3].map(|at| columns[at].constant_text());
         let threads = threads
             .and_then(|threads| threads.parse().ok())
             .unwrap_or(1);
@@ -54,10 +54,7 @@ pub static NOTE_SETTINGS: Scalar = Scalar {
             options,
             search_path: search_path.unwrap_or_default(),
         }));
-        Ok(Output::Texts(vec![
-            Some("rowgate".to_owned());
-            columns[0].len
-        ]))
+        Ok(describe::noted(columns))
     },
 };
 

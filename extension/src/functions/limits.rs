@@ -12,18 +12,14 @@ pub fn update(limits: &Limits, settings: &[Column]) -> Result<()> {
     let [memory, threads, folder] = settings else {
         return Err("the settings are missing".to_owned());
     };
-    let text = |column: &Column| {
-        column
-            .text(0)
-            .map(|text| text.to_owned())
-            .unwrap_or_default()
-    };
+
     let threads = integer_at(threads, 0)
         .and_then(|threads| usize::try_from(threads).ok())
         .unwrap_or(1);
-    let folder = Some(text(folder)).filter(|folder| !folder.is_empty());
+    let folder = folder.constant_text().filter(|folder| !folder.is_empty());
+    let memory = memory.constant_text().and_then(|size| bytes(&size));
     limits.set(Budget::shared(
-        bytes(&text(memory)).unwrap_or(usize::MAX),
+        memory.unwrap_or(usize::MAX),
         threads,
         folder.map(Into::into),
     ));

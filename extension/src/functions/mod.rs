@@ -26,6 +26,7 @@ mod profile;
 mod register;
 mod repeated_texts;
 mod rows;
+mod summaries;
 mod suspects;
 mod tallies;
 mod verify;

@@ -27,7 +27,7 @@ pub fn register(connection: &Connection) -> Result<()> {
 fn verify(columns: &[Column]) -> Result<Output> {
     let values = &columns[0];
     if values.len > 0 {
-        let mut sample = Tally::decode(&constant(&columns[1]))
+        let mut sample = Tally::decode(&columns[1].constant_text().unwrap_or_default())
             .ok_or("rowgate_verify needs an encoded sample")?;
         let mut fits = true;
         if !sample.has_plain_text() {
@@ -45,16 +45,9 @@ fn verify(columns: &[Column]) -> Result<Output> {
 
 fn changed_by_cast(columns: &[Column]) -> Result<Output> {
     let mut flags = vec![false; columns[0].len];
-    let sql_type = constant(&columns[1]);
+    let sql_type = columns[1].constant_text().unwrap_or_default();
     columns[0].for_each_text(|row, text| {
         flags[row] = is_changed_by_cast(&String::from_utf8_lossy(text.bytes()), &sql_type);
     });
     Ok(Output::Flags(flags))
-}
-
-fn constant(column: &Column) -> String {
-    column
-        .text(0)
-        .map(|text| text.to_owned())
-        .unwrap_or_default()
 }
