@@ -6,6 +6,7 @@
 mod capabilities;
 mod config;
 mod connect;
+mod draft;
 mod duckdb;
 mod error;
 mod interface;
@@ -17,11 +18,9 @@ mod spark;
 pub use capabilities::Capabilities;
 pub use config::{Access, EngineConfig, Macro};
 pub use connect::{connect, parser};
+pub use draft::{Alteration, Draft, FileNotes, Published, Replaced, Staged};
 pub use error::{ErrorKind, SqlError, SqlResult};
-pub use interface::{
-    Alteration, Attachment, Draft, Engine, Existing, FileNotes, Published, Replaced, Row, Sample,
-    Staged,
-};
+pub use interface::{Attachment, Engine, Existing, Row, Sample};
 pub use marker::Marker;
 pub use monitor::{Gauge, Monitor, Progress};
 /// How many repeated keys the native count of a key remembers.

@@ -8,7 +8,7 @@ use rowgate_constraints::{Dialect, TableName};
 use super::catalog;
 use super::connection::Connection;
 use super::files::{Load, Target};
-use crate::interface::same_key;
+use crate::draft::same_key;
 use crate::{
     Access, Alteration, Attachment, Draft, Existing, FileNotes, Marker, Published, Replaced,
     SqlResult, Staged,
@@ -26,6 +26,8 @@ pub struct Transaction<'a> {
     dropped: Vec<String>,
     file_notes: FileNotes,
     staged: Vec<TableName>,
+    /// Where its statements start in the session's journal. It is 0 unless earlier models share
+    /// the transaction.
     mark: usize,
     /// Whether a user's statements have run in it.
     has_run_scripts: bool,

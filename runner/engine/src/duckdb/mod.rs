@@ -1,5 +1,6 @@
 //! DuckDB, in this process, with the native kernels registered.
 
+mod answer;
 mod catalog;
 mod configure;
 mod connection;
