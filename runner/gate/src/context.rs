@@ -20,8 +20,9 @@ const TABLES_PER_COUNT: usize = 100;
 pub struct Context<'a> {
     pub project: &'a Project,
     pub options: &'a Options,
+    /// The nodes and tests that the command line selects.
     pub selected: &'a Chosen,
-    /// The nodes to build.
+    /// The nodes to build: the selected ones, and the ephemeral models that they read.
     pub chosen: BTreeSet<usize>,
     /// The views that the chosen nodes read, directly or through other views.
     pub views_read: BTreeSet<usize>,

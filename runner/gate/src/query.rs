@@ -1,7 +1,9 @@
 //! Runs the queries that the gate writes itself, as opposed to those of the planner.
 
+use rowgate_constraints::source::Source;
 use rowgate_constraints::{Dialect, Relation, Select, Storage, seal};
 use rowgate_engine::{Engine, Row, SqlError, SqlResult};
+use rowgate_project::Node;
 
 /// The query's rows. `relations` are those that it reads, whose columns its aliases must avoid.
 pub fn rows(engine: &dyn Engine, select: &Select, relations: &[&Relation]) -> SqlResult<Vec<Row>> {
@@ -45,16 +47,24 @@ pub fn count_in(cell: &Option<String>) -> Option<u64> {
     cell.as_ref()?.parse().ok()
 }
 
+/// The relation's columns, as a select list names them.
+pub fn column_names(relation: &Relation, dialect: &dyn Dialect) -> Vec<String> {
+    relation
+        .columns
+        .iter()
+        .map(|column| dialect.identifier(&column.name))
+        .collect()
+}
+
+/// The node's table under its own name, as this engine sees it.
+pub fn describe_node(engine: &dyn Engine, node: &Node) -> SqlResult<Relation> {
+    engine.describe(&Source::Table(engine.search_path().full_name(&node.table)))
+}
+
 /// The rows of both as one relation, with the batch's columns.
 pub fn union_all(kept: &Relation, batch: &Relation, dialect: &dyn Dialect) -> Relation {
-    let rows_of = |relation: &Relation| {
-        Select::from(&relation.from).list(
-            batch
-                .columns
-                .iter()
-                .map(|column| dialect.identifier(&column.name)),
-        )
-    };
+    let rows_of =
+        |relation: &Relation| Select::from(&relation.from).list(column_names(batch, dialect));
     Relation {
         from: format!("({} UNION ALL {})", rows_of(kept), rows_of(batch)),
         storage: if batch.storage == Storage::Small {

@@ -21,7 +21,7 @@ pub fn run(
     options: &Options,
     on_outcome: &(dyn Fn(&ModelOutcome) + Sync),
 ) -> Result<Outcome> {
-    refuse_what_cannot_end_well(project, chosen, &catalog, engine, options)?;
+    refuse_impossible_run(project, chosen, &catalog, engine, options)?;
     if !project.hooks.before_run.is_empty() {
         hooks::before_run(project, engine, options)?;
         catalog = engine
@@ -98,7 +98,9 @@ fn hooks_after_atomic_run(
     Ok(())
 }
 
-fn refuse_what_cannot_end_well(
+/// Refuses, before anything is written, a run that needs a model which rowgate cannot build, or one
+/// transaction across two databases.
+fn refuse_impossible_run(
     project: &Project,
     chosen: &Chosen,
     catalog: &Catalog,

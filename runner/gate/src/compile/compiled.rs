@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use chrono::NaiveDateTime;
 use rowgate_constraints::problem::Result;
 use rowgate_constraints::source::Source;
 use rowgate_constraints::{Privacy, Relation, Select, Storage, TableName};
@@ -83,6 +84,11 @@ impl<'a> Compiled<'a> {
 
     pub fn past(&self) -> Past<'a> {
         self.context.past(self.index)
+    }
+
+    /// A microbatch's watermark, as its last published run left it.
+    pub fn last_loaded_at(&self) -> Option<NaiveDateTime> {
+        self.context.marker(self.index)?.loaded_at
     }
 
     pub fn privacy(&self) -> Privacy {

@@ -4,7 +4,6 @@
 use std::time::Instant;
 
 use rowgate_constraints::problem::Problem;
-use rowgate_constraints::source::Source;
 use rowgate_engine::Engine;
 use rowgate_project::{Declared, Severity};
 
@@ -13,6 +12,7 @@ use super::verdicts::Judge;
 use crate::context::Context;
 use crate::outcome::{ModelOutcome, Status};
 use crate::past::Past;
+use crate::query::describe_node;
 
 /// The checks of a published node that must be judged again.
 pub struct PublishedChecks<'a> {
@@ -104,7 +104,7 @@ impl<'a> PublishedChecks<'a> {
             only_checked: true,
             ..ModelOutcome::of_model(node)
         };
-        match engine.describe(&Source::Table(engine.search_path().full_name(&node.table))) {
+        match describe_node(engine, node) {
             Ok(relation) => {
                 let scope = Scope::whole(&relation, Past::of_table(context.baseline(self.node)));
                 let verdicts = judge.judge(scope, |check| {

@@ -37,7 +37,7 @@ pub struct CheckOutcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uniqueness: Option<f64>,
     pub message: Option<String>,
-    /// The way on, where the message does not make it plain.
+    /// What to do, where the message does not make it plain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
     pub samples: Vec<Map<String, Value>>,

@@ -1,13 +1,13 @@
 //! Writes a published table to the files that its model names.
 
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_constraints::source::Source;
 use rowgate_constraints::{Column, Dialect, Select};
 use rowgate_engine::Engine;
 use rowgate_project::Node;
 use rowgate_project::export::Export;
 
 use crate::outcome::{ModelOutcome, Status};
+use crate::query::describe_node;
 use crate::replace_file;
 
 /// Every run writes the files, so one that failed or was cut short is made up for by the next.
@@ -51,7 +51,7 @@ fn write(node: &Node, export: &Export, engine: &dyn Engine) -> Result<()> {
         });
     }
     let dialect = engine.dialect();
-    let table = engine.describe(&Source::Table(engine.search_path().full_name(&node.table)))?;
+    let table = describe_node(engine, node)?;
     let mut rows = Select::from(&table.from);
     if export.is_parquet {
         rows = rows.list(

@@ -6,11 +6,12 @@ use rowgate_project::Declared;
 use rowgate_project::quarantine::Limit;
 use serde_json::Map;
 
-use super::rows::{Rows, column_names, has_failed};
+use super::rows::{Rows, has_failed};
 use super::sift::Sifted;
 use crate::compile::Compiled;
 use crate::judge::{Mask, SAMPLES, Scope, export_rows, judge_for, shareable};
 use crate::outcome::{CheckOutcome, Status};
+use crate::query::column_names;
 use crate::{FailureOutput, failure_output, query};
 
 pub struct RuleOutcomes<'a> {

@@ -6,12 +6,12 @@ use rowgate_constraints::{FAILED_RULES, Relation, Select, Value};
 use rowgate_engine::Draft;
 use rowgate_project::{Declared, Severity};
 
-use super::rows::{QUARANTINED_AT, Rows, column_names, has_failed};
-use super::sift::{Published, Sieve};
+use super::rows::{QUARANTINED_AT, Rows, has_failed};
+use super::sift::{PublishedRows, Sieve};
 use super::waiting::lost_to_keep;
 use crate::compile::Compiled;
 use crate::judge::{Scope, judge_for};
-use crate::query::union_all;
+use crate::query::{column_names, union_all};
 
 pub struct Retry<'a> {
     pub compiled: &'a Compiled<'a>,
@@ -19,7 +19,7 @@ pub struct Retry<'a> {
     pub batch: &'a Relation,
     pub window: Option<&'a Value>,
     /// The table as it will be, with those rows.
-    pub table: Published,
+    pub table: PublishedRows,
 }
 
 pub struct Retried {

@@ -45,15 +45,6 @@ impl Rows {
     }
 }
 
-/// The relation's columns, as a select list names them.
-pub fn column_names(relation: &Relation, dialect: &dyn Dialect) -> Vec<String> {
-    relation
-        .columns
-        .iter()
-        .map(|column| dialect.identifier(&column.name))
-        .collect()
-}
-
 /// The condition that the rule is among those that a row failed.
 pub fn has_failed(rule: &str, dialect: &dyn Dialect) -> String {
     format!("array_contains({FAILED_RULES}, {})", dialect.string(rule))

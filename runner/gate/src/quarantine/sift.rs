@@ -6,20 +6,20 @@ use rowgate_constraints::{FAILED_RULES, ROW_ID, Relation, RowVerdicts, Select};
 use rowgate_engine::{Draft, Replaced};
 use rowgate_project::Declared;
 
-use super::rows::{Rows, column_names};
+use super::rows::Rows;
 use crate::compile::Compiled;
 use crate::judge::{Scope, judge_for};
-use crate::query;
+use crate::query::{self, column_names};
 use crate::snapshot::takes_its_place;
 
 /// The published rows that the sifted ones are to join.
-pub struct Published {
+pub struct PublishedRows {
     pub rows: Relation,
     /// Those of them that a sifted row replaces if it passes.
     pub replaced: Replaced,
 }
 
-impl Published {
+impl PublishedRows {
     /// The published rows that would stay beside these.
     pub fn beside(&self, compiled: &Compiled, rows: &Relation) -> Relation {
         if matches!(self.replaced, Replaced::Nothing) {
@@ -39,6 +39,7 @@ impl Published {
     }
 }
 
+/// Rows after the rules have split them.
 pub struct Sifted {
     /// A query for the rows that passed.
     pub passed: Select,
@@ -77,10 +78,11 @@ impl Sifted {
     }
 }
 
+/// The rules that rows are split by, and the published rows that they are judged beside.
 pub struct Sieve<'a> {
     pub compiled: &'a Compiled<'a>,
     pub is_rule: &'a dyn Fn(&Declared) -> bool,
-    pub published: Option<&'a Published>,
+    pub published: Option<&'a PublishedRows>,
 }
 
 impl Sieve<'_> {
@@ -121,7 +123,7 @@ impl Sieve<'_> {
         {
             return true;
         }
-        let Some(Published {
+        let Some(PublishedRows {
             replaced: Replaced::SameKey { columns: key, .. },
             ..
         }) = self.published

@@ -8,12 +8,12 @@ use rowgate_project::{Declared, quarantine};
 
 use super::outcomes::RuleOutcomes;
 use super::retry::{Retried, Retry};
-use super::rows::{QUARANTINED_AT, Rows, column_names};
-use super::sift::{Published, Sieve, Sifted};
+use super::rows::{QUARANTINED_AT, Rows};
+use super::sift::{PublishedRows, Sieve, Sifted};
 use super::waiting;
 use crate::compile::Compiled;
 use crate::outcome::{CheckOutcome, QuarantineCounts};
-use crate::query::{self, union_all, union_of};
+use crate::query::{self, column_names, union_all, union_of};
 use crate::stage::{Increment, Replacement, StagedRows};
 
 /// What the quarantine did. All of it is empty for a node that has none.
@@ -202,7 +202,7 @@ impl Step<'_> {
         waiting: &Rows,
         written: &Rows,
         increment: &Increment,
-        published: Published,
+        published: PublishedRows,
     ) -> Result<Retried> {
         let compiled = self.compiled;
         let staying = published.beside(compiled, &written.relation);
@@ -210,7 +210,7 @@ impl Step<'_> {
             compiled,
             batch: &written.relation,
             window: increment.window.as_ref(),
-            table: Published {
+            table: PublishedRows {
                 rows: union_all(&staying, &written.relation, compiled.engine.dialect()),
                 replaced: published.replaced,
             },
@@ -221,17 +221,14 @@ impl Step<'_> {
     /// An empty batch changes neither the table's columns nor its watermark, even if rows are released.
     fn leave_table_as_it_is(&mut self, increment: &mut Increment) -> Result<()> {
         let compiled = self.compiled;
-        increment.query.loaded_at = compiled
-            .context
-            .marker(compiled.index)
-            .and_then(|marker| marker.loaded_at);
+        increment.query.loaded_at = compiled.last_loaded_at();
         increment.drop_alterations(compiled, self.draft)
     }
 
     fn sift_batch(
         &mut self,
         batch: &Rows,
-        published: Option<&Published>,
+        published: Option<&PublishedRows>,
         is_likely_clean: bool,
     ) -> Result<(Sifted, SetAside)> {
         let compiled = self.compiled;
@@ -321,15 +318,15 @@ impl Step<'_> {
 
 /// Under a merge, a row that is set aside leaves the published version in place. The other kinds
 /// replace what the whole batch would have.
-fn published_rows(compiled: &Compiled, increment: &Increment) -> Published {
-    let by_batch = Published {
+fn published_rows(compiled: &Compiled, increment: &Increment) -> PublishedRows {
+    let by_batch = PublishedRows {
         rows: increment.old.clone(),
         replaced: increment.query.replaced(compiled),
     };
     if compiled.node.write.kind.updates_by_key() {
         return by_batch;
     }
-    Published {
+    PublishedRows {
         rows: by_batch.beside(compiled, &increment.batch),
         replaced: Replaced::Nothing,
     }

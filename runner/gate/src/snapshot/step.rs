@@ -100,14 +100,7 @@ impl Step<'_> {
         let mut change = Change::Nothing;
         // Even a batch with no new version may have changed the quarantine or the columns.
         if written_rows > 0 || increment.changes_table {
-            // A key has one version with the end of a current one.
-            let mut columns = compiled.node.write.key.clone();
-            columns.push(self.snapshot.columns.valid_to.clone());
-            let replaced = Replaced::SameKey {
-                columns,
-                null_matches: true,
-            };
-            draft.make_room(alterations, &replaced, &ending.table)?;
+            draft.make_room(alterations, &self.ending_versions(), &ending.table)?;
             staged.table = draft.add(&written.table)?;
             staged.rows = Some(compiled.old_rows + written_rows);
             change = Change::Anything;
@@ -124,6 +117,17 @@ impl Step<'_> {
             change,
             remarks,
         })
+    }
+
+    /// The old rows that the ended versions replace. A key has only one version with the end of a
+    /// current one.
+    fn ending_versions(&self) -> Replaced {
+        let mut columns = self.compiled.node.write.key.clone();
+        columns.push(self.snapshot.columns.valid_to.clone());
+        Replaced::SameKey {
+            columns,
+            null_matches: true,
+        }
     }
 
     /// Stages the current versions that end, and then all rows to write: those once they have ended,

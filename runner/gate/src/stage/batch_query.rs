@@ -93,9 +93,7 @@ impl BatchQuery {
         };
         let context = compiled.context;
         let now = Utc::now().naive_utc();
-        let last_run = context
-            .marker(compiled.index)
-            .and_then(|marker| marker.loaded_at);
+        let last_run = compiled.last_loaded_at();
         let due = windows.due(now, compiled.is_incremental, last_run);
         let size = if whole_days {
             BatchSize::Day

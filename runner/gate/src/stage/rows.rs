@@ -7,7 +7,8 @@ use rowgate_project::quarantine;
 use rowgate_project::window::START_MARK;
 
 use super::batch_query::{BatchQuery, event_time, fills_whole_days};
-use super::conform::{Conformed, cast_where_lossless, conform};
+use super::column_types::cast_where_lossless;
+use super::conform::{Conformed, conform};
 use super::window::has_zone;
 use crate::compile::Compiled;
 use crate::query;

@@ -4,7 +4,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use rowgate_constraints::problem::{Problem, Result};
-use rowgate_constraints::source::Source;
 use rowgate_constraints::{Privacy, count};
 use rowgate_engine::{Draft, Engine, Row};
 
@@ -14,6 +13,7 @@ use crate::judge::scope::Scope;
 use crate::judge::verdicts::Judge;
 use crate::outcome::{CheckOutcome, Status};
 use crate::past::Past;
+use crate::query::describe_node;
 use crate::reference::Reference;
 use crate::{FailureOutput, failure_output};
 
@@ -114,7 +114,7 @@ impl<'a> Referrers<'a> {
             ));
             outcome.problem = outcome
                 .problem
-                .map(|problem| problem.help(self.way_on_after_error(reference)));
+                .map(|problem| problem.help(self.help_for_changed_key(reference)));
         } else if old_orphans.is_some_and(|old| self.has_only(&old, reference, engine)) {
             outcome.introduce(&format!("{child} had these orphans before this run. "));
             if !self.context.options.strict {
@@ -126,7 +126,7 @@ impl<'a> Referrers<'a> {
             outcome.introduce(&format!(
                 "Publishing {parent} would orphan rows of {child}. "
             ));
-            outcome.help = Some(self.way_on(reference));
+            outcome.help = Some(self.help_for_orphans(reference));
         }
         Some(outcome)
     }
@@ -184,7 +184,7 @@ impl<'a> Referrers<'a> {
     }
 
     /// The help for a parent that would orphan rows.
-    fn way_on(&self, reference: &Reference) -> String {
+    fn help_for_orphans(&self, reference: &Reference) -> String {
         let context = self.context;
         let parent = &context.node(self.parent).name;
         let child = &context.node(reference.child).name;
@@ -206,7 +206,7 @@ impl<'a> Referrers<'a> {
     }
 
     /// The help for a parent whose key columns no longer fit the child's rule.
-    fn way_on_after_error(&self, reference: &Reference) -> String {
+    fn help_for_changed_key(&self, reference: &Reference) -> String {
         let parent = &self.context.node(self.parent).name;
         let child = &self.context.node(reference.child).name;
         let key = reference.check.rule.args.parent_columns.join("`, `");
@@ -263,8 +263,7 @@ impl<'a> Referrers<'a> {
         work: impl FnOnce(&Judge, Scope) -> Result<T>,
     ) -> Result<T> {
         let child = self.context.node(reference.child);
-        let relation =
-            engine.describe(&Source::Table(engine.search_path().full_name(&child.table)))?;
+        let relation = describe_node(engine, child)?;
         let name =
             failure_output::name_of_orphans(&child.name, &self.context.node(self.parent).name);
         let judge = Judge {
