@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rowgate_constraints::lexer::Lexicon;
 use rowgate_constraints::problem::{Problem, Problems};
 use rowgate_constraints::source::Source;
-use rowgate_constraints::{Privacy, Rule};
+use rowgate_constraints::{Error, Privacy, Rule};
 use rowgate_engine::Access;
 use rowgate_gate::check::Target;
 use rowgate_gate::outcome::{Action, Outcome};
 use rowgate_project::json_checks::{self, JsonCheck};
-use rowgate_project::{Declared, Macros, Stage};
+use rowgate_project::{Config, Declared, Macros, Stage};
 
 use super::CommandResult;
 use super::recording::Recording;
@@ -65,15 +66,7 @@ pub fn run(options: &Options, common: &Common, output: &Output) -> CommandResult
     let is_wanted = |check: &Declared| {
         options.tags.is_empty() || options.tags.iter().any(|tag| check.notes.has_tag(tag))
     };
-    let is_used = |tag: &&String| {
-        targets
-            .iter()
-            .flat_map(|target| &target.checks)
-            .any(|check| check.notes.has_tag(tag))
-    };
-    if let Some(tag) = options.tags.iter().find(|tag| !is_used(tag)) {
-        return Err(Problem::new(format!("no check has the tag {tag}")).into());
-    }
+    refuse_unused_tags(&options.tags, &targets)?;
     targets.retain(|target| options.tags.is_empty() || target.checks.iter().any(is_wanted));
     let access = options
         .recording
@@ -120,6 +113,17 @@ impl Options {
     }
 }
 
+/// A mistyped tag would check nothing, and pass.
+fn refuse_unused_tags(tags: &[String], targets: &[Target]) -> Result<(), Problem> {
+    for tag in tags {
+        let mut checks = targets.iter().flat_map(|target| &target.checks);
+        if !checks.any(|check| check.notes.has_tag(tag)) {
+            return Err(Problem::new(format!("no check has the tag {tag}")));
+        }
+    }
+    Ok(())
+}
+
 fn access_for(targets: &[Target], workspace: &Workspace) -> Access {
     if targets.iter().all(Target::reads_only_files) {
         return Access::FilesOnly;
@@ -154,44 +158,19 @@ fn relations(
     let mut problems = Problems::default();
     let config = &workspace.config;
     let macros = workspace.read_macros(&mut problems);
-    let lexicon = workspace.config.dialect().lexicon();
-    let declare = |text: &String| {
-        let in_text = |error: rowgate_constraints::Error| {
-            Problem::from(rowgate_constraints::Error {
-                message: format!("{text}: {}", error.message),
-                ..error
-            })
-        };
-        problems
-            .note(Rule::parse_with(text, &macros.customs, lexicon).map_err(in_text))
-            .map(|rule| Declared::new(rule, Stage::Constraint, None))
-    };
-    let mut checks: Vec<Declared> = options.constraints.iter().filter_map(declare).collect();
-    let mut given = json_checks::load(&options.files, config, &mut problems);
-    let mut relations = BTreeMap::<String, Vec<Declared>>::new();
-    if let Some(name) = options.targets.first() {
-        // A file may hold the checks of many tables.
-        let is_own = |check: &JsonCheck| {
-            check
-                .relation(config)
-                .ok()
-                .map(|own| own.eq_ignore_ascii_case(name))
-        };
-        if given.iter().any(|check| is_own(check) == Some(true)) {
-            given.retain(|check| is_own(check) != Some(false));
-        }
-        checks.extend(given.into_iter().map(|check| check.declared));
-        relations.insert(name.clone(), checks);
-    } else {
-        for check in &given {
-            if let Some(name) = problems.note(check.relation(config)) {
-                relations
-                    .entry(name.to_owned())
-                    .or_default()
-                    .push(check.declared.clone());
-            }
-        }
+    let lexicon = config.dialect().lexicon();
+    let mut checks = Vec::new();
+    for text in &options.constraints {
+        checks.extend(problems.note(constraint(text, &macros, lexicon)));
     }
+    let from_files = json_checks::load(&options.files, config, &mut problems);
+    let relations = match options.targets.first() {
+        Some(name) => {
+            checks.extend(checks_of(name, from_files, config));
+            BTreeMap::from([(name.clone(), checks)])
+        }
+        None => by_relation(&from_files, config, &mut problems),
+    };
     let targets = relations
         .into_iter()
         .filter_map(|(name, checks)| problems.note(Target::of_relation(name, checks)))
@@ -208,6 +187,44 @@ fn relations(
     Ok((targets, macros))
 }
 
+/// The check that `-c` gives. It has no line to point at, so a mistake quotes its text.
+fn constraint(text: &str, macros: &Macros, lexicon: Lexicon) -> Result<Declared, Problem> {
+    let rule = Rule::parse_with(text, &macros.customs, lexicon).map_err(|error| Error {
+        message: format!("{text}: {}", error.message),
+        ..error
+    })?;
+    Ok(Declared::new(rule, Stage::Constraint, None))
+}
+
+/// A file may hold the checks of many tables. If any is for this relation, those that are for
+/// others are left out.
+fn checks_of(relation: &str, mut checks: Vec<JsonCheck>, config: &Config) -> Vec<Declared> {
+    let is_own = |check: &JsonCheck| {
+        let named = check.relation(config).ok();
+        named.map(|named| named.eq_ignore_ascii_case(relation))
+    };
+    if checks.iter().any(|check| is_own(check) == Some(true)) {
+        checks.retain(|check| is_own(check) != Some(false));
+    }
+    checks.into_iter().map(|check| check.declared).collect()
+}
+
+fn by_relation(
+    checks: &[JsonCheck],
+    config: &Config,
+    problems: &mut Problems,
+) -> BTreeMap<String, Vec<Declared>> {
+    let mut relations = BTreeMap::<String, Vec<Declared>>::new();
+    for check in checks {
+        if let Some(name) = problems.note(check.relation(config)) {
+            let declared = relations.entry(name.to_owned()).or_default();
+            declared.push(check.declared.clone());
+        }
+    }
+    relations
+}
+
+/// Hides in each target what the project keeps private.
 fn add_privacy(
     targets: &mut [Target],
     workspace: &Workspace,
@@ -251,6 +268,8 @@ fn add_privacy(
     Ok(())
 }
 
+/// The selected models. With no selection, also the other relations that the project has JSON
+/// checks for.
 fn built_models(
     options: &Options,
     workspace: &mut Workspace,
@@ -272,15 +291,12 @@ fn built_models(
         .enforcement()
         .apply(project.checks_mut().chain(others.values_mut().flatten()))?;
     workspace.enter()?;
-    if options
-        .selectors
-        .with(&options.targets)
-        .follow_dependencies()
-    {
+    let selectors = options.selectors.with(&options.targets);
+    if selectors.follow_dependencies() {
         let engine = workspace.connect(&project.macros, Access::ReadIfThere)?;
         rowgate_gate::complete_graph(&mut project, workspace.parser()?, engine.as_ref())?;
     }
-    let chosen = options.selectors.with(&options.targets).choose(&project)?;
+    let chosen = selectors.choose(&project)?;
     let lexicon = workspace.config.dialect().lexicon();
     let mut targets = Vec::new();
     for index in &project.graph.order {
@@ -295,7 +311,7 @@ fn built_models(
             .retain(|check| chosen.has_test(*index, check) || is_chosen && check.test.is_none());
         targets.push(target);
     }
-    if options.selectors.with(&options.targets).select.is_empty() {
+    if selectors.select.is_empty() {
         for (name, checks) in others {
             targets.push(Target::of_relation(name, checks)?);
         }
