@@ -1,5 +1,7 @@
 //! What the planner knows about the rows that it checks.
 
+use std::sync::Arc;
+
 use crate::written::Written;
 use crate::{Class, Dialect, Error, Result, Value, display_name, nested};
 
@@ -16,6 +18,16 @@ pub struct Column {
     pub(crate) written: Option<Written>,
     /// For a struct's field or an expression, its SQL under the relation's alias.
     pub(crate) computed: Option<String>,
+    pub(crate) in_file: Option<InFile>,
+}
+
+/// Where a column of a text or JSON file comes from.
+#[derive(Debug, Clone)]
+pub(crate) struct InFile {
+    /// What gives all the file's columns, to follow `FROM`.
+    pub reader: Arc<str>,
+    /// SQL for the column as it is stored, where the reader is called `file`.
+    pub stored: String,
 }
 
 impl Column {
@@ -27,6 +39,7 @@ impl Column {
             doubt: None,
             written: None,
             computed: None,
+            in_file: None,
         }
     }
 

@@ -3,24 +3,51 @@
 //! The file is read as text, because a reader that converts as it goes makes `1.10` and `1.1` one key, and rounds a
 //! `1.5` that follows many whole numbers.
 
+use crate::relation::InFile;
 use crate::{Casting, Class, Column, Dialect, Relation, Skipped, Spelling, Value};
 
 impl Relation {
     /// This relation, whose `from` gives a text file's columns as text, with each of them in its type too.
     pub fn with_typed_columns(mut self, dialect: &dyn Dialect) -> Self {
-        let mut list = Vec::new();
         for (index, column) in self.columns.iter_mut().enumerate() {
-            let name = dialect.identifier(&column.name);
-            let stored = format!("__file.{name}");
             if let Some(written) = &mut column.written {
                 written.column = format!("__written_{index}");
-                list.push(format!("{stored} AS {}", written.column));
             }
-            list.push(format!("{} AS {name}", column.typed(&stored, dialect)));
         }
         Self {
-            from: format!("(SELECT {} FROM {} AS __file)", list.join(", "), self.from),
+            from: in_both_forms(
+                &self.columns.iter().collect::<Vec<_>>(),
+                &self.from,
+                dialect,
+            ),
             ..self
+        }
+    }
+
+    /// As `from`, but a file may leave out the columns that are not used. DuckDB would drop them too, but only after
+    /// binding them, which in a wide file takes longer than reading it.
+    pub(crate) fn narrowed_from(
+        &self,
+        is_used: impl Fn(&Column) -> bool,
+        dialect: &dyn Dialect,
+    ) -> String {
+        let mut used: Vec<&Column> = self
+            .columns
+            .iter()
+            .filter(|column| is_used(column))
+            .collect();
+        if used.is_empty() {
+            used.extend(self.columns.first());
+        }
+        // Whoever has built on the file's own `from` has kept its columns.
+        let is_whole_file = |file: &InFile| {
+            let rest = self.from.strip_suffix(" AS file) AS __file)");
+            rest.is_some_and(|rest| rest.ends_with(&*file.reader))
+        };
+        let file = used.first().and_then(|column| column.in_file.as_ref());
+        match stored_columns(&used, dialect).filter(|_| file.is_some_and(is_whole_file)) {
+            Some(stored) => in_both_forms(&used, &stored, dialect),
+            None => self.from.clone(),
         }
     }
 
@@ -54,6 +81,34 @@ impl Relation {
     pub fn doubt(&self, named: &[String]) -> Option<String> {
         self.skipped().iter().find_map(|lines| lines.doubt(named))
     }
+}
+
+/// A subquery for these columns of one file, as they are stored. `None` unless all are a file's.
+pub(crate) fn stored_columns(columns: &[&Column], dialect: &dyn Dialect) -> Option<String> {
+    let reader = &columns.first()?.in_file.as_ref()?.reader;
+    let item = |column: &&Column| {
+        let stored = &column.in_file.as_ref()?.stored;
+        Some(format!("{stored} AS {}", dialect.identifier(&column.name)))
+    };
+    let list: Vec<String> = columns.iter().map(item).collect::<Option<_>>()?;
+    Some(format!(
+        "(SELECT {} FROM {reader} AS file)",
+        list.join(", ")
+    ))
+}
+
+/// A subquery for the columns as they are written and in their types, where `from` gives them as they are stored.
+fn in_both_forms(columns: &[&Column], from: &str, dialect: &dyn Dialect) -> String {
+    let mut list = Vec::new();
+    for column in columns {
+        let name = dialect.identifier(&column.name);
+        let stored = format!("__file.{name}");
+        if let Some(written) = &column.written {
+            list.push(format!("{stored} AS {}", written.column));
+        }
+        list.push(format!("{} AS {name}", column.typed(&stored, dialect)));
+    }
+    format!("(SELECT {} FROM {from} AS __file)", list.join(", "))
 }
 
 /// A cast would take `13/01/26` for a day of the year 13.

@@ -13,8 +13,8 @@ const MAX_BYTES: usize = 16 << 20;
 /// A file whose layout is known.
 pub(super) trait SurveyedFile: Send + Sync {
     fn input(&self) -> &Input;
-    /// Whether its lines are likely to be whole records, so that threads can share them out.
-    fn has_record_lines(&self) -> bool;
+    /// The ranges that threads can share out, each of which is likely to start at a record.
+    fn parts(&self, options: &Options) -> Result<Vec<Range<u64>>>;
     /// A reader of the batch's columns in a range of the file.
     fn open(&self, range: Range<u64>, batch: &Batch, options: &Options) -> Result<Box<dyn Reader>>;
 }

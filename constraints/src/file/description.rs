@@ -1,11 +1,15 @@
 //! A file's columns with their types, and the SQL that reads them.
 
+use std::sync::Arc;
+
 use super::Options;
 use super::advice::Advice;
 use super::copy::CleanCopy;
 use super::survey::{Survey, SurveyedColumn};
 use crate::dialect::DuckDb;
+use crate::relation::InFile;
 use crate::source::{Source, is_glob};
+use crate::text_file::stored_columns;
 use crate::written::{Casting, Written};
 use crate::{
     Class, Column, Dialect, Error, Relation, Result, Select, Skipped, Spelling, Storage, seal,
@@ -225,20 +229,22 @@ impl Description {
             .zip(&columns)
             .map(is_json_number)
             .collect();
-        let mut list = Vec::new();
+        let reader: Arc<str> = reader.into();
         for ((column, text), as_typed) in columns.iter_mut().zip(texts).zip(as_typed) {
-            let value = if as_typed {
+            let stored = if as_typed {
                 column.typed(&text, &DuckDb)
             } else {
                 text
             };
             column.written = column.written.take().filter(|_| !as_typed);
-            list.push(format!("{value} AS {}", DuckDb.identifier(&column.name)));
+            let reader = Arc::clone(&reader);
+            column.in_file = Some(InFile { reader, stored });
         }
+        let all: Vec<&Column> = columns.iter().collect();
         let mut relation = Relation {
             name: format!("{}{}", self.source, self.survey.remark),
             alias: self.source.alias().to_owned(),
-            from: format!("(SELECT {} FROM {reader} AS file)", list.join(", ")),
+            from: stored_columns(&all, &DuckDb).unwrap_or_default(),
             columns,
             storage: Storage::Streamed,
         }

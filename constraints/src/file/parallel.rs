@@ -43,15 +43,16 @@ pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R
 }
 
 /// For each file, the surveys of its parts, or that of its sample. `survey` gets the file's index, a range, and after
-/// how many bytes it is to stop.
+/// how many bytes it is to stop. `starts_record` gets the file's index and some text that starts at a line.
 pub fn survey_extent<R: Send>(
     inputs: &[Input],
     options: &Options,
     extent: Extent,
+    starts_record: impl Fn(usize, &str) -> bool,
     survey: impl Fn(usize, Range<u64>, usize) -> Result<R> + Sync,
 ) -> Result<Vec<Vec<R>>> {
     if extent == Extent::AllRows {
-        return survey_parts(inputs, options, |index, range| {
+        return survey_parts(inputs, options, starts_record, |index, range| {
             survey(index, range, usize::MAX)
         });
     }
@@ -66,11 +67,12 @@ pub fn survey_extent<R: Send>(
 fn survey_parts<R: Send>(
     inputs: &[Input],
     options: &Options,
+    starts_record: impl Fn(usize, &str) -> bool,
     survey: impl Fn(usize, Range<u64>) -> Result<R> + Sync,
 ) -> Result<Vec<Vec<R>>> {
     let mut parts = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
-        let ranges = input.parts(options.encoding)?;
+        let ranges = input.parts(options.encoding, |text| starts_record(index, text))?;
         parts.extend(ranges.into_iter().map(|range| (index, range)));
     }
     let surveys = map(&parts, options.threads, |(index, range)| {

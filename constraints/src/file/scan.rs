@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::batch::{Batch, BatchColumn, Reader, misfit};
 use super::describe::describe_for_scan;
-use super::text::WHOLE_FILE;
 use super::{Description, Extent, Input, Options, parallel};
 use crate::source::Source;
 use crate::{Relation, Result};
@@ -54,13 +53,7 @@ impl Scan {
         if survey.files.is_empty() || !survey.copies.is_empty() {
             return Ok(Sampled::Described(description));
         }
-        let ranges = parallel::map(&survey.files, options.threads, |file| {
-            if file.has_record_lines() {
-                file.input().parts(options.encoding)
-            } else {
-                Ok(vec![WHOLE_FILE])
-            }
-        });
+        let ranges = parallel::map(&survey.files, options.threads, |file| file.parts(options));
         let mut parts = Vec::new();
         for (index, ranges) in ranges.into_iter().enumerate() {
             parts.extend(ranges?.into_iter().map(|range| (index, range)));

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 const BLOCK_BYTES: usize = 128 << 10;
 /// A larger file is shared out among threads in parts of about this size.
 const PART_BYTES: u64 = 4 << 20;
+/// How far to look for the record that a part starts with.
+const LOOKAHEAD_BYTES: u64 = 32 << 10;
+const LOOKAHEAD_LINES: usize = 200;
 
 /// One of the files that a path or a glob stands for.
 #[derive(Debug, Clone)]
@@ -42,12 +45,22 @@ impl Input {
         Error::new(format!("cannot read {}: {cause}", self.name))
     }
 
-    /// Byte ranges that each start at a line. There is only one if the file is small, or must be read from its start.
-    pub(super) fn parts(&self, encoding: &'static Encoding) -> Result<Vec<Range<u64>>> {
-        self.find_parts(encoding).map_err(|error| self.error(error))
+    /// Byte ranges that each start at a line, and if one is near, at a line that `starts_record`. There is only one range
+    /// if the file is small, or must be read from its start.
+    pub(super) fn parts(
+        &self,
+        encoding: &'static Encoding,
+        starts_record: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Range<u64>>> {
+        self.find_parts(encoding, starts_record)
+            .map_err(|error| self.error(error))
     }
 
-    fn find_parts(&self, encoding: &'static Encoding) -> io::Result<Vec<Range<u64>>> {
+    fn find_parts(
+        &self,
+        encoding: &'static Encoding,
+        starts_record: impl Fn(&str) -> bool,
+    ) -> io::Result<Vec<Range<u64>>> {
         let length = self.path().metadata()?.len();
         let mut starts = vec![0];
         if length > PART_BYTES
@@ -58,10 +71,18 @@ impl Input {
             let mut file = BufReader::new(File::open(self.path())?);
             for near in (PART_BYTES..length).step_by(PART_BYTES as usize) {
                 file.seek(SeekFrom::Start(near))?;
-                starts.push(near + (&mut file).take(PART_BYTES).skip_until(b'\n')? as u64);
-                if file.stream_position()? == near + PART_BYTES {
+                let line = near + (&mut file).take(PART_BYTES).skip_until(b'\n')? as u64;
+                let mut ahead = Vec::new();
+                (&mut file).take(LOOKAHEAD_BYTES).read_to_end(&mut ahead)?;
+                let ahead = ahead.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+                let later_lines = ahead.match_indices('\n').map(|(end, _)| end + 1);
+                let mut lines = std::iter::once(0).chain(later_lines).take(LOOKAHEAD_LINES);
+                let record = lines.find(|start| starts_record(&ahead[*start..]));
+                let start = line + record.unwrap_or(0) as u64;
+                if start >= near + PART_BYTES {
                     return Ok(vec![WHOLE_FILE]);
                 }
+                starts.push(start);
             }
         }
         let ends = starts.iter().skip(1).copied().chain([u64::MAX]);

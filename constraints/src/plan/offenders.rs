@@ -48,7 +48,7 @@ impl<'a> Check<'a> {
 
     /// A query for the repeated keys and their `occurrences`, most frequent first.
     pub fn repeated_keys_sql(&self, limit: Option<u64>) -> String {
-        let mut scans = self.new_scans();
+        let mut scans = self.scans_of_own_columns();
         let repeated = self.repeated_keys(scans.judged_rows(self)).limit(limit);
         scans.statement(&repeated.to_string())
     }
@@ -59,7 +59,7 @@ impl<'a> Check<'a> {
         if self.judges_each_group() {
             return None;
         }
-        let mut scans = self.new_scans();
+        let mut scans = self.scans_of_own_columns();
         let text = format!("CAST({metric} AS {})", self.dialect.text_type());
         let query = scans.judged_rows(self).list([text]);
         Some(scans.statement(&query.to_string()))
@@ -71,7 +71,7 @@ impl<'a> Check<'a> {
         let Criterion::Gaps { next, .. } = &self.criterion else {
             return None;
         };
-        let mut scans = self.new_scans();
+        let mut scans = self.scans_of_own_columns();
         let values = [PREVIOUS, CURRENT, next, &format!("({next} < {CURRENT})")];
         let texts = values.map(|sql| format!("CAST({sql} AS {})", self.dialect.text_type()));
         let gaps = marked::violating(self, &mut scans).list(texts);
@@ -82,7 +82,7 @@ impl<'a> Check<'a> {
     pub fn samples(&self, limit: u64) -> Option<Samples<'a>> {
         let relation = self.subject.relation;
         let dialect = self.dialect;
-        let mut scans = self.new_scans();
+        let mut scans = self.scans_of_own_columns();
         let mut columns = self.columns();
         let counted = !self.key().is_empty();
         let query = match &self.criterion {
@@ -145,6 +145,16 @@ impl<'a> Check<'a> {
 
     fn new_scans(&self) -> Scans<'a> {
         Scans::for_rows(self.dialect, strategy::of(self.dialect).has_kernels())
+    }
+
+    /// For a query that reads no column but those which the rule names.
+    fn scans_of_own_columns(&self) -> Scans<'a> {
+        let mut scans = self.new_scans();
+        let names = self.rule.column_names(self.dialect.lexicon());
+        let in_lower_case =
+            |names: Vec<String>| names.iter().map(|name| name.to_lowercase()).collect();
+        scans.only_columns = names.map(in_lower_case);
+        scans
     }
 
     /// A row for each group that fails, as `__g0`, `__g1`, ….

@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use super::key_counts::KeyCounts;
 use crate::lexer::TokenKind;
 use crate::sql::{Select, named, native_argument, seal, sql_of};
-use crate::{Check, Dialect, Relation, Storage, Value};
+use crate::{Check, Column, Dialect, Relation, Storage, Value};
 
 /// Past this, planning one more scan costs more than it can save.
 const MAX_OPTIONAL_SCANS: usize = 24;
@@ -73,6 +75,8 @@ pub struct Scans<'a> {
     pub in_groups: bool,
     /// Set once SQL that the planner cannot see may read any column.
     pub needs_all_columns: bool,
+    /// The names, in lower case, of all columns that a query for rows may read, if those are known.
+    pub only_columns: Option<HashSet<String>>,
     /// What a strategy's own plans have counted, by rows, key and groups, so that nobody shuffles
     /// those keys again.
     pub counted_keys: HashMap<(Select, Vec<String>, Vec<String>), KeyCounts>,
@@ -100,6 +104,7 @@ impl<'a> Scans<'a> {
             shares_streams: false,
             in_groups: false,
             needs_all_columns: false,
+            only_columns: None,
             counted_keys: HashMap::new(),
         }
     }
@@ -122,10 +127,13 @@ impl<'a> Scans<'a> {
     /// What stands for the relation after `FROM`.
     fn source(&mut self, relation: &'a Relation) -> String {
         let index = self.source_index(relation);
-        if self.has_cte(relation) {
-            source_name(index)
-        } else {
-            relation.from.clone()
+        match &self.only_columns {
+            _ if self.has_cte(relation) => source_name(index),
+            Some(names) => {
+                let is_used = |column: &Column| names.contains(&column.name.to_lowercase());
+                relation.narrowed_from(is_used, self.dialect)
+            }
+            None => relation.from.clone(),
         }
     }
 
@@ -308,20 +316,28 @@ impl<'a> Scans<'a> {
             .scans
             .iter()
             .filter(|scan| scan.input.source == Some(index));
+        let used = self.used_columns(relation, query);
+        let is_used = |column: &Column| {
+            let as_written = column.written.as_ref().map(|written| &written.column);
+            self.needs_all_columns
+                || used.contains(&self.dialect.identifier(&column.name))
+                || as_written.is_some_and(|hidden| used.contains(hidden))
+        };
+        let from = relation.narrowed_from(is_used, self.dialect);
         if scans.count() + lookups <= 1 {
-            return format!("{name} AS (SELECT * FROM {})", relation.from);
+            return format!("{name} AS (SELECT * FROM {from})");
         }
-        let used =
-            Select::from(relation.aliased(self.dialect)).list(self.used_columns(relation, query));
-        format!("{} ({used})", self.dialect.computed_once(&name))
+        let alias = self.dialect.identifier(&relation.alias);
+        let rows = Select::from(format!("{from} AS {alias}")).list(used);
+        format!("{} ({rows})", self.dialect.computed_once(&name))
     }
 
     /// The columns that the query names, or none if it may read all. Not every version of DuckDB
     /// drops the unused columns of a materialized CTE. They are found by name, because callers and
     /// users add SQL of their own.
-    fn used_columns(&self, relation: &Relation, query: &str) -> Vec<String> {
+    fn used_columns(&self, relation: &Relation, query: &str) -> IndexSet<String> {
         if self.needs_all_columns {
-            return Vec::new();
+            return IndexSet::new();
         }
         let tokens = self.dialect.lexicon().code(query).unwrap_or_default();
         let names: HashSet<String> = tokens
@@ -333,10 +349,10 @@ impl<'a> Scans<'a> {
             .filter(|token| token.kind != TokenKind::String)
             .map(|token| token.text)
             .collect();
-        let mut used = Vec::new();
+        let mut used = IndexSet::new();
         for column in &relation.columns {
             if names.contains(&column.name.to_lowercase()) {
-                used.push(self.dialect.identifier(&column.name));
+                used.insert(self.dialect.identifier(&column.name));
             }
             let as_written = column.written.as_ref().map(|written| &written.column);
             used.extend(

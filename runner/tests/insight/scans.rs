@@ -6,7 +6,7 @@ use proptest::sample::select;
 use serde_json::Value;
 
 use crate::support::random::for_random;
-use crate::support::{Sandbox, checks};
+use crate::support::{Sandbox, assert_mentions, checks};
 
 const RULES: [&str; 9] = [
     "unique(id)",
@@ -132,11 +132,13 @@ fn late_records_of_json_get_the_verdicts_of_a_whole_survey() {
 #[test]
 fn threads_may_share_a_file_whose_values_hold_lines_that_look_like_rows() {
     let project = Sandbox::new();
-    let lines = "1,x\n".repeat(500);
-    let rows: String = (0..2500).map(|id| format!("{id},\"{lines}\"\n")).collect();
-    project.write("a.csv", format!("id,note\n{rows}"));
-    let rules = ["-c", "row_count(=, 2500)", "-c", "unique(id)"];
-    project.text(&[&["check", "a.csv"], &rules[..]].concat(), 0);
+    for line in ["1,x\n", "an address\n"] {
+        let lines = line.repeat(2000 / line.len());
+        let rows: String = (0..2500).map(|id| format!("{id},\"{lines}\"\n")).collect();
+        project.write("a.csv", format!("id,note\n{rows}"));
+        let rules = ["-c", "row_count(=, 2500)", "-c", "unique(id)"];
+        project.text(&[&["check", "a.csv"], &rules[..]].concat(), 0);
+    }
 }
 
 #[test]
@@ -147,5 +149,15 @@ fn a_profile_has_the_types_of_all_rows() {
         let id = &report["models"][0]["profile"]["columns"][0];
         assert_eq!(id["column_type"], sql_type);
         assert_eq!(id["row_count"], ROWS_IN_SAMPLE + FILES);
+    }
+}
+
+#[test]
+fn an_array_needs_one_comma_between_its_records() {
+    let project = Sandbox::new();
+    for text in ["[{\"a\":1}\n{\"a\":2}]", "[{\"a\":1},\n]"] {
+        project.write("a.json", text);
+        let said = project.text(&["check", "a.json", "-c", "not_null(a)"], 2);
+        assert_mentions(&said, &["line 2 is not valid JSON"]);
     }
 }

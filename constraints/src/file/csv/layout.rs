@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::head::{HEAD_RECORDS, Record, records};
-use super::record::Separator;
+use super::record::{self, Field, Separator, Unsplit};
 use super::title::{self, Start};
 use crate::dialect::DuckDb;
 use crate::file::Options;
@@ -163,6 +163,29 @@ impl Layout {
         after_first_line
             .split('\n')
             .any(|line| separators(line) + 1 >= self.names.len())
+    }
+
+    /// Whether the text seems to start at a row, and not at a line inside a quoted value.
+    pub fn starts_rows(&self, mut text: &str) -> bool {
+        const ROWS: usize = 3;
+        let mut fields = Vec::new();
+        for row in 0..ROWS {
+            match record::split(text, self.separator, false, &mut fields) {
+                Ok(record) if fields.len() == self.names.len() => {
+                    // The quote that closes a value which began on an earlier line.
+                    let closes = |field: &Field| {
+                        !field.is_quoted && text[field.range.clone()].ends_with('"')
+                    };
+                    if fields.iter().any(closes) {
+                        return false;
+                    }
+                    text = &text[record.length..];
+                }
+                Err(Unsplit::NeedsMoreText) => return row > 0,
+                _ => return false,
+            }
+        }
+        true
     }
 
     pub fn has_name(&self, name: &str) -> bool {

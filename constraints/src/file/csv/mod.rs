@@ -53,9 +53,14 @@ pub(super) fn survey(
     extent: Extent,
 ) -> Result<Survey> {
     let (inputs, layouts) = layouts(inputs, options)?;
-    let files = parallel::survey_extent(&inputs, options, extent, |index, range, bytes| {
-        survey_part(&inputs[index], range, &layouts[index], options, bytes)
-    })?;
+    let starts_row = |index: usize, text: &str| layouts[index].starts_rows(text);
+    let files = parallel::survey_extent(
+        &inputs,
+        options,
+        extent,
+        starts_row,
+        |index, range, bytes| survey_part(&inputs[index], range, &layouts[index], options, bytes),
+    )?;
     let is_complete = files.iter().flatten().all(|part| part.reached_end);
     if !is_complete && files.iter().flatten().any(|part| !part.is_regular) {
         // The copy will take all rows anyway.

@@ -46,8 +46,9 @@ impl SurveyedFile for File {
         &self.input
     }
 
-    fn has_record_lines(&self) -> bool {
-        true
+    fn parts(&self, options: &Options) -> Result<Vec<Range<u64>>> {
+        self.input
+            .parts(options.encoding, |text| self.layout.starts_rows(text))
     }
 
     fn open(&self, range: Range<u64>, batch: &Batch, options: &Options) -> Result<Box<dyn Reader>> {

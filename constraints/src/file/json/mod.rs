@@ -29,9 +29,13 @@ pub(super) fn survey(
     options: &Options,
     extent: Extent,
 ) -> Result<Survey> {
-    let parts = parallel::survey_extent(inputs, options, extent, |index, range, bytes| {
-        records::survey(&inputs[index], range, bytes, options)
-    })?;
+    let parts = parallel::survey_extent(
+        inputs,
+        options,
+        extent,
+        |_, _| true,
+        |index, range, bytes| records::survey(&inputs[index], range, bytes, options),
+    )?;
     let files: Vec<Walk> = parts
         .into_iter()
         .filter_map(|parts| parts.into_iter().reduce(joined))

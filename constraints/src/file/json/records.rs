@@ -106,14 +106,17 @@ impl Records {
         if self.framing != Framing::Array {
             return Ok(next_byte(text)?.is_some());
         }
-        if last_length > 0 && next_byte(text)? == Some(b',') {
-            text.advance(1);
-        }
+        let has_comma = last_length > 0 && next_byte(text)? == Some(b',');
+        text.advance(usize::from(has_comma));
         match next_byte(text)? {
             None => Err(text.error_at(0, "ends the file before its array is closed")),
+            Some(b']') if has_comma => Err(text.error_at(0, "is not valid JSON: trailing comma")),
             Some(b']') => {
                 text.advance(1);
                 Ok(false)
+            }
+            Some(_) if last_length > 0 && !has_comma => {
+                Err(text.error_at(0, "is not valid JSON: expected `,` or `]`"))
             }
             Some(_) => Ok(true),
         }

@@ -12,7 +12,7 @@ use super::shape::{Object, Shape, Unreadable, unquoted};
 use crate::Result;
 use crate::file::Options;
 use crate::file::batch::{Batch, Reader, SurveyedFile, misfit};
-use crate::file::text::{Input, Text};
+use crate::file::text::{Input, Text, WHOLE_FILE};
 use crate::file::values::Forms;
 
 /// What a key holds wherever it is not null.
@@ -81,8 +81,11 @@ impl SurveyedFile for File {
         &self.input
     }
 
-    fn has_record_lines(&self) -> bool {
-        self.framing == Framing::Lines
+    fn parts(&self, options: &Options) -> Result<Vec<Range<u64>>> {
+        match self.framing {
+            Framing::Lines => self.input.parts(options.encoding, |_| true),
+            Framing::Unstructured | Framing::Array => Ok(vec![WHOLE_FILE]),
+        }
     }
 
     fn open(&self, range: Range<u64>, batch: &Batch, options: &Options) -> Result<Box<dyn Reader>> {

@@ -2,6 +2,8 @@
 //!
 //! The verdict stands without these, so a query that fails here only leaves its part out.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 
 use rowgate_constraints::catalogue::Family;
@@ -33,7 +35,13 @@ pub struct Evidence<'a> {
     pub index: usize,
     pub check: &'a Check<'a>,
     pub write: Write,
+    pub empty_rows: &'a EmptyRows,
 }
+
+/// A file's rows with no value at all, under each `where`. Counting them reads every column, so
+/// the checks that fail together share the count.
+#[derive(Default)]
+pub struct EmptyRows(RefCell<HashMap<Option<String>, u64>>);
 
 impl<'a> Evidence<'a> {
     pub fn add_to(&self, outcome: &mut CheckOutcome, mut repeats: Option<Repeats>) {
@@ -152,13 +160,19 @@ impl<'a> Evidence<'a> {
         {
             return None;
         }
-        let dialect = self.engine.dialect();
-        let mut empty = Select::from(relation.aliased(dialect));
-        for column in &relation.columns {
-            empty = empty.filter(format!("{} IS NULL", relation.value(column, dialect).sql));
-        }
-        let empty = empty.filter_if_some(self.check.filter());
-        let rows = query::count_rows(self.engine, empty, &[relation]).ok()?;
+        let mut counted = self.empty_rows.0.borrow_mut();
+        let rows = *counted
+            .entry(self.check.filter())
+            .or_insert_with_key(|filter| {
+                let dialect = self.engine.dialect();
+                let mut empty = Select::from(relation.aliased(dialect));
+                for column in &relation.columns {
+                    empty =
+                        empty.filter(format!("{} IS NULL", relation.value(column, dialect).sql));
+                }
+                let empty = empty.filter_if_some(filter.as_ref());
+                query::count_rows(self.engine, empty, &[relation]).unwrap_or_default()
+            });
         (rows > 0).then(|| {
             format!(
                 ". The file has {} with no value at all, which count as NULLs; delete such rows",

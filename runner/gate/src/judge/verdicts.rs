@@ -9,7 +9,7 @@ use rowgate_project::{Declared, Node};
 
 use super::bind::Binder;
 use super::diagnosis::Write;
-use super::evidence::Evidence;
+use super::evidence::{EmptyRows, Evidence};
 use super::mask::{self, Mask};
 use super::measure::{self, Measured, Query};
 use super::scope::Scope;
@@ -114,9 +114,10 @@ impl<'a> Judge<'a> {
         let (binder, mut outcomes) = self.binder_and_skips(scope, is_wanted);
         let bindings = binder.bind(scope);
         let (results, table_rows) = measure::all(self.engine, &bindings.checks(), scope.table);
+        let empty_rows = EmptyRows::default();
         for ((index, check), result) in bindings.bound.iter().zip(results) {
             let outcome = match result {
-                Ok(measured) => self.outcome(*index, check, measured, scope),
+                Ok(measured) => self.outcome(*index, check, measured, scope, &empty_rows),
                 Err(error) => self.error_outcome(*index, explain_error(error)),
             };
             outcomes.push((*index, outcome));
@@ -178,7 +179,8 @@ impl<'a> Judge<'a> {
             if !measured.reading.passed {
                 return None;
             }
-            outcomes.push((*index, self.outcome(*index, check, measured, scope)));
+            let outcome = self.outcome(*index, check, measured, scope, &EmptyRows::default());
+            outcomes.push((*index, outcome));
         }
         Some(Verdicts {
             outcomes,
@@ -258,6 +260,7 @@ impl<'a> Judge<'a> {
         check: &Check,
         measured: Measured,
         scope: Scope,
+        empty_rows: &EmptyRows,
     ) -> CheckOutcome {
         let declared = &self.declared[index];
         let mut reading = Reading {
@@ -302,6 +305,7 @@ impl<'a> Judge<'a> {
             index,
             check,
             write: Write::of(self.kind, declared),
+            empty_rows,
         };
         evidence.add_to(&mut outcome, measured.repeats);
         outcome
