@@ -45,9 +45,9 @@ def compare_checks(job: str, folder: Path, relation: str, rules: Sequence[str], 
     record(job, ours, {"SQL": theirs})
 
 
-def top_five(key: str) -> str:
-    return f"""SELECT sum(n) OVER (), {key}, n FROM (SELECT {key}, count(*) AS n FROM t GROUP BY {key} HAVING n > 1)
-        ORDER BY n DESC LIMIT 5"""
+def top_five(key: str, table: str = "t") -> str:
+    return f"""SELECT sum(n) OVER (), {key}, n FROM (SELECT {key}, count(*) AS n FROM {table} GROUP BY {key}
+        HAVING n > 1) ORDER BY n DESC LIMIT 5"""
 
 
 def wide_table() -> Path:
@@ -58,6 +58,9 @@ def wide_table() -> Path:
 def wide(job: str) -> None:
     folder = wide_table()
     compare_checks(f"{job}, a failing key", folder, "t", ["unique(id)"], top_five("id"))
+    with connect(folder / "warehouse.duckdb") as db:
+        db.execute("CREATE TABLE reloaded AS FROM t WHERE id % 1000 > 1 UNION ALL FROM t WHERE id % 1000 = 2")
+    compare_checks(f"{job}, a reload", folder, "reloaded", ["unique(id)"], top_five("id", "reloaded"))
     counts = ", ".join(f"count(*) - count(c{at})" for at in range(WIDE))
     rules = [f"not_null(c{at})" for at in range(WIDE)]
     compare_checks(f"{job}, not_null on each", folder, "t", rules, f"SELECT {counts} FROM t")
@@ -118,6 +121,25 @@ def failing(job: str) -> None:
     compare_checks(f"{job} range", folder, "t", ["between(total, 0, 499)"], with_samples)
 
 
+def failing_together(job: str) -> None:
+    """Checks that compare rows with each other. The shell only counts."""
+    rows = ROWS * 2 // 5
+    folder = with_database(f"""CREATE TABLE p AS FROM range(1000000) r(id);
+        CREATE TABLE t AS SELECT i + (i > {rows * 7 // 8})::INT AS id, (hash(i) % 1000003)::BIGINT AS parent,
+          i * 10 AS s, s + 10 + (i % 500000 = 7)::INT AS e, i % 100000 AS g, hash(i, 1) % 1000 AS n
+        FROM range({rows}) r(i)""")
+    gaps = "SELECT count_if(step > 1) FROM (SELECT id - lag(id) OVER (ORDER BY id) AS step FROM t)"
+    overlaps = "SELECT count_if(s < before) FROM (SELECT s, lag(e) OVER (ORDER BY s) AS before FROM t)"
+    surplus = "SELECT sum(more) FROM (SELECT count(*) - count(DISTINCT n) AS more FROM t GROUP BY g)"
+    for name, rule, sql in [
+        ("reference", "references(parent, p, id)", "SELECT count(*) FROM t ANTI JOIN p ON parent = p.id"),
+        ("sequence", "sequential(id)", gaps),
+        ("overlap", "no_overlap(s, e)", overlaps),
+        ("share in groups", "duplicate_percent(n, 5) per g", surplus),
+    ]:
+        compare_checks(f"{job} {name}", folder, "t", [rule], sql)
+
+
 def small_batch(job: str) -> None:
     """1,000 rows for a large table whose key is text."""
     rows = "SELECT md5(i::VARCHAR) AS id, i % 97 AS n FROM range({}, {}) r(i)"
@@ -155,6 +177,7 @@ JOBS: dict[str, Callable[[str], None]] = {
     "3,000 CSV files": many_files,
     "a large file": large_files,
     "a failing": failing,
+    "a broken": failing_together,
     "a small batch": small_batch,
 }
 

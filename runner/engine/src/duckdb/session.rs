@@ -134,9 +134,8 @@ impl Session {
         }
         work(&self.connection).map_err(|error| {
             // Only some errors abort a transaction, and DuckDB does not say which.
-            let is_in_transaction = self.journal.borrow().is_some();
             let is_aborted =
-                is_in_transaction && self.connection.execute_batch("SELECT 1").is_err();
+                self.is_in_transaction() && self.connection.execute_batch("SELECT 1").is_err();
             self.is_aborted.set(is_aborted);
             from_duckdb(error)
         })
@@ -158,6 +157,10 @@ impl Session {
         }
         self.is_aborted.set(false);
         Ok(())
+    }
+
+    pub fn is_in_transaction(&self) -> bool {
+        self.journal.borrow().is_some()
     }
 
     /// Opens a transaction unless one is open, and returns a mark for [`Self::forget_since`].

@@ -136,18 +136,22 @@ fn download(session: &Session, url: &str) -> SqlResult<tempfile::TempPath> {
 
 /// A table or a Parquet file, whose columns DuckDB knows.
 pub fn probed(session: &Session, source: &Source) -> SqlResult<Relation> {
-    let path = match source {
-        Source::Table(name) => return probed_table(session, source, &name.sql(&DuckDb)),
-        Source::File { path, .. } => path,
-    };
-    if is_glob(path) && !is_url(path) {
+    match source {
+        // A run describes many narrow tables, and writing a wide one takes far longer than any probe.
+        Source::Table(name) if !session.is_in_transaction() => {
+            return probed_table(session, source, &name.sql(&DuckDb));
+        }
         // Too many files are refused before DuckDB opens each.
-        list(session, path)?;
+        Source::File { path, .. } if is_glob(path) && !is_url(path) => drop(list(session, path)?),
+        _ => {}
     }
     for probe in describe::probes(source) {
         session.bind(&probe)?;
     }
     let mut relation = describe::take_source(source).map_err(SqlError::new)?;
+    let Source::File { path, .. } = source else {
+        return Ok(relation);
+    };
     if is_glob(path) {
         add_doubts(
             &mut relation,
