@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use rowgate_constraints::file::{Tally, is_changed_by_cast};
+use rowgate_constraints::file::{Forms, Tally, is_changed_by_cast};
 
 fn tally<'a>(values: impl Iterator<Item = &'a &'a str>, may_have_decimal_commas: bool) -> Tally {
     let mut tally = Tally::new(may_have_decimal_commas);
@@ -25,6 +25,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(Tally::decode(&whole.encode()).is_some());
     for value in values {
         is_changed_by_cast(value, &sql_type);
-        merged.admits(value);
+        merged.admits(Forms::of(value));
     }
 });

@@ -309,7 +309,7 @@ fn a_large_table_shows_the_first_gaps_and_overlaps() {
         ["200001", "300001", "300011", "300021", "500001"]
     );
     assert_eq!(
-        samples(&failed("no_overlap(s, e) per g where g = 0"), "s"),
-        ["300011", "500011", "500031", "500051", "500071"]
+        samples(&failed("no_overlap(s, e) per g"), "s"),
+        ["300011", "500011", "500031", "500051", "200001"]
     );
 }
