@@ -3,6 +3,7 @@
 mod diagnosis;
 mod extension_files;
 mod files;
+mod globs;
 mod history;
 mod json_checks;
 mod model_files;
